@@ -1,4 +1,4 @@
-"""What keeps a large fleet cheap, shown without a clock or a cluster."""
+"""What keeps a large fleet cheap, shown without a cluster."""
 
 import gc
 import json

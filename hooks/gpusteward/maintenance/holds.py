@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 from gpusteward.engine.view import View
 from gpusteward.inventory.nodes import NODES, SCALE_DOWN_MARKS, boot_of
 from gpusteward.kube.kinds import NODE, RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of, name_of
 from gpusteward.kube.patches import merged
 from gpusteward.kube.source import Source
 from gpusteward.maintenance.records import Record
@@ -159,7 +159,7 @@ def group_of(holder: str) -> str:
 
 
 def is_cordoned(node: Obj) -> bool:
-    return bool((node.get("spec") or {}).get("unschedulable"))
+    return bool(dig(node, "spec", "unschedulable"))
 
 
 def restored(node: Obj) -> Obj:
