@@ -51,8 +51,8 @@ def test_a_wrong_host_name_is_refused(cluster, tmp_path):
 def test_lists_come_in_pages_of_metadata_only(cluster):
     cluster.create_many(node(f"n{number}") for number in range(PAGE_SIZE + 1))
     pages = list(cluster.client.pages(NODE, metadata_only=True))
-    assert [len(page["items"]) for page in pages] == [PAGE_SIZE, 1]
-    assert pages[0]["items"][0].keys() == {"apiVersion", "kind", "metadata"}
+    assert [page.size for page in pages] == [PAGE_SIZE, 1]
+    assert next(pages[0].items).keys() == {"apiVersion", "kind", "metadata"}
 
 
 @pytest.mark.parametrize("command", [["plan"], ["reconcile"], ["run"], ["hook", "post-upgrade"]], ids=" ".join)

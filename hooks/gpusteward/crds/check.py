@@ -21,7 +21,7 @@ def check(client: Client, live: Obj, wanted: Obj, limit: int = 3) -> list[Change
     """Names up to `limit` objects for each change, and counts them all."""
 
     def pages_at(version: str) -> Iterable[list[Obj]]:
-        return (page["items"] for page in client.pages(kind_at(live, version)))
+        return (list(page.items) for page in client.pages(kind_at(live, version)))
 
     return impact(live, wanted, pages_at, Probe(client, live).ask, limit)
 

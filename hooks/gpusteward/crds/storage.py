@@ -41,8 +41,7 @@ class Migration:
         ]
 
     def count(self) -> int:
-        page = next(self.client.pages(self._kind, metadata_only=True))
-        return len(page["items"]) + int(page["metadata"].get("remainingItemCount", 0))
+        return self.client.census(self._kind, None)[0]
 
     def refuse_loss(self) -> None:
         """With no conversion webhook, a write prunes an object by the storage version's schema."""
@@ -70,11 +69,12 @@ class Migration:
         failures: list[str] = []
         with ThreadPoolExecutor(_WRITERS) as pool:
             for page in self.client.pages(self._kind, metadata_only=True, is_consistent=False):
+                objects = list(page.items)
                 # An admission webhook may alter whatever is written, and that should show before it has.
-                for sample in () if dry_run else page["items"][:1]:
+                for sample in () if dry_run else objects[:1]:
                     self._write(sample, dry_run=True)
-                failures += filter(None, pool.map(lambda obj: self._write(obj, dry_run=dry_run), page["items"]))
-                advance(len(page["items"]))
+                failures += filter(None, pool.map(lambda obj: self._write(obj, dry_run=dry_run), objects))
+                advance(page.size)
                 if len(failures) >= _MOST_FAILURES:
                     break
         if failures:
@@ -103,7 +103,7 @@ class Migration:
         return kind_at(self.crd, served_versions(self.crd)[0])
 
     def _items(self, kind: Kind) -> Iterator[Obj]:
-        return (obj for page in self.client.pages(kind, is_consistent=False) for obj in page["items"])
+        return (obj for page in self.client.pages(kind, is_consistent=False) for obj in page.items)
 
     def _write(self, obj: Obj, *, dry_run: bool) -> str:
         """Says why it was refused. With the precondition, whatever differs in the reply is this write's doing."""

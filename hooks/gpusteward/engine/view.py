@@ -127,7 +127,7 @@ class _OfCluster(Snapshot):
             for page in self._client.pages(
                 source.kind, source.namespace, **where, metadata_only=False, is_consistent=False
             ):
-                yield from map(source.keep, page["items"])
+                yield from map(source.keep, page.items)
         except KubeError as error:
             if not (isinstance(error, ApiError) and error.code == 404):
                 raise Unreadable(source, error) from error

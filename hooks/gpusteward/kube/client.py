@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,7 +18,7 @@ from gpusteward.kube.objects import Obj
 from gpusteward_render import __version__
 
 FIELD_MANAGER = "gpusteward"
-# A page of full objects takes several times its size while it is parsed, and each cache lists by itself.
+# Each cache lists by itself, and after an outage they all hold a page at once.
 PAGE_SIZE = 125
 _JSON = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -25,6 +26,19 @@ _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 _LONGEST_RETRY_AFTER = 10
 
 Query = Mapping[str, str | int | None]
+
+
+class _List(msgspec.Struct):
+    metadata: Obj
+    items: list[msgspec.Raw] | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    metadata: Obj
+    size: int
+    # One is parsed when its turn comes, as it then takes several times its size. After the last, the reply is freed.
+    items: Iterator[Obj]
 
 
 class Client:
@@ -61,7 +75,7 @@ class Client:
         metadata_only: bool = False,
         is_consistent: bool = True,
         not_older_than: str = "",
-    ) -> Iterator[Obj]:
+    ) -> Iterator[Page]:
         """Unless `is_consistent`, the later pages of a long run may be of a later moment than the first."""
         query: dict[str, str | int | None] = {"labelSelector": labels, "fieldSelector": fields}
         # With a limit, older API servers would go to etcd after all.
@@ -69,25 +83,21 @@ class Client:
         query.update(from_cache if not_older_than else {"limit": PAGE_SIZE})
         while True:
             try:
-                page = self.request(
-                    "GET", kind.path(namespace), query, accept=_METADATA_LIST if metadata_only else _JSON
-                )
+                page = self._page(kind, namespace, query, metadata_only)
             except ApiError as error:
                 if is_consistent or error.code != 410 or not error.metadata.get("continue"):
                     raise
                 query["continue"] = error.metadata["continue"]
                 continue
-            page["items"] = [_typed(item, kind) for item in page.get("items") or ()]
-            query["continue"] = page["metadata"].get("continue")
+            query["continue"] = page.metadata.get("continue")
             yield page
             if not query["continue"]:
                 return
 
     def census(self, kind: Kind, namespace: str | None) -> tuple[int, str]:
         """How many there are, and the resourceVersion of this moment."""
-        page = self.request("GET", kind.path(namespace), {"limit": 1}, accept=_METADATA_LIST)
-        count = len(page.get("items") or ()) + page["metadata"].get("remainingItemCount", 0)
-        return count, page["metadata"]["resourceVersion"]
+        page = self._page(kind, namespace, {"limit": 1}, metadata_only=True)
+        return page.size + page.metadata.get("remainingItemCount", 0), page.metadata["resourceVersion"]
 
     def items(
         self,
@@ -99,7 +109,7 @@ class Client:
         metadata_only: bool = False,
     ) -> Iterator[Obj]:
         for page in self.pages(kind, namespace, labels=labels, fields=fields, metadata_only=metadata_only):
-            yield from page["items"]
+            yield from page.items
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         path = Kind.of(obj).path(obj["metadata"].get("namespace"))
@@ -185,6 +195,14 @@ class Client:
         with _transport(self.connection):
             reply: Obj = msgspec.json.decode(response.data)
         return reply
+
+    def _page(self, kind: Kind, namespace: str | None, query: Query, metadata_only: bool) -> Page:
+        headers = {"Accept": _METADATA_LIST if metadata_only else _JSON}
+        response = self._send("GET", kind.path(namespace), query, None, headers, self._retries, self._timeout)
+        with _transport(self.connection):
+            listed = msgspec.json.decode(response.read(), type=_List)
+        items = listed.items or ()
+        return Page(listed.metadata, len(items), (_typed(msgspec.json.decode(item), kind) for item in items))
 
     def _send(
         self,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Protocol
 
-from gpusteward.kube.client import Client
+from gpusteward.kube.client import Client, Page
 from gpusteward.kube.errors import ApiError
 from gpusteward.kube.kinds import POD, Kind
 from gpusteward.kube.objects import Obj, dig
@@ -92,19 +92,19 @@ def list_source(
         objects: list[Obj] = []
         try:
             for page in _pages(client, kind, source):
-                objects.extend(map(keep or source.keep, page.pop("items")))
+                objects.extend(map(keep or source.keep, page.items))
         except ApiError as error:
             if error.code != 404:
                 raise
         else:
-            return Listing(kind, objects, page["metadata"]["resourceVersion"])
+            return Listing(kind, objects, page.metadata["resourceVersion"])
     if not was_absent:
         # A gateway that has lost its cluster answers 404 too, but to everything.
         client.request("GET", "/version")
     return None
 
 
-def _pages(client: Client, kind: Kind, source: Source) -> Iterator[Obj]:
+def _pages(client: Client, kind: Kind, source: Source) -> Iterator[Page]:
     pages = partial(
         client.pages,
         kind,
