@@ -1,6 +1,8 @@
 import signal
 import subprocess
 import sys
+import threading
+import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,11 +10,13 @@ import pytest
 
 from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.cli.controller.loop import Controller
+from gpusteward.engine.reconciler import Decision, Reconciler
 from gpusteward.kube.connection import Connection
 from gpusteward.kube.errors import NotLeading
-from gpusteward.kube.kinds import LEASE
+from gpusteward.kube.kinds import LEASE, NODE
 from gpusteward.kube.lease import Election
 from gpusteward.kube.objects import parse_time
+from gpusteward.kube.source import Source
 from gpusteward_sandbox.controller import controller_process
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.proxy import Refuse
@@ -96,6 +100,35 @@ def test_a_leader_that_lost_its_lease_writes_nothing_and_leads_again_later(clust
         proxy.intercept = lambda request: None
 
         wait_for_label(cluster, "gpu")
+
+
+def test_the_caches_of_a_lost_term_are_freed_before_the_next_fills_its_own(cluster, steward, proxy):
+    cluster.create(gpu_node("gpu"))
+    connection, may_end, slow = Connection(str(steward.kubeconfig(proxy))), threading.Event(), []
+
+    def keep_slowly(node):
+        slow.append(threading.current_thread())
+        may_end.wait(60)
+        return node
+
+    idle = Reconciler("idle", lambda view, key, now: Decision(), each=[Source(NODE, keep=keep_slowly)])
+    controller = Controller(connection, [idle], Election(connection, "gpusteward", NS, "me", 3))
+    with ThreadPoolExecutor() as threads:
+        threads.submit(controller.run)
+        try:
+            first = weakref.ref(wait_for(lambda: slow and controller.engine))
+            proxy.intercept = lambda request: Refuse(500) if "/leases" in request.path else None
+            wait_for(lambda: not controller.engine)
+            seen = len(proxy.requests)
+            wait_for(lambda: len(proxy.requests) > seen + 1)
+            may_end.set()
+            slow[0].join()
+            proxy.intercept = lambda request: None
+            wait_for(lambda: controller.engine)
+            assert first() is None
+        finally:
+            may_end.set()
+            controller.stop()
 
 
 def test_each_write_asks_for_the_lease_even_before_the_engine_is_stopped(cluster, steward):

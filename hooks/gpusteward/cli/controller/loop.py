@@ -40,8 +40,9 @@ class Controller:
         try:
             while not self._is_stopping:
                 if self._election.is_leading:
+                    # An engine is full of cycles. The last one's threads may have outlived the collection after it.
+                    gc.collect()
                     self._lead()
-                    # The engine is full of cycles, and its caches must be gone before the next one fills its own.
                     gc.collect()
                 else:
                     self._pause()
