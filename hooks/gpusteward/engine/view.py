@@ -39,6 +39,9 @@ class View(ABC):
         return self._store(source).all(self._waker)
 
     def select(self, source: Source, index: Index, group: str) -> list[Obj]:
+        return list(self.select_by_key(source, index, group).values())
+
+    def select_by_key(self, source: Source, index: Index, group: str) -> dict[str, Obj]:
         return self._store(source).select(index, group, self._waker)
 
     def count(self, source: Source, index: Index, group: str) -> int:

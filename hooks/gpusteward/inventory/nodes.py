@@ -1,5 +1,6 @@
 """The two ways to read Nodes. Both keep every label, since a selector may name any, and little else."""
 
+from functools import lru_cache
 from sys import intern
 
 from gpusteward.engine.view import View
@@ -17,13 +18,19 @@ WAITS_FOR = "gpusteward.dev/waits-for"
 _OUR_ANNOTATIONS = ("nvidia.com/", "gpusteward.dev/", *SCALE_DOWN_MARKS)
 
 
+@lru_cache(128)
+def _shared(*items: tuple[str, str]) -> dict[str, str]:
+    """One copy of a small map that most nodes have."""
+    return dict(items)
+
+
 def _metadata(node: Obj) -> Obj:
     # Nodes have nearly the same labels, so shared strings cut the memory to a third.
     metadata = pick(node["metadata"], "name", "uid", "resourceVersion", "deletionTimestamp")
     metadata["labels"] = {intern(key): intern(value) for key, value in labels_of(node).items()}
-    metadata["annotations"] = {
-        intern(key): value for key, value in annotations_of(node).items() if key.startswith(_OUR_ANNOTATIONS)
-    }
+    metadata["annotations"] = _shared(
+        *(item for item in annotations_of(node).items() if item[0].startswith(_OUR_ANNOTATIONS))
+    )
     return {"apiVersion": "v1", "kind": "Node", "metadata": metadata}
 
 
@@ -49,7 +56,7 @@ def _state(node: Obj) -> Obj:
 
 
 def _gpus_in(resources: Obj | None) -> Obj:
-    return {intern(name): count for name, count in (resources or {}).items() if name.startswith(GPU_RESOURCES)}
+    return _shared(*(item for item in (resources or {}).items() if item[0].startswith(GPU_RESOURCES)))
 
 
 _CONDITION_FIELDS = ("type", "status", "reason", "message", "lastTransitionTime")

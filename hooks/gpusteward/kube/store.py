@@ -15,25 +15,25 @@ _FEW = 16
 
 
 class _Sets:
-    """Sets by name. Most are of one node and tiny, and those are tuples, at a quarter of the size."""
+    """Sets by name. Tiny ones are tuples and the others dicts, as a `set` takes up to four times as much."""
 
     def __init__(self) -> None:
-        self.by_name: dict[Any, tuple[Any, ...] | set[Any]] = {}
+        self.by_name: dict[Any, tuple[Any, ...] | dict[Any, None]] = {}
 
     def get(self, name: Hashable) -> Collection[Any]:
         return self.by_name.get(name, ())
 
     def add(self, name: Hashable, member: Hashable) -> None:
         members = self.by_name.get(name, ())
-        if isinstance(members, set):
-            members.add(member)
+        if isinstance(members, dict):
+            members[member] = None
         elif member not in members:
-            self.by_name[name] = (*members, member) if len(members) < _FEW else {*members, member}
+            self.by_name[name] = (*members, member) if len(members) < _FEW else dict.fromkeys((*members, member))
 
     def remove(self, name: Hashable, member: Hashable) -> None:
         members = self.by_name.get(name, ())
-        if isinstance(members, set):
-            members.discard(member)
+        if isinstance(members, dict):
+            members.pop(member, None)
         else:
             members = self.by_name[name] = tuple(other for other in members if other != member)
         if not members:
@@ -71,10 +71,10 @@ class Store:
             self._wakers.add(_EVERYTHING, waker)
             return [_whole(self._items[key]) for key in sorted(self._items)]
 
-    def select(self, index: Index, group: str, waker: Waker) -> list[Obj]:
+    def select(self, index: Index, group: str, waker: Waker) -> dict[str, Obj]:
         with self._lock:
             self._wakers.add(("members", index, group), waker)
-            return [_whole(self._items[key]) for key in sorted(self._index(index).get(group))]
+            return {key: _whole(self._items[key]) for key in sorted(self._index(index).get(group))}
 
     def count(self, index: Index, group: str, waker: Waker) -> int:
         with self._lock:

@@ -56,6 +56,10 @@ class _Load:
             yield f"{'heavy' if is_heavy else 'light'} {pod['node']}"
 
 
+def _if_cordoned(node: Obj) -> list[str]:
+    return [name_of(node)] if is_cordoned(node) else []
+
+
 class ClusterFleet:
     def __init__(
         self, runner: Runner, campaign: Campaign, spares: Spares, start: Callable[[Obj], str], status: RolloutStatus
@@ -149,7 +153,7 @@ class ClusterFleet:
         return [groups[place] for place in sorted(groups)]
 
     def _names_in(self, key: str) -> list[str]:
-        found = {name_of(node): node for node in self._view.select(NODES, self._census, key)}
+        found = self._view.select_by_key(NODES, self._census, key)
         self.nodes |= found
         return list(found)
 
@@ -159,7 +163,7 @@ class ClusterFleet:
 
     @cached_property
     def _cordoned(self) -> set[str]:
-        return {name for name, node in self.nodes.items() if is_cordoned(node)}
+        return set(self._view.groups(NODES, _if_cordoned))
 
     @cached_property
     def _canaries(self) -> list[Obj]:
