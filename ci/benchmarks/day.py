@@ -36,7 +36,8 @@ def main() -> None:
         small = event_costs(fleet, controller)
     with large_fleet(size) as fleet:
         print(f"\n{size} nodes, {fleet.operand_pods} operand pods and {size * PODS_A_NODE} workload pods")
-        time_commands(fleet)
+        with fleet.alive():
+            time_commands(fleet)
         with controller_process(fleet.sandbox.kubeconfig, "--capacity-metrics") as controller:
             for what, cost in event_costs(fleet, controller).items():
                 report(
@@ -50,8 +51,8 @@ def time_commands(fleet: Fleet) -> None:
     fleet.lack_a_driver()
     kubectl = measured(str(tool("kubectl")), where, "get", "nodes", "-o", "json").seconds
     for command in ("status", "capacity"):
-        seconds = measured(sys.executable, "-m", "gpusteward", command, where).seconds
-        report(command, f"{seconds / kubectl:.2f} x kubectl get nodes ({seconds:.1f} s)")
+        seconds, mib, _ = measured(sys.executable, "-m", "gpusteward", command, where)
+        report(command, f"{seconds / kubectl:.2f} x kubectl get nodes ({seconds:.1f} s), in {mib:.0f} MiB")
 
 
 def event_costs(fleet: Fleet, controller: ControllerProcess) -> dict[str, float]:

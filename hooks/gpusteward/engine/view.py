@@ -95,8 +95,9 @@ class Snapshot(View):
         return cls(load)
 
     @classmethod
-    def of_cluster(cls, client: Client) -> "Snapshot":
-        return _OfCluster(client)
+    def of_cluster(cls, client: Client, *, is_hurried: bool = False) -> "Snapshot":
+        """`is_hurried` spends memory to save time, where a person waits."""
+        return _OfCluster(client, is_hurried)
 
     @classmethod
     def uncached(cls, view: View) -> "Snapshot":
@@ -120,8 +121,8 @@ class Snapshot(View):
 
 
 class _OfCluster(Snapshot):
-    def __init__(self, client: Client) -> None:
-        super().__init__(lambda source: load_live(client, source))
+    def __init__(self, client: Client, is_hurried: bool) -> None:
+        super().__init__(lambda source: load_live(client, source, is_hurried=is_hurried))
         self._client = client
 
     def each(self, source: Source) -> Iterator[Obj]:
@@ -136,9 +137,9 @@ class _OfCluster(Snapshot):
                 raise Unreadable(source, error) from error
 
 
-def load_live(client: Client, source: Source) -> Loaded:
+def load_live(client: Client, source: Source, *, is_hurried: bool = False) -> Loaded:
     try:
-        listing = list_source(client, source)
+        listing = list_source(client, source, is_hurried=is_hurried)
     except KubeError as error:
         raise Unreadable(source, error) from error
     return (listing.kind, listing.objects) if listing else (None, [])

@@ -85,13 +85,21 @@ class Listing:
 
 
 def list_source(
-    client: Client, source: Source, *, was_absent: bool = False, keep: Callable[[Obj], Any] | None = None
+    client: Client,
+    source: Source,
+    *,
+    was_absent: bool = False,
+    keep: Callable[[Obj], Any] | None = None,
+    is_hurried: bool = False,
 ) -> Listing | None:
-    """Lists a source in the newest version that the cluster serves; None if it serves none."""
+    """Lists a source in the newest version that the cluster serves; None if it serves none.
+
+    `is_hurried` lets selected pods come in one reply, however large.
+    """
     for kind in (source.kind, *(Kind(version, source.kind.name) for version in source.older_versions)):
         objects: list[Obj] = []
         try:
-            for page in _pages(client, kind, source):
+            for page in _pages(client, kind, source, is_hurried):
                 objects.extend(map(keep or source.keep, page.items))
         except ApiError as error:
             if error.code != 404:
@@ -104,7 +112,7 @@ def list_source(
     return None
 
 
-def _pages(client: Client, kind: Kind, source: Source) -> Iterator[Page]:
+def _pages(client: Client, kind: Kind, source: Source, is_hurried: bool) -> Iterator[Page]:
     pages = partial(
         client.pages,
         kind,
@@ -113,9 +121,10 @@ def _pages(client: Client, kind: Kind, source: Source) -> Iterator[Page]:
         fields=source.fields,
         metadata_only=source.metadata_only,
     )
-    # To find one node's pods, Kubernetes 1.30, and any on an old etcd, reads all pods. Its cache has an index, and
-    # is as true once it has reached this moment.
-    if kind == POD and source.fields.startswith("spec.nodeName="):
+    # To select pods, Kubernetes 1.30, and any on an old etcd, reads them all. Its cache is as true once it has
+    # reached this moment, but answers without pages.
+    may_come_at_once = source.fields.startswith("spec.nodeName=") or (is_hurried and (source.fields or source.labels))
+    if kind == POD and may_come_at_once:
         count, now = client.census(POD, source.namespace)
         try:
             if count > MANY_PODS:

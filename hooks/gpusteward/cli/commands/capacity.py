@@ -31,7 +31,7 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
     Example:
       gpusteward capacity --group-by topology.kubernetes.io/zone --since 7d
     """
-    view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client)
+    view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client, is_hurried=True)
     settings = settings_in(view, target.namespace)
     users = workload_sources(settings.operand_namespace)
     groups: dict[str | None, Counter[str]] = defaultdict(Counter)

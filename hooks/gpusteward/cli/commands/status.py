@@ -82,7 +82,7 @@ def command(
         with suppress(KeyboardInterrupt), closing(_follow(target, find_releases, group_by)) as overviews:
             _show_each(overviews, target, output)
         return
-    view = Snapshot.of_cluster(target.client)
+    view = Snapshot.of_cluster(target.client, is_hurried=True)
     overview = gather(view, find_releases, target.namespace, group_by, datetime.now(UTC))
     _show(overview, target, output)
     click.get_current_context().exit(int(check and (overview.needs_person or bool(overview.unreadable))))
