@@ -29,7 +29,7 @@ changes = st.lists(
 QUESTIONS = {
     "get": lambda store, waker: store.get("a", waker),
     "all": lambda store, waker: store.all(waker),
-    "select": lambda store, waker: store.select(by_colour, "red", waker),
+    "select": lambda store, waker: list(store.select(by_colour, "red", waker).values()),
     "count": lambda store, waker: store.count(by_colour, "red", waker),
     "groups": lambda store, waker: store.groups(by_colour, waker),
 }
