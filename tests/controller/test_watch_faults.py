@@ -1,6 +1,7 @@
 import logging
 import socket
 import struct
+import threading
 import weakref
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from gpusteward.engine.engine import Engine
 from gpusteward.engine.reconciler import Decision, Reconciler
 from gpusteward.inventory.election import VENDOR_POLICIES
 from gpusteward.inventory.nodes import NODE_METADATA
-from gpusteward.kube.cache import Timing
+from gpusteward.kube.cache import Cache, Timing, Unreadable
 from gpusteward.kube.connection import Connection
 from gpusteward.kube.kinds import NODE, POD, SERVICE_ACCOUNT, Ref
 from gpusteward.kube.lease import Election
@@ -288,3 +289,27 @@ def test_an_unused_cache_stays_a_while_if_it_was_slow_to_list(cluster):
     assert (after(2), after(10)) == ([slow], [slow])
     caches.of(Source(POD))
     assert (after(13), after(1)) == ([slow], [])
+
+
+def test_a_stopped_cache_frees_its_objects_lists_no_further_and_is_not_read_as_empty(cluster):
+    cluster.create(node("a"), node("b"), node("c"))
+    may_go_on, kept = threading.Event(), []
+
+    def keep_slowly(obj):
+        kept.append(threading.current_thread())
+        may_go_on.wait(60)
+        return obj
+
+    cache = Cache(cluster.client, Source(NODE, keep=keep_slowly), QUICK, lambda key: None)
+    store = weakref.ref(cache.store)
+    cache.start()
+    wait_for(lambda: kept)
+
+    cache.stop()
+
+    assert store() is None
+    with pytest.raises(Unreadable, match="its cache has stopped"):
+        cache.current(lambda: None)
+    may_go_on.set()
+    kept[0].join()
+    assert (len(kept), cache.store.keys(), cache.failure) == (1, [], None)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpusteward.errors import Problem
 from gpusteward.kube.client import Client, Watch
-from gpusteward.kube.errors import ApiError, KubeError
+from gpusteward.kube.errors import ApiError, KubeError, NotLeading
 from gpusteward.kube.kinds import Kind
 from gpusteward.kube.objects import Obj, key_of
 from gpusteward.kube.source import Source, list_source
@@ -43,6 +43,10 @@ class Unreadable(Problem):
         self.is_transient = isinstance(cause, KubeError) and cause.is_transient
 
 
+class _Stopped(Exception):
+    """Ends a list, which may take minutes."""
+
+
 class Cache:
     def __init__(self, client: Client, source: Source, timing: Timing, on_change: Callable[[str], None]) -> None:
         self.source = source
@@ -65,7 +69,11 @@ class Cache:
         self._thread.start()
 
     def stop(self) -> None:
-        self._stopped.set()
+        """Frees the objects at once, as the thread may be caught in a request for long."""
+        with self._lock:
+            self._stopped.set()
+            self.store = Store()
+        self._attempted.set()
         if self._watch:
             self._watch.interrupt()
 
@@ -81,10 +89,12 @@ class Cache:
         """The store, if it can be trusted. If not, this raises, and the waker is called when it can."""
         self._attempted.wait()
         with self._lock:
+            if self._stopped.is_set():
+                raise Unreadable(self.source, NotLeading("its cache has stopped"), is_logged=True)
             if self.failure:
                 self._recovery_wakers.add(waker)
                 raise self.failure.with_traceback(None)
-        return self.store
+            return self.store
 
     def notify_of_relist(self, waker: Waker) -> None:
         with self._lock:
@@ -103,6 +113,8 @@ class Cache:
         try:
             while not self._stopped.is_set():
                 self._stopped.wait(self._list_and_watch())
+        except _Stopped:
+            return
         except Exception as error:
             log.exception("the watch on %s has died", self.source)
             self._report(Unreadable(self.source, error, is_logged=True))
@@ -127,7 +139,7 @@ class Cache:
     def _list(self) -> tuple[Kind, str] | None:
         was_absent = self.was_attempted and not self.served_as and not self.failure
         started = time.monotonic()
-        listing = list_source(self._client, self.source, was_absent=was_absent, keep=self._keep)
+        listing = list_source(self._client, self.source, was_absent=was_absent, keep=self._keep_listed)
         self.seconds_to_list = time.monotonic() - started
         self.served_as = listing.kind if listing else None
         self.store.replace(listing.objects if listing else (), listing.resource_version if listing else "0")
@@ -154,6 +166,11 @@ class Cache:
             self._failures = 0
             # A server that ends each watch at once must not be asked in a tight loop.
             self._stopped.wait(started + self._timing.first_retry - time.monotonic())
+
+    def _keep_listed(self, obj: Obj) -> Item:
+        if self._stopped.is_set():
+            raise _Stopped
+        return self._keep(obj)
 
     def _keep(self, obj: Obj) -> Item:
         """A relist, and the echo of our own write, mostly show what we hold. A second copy would double the memory."""
