@@ -29,7 +29,7 @@ def with_runtime(view: View, node: Obj, labels: Labels, policy: Policy) -> Label
     if _GATE in labels_of(node) or not _has_toolkit(policy):
         return labels
     name = name_of(node)
-    if view.count(NODE_METADATA, _if_new, "new") > FEW_NODES and (cached := view.get(_RUNTIMES, name)):
+    if view.count(NODE_METADATA, _if_never_labeled, "new") > FEW_NODES and (cached := view.get(_RUNTIMES, name)):
         found = [cached]
     else:
         found = view.fetch(Source(NODE, fields=f"metadata.name={name}", keep=keep_runtime))
@@ -76,7 +76,7 @@ def _is_worth_a_label(view: View, runtime: str) -> bool:
     return bool(runtime) and (runtime != "containerd" or "labeled" in view.groups(NODE_METADATA, _standing))
 
 
-def _if_new(node: Obj) -> list[str]:
+def _if_never_labeled(node: Obj) -> list[str]:
     return ["new"] if keys.PRESENT not in labels_of(node) and has_hardware(labels_of(node)) else []
 
 
