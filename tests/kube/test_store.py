@@ -127,3 +127,12 @@ def test_a_packed_pod_is_what_was_kept(labels, is_deleted):
     metadata |= {"deletionTimestamp": "2026-01-01T00:00:00Z"} if is_deleted else {}
     kept = PODS.keep(merged(pod("train", "gpu"), {"metadata": metadata}))
     assert PODS.pack(kept).unpacked() == kept
+
+
+def test_a_packed_pod_wakes_its_reader_for_a_new_uid_but_not_for_a_new_version():
+    store, woken = Store(), []
+    for version, uid in enumerate(["first", "first", "second"], 1):
+        store.all(lambda version=version: woken.append(version))
+        kept = PODS.keep(merged(pod("train", "gpu"), {"metadata": {"uid": uid, "resourceVersion": str(version)}}))
+        store.observe(PODS.pack(kept), deleted=False)
+        assert (version in woken) == (version != 2)

@@ -56,8 +56,10 @@ class Worker:
         self._executor = executor
         self._started_at: dict[str, float] = {}
         self._deciding: dict[str, CachedView] = {}
-        # The caches that each key's latest decision read. A tuple is a fraction of a set's size.
-        self._read: dict[str, tuple[Cache, ...]] = {}
+        # The caches that each key's latest decision read.
+        self._read: dict[str, frozenset[Cache]] = {}
+        # Most keys read the same, and share one set.
+        self._last_read: frozenset[Cache] = frozenset()
         self.threads: set[threading.Thread] = set()
         self._hiring = threading.Lock()
 
@@ -132,7 +134,8 @@ class Worker:
             view.read.update(self._read.get(key, ()))
             raise
         finally:
-            self._read[key] = tuple(view.read)
+            last = self._last_read
+            self._read[key] = self._last_read = last if last == view.read else frozenset(view.read)
             del self._deciding[key]
         self._report(key, decision)
         if decision.again_at:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import identity
 from gpusteward.kube.kinds import RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, dig, name_of
+from gpusteward.kube.objects import Obj, dig, identity, name_of
 from gpusteward.kube.source import Source
 from gpusteward.maintenance.journal import MAX_MESSAGE_BYTES
 from gpusteward.text import cut

@@ -4,14 +4,8 @@ from collections.abc import Iterable
 
 from gpusteward.engine.view import View
 from gpusteward.kube.kinds import VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER
-from gpusteward.kube.objects import Obj, is_deleting, name_of, pick
+from gpusteward.kube.objects import Obj, identity, is_deleting, name_of
 from gpusteward.kube.source import Source
-
-
-def identity(obj: Obj) -> Obj:
-    fields = ("name", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
-    return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], *fields)}
-
 
 VENDOR_POLICIES = tuple(
     Source(kind, metadata_only=True, keep=identity) for kind in (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER)

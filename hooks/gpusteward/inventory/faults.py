@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import identity
 from gpusteward.kube.kinds import RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, dig, parse_time
+from gpusteward.kube.objects import Obj, dig, identity, parse_time
 from gpusteward.kube.source import Source
 
 

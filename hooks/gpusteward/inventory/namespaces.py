@@ -1,6 +1,6 @@
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import identity
 from gpusteward.kube.kinds import NAMESPACE
+from gpusteward.kube.objects import identity
 from gpusteward.kube.source import Source
 
 

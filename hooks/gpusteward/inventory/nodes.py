@@ -5,7 +5,17 @@ from sys import intern
 
 from gpusteward.engine.view import View
 from gpusteward.kube.kinds import NODE
-from gpusteward.kube.objects import Obj, annotations_of, condition_of, dig, is_deleting, labels_of, pick, uid_of
+from gpusteward.kube.objects import (
+    Obj,
+    annotations_of,
+    condition_of,
+    dig,
+    identity,
+    is_deleting,
+    labels_of,
+    pick,
+    uid_of,
+)
 from gpusteward.kube.source import Source
 from gpusteward.vendors.model import Vendor
 from gpusteward.vendors.table import GPU_RESOURCES
@@ -77,12 +87,7 @@ def live_node(view: View, name: str, uid: str | None) -> Obj | None:
 def keep_runtime(node: Obj) -> Obj:
     """For a Source of full Nodes that changes only with a node's container runtime."""
     version = dig(node, "status", "nodeInfo", "containerRuntimeVersion")
-    identity = {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": pick(node["metadata"], "name", "uid", "resourceVersion"),
-    }
-    return identity | {"status": {"nodeInfo": {"containerRuntimeVersion": version}}}
+    return identity(node) | {"status": {"nodeInfo": {"containerRuntimeVersion": version}}}
 
 
 def runtime_name(node: Obj | None) -> str:

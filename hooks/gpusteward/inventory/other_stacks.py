@@ -7,7 +7,7 @@ from gpusteward.engine.view import View
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.inventory.pods import by_node
 from gpusteward.kube.kinds import DAEMON_SET, POD
-from gpusteward.kube.objects import Obj, dig, is_deleting, is_finished, key_of, labels_of, name_of, pick
+from gpusteward.kube.objects import Obj, dig, identity, is_deleting, is_finished, key_of, labels_of, name_of, pick
 from gpusteward.kube.selectors import fits_node
 from gpusteward.kube.source import Source
 from gpusteward_render.operands import marks
@@ -34,16 +34,10 @@ def _role(obj: Obj, pod_spec: Obj) -> str:
     return " ".join(role for role, fits in ((DRIVER, _IS_DRIVER.search(text)), (PLUGIN, is_plugin)) if fits)
 
 
-def _identity(obj: Obj) -> Obj:
-    return pick(obj, "apiVersion", "kind") | {
-        "metadata": pick(obj["metadata"], "name", "namespace", "uid", "resourceVersion")
-    }
-
-
 def _keep_daemon_set(daemon_set: Obj) -> Obj:
     spec = dig(daemon_set, "spec", "template", "spec", default={})
     role = _role(daemon_set, spec)
-    return _identity(daemon_set) | (
+    return identity(daemon_set) | (
         {"roles": role.split(), "spec": pick(spec, "nodeSelector", "affinity")} if role else {}
     )
 
@@ -53,7 +47,7 @@ def _keep_pod(pod: Obj) -> Obj:
     is_orphan = not pod["metadata"].get("ownerReferences")
     is_gated = any(key.startswith("nvidia.com/gpu.deploy.") for key in pod["spec"].get("nodeSelector") or ())
     found = {"roles": role.split(), "node": pod["spec"].get("nodeName"), "isOrphan": is_orphan, "isGated": is_gated}
-    return _identity(pod) | (found if role else {})
+    return identity(pod) | (found if role else {})
 
 
 _DAEMON_SETS = Source(DAEMON_SET, keep=_keep_daemon_set)

@@ -19,9 +19,8 @@ from gpusteward.kube.objects import (
     key_of,
     labels_of,
     pick,
-    uid_of,
-    version_of,
 )
+from gpusteward.kube.packed import metadata_of, stamp_of
 from gpusteward.kube.source import Source
 from gpusteward_render.operands import marks
 
@@ -99,16 +98,14 @@ class _Common(NamedTuple):
 
 class _Packed(NamedTuple):
     key: str
-    version: int
-    uid: str
+    stamp: str
     node: str
     label_values: tuple[str, ...]
     common: _Common
 
     def unpacked(self) -> Obj:
-        (namespace, _, name), common = self.key.rpartition("/"), self.common
-        metadata = {"name": name, "uid": self.uid, "resourceVersion": str(self.version), "namespace": namespace}
-        metadata |= {"deletionTimestamp": common.deleted_at} if common.deleted_at else {}
+        common = self.common
+        metadata = metadata_of(self, common.deleted_at)
         return {
             "apiVersion": "v1",
             "kind": "Pod",
@@ -129,7 +126,7 @@ def _pack(pod: Obj) -> _Packed:
     labels, deleted_at = labels_of(pod), pod["metadata"].get("deletionTimestamp")
     keys, values = (_shared(tuple(map(intern, part))) for part in (labels, labels.values()))
     common = _shared(_Common(keys, _shared(pod["usage"]), pod["traits"], pod["operand"], deleted_at))
-    return _Packed(key_of(pod), int(version_of(pod)), uid_of(pod), pod["node"], values, common)
+    return _Packed(key_of(pod), stamp_of(pod), pod["node"], values, common)
 
 
 PODS = Source(POD, keep=_keep, pack=_pack)

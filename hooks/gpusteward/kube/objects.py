@@ -24,6 +24,12 @@ def pick(obj: Obj | None, *fields: str) -> Obj:
     return {field: obj[field] for field in fields if field in obj} if obj else {}
 
 
+def identity(obj: Obj) -> Obj:
+    """The least that a cache keeps of an object."""
+    fields = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
+    return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], *fields)}
+
+
 def name_of(obj: Obj) -> str:
     name: str = obj["metadata"]["name"]
     return name

@@ -3,32 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, Protocol
+from typing import Any
 
 from gpusteward.kube.client import Client, Page
 from gpusteward.kube.errors import ApiError
 from gpusteward.kube.kinds import POD, Kind
 from gpusteward.kube.objects import Obj, dig
+from gpusteward.kube.packed import Packed
 from gpusteward.kube.selectors import parse_selector, selects
 
 MANY_PODS = 2000
 
 # Sorts an object into any number of groups. It must be hashable, and equal to itself from one call to the next.
 Index = Callable[[Obj], Iterable[str]]
-
-
-class Packed(Protocol):
-    """What `keep` has left, in less memory. It is a tuple that begins with these two."""
-
-    @property
-    def key(self) -> str: ...
-
-    @property
-    def version(self) -> int: ...
-
-    def __getitem__(self, part: slice, /) -> object: ...
-
-    def unpacked(self) -> Obj: ...
 
 
 def without_managed_fields(obj: Obj) -> Obj:

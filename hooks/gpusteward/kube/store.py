@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
 from gpusteward.kube.objects import Obj, key_of
-from gpusteward.kube.source import Index, Packed
+from gpusteward.kube.packed import Packed, version_and_uid
+from gpusteward.kube.source import Index
 
 Waker = Callable[[], None]
 Item = Obj | Packed
@@ -165,10 +166,10 @@ def _key(item: Item) -> str:
 
 
 def _version(item: Item) -> int:
-    return int(item["metadata"].get("resourceVersion", 0)) if isinstance(item, dict) else item.version
+    return int(item["metadata"].get("resourceVersion", 0) if isinstance(item, dict) else version_and_uid(item)[0])
 
 
 def _content(item: Item | None) -> object:
     if isinstance(item, dict):
         return item | {"metadata": item["metadata"] | {"resourceVersion": None}}
-    return item and item[2:]
+    return item and (version_and_uid(item)[1], item[2:])

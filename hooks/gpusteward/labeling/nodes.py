@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from gpusteward.engine.actions import Patch
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import identity, why_stand_down
+from gpusteward.inventory.election import why_stand_down
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.kube.kinds import POD
-from gpusteward.kube.objects import Obj, annotations_of, dig, format_time, labels_of, name_of, pick
+from gpusteward.kube.objects import Obj, annotations_of, dig, format_time, identity, labels_of, name_of
 from gpusteward.kube.patches import difference, merged
 from gpusteward.kube.source import Source
 from gpusteward.labeling import rules
@@ -119,8 +119,7 @@ def _has_orphaned_driver_pod(view: View, node: str, settings: Settings) -> bool:
 
 def _placement(pod: Obj) -> Obj:
     is_orphan = dig(pod, "status", "phase") == "Running" and not pod["metadata"].get("ownerReferences")
-    metadata = identity(pod)["metadata"] | pick(pod["metadata"], "namespace")
-    return identity(pod) | {"metadata": metadata, "orphanOn": dig(pod, "spec", "nodeName") if is_orphan else None}
+    return identity(pod) | {"orphanOn": dig(pod, "spec", "nodeName") if is_orphan else None}
 
 
 def _orphans_by_node(pod: Obj) -> list[str]:

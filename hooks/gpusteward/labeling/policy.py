@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import elect, identity
+from gpusteward.inventory.election import elect
 from gpusteward.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER
-from gpusteward.kube.objects import Obj, annotations_of, dig, is_deleting, name_of
+from gpusteward.kube.objects import Obj, annotations_of, dig, identity, is_deleting, name_of
 from gpusteward.kube.source import Source
 from gpusteward.retention import is_forced
 from gpusteward.vendors.nvidia import keys

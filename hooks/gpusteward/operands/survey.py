@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from gpusteward.engine.view import Snapshot, View
 from gpusteward.inventory import other_stacks
 from gpusteward.inventory.conventions import conventions_in
-from gpusteward.inventory.election import identity, why_stand_down
+from gpusteward.inventory.election import why_stand_down
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.kube.kinds import CLUSTER_POLICY, CONFIG_MAP, DAEMON_SET, NAMESPACE, Kind
-from gpusteward.kube.objects import Obj, dig, labels_of, name_of
+from gpusteward.kube.objects import Obj, dig, identity, labels_of, name_of
 from gpusteward.kube.source import Source
 from gpusteward.labeling.migration import by_server, is_migrating
 from gpusteward.labeling.policy import read_policy
@@ -207,8 +207,7 @@ def _lacking(name: str, user: str, namespace: str) -> Obstacle:
 
 def keep_keys(config: Obj) -> Obj:
     names = tuple(sorted({*(config.get("data") or ()), *(config.get("binaryData") or ())}))
-    metadata = identity(config)["metadata"] | {"namespace": config["metadata"].get("namespace")}
-    return identity(config) | {"metadata": metadata, "keys": names}
+    return identity(config) | {"keys": names}
 
 
 def _for_device_plugin(

@@ -7,9 +7,8 @@ from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.status import has_finalizer, remove_finalizer
 from gpusteward.engine.view import Snapshot, View
-from gpusteward.inventory.election import identity
 from gpusteward.kube.kinds import DAEMON_SET, GPU_CLUSTER, JOB, POD
-from gpusteward.kube.objects import Obj, annotations_of, dig, is_deleting, is_made_by, name_of, pick
+from gpusteward.kube.objects import Obj, annotations_of, dig, identity, is_deleting, is_made_by, name_of, pick
 from gpusteward.kube.source import Source
 from gpusteward.operands import owned
 from gpusteward.operands.owned import Holdings, component_of
@@ -97,5 +96,5 @@ def _by_leaving(daemonset: Obj) -> list[str]:
 
 
 def _placement(pod: Obj) -> Obj:
-    metadata = identity(pod)["metadata"] | pick(pod["metadata"], "namespace", "labels", "ownerReferences")
+    metadata = identity(pod)["metadata"] | pick(pod["metadata"], "labels", "ownerReferences")
     return identity(pod) | {"metadata": metadata, "spec": pick(pod["spec"], "nodeName")}

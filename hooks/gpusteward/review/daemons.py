@@ -8,7 +8,7 @@ from gpusteward.kube.source import Source
 from gpusteward.operands.drift import drift
 from gpusteward.operands.owned import source_of
 from gpusteward.review.world import World
-from gpusteward.upgrades.revisions import driver_pods
+from gpusteward.upgrades.driver_pods import driver_pods
 from gpusteward_render.operands import marks
 
 _OF_DRIVERS = f"{marks.OPERAND}={marks.DRIVER}"

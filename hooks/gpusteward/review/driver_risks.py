@@ -9,7 +9,7 @@ from gpusteward.operands.removal import is_leaving
 from gpusteward.review.privileges import pod_spec
 from gpusteward.review.rendering import Rendering, address
 from gpusteward.review.risk import Danger, Risk, risk
-from gpusteward.upgrades.revisions import digest_in
+from gpusteward.upgrades.driver_pods import digest_in
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.stacks import SPECS, driver_build, manifests

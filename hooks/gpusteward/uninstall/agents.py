@@ -5,9 +5,8 @@ from datetime import datetime
 from gpusteward.engine.actions import Delete, Patch
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import identity
 from gpusteward.kube.kinds import DAEMON_SET, NODE, POD
-from gpusteward.kube.objects import Obj, condition_of, is_deleting, name_of
+from gpusteward.kube.objects import Obj, condition_of, identity, is_deleting, name_of
 from gpusteward.kube.source import Source
 from gpusteward.uninstall.controller import may_be_running
 from gpusteward.uninstall.release import Release

@@ -5,11 +5,11 @@ from datetime import datetime
 from gpusteward.engine.actions import Patch
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import VENDOR_POLICIES, elect, identity
+from gpusteward.inventory.election import VENDOR_POLICIES, elect
 from gpusteward.inventory.nodes import SCALE_DOWN_MARKS
 from gpusteward.kube.client import FIELD_MANAGER
 from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, GPU_CLUSTER, NODE, NODE_SETUP, Ref
-from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of, name_of, pick
+from gpusteward.kube.objects import Obj, annotations_of, dig, identity, labels_of, name_of, pick
 from gpusteward.kube.source import Source
 from gpusteward.maintenance.holds import ISOLATED, hold_of
 from gpusteward.nodesetup import records

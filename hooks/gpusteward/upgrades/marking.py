@@ -10,7 +10,8 @@ from gpusteward.kube.objects import Obj, labels_of, name_of
 from gpusteward.maintenance.holds import UNREADABLE, hold_of
 from gpusteward.settings import Settings
 from gpusteward.upgrades.coverage import Coverage, is_upgrade
-from gpusteward.upgrades.revisions import driver_pods, facts, read_driver
+from gpusteward.upgrades.driver_pods import driver_pods, facts
+from gpusteward.upgrades.revisions import read_driver
 from gpusteward.vendors.nvidia import keys
 from gpusteward.vendors.nvidia.upgrade_marks import State, is_requested, marks, state_of
 

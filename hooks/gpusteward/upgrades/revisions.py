@@ -1,49 +1,26 @@
-"""The driver that a node should run, from its DaemonSet's newest revision, and the pods that it does run."""
+"""The driver that a node should run, from its DaemonSet's newest revision, beside the one that it does."""
 
 from dataclasses import dataclass
-from sys import intern
-from typing import NamedTuple
 
 from gpusteward.engine.view import View
-from gpusteward.kube.kinds import CONTROLLER_REVISION, DAEMON_SET, POD
+from gpusteward.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
 from gpusteward.kube.objects import (
     REVISION_HASH,
     Obj,
     annotations_of,
-    condition_of,
     dig,
+    identity,
     is_deleting,
     labels_of,
     name_of,
-    pick,
 )
 from gpusteward.kube.source import Source
 from gpusteward.labeling.migration import is_yet_to_move
 from gpusteward.operands.fleet import system_of, system_served
-from gpusteward.operands.latecomers import destination_of
 from gpusteward.operands.removal import is_leaving
+from gpusteward.upgrades.driver_pods import DriverPod, digest_in, driver_pods, facts, owner_of
 from gpusteward.vendors.nvidia import keys
 from gpusteward_render.operands import marks
-
-_DIGEST = "DRIVER_CONFIG_DIGEST"
-# NVIDIA's label, which the pods that its operator left behind have too.
-_DRIVER_PODS = "app.kubernetes.io/component=nvidia-driver"
-MOST_RESTARTS = 10
-
-
-class DriverPod(NamedTuple):
-    """All that is kept of a pod besides its identity, since there is one on every node."""
-
-    node: str
-    is_scheduled: bool
-    # The UID of its owner. Empty for an orphan.
-    owner: str
-    revision: str
-    digest: str
-    is_ready: bool
-    is_crashing: bool
-    # Why a container does not start, such as ImagePullBackOff.
-    waiting: str
 
 
 @dataclass(frozen=True)
@@ -76,15 +53,6 @@ class Driver:
         """Whether a new pod would find the modules that it wants loaded, and so leave them and their users alone."""
         loaded = {facts(pod).digest if facts(pod).is_ready else None for pod in self.outdated}
         return bool(self.target.digest) and loaded == {self.target.digest}
-
-
-def facts(pod: Obj) -> DriverPod:
-    kept: DriverPod = pod["facts"]
-    return kept
-
-
-def driver_pods(view: View, namespace: str, node: str) -> list[Obj]:
-    return view.select(Source(POD, namespace, _DRIVER_PODS, keep=_keep_pod), _by_node, node)
 
 
 def read_driver(view: View, namespace: str, node: Obj, pool: str) -> Driver | None:
@@ -151,44 +119,11 @@ def _daemon_sets(namespace: str) -> Source:
     return Source(DAEMON_SET, namespace, marks.OPERAND, keep=_keep_daemon_set)
 
 
-def _identity(obj: Obj) -> Obj:
-    metadata = pick(obj["metadata"], "name", "uid", "resourceVersion", "deletionTimestamp")
-    metadata["namespace"] = intern(obj["metadata"].get("namespace", ""))
-    return {"apiVersion": intern(obj["apiVersion"]), "kind": intern(obj["kind"]), "metadata": metadata}
-
-
-def _owner(obj: Obj) -> str:
-    return intern(next((owner["uid"] for owner in dig(obj, "metadata", "ownerReferences", default=())), ""))
-
-
-def digest_in(pod_spec: Obj) -> str:
-    variables = (v for container in pod_spec.get("containers", ()) for v in container.get("env", ()))
-    return intern(next((v.get("value", "") for v in variables if v["name"] == _DIGEST), ""))
-
-
-def _keep_pod(pod: Obj) -> Obj:
-    statuses = (
-        s for part in ("initContainerStatuses", "containerStatuses") for s in dig(pod, "status", part, default=())
-    )
-    unready = [status for status in statuses if not status.get("ready")]
-    kept = DriverPod(
-        node=dig(pod, "spec", "nodeName") or destination_of(pod),
-        is_scheduled=bool(dig(pod, "spec", "nodeName")),
-        owner=_owner(pod),
-        revision=intern(labels_of(pod).get(REVISION_HASH, "")),
-        digest=digest_in(pod.get("spec", {})),
-        is_ready=dig(condition_of(pod, "Ready"), "status") == "True",
-        is_crashing=any(status.get("restartCount", 0) > MOST_RESTARTS for status in unready),
-        waiting=intern(dig(next(iter(unready), None), "state", "waiting", "reason", default="")),
-    )
-    return _identity(pod) | {"facts": kept}
-
-
 def _keep_daemon_set(daemon_set: Obj) -> Obj:
     # Without the counts in its status, a pod that comes or goes wakes no other node.
     labels = labels_of(daemon_set)
     observed = dig(daemon_set, "status", "observedGeneration", default=0)
-    return _identity(daemon_set) | {
+    return identity(daemon_set) | {
         # Narrowing changes the template, which is no reason for an upgrade.
         "role": "" if is_leaving(daemon_set) else f"{labels[marks.OPERAND]} {labels.get(marks.DRIVER_POOL, '')}",
         "system": system_served(labels),
@@ -201,12 +136,8 @@ def _keep_revision(revision: Obj) -> Obj:
     spec = dig(revision, "data", "spec", "template", "spec", default={})
     tolerations = tuple(spec.get("tolerations", ()))
     image = next((container.get("image", "") for container in spec.get("containers", ())), "")
-    target = Target(_owner(revision), labels_of(revision).get(REVISION_HASH, ""), digest_in(spec), tolerations, image)
-    return _identity(revision) | {"revision": revision.get("revision", 0), "target": target}
-
-
-def _by_node(pod: Obj) -> list[str]:
-    return [facts(pod).node]
+    target = Target(owner_of(revision), labels_of(revision).get(REVISION_HASH, ""), digest_in(spec), tolerations, image)
+    return identity(revision) | {"revision": revision.get("revision", 0), "target": target}
 
 
 def _by_role(daemon_set: Obj) -> list[str]:

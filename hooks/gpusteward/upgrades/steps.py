@@ -15,8 +15,9 @@ from gpusteward.maintenance.steps import Advance, Check, Done, Failed, Outcome, 
 from gpusteward.settings import Settings
 from gpusteward.text import some_of
 from gpusteward.upgrades.context import Context
+from gpusteward.upgrades.driver_pods import MOST_RESTARTS, facts
 from gpusteward.upgrades.records import Notes
-from gpusteward.upgrades.revisions import MOST_RESTARTS, Driver, facts, validator_selectors
+from gpusteward.upgrades.revisions import Driver, validator_selectors
 from gpusteward.vendors.model import AGENT_PAUSED
 from gpusteward.vendors.nvidia import keys
 from gpusteward.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, SKIP_DRAIN, State, pauses_on
