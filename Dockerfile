@@ -9,7 +9,7 @@ RUN --mount=type=bind,target=/src \
 
 # Nothing is written at run time, so the root file system can be read-only. The user is a number for runAsNonRoot.
 ENV PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
-# Else glibc keeps, in each of many arenas, the largest page of objects that a thread has ever read.
-ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=131072
+# Else glibc keeps freed memory for each thread: the largest page that it has read, and a cache of small blocks.
+ENV GLIBC_TUNABLES=glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072:glibc.malloc.tcache_count=0
 USER 65532:65532
 ENTRYPOINT ["gpusteward"]

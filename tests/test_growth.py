@@ -27,5 +27,5 @@ def test_one_step_is_no_leak_and_does_not_hide_one(at):
 
 
 def test_memory_is_measured_with_the_allocator_of_the_image():
-    settings = re.findall(r"(MALLOC_\w+)=(\d+)", (CHECKOUT / "Dockerfile").read_text())
+    settings = re.findall(r"(GLIBC_TUNABLES)=(\S+)", (CHECKOUT / "Dockerfile").read_text())
     assert dict(settings) == ALLOCATOR

@@ -17,7 +17,9 @@ from gpusteward_sandbox.controlplane import free_port
 from gpusteward_sandbox.waiting import wait_for
 
 # As in the Dockerfile.
-ALLOCATOR = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "131072"}
+ALLOCATOR = {
+    "GLIBC_TUNABLES": "glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072:glibc.malloc.tcache_count=0"
+}
 
 
 class ControllerProcess:

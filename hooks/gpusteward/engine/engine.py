@@ -20,7 +20,7 @@ from gpusteward.kube.source import Source
 _QUIET_SECONDS = 0.5
 _STUCK_SECONDS = 600
 # Of a core. A full collection walks the caches, which takes a fifth of a second on a large fleet.
-_COLLECTORS_SHARE = 0.007
+_COLLECTORS_SHARE = 0.004
 
 
 class Engine:
@@ -48,8 +48,8 @@ class Engine:
         self._tidying = threading.Thread(target=self._tidy_forever, name="tidying", daemon=True)
 
     def __enter__(self) -> "Engine":
-        # JSON makes no cycles, and at the default threshold the collector would walk the caches for every page.
-        gc.set_threshold(50_000)
+        # Above what one parsed object takes, so that a list sets off few collections. More lets garbage grow the heap.
+        gc.set_threshold(5_000)
         for worker in self.workers:
             worker.wake_all()
             worker.start()
@@ -123,7 +123,7 @@ class Engine:
         resynced_at = collect_at = time.monotonic()
         while not self._stopped.wait(self._timing.unused_cache):
             self.caches.stop_unused({cache for worker in self.workers for cache in worker.relied_on()})
-            # A failed request leaves a cycle that holds its sockets, and the raised threshold would let those pile up.
+            # A failed request leaves a cycle that holds its sockets, and a quiet controller would let those pile up.
             if time.monotonic() > collect_at:
                 used = time.thread_time()
                 gc.collect()

@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 import signal
@@ -48,5 +49,8 @@ def command(
     controller = Controller(target.connection, reconcilers_for(capabilities, settings), election)
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: controller.stop())
+    # The program itself is never garbage, and would be most of what each full collection walks.
+    gc.collect()
+    gc.freeze()
     with Endpoints(controller, address, port):
         controller.run()
