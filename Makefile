@@ -17,6 +17,9 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/gpusteward demo $(ARGS)
 
+# With Go's default, Helm spends half its time collecting garbage.
+test test-all: export GOGC = 400
+
 test: setup
 	$(PYTEST) -m 'not slow' $(ARGS)
 

@@ -20,6 +20,7 @@ _RESYNC_SECONDS = 10
 def running(plane: ControlPlane, version: str, folder: Path, registry_ca: Path) -> Iterator[None]:
     """Each server logs to `<its name>.log` in the folder."""
     environment = {
+        "GOGC": "400",
         "HOME": str(folder),
         "TMPDIR": str(folder),
         # Both versions come with Helm 3.
