@@ -10,7 +10,7 @@ spec:
   source:
     repoURL: registry.example.com/platform/charts
     chart: gpusteward-crds
-    targetRevision: 0.2.0
+    targetRevision: 0.3.0
   destination:
     server: https://kubernetes.default.svc
     namespace: gpusteward

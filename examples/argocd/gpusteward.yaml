@@ -16,7 +16,7 @@ spec:
   source:
     repoURL: registry.example.com/platform/charts
     chart: gpusteward
-    targetRevision: 0.2.0
+    targetRevision: 0.3.0
     helm:
       valuesObject:
         image:

@@ -11,7 +11,7 @@ spec:
   chart:
     spec:
       chart: gpusteward
-      version: 0.2.0
+      version: 0.3.0
       sourceRef: {kind: HelmRepository, name: gpusteward}
   # Flux uninstalls the release when one of these three changes. If you have a release, keep the ones that it has.
   releaseName: gpusteward

@@ -1,3 +1,3 @@
 """API models and everything rendered from them. Nothing here talks to a cluster."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

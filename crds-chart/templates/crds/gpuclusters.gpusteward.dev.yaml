@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/part-of: gpusteward
     {{- include "gpusteward-crds.labels" . }}
   annotations:
-    gpusteward.dev/schema-version: "0.2.0"
+    gpusteward.dev/schema-version: "0.3.0"
     {{- if .Values.crds.keep }}
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Prune=false,Delete=false

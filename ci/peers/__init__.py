@@ -1,0 +1,1 @@
+"""Our scenarios beside the neighbours' own programs. See docs/peers.md."""
