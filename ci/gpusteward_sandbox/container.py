@@ -1,6 +1,6 @@
 """Runs a pod of our own image as a local process, with the pod's arguments, environment and ServiceAccount.
 
-The tag of the last release runs that release's code, and any other this checkout's.
+The tag of a release runs that release's code, and any other this checkout's.
 """
 
 import random
@@ -46,8 +46,8 @@ class Container:
         request = {"spec": {"boundObjectRef": pick(pod, "apiVersion", "kind") | pick(metadata, "name", "uid")}}
         token = plane.client.request("POST", account.path("token"), body=request)["status"]["token"]
         self._env = {"KUBECONFIG": str(plane.write_kubeconfig(self.uid, {"token": token}, server))}
-        if self._spec["image"].endswith(f":{released.VERSION}"):
-            self._env["PYTHONPATH"] = released.python_path(released.released_tree())
+        if (tag := self._spec["image"].rpartition(":")[2]) in released.COMMITS:
+            self._env["PYTHONPATH"] = released.python_path(released.released_tree(tag))
         for variable in self._spec.get("env", ()):
             field = dig(variable, "valueFrom", "fieldRef", "fieldPath")
             value = dig(pod | {"status": {"podIP": self.ip}}, *field.split(".")) if field else variable.get("value", "")

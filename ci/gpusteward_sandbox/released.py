@@ -1,4 +1,4 @@
-"""The last release, from git history: its charts, and its code for the pods of its image."""
+"""The releases so far, from git history: their charts, and their code for the pods of their images."""
 
 import io
 import os
@@ -13,18 +13,23 @@ from gpusteward.errors import Problem
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox.tools import cache_folder
 
-VERSION = "0.1.0"
-COMMIT = "9e0081589b6b7000da038ac4e8821b493e2c4fbe"
+# Oldest first.
+COMMITS = {
+    "0.1.0": "9e0081589b6b7000da038ac4e8821b493e2c4fbe",
+    "0.2.0": "8b135ceadb508babbb75f535abccc5c74761caa6",
+}
+# The last release.
+VERSION = list(COMMITS)[-1]
 
 
 @cache
-def released_tree() -> Path:
+def released_tree(version: str = VERSION) -> Path:
     """Raises Problem in a checkout without that history."""
-    tree = cache_folder() / f"released-{COMMIT}"
+    tree = cache_folder() / f"released-{COMMITS[version]}"
     if not tree.exists():
-        archive = subprocess.run(["git", "-C", CHECKOUT, "archive", COMMIT], capture_output=True)
+        archive = subprocess.run(["git", "-C", CHECKOUT, "archive", COMMITS[version]], capture_output=True)
         if archive.returncode:
-            raise Problem(f"this checkout lacks the commit of {VERSION}: {archive.stderr.decode().strip()}")
+            raise Problem(f"this checkout lacks the commit of {version}: {archive.stderr.decode().strip()}")
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
             with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:

@@ -14,7 +14,7 @@ from journey.story import NS, VALUES
 
 def charts_of(version: str) -> tuple[Path, Path]:
     """The CRDs chart and the main chart."""
-    tree = released.released_tree() if version == released.VERSION else CHECKOUT
+    tree = released.released_tree(version) if version in released.COMMITS else CHECKOUT
     return tree / "crds-chart", tree / "charts" / "gpusteward"
 
 
@@ -66,8 +66,8 @@ class Applied:
             wait_for(lambda: not self._cluster.all(DEPLOYMENT, NS), "the controller to go")
 
     def _apply_main(self, version: str) -> None:
-        # The pre-delete hook of the last release would run, and remove everything.
-        flags = ["--no-hooks"] if version == released.VERSION else []
+        # The pre-delete hook of 0.1.0 would run, and remove everything.
+        flags = ["--no-hooks"] if version == "0.1.0" else []
         self._manifest = self._render(charts_of(version)[1], "-f", "-", *flags)
         self._cluster.run("kubectl", "apply", "-f", "-", stdin=self._manifest)
 

@@ -137,7 +137,7 @@ class Story:
             owned = {"ownerReferences" in d["metadata"] for d in self._cluster.all(DAEMON_SET, NS, _STACK)}
             return (
                 [pod["spec"]["containers"][0]["image"].rpartition(":")[2] for pod in pods] == [version]
-                and owned == {version == released.VERSION}
+                and owned == {version == "0.1.0"}
                 and [dig(condition_of(policy, "RolledOut"), "status") for policy in policies] == ["True"]
                 and len(self._stack_on("idle")) == 3
             )

@@ -4,7 +4,6 @@ from gpusteward.kube.kinds import CRD
 from gpusteward.kube.objects import dig, name_of
 from gpusteward_render.crds import our_crds
 from gpusteward_render.documents import read_objects
-from gpusteward_sandbox.released import VERSION
 from gpusteward_sandbox.waiting import wait_for
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
@@ -40,7 +39,7 @@ class Released(Program):
     def __init__(self, cluster, tree):
         self._cluster = cluster
         self._tree = tree
-        assert self.run("--version").split()[-1] == VERSION
+        assert self.run("--version").split()[-1] == "0.1.0"
 
     def install(self):
         self._cluster.create_crds(crds_in(self._tree))

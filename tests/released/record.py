@@ -13,7 +13,7 @@ _MORE_THAN_ENOUGH = 25
 
 
 def record(cluster, operation):
-    released = Released(cluster, released_tree())
+    released = Released(cluster, released_tree("0.1.0"))
     released.install()
     scene = Scene(cluster, operation, map(case_name, range(_MORE_THAN_ENOUGH + 1)), released)
     last, statuses = scene.cases[-1], {}
@@ -37,7 +37,7 @@ def record(cluster, operation):
 
 
 def main():
-    surface.FIXTURE.write_text(surface.text_of(released_tree()))
+    surface.FIXTURE.write_text(surface.text_of(released_tree("0.1.0")))
     for operation in OPERATIONS:
         with start_sandbox(audit=False) as cluster:
             steps = record(cluster, operation)

@@ -57,7 +57,7 @@ def test_todays_code_finishes_from_each_recorded_step(cluster, operation, half):
 @each_half
 @each_operation
 def test_todays_code_finishes_after_each_write_of_the_release(bare, operation, half):
-    released = Released(bare, released_or_skip())
+    released = Released(bare, released_or_skip("0.1.0"))
     released.install()
     steps = steps_of(operation)
     cases, late = cases_of(steps, half)

@@ -41,7 +41,7 @@ def roll_back_and_forth(cluster, operation, cases, tree):
 @pytest.mark.timeout(1200)
 @each_operation
 def test_the_release_gives_no_node_back_too_early_after_each_write_of_todays_code(recycler, operation):
-    tree = released_or_skip()
+    tree = released_or_skip("0.1.0")
     # Only a guess at how many writes today's code needs. Clusters follow each other until every one was a stop.
     batch = len(steps_of(operation)) + 3
     covered, risks, has_seen_the_end, planned = set(), set(), False, batch

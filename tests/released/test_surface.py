@@ -13,4 +13,4 @@ def test_nothing_that_the_release_showed_has_gone(sort):
 
 @pytest.mark.slow
 def test_the_list_is_that_of_the_released_commit():
-    assert surface.FIXTURE.read_text() == surface.text_of(released_or_skip()), "run `make released-fixtures`"
+    assert surface.FIXTURE.read_text() == surface.text_of(released_or_skip("0.1.0")), "run `make released-fixtures`"

@@ -1,11 +1,11 @@
 import pytest
 
 from gpusteward.errors import Problem
-from gpusteward_sandbox.released import released_tree
+from gpusteward_sandbox.released import VERSION, released_tree
 
 
-def released_or_skip():
+def released_or_skip(version=VERSION):
     try:
-        return released_tree()
+        return released_tree(version)
     except Problem as problem:
         pytest.skip(str(problem))
