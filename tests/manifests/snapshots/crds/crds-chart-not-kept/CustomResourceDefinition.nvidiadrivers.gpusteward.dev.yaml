@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: gpusteward
   annotations:
-    gpusteward.dev/schema-version: "0.2.0"
+    gpusteward.dev/schema-version: "0.3.0"
     gpusteward.dev/keep: 'false'
 spec:
   group: gpusteward.dev

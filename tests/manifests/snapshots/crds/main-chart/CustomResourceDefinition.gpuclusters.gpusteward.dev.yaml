@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: gpusteward
   annotations:
-    gpusteward.dev/schema-version: "0.2.0"
+    gpusteward.dev/schema-version: "0.3.0"
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:

@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/instance: gpusteward
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: gpusteward
-    helm.sh/chart: gpusteward-0.2.0
+    helm.sh/chart: gpusteward-0.3.0
   annotations:
     helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed

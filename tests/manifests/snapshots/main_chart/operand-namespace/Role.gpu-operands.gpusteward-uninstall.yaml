@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/instance: gpusteward
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: gpusteward
-    helm.sh/chart: gpusteward-0.2.0
+    helm.sh/chart: gpusteward-0.3.0
 rules:
 - apiGroups:
   - apps

@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: gpusteward
     grafana_dashboard: "1"
-    helm.sh/chart: gpusteward-0.2.0
+    helm.sh/chart: gpusteward-0.3.0
 data:
   gpusteward.json: |
     {

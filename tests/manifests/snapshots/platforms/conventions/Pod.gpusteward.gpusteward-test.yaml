@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: gpusteward
     cost-center: "7"
-    helm.sh/chart: gpusteward-0.2.0
+    helm.sh/chart: gpusteward-0.3.0
     sidecar.istio.io/inject: 'false'
     team: platform
   annotations:
@@ -54,7 +54,7 @@ spec:
       value: 10.0.0.0/8,$(KUBERNETES_SERVICE_HOST),localhost,127.0.0.1,.svc,.cluster.local
     - name: TZ
       value: UTC
-    image: localhost/gpusteward:0.2.0
+    image: localhost/gpusteward:0.3.0
     imagePullPolicy: IfNotPresent
     name: gpusteward
     resources:
