@@ -10,6 +10,7 @@ from gpusteward.labeling.rules import Labels, has_hardware
 from gpusteward.retention import needs_of
 from gpusteward.text import some_of
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import gates_in
 from gpusteward_render.operands import marks
 
 
@@ -26,7 +27,7 @@ def other_stack_on(view: View, node: Obj, labels: Labels, policy: Policy, namesp
 def kept_labels(view: View, node: Obj, labels: Labels, policy: Policy, namespace: str) -> tuple[Labels, str]:
     """The present labels that must stay in the place of these, and a phrase for what they stay for."""
     name, before = name_of(node), labels_of(node)
-    kept = {key: before[key] for key in keys.PROTECTED if key in before and key not in labels}
+    kept = {key: before[key] for key in keys.PROTECTED & gates_in(before) if key not in labels}
     if (owner := before.get(keys.OWNER)) and owner != labels.get(keys.OWNER) and _runs_driver_of(view, name, owner):
         kept[keys.OWNER] = owner
     if not kept or before.get(keys.MODE) in policy.forces_removal:
@@ -39,7 +40,7 @@ def kept_labels(view: View, node: Obj, labels: Labels, policy: Policy, namespace
 
 def _is_new(node: Obj) -> bool:
     labels = labels_of(node)
-    return keys.PROTECTED.isdisjoint(labels) or (keys.MODE not in labels and has_hardware(labels))
+    return keys.PROTECTED.isdisjoint(gates_in(labels)) or (keys.MODE not in labels and has_hardware(labels))
 
 
 def _if_new(node: Obj) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from gpusteward.labeling.policy import DevicePluginStack, DriverPool, Policy
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import has_gate
 
 Labels = dict[str, str]
 
@@ -61,7 +62,7 @@ def _deploying(labels: Labels, wanted: frozenset[str], spared: str = "") -> Labe
     """A value that someone else set, such as `false` or a pause, stays."""
     unwanted = keys.DEPLOY_LABELS - wanted - {spared}
     kept = {key: value for key, value in labels.items() if key not in unwanted}
-    return kept | {key: "true" for key in wanted if not labels.get(key)}
+    return kept | {key: "true" for key in wanted if not has_gate(labels, key)}
 
 
 def workload_of(labels: Labels, stack: DevicePluginStack) -> str:

@@ -14,6 +14,7 @@ from gpusteward.kube.source import Source
 from gpusteward.labeling.policy import Policy, read_policy
 from gpusteward.labeling.rules import Labels, has_hardware
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import has_gate
 from gpusteward_render.operands import marks
 
 _GATE = keys.deploy("container-toolkit")
@@ -24,9 +25,9 @@ _SWEEP_EVERY = timedelta(hours=1)
 
 def with_runtime(view: View, node: Obj, labels: Labels, policy: Policy) -> Labels:
     """The label comes in the same write as the toolkit's gate."""
-    if _GATE not in labels:
+    if not has_gate(labels, _GATE):
         return {key: value for key, value in labels.items() if key != marks.RUNTIME}
-    if _GATE in labels_of(node) or not _has_toolkit(policy):
+    if has_gate(labels_of(node), _GATE) or not _has_toolkit(policy):
         return labels
     name = name_of(node)
     if view.count(NODE_METADATA, _if_never_labeled, "new") > FEW_NODES and (cached := view.get(_RUNTIMES, name)):
@@ -51,7 +52,7 @@ class Sweep:
         if not standing or (self._settled and self._settled[0] == standing and now < self._settled[1]):
             return Decision()
         patches = []
-        for node in view.fetch(_GATED):
+        for node in (node for node in view.fetch(_GATED) if has_gate(labels_of(node), _GATE)):
             runtime = runtime_name(node)
             if labels_of(node).get(marks.RUNTIME) != runtime and _is_worth_a_label(view, runtime):
                 changes = {"metadata": {"labels": {marks.RUNTIME: runtime}}}
@@ -62,7 +63,7 @@ class Sweep:
 
 def _keep_label(node: Obj) -> Obj:
     kept = keep_runtime(node)
-    return kept | {"metadata": kept["metadata"] | {"labels": pick(labels_of(node), marks.RUNTIME)}}
+    return kept | {"metadata": kept["metadata"] | {"labels": pick(labels_of(node), marks.RUNTIME, _GATE)}}
 
 
 _GATED = Source(NODE, labels=_GATE, keep=_keep_label)
@@ -81,4 +82,5 @@ def _if_never_labeled(node: Obj) -> list[str]:
 
 
 def _standing(node: Obj) -> list[str]:
-    return [group for group, label in (("gated", _GATE), ("labeled", marks.RUNTIME)) if label in labels_of(node)]
+    groups = {"gated": has_gate(labels_of(node), _GATE), "labeled": marks.RUNTIME in labels_of(node)}
+    return [group for group, is_in in groups.items() if is_in]

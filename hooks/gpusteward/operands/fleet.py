@@ -10,6 +10,7 @@ from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of
 from gpusteward.kube.source import Source
 from gpusteward.labeling.rules import has_hardware, is_gpu_node
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import has_gate
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.site import System
 from gpusteward_render.operands.toolkit import RUNTIMES
@@ -47,11 +48,11 @@ def _traits(node: Obj) -> Iterator[str]:
     yield f"mode={mode}"
     yield f"mode={mode} {os}"
     yield f"mode={mode}-runtime {labels.get(marks.RUNTIME, '')}"
-    if keys.VGPU_MANAGER in labels:
+    if has_gate(labels, keys.VGPU_MANAGER):
         yield f"vgpu {os}"
     if owner:
         yield f"mode={mode}-owned {owner}"
-    if _DRIVER_GATE in labels:
+    if has_gate(labels, _DRIVER_GATE):
         pools = {owner or "", annotations_of(node).get(keys.NEXT_OWNER, owner or "")}
         yield from (f"driver-for-{claimant} {os}" for claimant in (f"mode={mode}", *(f"pool={p}" for p in pools)))
 

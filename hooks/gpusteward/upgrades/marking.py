@@ -13,12 +13,13 @@ from gpusteward.upgrades.coverage import Coverage, is_upgrade
 from gpusteward.upgrades.driver_pods import driver_pods, facts
 from gpusteward.upgrades.revisions import read_driver
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import has_gate
 from gpusteward.vendors.nvidia.upgrade_marks import State, is_requested, marks, state_of
 
 
 def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
     node = view.get(NODE_METADATA, name)
-    if node is None or not (state_of(node) or _has_driver_gate(node)):
+    if node is None or not (state_of(node) or has_gate(labels_of(node), keys.deploy("driver"))):
         return Decision()
     hold, coverage = hold_of(node), Coverage.read(view)
     if coverage is None or (hold and (hold is UNREADABLE or is_upgrade(hold.holder))):
@@ -27,10 +28,6 @@ def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> De
     if not why or (state or "") == state_of(node):
         return Decision()
     return Decision([Patch(node, why, marks(state), metadata_only=True)])
-
-
-def _has_driver_gate(node: Obj) -> bool:
-    return keys.deploy("driver") in labels_of(node)
 
 
 def _due(view: View, namespace: str, node: Obj, pool: str | None) -> tuple[State | None, str]:
