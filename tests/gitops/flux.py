@@ -1,16 +1,20 @@
 """An imitation of Flux's helm-controller 1.6, after its source. Flux itself does not run here.
 
-It is Helm 4 with a post-renderer that adds Flux's labels. The Helm command has one field manager, and keeps its records
-in the release's namespace. So around each run the CRDs' manager is renamed and the records are moved.
+It is Helm 4 with a post-renderer that adds Flux's labels. Helm names its field manager after its file, so it runs
+through a link. The Helm command keeps its records in the release's namespace, so around each run they are moved.
 """
 
+import base64
+import gzip
 import json
+import subprocess
 import sys
 
-from gpusteward.kube.kinds import CRD, NAMESPACE, SECRET
-from gpusteward.kube.objects import annotations_of, dig, labels_of, name_of, pick
+from gpusteward.kube.kinds import NAMESPACE, SECRET
+from gpusteward.kube.objects import dig, labels_of, name_of, pick
 from gpusteward.kube.patches import merged
 from gpusteward_render.documents import parse_objects
+from gpusteward_sandbox.tools import tool
 from tests.gitops.examples import CHARTS, with_local_image
 
 MANAGER = "helm-controller"
@@ -28,6 +32,10 @@ class FluxFailed(Exception):
     pass
 
 
+class FluxCrashed(Exception):
+    """helm-controller gives Helm no HookOutputFunc, and panics when a failed hook asks for its log to be printed."""
+
+
 class Flux:
     """With `digests`, a chart's version ends in one, as it does from an OCIRepository and not from a HelmRepository."""
 
@@ -35,6 +43,7 @@ class Flux:
         self.cluster = cluster
         self.digests = False
         self._folder, self._charts = folder, charts
+        (folder / MANAGER).symlink_to(tool("helm4"))
         (plugin := folder / "plugins" / "origin").mkdir(parents=True)
         (plugin / "label.py").write_text(_POST_RENDERER)
         command = {"command": sys.executable, "args": [str(plugin / "label.py")]}
@@ -48,8 +57,7 @@ class Flux:
         if spec.get("suspend"):
             return
         name, _, storage = target
-        records = self.cluster.all(SECRET, storage, f"owner=helm,name={name}")
-        latest = max(records, key=lambda record: int(labels_of(record)["version"]), default=None)
+        latest = self._latest_record(name, storage)
         status = labels_of(latest)["status"] if latest else "uninstalled"
         if status == "uninstalling":
             raise FluxFailed(f"no action fits a release that is {status}")
@@ -59,7 +67,9 @@ class Flux:
         if action.get("crds", "Create") != "Skip":
             self._apply_crds_folder(target, chart, values, origin)
         flags = [
-            *("--skip-crds", "--reset-values", "--take-ownership", "--force-conflicts", "--history-max=5", "-f", "-"),
+            *("--skip-crds", "--reset-values", "--take-ownership", "--history-max=5", "-f", "-"),
+            # A release that Helm 3 made goes on with client-side patches.
+            *(["--force-conflicts"] if status == "uninstalled" or _body(latest).get("apply_method") == "ssa" else []),
             *([] if action.get("disableWait") else ["--wait", "--wait-for-jobs"]),
             *(["--no-hooks"] if action.get("disableHooks") else []),
             *("--post-renderer=origin", f"--post-renderer-args={json.dumps(origin)}", "--timeout=90s"),
@@ -86,20 +96,23 @@ class Flux:
 
     def _helm(self, target, *args, stdin=""):
         name, namespace, storage = target
-        env = {"HELM_PLUGINS": str(self._folder / "plugins")}
+        env = self.cluster.environment() | {"HELM_PLUGINS": str(self._folder / "plugins")}
         self._move_records(name, storage, namespace)
-        self._rename_manager(name, MANAGER, "helm")
-        result = self.cluster.run("helm4", *args, "--namespace", namespace, env=env, stdin=stdin, check=False)
-        self._rename_manager(name, "helm", MANAGER)
+        command = [self._folder / MANAGER, *args, "--namespace", namespace]
+        result = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, check=False)
         self._move_records(name, namespace, storage)
         if result.returncode:
+            latest = self._latest_record(name, storage)
+            for hook in (latest and _body(latest).get("hooks")) or ():
+                # Helm leaves the phase as it was when it records a failed uninstall.
+                has_failed = dig(hook, "last_run", "phase") in ("Failed", "Running")
+                if has_failed and hook["kind"] in ("Job", "Pod") and hook.get("output_log_policies"):
+                    raise FluxCrashed(f"nil pointer dereference, at the log of hook {hook['name']}")
             raise FluxFailed(result.stderr)
 
-    def _rename_manager(self, name, old, new):
-        for crd in self.cluster.all(CRD):
-            if annotations_of(crd).get("meta.helm.sh/release-name") == name:
-                fields = [x | {"manager": new} if x["manager"] == old else x for x in crd["metadata"]["managedFields"]]
-                self.cluster.patch(crd, {"metadata": {"managedFields": fields}})
+    def _latest_record(self, name, storage):
+        records = self.cluster.all(SECRET, storage, f"owner=helm,name={name}")
+        return max(records, key=lambda record: int(labels_of(record)["version"]), default=None)
 
     def _chart(self, chart):
         if not self.digests:
@@ -119,6 +132,10 @@ class Flux:
             metadata = pick(record["metadata"], "name", "labels") | {"namespace": destination}
             self.cluster.create(record | {"metadata": metadata})
             self.cluster.delete(record)
+
+
+def _body(record):
+    return json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
 
 
 def _target_of(release):

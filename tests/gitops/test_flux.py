@@ -12,7 +12,7 @@ from gpusteward_sandbox.fleet import gpu_node
 from tests.crds.versions import DRIVERS, FUTURE_FIELD, NEWER, crds_at
 from tests.crds.widgets import chart_of, root_schema
 from tests.gitops.examples import example
-from tests.gitops.flux import MANAGER, Flux, FluxFailed
+from tests.gitops.flux import MANAGER, Flux, FluxCrashed, FluxFailed
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
@@ -25,6 +25,13 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: hook, namespace: absent, annotations: {helm.sh/hook: {{ . }} } }
 {{ end }}"""
+LOGGED_HOOK = """
+apiVersion: batch/v1
+kind: Job
+metadata: {name: hook, annotations: {helm.sh/hook: pre-install, helm.sh/hook-output-log-policy: hook-failed}}
+spec:
+  activeDeadlineSeconds: 1
+  template: {spec: {restartPolicy: Never, nodeSelector: {pool: none}, containers: [{name: hook, image: hook}]}}"""
 
 
 @pytest.fixture
@@ -80,6 +87,23 @@ def test_the_example_writes_no_older_schema_even_with_crds_enabled(flux, bare):
         assert has_the_newer_field()
     flux.reconcile(merged(release, {"spec": {"upgrade": {"crds": None}}}))
     assert not has_the_newer_field()
+
+
+@pytest.mark.slow
+def test_a_failed_hook_does_not_crash_flux_and_install_stores_none_that_would(flux, bare):
+    assert gpusteward("install", "--set=controller.enabled=false", cluster=bare).exit_code == 0
+    # Flux's rollback and uninstall run the hooks that an earlier installer has stored.
+    assert "log-policy" not in bare.run("helm4", "get", "hooks", "gpusteward", "-n", NS).stdout
+
+    refused = {"values": {"operandNamespace": "default"}}
+    with pytest.raises(FluxFailed, match="pre-upgrade"):
+        flux.reconcile(example("flux/gpusteward", {"spec": refused}))
+
+
+def test_flux_crashes_on_a_failed_hook_that_asks_for_its_log(cluster, tmp_path):
+    flux = Flux(cluster, tmp_path, {"app": chart_of(tmp_path, files={"templates/hook.yaml": LOGGED_HOOK})})
+    with pytest.raises(FluxCrashed):
+        flux.reconcile({"metadata": {"name": "app", "namespace": NS}, "spec": {"chart": {"spec": {"chart": "app"}}}})
 
 
 @pytest.fixture

@@ -15,9 +15,12 @@ A hook Job with an account and permissions of its own, which go again when it ha
   "helm.sh/hook-weight" "-10"
   "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed"
 -}}
+{{- /*
+No helm.sh/hook-output-log-policy: with it, a failed hook crashes Flux's helm-controller. Helm stores the hooks for a
+later rollback or uninstall, which Flux may run, so no installer can safely ask for it.
+*/ -}}
 {{- $job := dict
   "helm.sh/hook" .events
-  "helm.sh/hook-output-log-policy" "hook-failed"
   "helm.sh/hook-delete-policy" (ternary "before-hook-creation" "before-hook-creation,hook-succeeded" .keepJob)
 -}}
 {{ include "gpusteward.access" (merge (dict "rules" .rules "annotations" $support) $object) }}

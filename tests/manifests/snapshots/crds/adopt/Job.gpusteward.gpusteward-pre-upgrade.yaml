@@ -12,7 +12,6 @@ metadata:
   annotations:
     helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation
-    helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: 240

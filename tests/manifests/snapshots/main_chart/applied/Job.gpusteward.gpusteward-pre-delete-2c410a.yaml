@@ -12,7 +12,6 @@ metadata:
   annotations:
     helm.sh/hook: pre-delete
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-    helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: 240

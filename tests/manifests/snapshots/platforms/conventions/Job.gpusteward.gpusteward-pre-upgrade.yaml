@@ -13,7 +13,6 @@ metadata:
   annotations:
     helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation
-    helm.sh/hook-output-log-policy: hook-failed
     owner: platform@example.com
 spec:
   backoffLimit: 0
