@@ -11,6 +11,7 @@ from gpusteward.kube.kinds import SECRET, Ref
 from gpusteward.kube.objects import format_time
 from gpusteward.kube.patches import merged
 from gpusteward.maintenance.holds import MAINTENANCE, Hold
+from gpusteward.overview.delivery import Delivery
 from gpusteward.overview.gather import gather
 from gpusteward.releases.records import Contents, Record
 from gpusteward.releases.state import Release, ReleaseId
@@ -119,7 +120,7 @@ def busy_cluster(size):
 
 def overview_of(objects, releases=None, label=PRODUCT):
     found = [release()] if releases is None else releases
-    return gather(Snapshot.of_objects(objects), lambda: found, NS, label, NOW)
+    return gather(Snapshot.of_objects(objects), Delivery(found), NS, label, NOW)
 
 
 def drawn(overview, width=80, colour=False, height=100, **screen):

@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import re
 import subprocess
 import time
 
 import pytest
 
 from gpusteward.kube.kinds import JOB, SECRET
+from gpusteward.kube.objects import parse_time
 from gpusteward.releases.records import MAX_RECORD_BYTES, BadRecord, decode
 from gpusteward_sandbox.proxy import Refuse
 from gpusteward_sandbox.tools import tool
@@ -95,11 +97,23 @@ def test_flux_is_known_by_its_labels_in_the_stored_manifest(cluster, status, nam
 
 
 def test_a_stuck_release_is_shown_with_its_age(cluster):
-    cluster.create(record("app", 1, "pending-install", NS, modifiedAt=str(int(time.time()) - 3 * 86400)))
+    cluster.create(record("app", 1, "pending-install", NS))
     result = gpusteward("release", "check", "app", cluster=cluster)
-    assert result.stdout.splitlines()[1].split()[:7] == ["app", NS, "1", "pending-install", "3", "d", "widgets-1.0.0"]
-    assert "pending-install for 3 d, at revision 1" in result.stderr
+    assert re.match(rf"app +{NS} +1 +pending-install +\d+ s +widgets-1.0.0 ", result.stdout.splitlines()[1])
+    assert re.search(r"pending-install for \d+ s, at revision 1", result.stderr)
     assert "hunter2" not in result.output
+
+
+@pytest.mark.parametrize("modified_days_ago", [1, -1])
+def test_a_revision_dates_from_the_later_of_its_creation_and_its_label(cluster, modified_days_ago):
+    """Helm copies modifiedAt from the previous revision, so in a new record it can be old."""
+    modified = int(time.time()) - modified_days_ago * 86400
+    cluster.create(record("app", 1, "deployed", NS, chart="gpusteward"))
+    cluster.create(record("app", 2, "pending-upgrade", NS, chart="gpusteward", modifiedAt=str(modified)))
+    created = parse_time(cluster.get(SECRET, "sh.helm.release.v1.app.v2", NS)["metadata"]["creationTimestamp"])
+    (shown,) = json.loads(gpusteward("status", "-ojson", cluster=cluster).stdout)["releases"]
+    assert parse_time(shown["since"]).timestamp() == max(modified, created.timestamp())
+    assert (shown["health"], shown["repair"]) == ("notice", None)
 
 
 def test_records_in_another_namespace_count_only_if_they_are_about_this_one(cluster):

@@ -14,8 +14,12 @@ class Advice:
     # A sentence, and the command that it leads up to.
     text: str
     command: str = ""
+    # Or the chart values to set, each PATH=VALUE. The command for that depends on the installer.
+    assignments: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        if self.assignments:
+            return f"{self.text}, with the chart value {', '.join(self.assignments)}"
         return f"{self.text}: {self.command}" if self.command else self.text
 
 
@@ -24,14 +28,12 @@ def advice_on(refusal: str, namespace: str) -> Advice | None:
         return Advice(
             QUOTAS,
             "Let the chart make the quota that this priority class needs",
-            "gpusteward install --set resourceQuota.enabled=true",
+            assignments=("resourceQuota.enabled=true",),
         )
     if "failed quota" in refusal:
         names = {name if "." in name else f"requests.{name}" for name in re.findall(r"([\w.]+) for: ", refusal)}
-        flags = (f"--set defaultResources.{name}={_AMOUNTS.get(name, '1Gi')}" for name in sorted(names))
-        return Advice(
-            QUOTAS, "Give every container the amounts that the quota counts", f"gpusteward install {' '.join(flags)}"
-        )
+        amounts = tuple(f"defaultResources.{name}={_AMOUNTS.get(name, '1Gi')}" for name in sorted(names))
+        return Advice(QUOTAS, "Give every container the amounts that the quota counts", assignments=amounts)
     if quota := re.search(r"exceeded quota: ([-.\w]+)", refusal):
         return Advice(QUOTAS, "Raise the quota", f"kubectl edit resourcequota {quota[1]} -n {namespace}")
     if "violates PodSecurity" in refusal:

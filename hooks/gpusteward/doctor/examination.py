@@ -20,6 +20,8 @@ def examine(patient: Patient) -> dict[str, list[Result]]:
         "placement": lambda: fleet.placement(patient),
         "discovery": lambda: fleet.discovery(patient),
         "other stacks": lambda: fleet.other_stack(patient),
+        "installer": lambda: installation.installer(patient),
+        "resources": lambda: installation.resources(patient),
         "release": lambda: installation.release(patient),
     }
     return {name: _results_of(check) for name, check in checks.items()}

@@ -12,16 +12,15 @@ from gpusteward.errors import Problem
 from gpusteward.kube.kinds import CRD, Ref
 from gpusteward.kube.objects import condition_of, dig, name_of
 from gpusteward.overview.checks import check_release, resources_of
-from gpusteward.overview.installation import summarize_releases
+from gpusteward.overview.gitops import UNKNOWN
+from gpusteward.overview.installation import release_health
 from gpusteward.overview.model import Health
 from gpusteward.ownership import other_owner
-from gpusteward.releases.search import our_releases
 from gpusteward.review.privileges import pod_spec
 from gpusteward.text import some_of
 from gpusteward_render.crds import our_crds
 
 _OLDEST_KUBERNETES = Version(1, 30)
-_INSTALL = "gpusteward install"
 # Each is a verb, a group and a resource.
 _TO_INSTALL = (
     ("create", "apiextensions.k8s.io", "customresourcedefinitions"),
@@ -31,6 +30,7 @@ _TO_INSTALL = (
     ("patch", "", "nodes"),
 )
 _TO_WORK = (("patch", "", "nodes"), ("list", "", "pods"), ("watch", "gpusteward.dev", "clusterpolicies"))
+_STATES = {Health.FINE: State.OK, Health.NOTICE: State.NOTICE, Health.NEEDS_PERSON: State.PROBLEM}
 _FOR_OPERANDS = (("create", "apps", "daemonsets"), ("create", "batch", "jobs"))
 
 
@@ -53,7 +53,7 @@ def versions(patient: Patient) -> Iterator[Result]:
             Result(State.NOTICE, warning) for warning in (verify(installed, needed) if patient.controller else ())
         )
     except Problem as error:
-        yield problem(str(error), "Bring the CRDs up to this version", _INSTALL)
+        yield problem(str(error), *patient.delivery.crds_installer.upgrade("Bring the CRDs up to this version"))
     yield Result(State.OK, f"Kubernetes is {found}")
 
 
@@ -76,28 +76,55 @@ def rights(patient: Patient) -> Iterator[Result]:
     if patient.controller:
         user = f"system:serviceaccount:{patient.namespace}:{pod_spec(patient.controller).get('serviceAccountName')}"
         if lacks := [*lacking(_TO_WORK, "", user), *lacking(_FOR_OPERANDS, patient.operand_namespace, user)]:
-            yield problem(f"the controller may not {some_of(lacks)}", "Put the chart's roles back", _INSTALL)
+            fix = patient.installer.apply_again("Put the chart's roles back")
+            yield problem(f"the controller may not {some_of(lacks)}", *fix)
     yield Result(State.OK, "the controller has its rights" if patient.controller else "you may install")
+
+
+def installer(patient: Patient) -> Iterator[Result]:
+    if why := patient.delivery.unreadable.get("installers"):
+        yield Result(State.UNKNOWN, why)
+    for one in patient.delivery.summarize_managers(patient.now):
+        if one.message != why:
+            state = State.UNKNOWN if one.state == UNKNOWN else _STATES[one.health]
+            yield Result(state, one.describe(), one.fix or "", one.repair or "")
+    if not patient.delivery.managers:
+        yield Result(State.OK, "no HelmRelease or Application manages gpusteward")
+
+
+def resources(patient: Patient) -> Iterator[Result]:
+    delivery = patient.delivery
+    if delivery.drift is None:
+        why = next(iter(delivery.unreadable.values()), "the Application is not in this cluster")
+        yield Result(State.UNKNOWN, f"what is declared is not known: {delivery.unreadable.get('drift', why)}")
+    for drift in delivery.drift or ():
+        yield problem(drift.message, drift.fix, drift.repair or "")
+    yield Result(State.OK, "no declared resource is missing or changed")
 
 
 def release(patient: Patient) -> Iterator[Result]:
     view, name = patient.view, patient.rendering.assumptions.release
     if rival := other_owner(view, patient.namespace, name):
         yield problem(rival, "Give the owner's namespace with -n, or uninstall the owner")
-    for summary in summarize_releases(our_releases(patient.client, patient.namespace, with_parents=True), patient.now):
-        if summary.health is Health.NEEDS_PERSON:
-            yield problem(f"release {summary.name} is {summary.status}", "Repair it", summary.repair or "")
+    if why := patient.delivery.unreadable.get("releases"):
+        yield Result(State.UNKNOWN, why)
+    retry = patient.installer.apply_again("Fix that, and apply the release again")
+    for found, _ in patient.delivery.releases or ():
+        if release_health(found, patient.now) is Health.NEEDS_PERSON:
+            yield problem(f"release {found.id.name} is {found.status}", *found.fix)
+            # No installer upgrades a release that is half uninstalled.
+            retry = found.fix if found.status == "uninstalling" else retry
     for cause in hook_failures(view, hook_jobs(view, patient.namespace), patient.now):
-        yield problem(cause, "Mend that, and upgrade again", _INSTALL)
+        yield problem(cause, *retry)
     if not patient.controller:
         yield Result(State.OK, f"gpusteward is not installed in namespace {patient.namespace}")
         return
     is_stopped = dig(patient.controller, "spec", "replicas") == 0
     scale = f"kubectl scale deployment {name_of(patient.controller)} -n {patient.namespace} --replicas=1"
-    for has_passed, found in check_release(view, patient.namespace, name, patient.now):
+    for has_passed, finding in check_release(view, patient.namespace, name, patient.now):
         if not has_passed:
             yield problem(
-                found, *(("Start it", scale) if is_stopped else ("See why", f"gpusteward why -n {patient.namespace}"))
+                finding, *(("Start it", scale) if is_stopped else ("See why", f"gpusteward why -n {patient.namespace}"))
             )
     for resource in resources_of(view, name):
         if dig(lack := condition_of(resource, "Prerequisites"), "status") == "False":

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from gpusteward.diagnosis.admission import Advice
 from gpusteward.engine.view import View
 from gpusteward.kube.client import Client
-from gpusteward.kube.kinds import CRON_JOB, DEPLOYMENT
 from gpusteward.kube.objects import Obj, labels_of
-from gpusteward.kube.source import Source
 from gpusteward.operands.owned import OPERAND_KINDS
+from gpusteward.overview.delivery import Delivery, read_delivery
+from gpusteward.overview.installation import controller_in as controller_in
 from gpusteward.releases.helm import Helm
+from gpusteward.releases.installers import ByHelm, Installer
 from gpusteward.review.foresight import inputs_of
 from gpusteward.review.rendering import Assumptions, Rendering, by_address
 
@@ -36,6 +38,8 @@ def problem(message: str, fix: str, command: str = "") -> Result:
 
 
 def advised(message: str, advice: Advice) -> Result:
+    if advice.assignments:
+        return problem(message, *ByHelm().set_values(advice.text, *advice.assignments))
     return problem(message, advice.text, advice.command)
 
 
@@ -50,6 +54,20 @@ class Patient:
     controller: Obj | None
     now: datetime
 
+    @cached_property
+    def delivery(self) -> Delivery:
+        return read_delivery(self.client, self.namespace, release=self.rendering.assumptions.release)
+
+    @property
+    def installer(self) -> Installer:
+        """The source of every fix that changes a value or applies the chart."""
+        return self.delivery.installer
+
+    def advised(self, message: str, advice: Advice) -> Result:
+        if advice.assignments:
+            return problem(message, *self.installer.set_values(advice.text, *advice.assignments))
+        return problem(message, advice.text, advice.command)
+
     @property
     def namespace(self) -> str:
         return self.rendering.settings.namespace
@@ -61,11 +79,6 @@ class Patient:
     @property
     def has_a_stack(self) -> bool:
         return any(resource["kind"] == kind.name for resource in self.rendering.resources for kind in OPERAND_KINDS)
-
-
-def controller_in(view: View, namespace: str) -> Obj | None:
-    labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=controller"
-    return next((obj for kind in (DEPLOYMENT, CRON_JOB) for obj in view.all(Source(kind, namespace, labels))), None)
 
 
 def as_installed(view: View, controller: Obj) -> Rendering:

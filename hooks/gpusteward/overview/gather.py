@@ -7,8 +7,9 @@ from gpusteward.engine.view import Unreadable, View
 from gpusteward.inventory.nodes import NODES
 from gpusteward.inventory.readiness import lacks_of
 from gpusteward.kube.errors import KubeError
+from gpusteward.overview.delivery import Delivery
 from gpusteward.overview.fleet import read_fleet, read_intel_nodes, read_unwatched
-from gpusteward.overview.installation import FoundReleases, read_controller, read_crds, summarize_releases
+from gpusteward.overview.installation import read_controller, read_crds, summarize_releases
 from gpusteward.overview.model import Overview
 from gpusteward.overview.work import read_recoveries, read_rollouts, read_workloads
 from gpusteward.ownership import settings_in
@@ -16,11 +17,9 @@ from gpusteward.ownership import settings_in
 Section = TypeVar("Section")
 
 
-def gather(
-    view: View, find_releases: Callable[[], FoundReleases], namespace: str, label: str, now: datetime
-) -> Overview:
+def gather(view: View, delivery: Delivery, namespace: str, label: str, now: datetime) -> Overview:
     """A read that fails costs its own section and no other."""
-    unreadable: dict[str, str] = {}
+    unreadable = dict(delivery.unreadable)
 
     def section(name: str, read: Callable[[], Section]) -> Section | None:
         try:
@@ -29,7 +28,7 @@ def gather(
             unreadable[name] = str(error)
             return None
 
-    releases = section("releases", lambda: summarize_releases(find_releases(), now))
+    releases = None if delivery.releases is None else summarize_releases(delivery.releases, now)
     recoveries = section("recoveries", lambda: read_recoveries(view))
     events = recoveries.events if recoveries else ()
     intel_nodes = section("intelNodes", lambda: read_intel_nodes(view)) or ()
@@ -39,7 +38,7 @@ def gather(
     return Overview(
         namespace=namespace,
         releases=releases,
-        crds=section("crds", lambda: read_crds(view, releases or ())),
+        crds=section("crds", lambda: read_crds(view, releases or (), delivery.crds_installer)),
         controller=section("controller", lambda: read_controller(view, namespace, now)),
         fleet=section(
             "fleet", lambda: read_fleet(view, label, events, intel_nodes, lacks, settings.runtime_required_taint)
@@ -49,5 +48,7 @@ def gather(
         recoveries=recoveries,
         workloads=section("workloads", lambda: read_workloads(view)),
         hooks=section("hooks", lambda: hook_failures(view, hook_jobs(view, namespace), now)),
+        installers=delivery.summarize_managers(now),
+        drift=delivery.drift,
         unreadable=unreadable,
     )

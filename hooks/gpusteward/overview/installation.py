@@ -7,11 +7,13 @@ from semver import Version
 
 from gpusteward.crds.skew import schema_version, skew_warning
 from gpusteward.engine.view import View
-from gpusteward.kube.kinds import CRD, CRON_JOB, LEASE
+from gpusteward.kube.kinds import CRD, CRON_JOB, DEPLOYMENT, LEASE
 from gpusteward.kube.lease import LEASE_NAME
-from gpusteward.kube.objects import dig, name_of, parse_time
+from gpusteward.kube.objects import Obj, dig, name_of, parse_time
 from gpusteward.kube.source import Source
+from gpusteward.overview.gitops import AT_WORK
 from gpusteward.overview.model import ControllerSummary, CrdSummary, Health, ReleaseSummary
+from gpusteward.releases.installers import Installer
 from gpusteward.releases.marks import owner_of
 from gpusteward.releases.records import Contents
 from gpusteward.releases.state import Release, age
@@ -25,8 +27,7 @@ _CRDS = Source(CRD, metadata_only=True)
 _CLOCK_SKEW = timedelta(seconds=30)
 # A run may take four minutes, and the next starts within one more.
 _CRON_GAP = timedelta(minutes=6)
-# For this long a pending release counts as being worked on, which a rollback would break into.
-_PENDING_AT_WORK = timedelta(minutes=30)
+_CONTROLLER = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=controller"
 
 
 def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSummary]:
@@ -39,7 +40,7 @@ def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSumma
             revision=release.latest.revision,
             status=release.status,
             since=release.latest.since,
-            health=(health := _release_health(release, now)),
+            health=(health := release_health(release, now)),
             repair=release.repair if health is Health.NEEDS_PERSON else None,
         )
         for release, contents in found
@@ -47,13 +48,13 @@ def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSumma
     ]
 
 
-def _release_health(release: Release, now: datetime) -> Health:
-    if release.is_pending and now < release.latest.since + _PENDING_AT_WORK:
+def release_health(release: Release, now: datetime) -> Health:
+    if release.is_left_over or (release.is_pending and now < release.latest.since + AT_WORK):
         return Health.NOTICE
     return Health.NEEDS_PERSON if release.needs_repair else Health.FINE
 
 
-def read_crds(view: View, releases: Sequence[ReleaseSummary]) -> CrdSummary:
+def read_crds(view: View, releases: Sequence[ReleaseSummary], installer: Installer) -> CrdSummary:
     names = sorted(definition.crd_name for definition in definitions().values())
     crds = [crd for name in names if (crd := view.get(_CRDS, name))]
     versions = {name_of(crd): schema_version(crd) for crd in crds}
@@ -69,6 +70,13 @@ def read_crds(view: View, releases: Sequence[ReleaseSummary]) -> CrdSummary:
         owners={name_of(crd): str(owner) for crd in crds if (owner := owner_of(crd))},
         missing=missing,
         notes=notes,
+        repair=(installer.apply_again("").command or None) if missing else None,
+    )
+
+
+def controller_in(view: View, namespace: str) -> Obj | None:
+    return next(
+        (obj for kind in (DEPLOYMENT, CRON_JOB) for obj in view.all(Source(kind, namespace, _CONTROLLER))), None
     )
 
 
@@ -79,8 +87,7 @@ def read_controller(view: View, namespace: str, now: datetime) -> ControllerSumm
         length = timedelta(seconds=dig(lease, "spec", "leaseDurationSeconds", default=0))
         if holder and renewed and now < parse_time(renewed) + length + _CLOCK_SKEW:
             return ControllerSummary(health=Health.FINE, state="running", message=f"led by {holder}")
-    labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=controller"
-    for job in view.all(Source(CRON_JOB, namespace, labels)):
+    for job in view.all(Source(CRON_JOB, namespace, _CONTROLLER)):
         since = parse_time(dig(job, "status", "lastSuccessfulTime", default=job["metadata"]["creationTimestamp"]))
         if now < since + _CRON_GAP:
             return ControllerSummary(health=Health.FINE, state="scheduled", message=f"as the CronJob {name_of(job)}")

@@ -37,6 +37,41 @@ class ReleaseSummary(Model):
     repair: str | None = None
 
 
+class InstallerSummary(Model):
+    """A HelmRelease or an Application."""
+
+    installer: str
+    kind: str
+    namespace: str | None
+    name: str
+    health: Health
+    # ready, progressing, deleting, failed, stalled, suspended, out-of-sync, degraded or unknown.
+    state: str
+    message: str
+    fix: str | None = None
+    repair: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}"
+
+    def describe(self) -> str:
+        return f"{self.subject} is {self.state}" + f": {self.message}" * bool(self.message)
+
+
+class Drift(Model):
+    """A resource that is not as its installer declares it."""
+
+    kind: str
+    name: str
+    # missing, terminating or different.
+    state: str
+    fields: list[str]
+    message: str
+    fix: str
+    repair: str | None = None
+
+
 class CrdSummary(Model):
     health: Health
     # From the name of each CRD in the cluster to its schema version, and to the release that owns it.
@@ -44,6 +79,8 @@ class CrdSummary(Model):
     owners: dict[str, str]
     missing: list[str]
     notes: list[str]
+    # What installs those that are missing.
+    repair: str | None = None
 
 
 class ControllerSummary(Model):
@@ -129,14 +166,17 @@ class Overview(Model):
     unwatched: list[str] | None = None
     # Why a hook Job has failed or does not start.
     hooks: list[str] | None = None
+    installers: list[InstallerSummary]
+    drift: list[Drift] | None = None
     unreadable: dict[str, str]
 
     @property
     def needs_person(self) -> bool:
-        parts = (*(self.releases or ()), self.crds, self.controller, *(self.rollouts or ()), self.recoveries)
+        parts = (*(self.releases or ()), *self.installers, self.crds, self.controller)
+        work = (*(self.rollouts or ()), self.recoveries)
         return (
-            any(part and part.health is Health.NEEDS_PERSON for part in parts)
+            any(part and part.health is Health.NEEDS_PERSON for part in (*parts, *work))
             or bool(self.fleet and NodeState.FAILED in self.fleet.counts)
-            or bool(self.hooks)
+            or bool(self.hooks or self.drift)
             or bool(self.workloads and self.workloads.stuck)
         )

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from gpusteward.kube.kinds import Kind
 from gpusteward.kube.objects import dig
 from gpusteward_render.documents import Obj, parse_documents
 from gpusteward_render.errors import InputError
 
+HELM_RELEASE = Kind("helm.toolkit.fluxcd.io/v2", "HelmRelease")
 FLUX_NAME = "helm.toolkit.fluxcd.io/name"
 FLUX_NAMESPACE = "helm.toolkit.fluxcd.io/namespace"
 # The names go into commands that people paste.

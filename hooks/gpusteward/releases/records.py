@@ -47,6 +47,8 @@ class Contents:
     flux: HelmRelease | None = None
     # Whether one of our charts is a dependency of its chart.
     includes_ours: bool = False
+    # Whether Helm 4 applied it server-side.
+    is_server_side: bool = False
 
 
 def list_records(client: Client, namespace: str | None, release: str | None = None) -> list[Record]:
@@ -84,7 +86,8 @@ def decode(obj: Obj) -> Contents:
     includes_ours = bool(
         re.search(r"(?m)^    (helm.sh/chart: \"?gpusteward-\d|gpusteward.dev/schema-version: )", manifest)
     )
-    return Contents(body["namespace"], chart, version, maker_of_manifest(manifest), includes_ours)
+    is_server_side = body.get("apply_method") == "ssa"
+    return Contents(body["namespace"], chart, version, maker_of_manifest(manifest), includes_ours, is_server_side)
 
 
 def _fetch(client: Client, record: Record) -> Obj:
@@ -117,8 +120,8 @@ def _record_of(obj: Obj) -> Record | None:
     if "name" not in labels or not labels.get("version", "").isdecimal():
         return None
     modified = labels.get("modifiedAt", "")
-    is_unix_time = modified.isdecimal() and len(modified) <= 10
-    since = (
-        datetime.fromtimestamp(int(modified), UTC) if is_unix_time else parse_time(obj["metadata"]["creationTimestamp"])
-    )
+    since = parse_time(obj["metadata"]["creationTimestamp"])
+    # Helm copies modifiedAt from the previous revision into a new record.
+    if modified.isdecimal() and len(modified) <= 10:
+        since = max(since, datetime.fromtimestamp(int(modified), UTC))
     return Record(Ref.of(obj), labels["name"], int(labels["version"]), labels.get("status", "unknown"), since, labels)

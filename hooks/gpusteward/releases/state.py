@@ -6,6 +6,7 @@ from datetime import datetime
 
 from gpusteward.kube.kinds import CONFIG_MAP
 from gpusteward.releases.flux import HelmRelease
+from gpusteward.releases.installers import ByArgoCd, ByFlux, Fix
 from gpusteward.releases.records import MAIN_CHART, Contents, Record
 
 # Besides Helm's own statuses.
@@ -37,6 +38,9 @@ class Release:
     why_unreadable: str = ""
     # Of the latest record, if that can be decoded.
     contents: Contents | None = None
+    # Set once its HelmRelease or Application has been read, with whether that still wants it installed.
+    manager: ByFlux | ByArgoCd | None = None
+    is_declared: bool = False
 
     @property
     def latest(self) -> Record:
@@ -61,16 +65,27 @@ class Release:
 
     @property
     def needs_repair(self) -> bool:
-        return not self.is_gone and self.status not in ("deployed", UNREADABLE)
+        return not (self.is_gone or self.is_left_over) and self.status not in ("deployed", UNREADABLE)
+
+    @property
+    def is_left_over(self) -> bool:
+        """Argo CD has taken its objects over, and neither reads nor writes Helm's records."""
+        return isinstance(self.manager, ByArgoCd)
 
     @property
     def flux(self) -> HelmRelease | None:
+        if isinstance(self.manager, ByFlux):
+            return self.manager.helm_release
         return self.contents.flux if self.contents else None
 
     @property
+    def fix(self) -> Fix:
+        """Only for a release that was already being uninstalled does it delete any of its objects."""
+        return Fix(*self._repair()) if self.needs_repair else Fix("")
+
+    @property
     def repair(self) -> str:
-        """A command. Only for a release that was already being uninstalled does it delete any of its objects."""
-        return self._repair()[1] if self.needs_repair else ""
+        return self.fix.command
 
     def describe(self, now: datetime) -> str:
         """One paragraph. If there is a repair command, it ends with it."""
@@ -80,7 +95,7 @@ class Release:
             return f"Helm has no record of release {self.id}"
         state = f"release {self.id} has been {self.status} for {age(self.latest.since, now)}"
         state += f", at revision {self.latest.revision}"
-        return f"{state}. {': '.join(self._repair())}" if self.needs_repair else state
+        return f"{state}. {self.fix}" if self.needs_repair else state
 
     @property
     def is_stored_elsewhere(self) -> bool:
@@ -100,16 +115,14 @@ class Release:
             return self._repair_of_an_uninstall()
         # After a rollback by hand, Flux forgets its history and upgrades again, with nothing left to roll back to.
         if self.flux:
-            return (
-                "Flux manages it, and would undo a repair by Helm. Mend the cause, then have it try again",
-                f"flux reconcile {self.flux.arguments} --force",
+            return self._by_flux.apply_again(
+                "Flux manages it, and would undo a repair by Helm. Fix the cause, then have it try again"
             )
         if self.is_stored_elsewhere and self.is_pending:
             return "If Flux is no longer at work on it, remove the record of that revision", self.forget_latest
         if self.is_stored_elsewhere:
-            return (
-                "Its records are kept apart, as by Flux, so mend the cause and retry its HelmRelease",
-                f"flux reconcile {_SOME_HELM_RELEASE.arguments} --force",
+            return self._by_flux.apply_again(
+                "Its records are kept apart, as by Flux, so fix the cause and retry its HelmRelease"
             )
         first = "If no Helm is still at work on it," if self.is_pending else "Upgrade it again with Helm, or"
         if self.status == "pending-rollback":
@@ -125,7 +138,14 @@ class Release:
         name, namespace, good = self.id.name, self.id.namespace, self._last_good_revision()
         is_ours = self.contents is not None and self.contents.chart == MAIN_CHART
         clean_up = f"gpusteward uninstall -n {namespace} --release {name}"
-        flux = self.flux or _SOME_HELM_RELEASE
+        flux = self._by_flux.helm_release
+        if self.is_declared:
+            # Flux's uninstall remediation has failed. Flux has no action for this state, and installs what is absent.
+            text, retry = self._by_flux.apply_again(
+                f"HelmRelease {flux} still declares it. Once Flux has stopped trying to uninstall it, fix what made "
+                "the release fail. Then remove Helm's records, which leaves its objects in place, and install it again"
+            )
+            return text, f"{self._forget} && {retry}"
         if self.flux or self.is_stored_elsewhere:
             # Flux would go on uninstalling what Helm had rolled back.
             keep = (
@@ -142,11 +162,16 @@ class Release:
                 f"kubectl patch {flux.arguments} --type merge -p '{_NO_HOOKS}'",
             )
         if is_ours:
-            return f"{keep} To finish uninstalling it, even if its hook cannot run", f"{self._driver}{clean_up}"
+            first = ", delete the HelmRelease. Then" if self.flux and not self.manager else ""
+            return f"{keep} To finish uninstalling it{first}, even if its hook cannot run", f"{self._driver}{clean_up}"
         return (
             f"{keep} To finish uninstalling it, run this, with --no-hooks if a hook cannot run",
             f"{self._driver}helm uninstall {name} -n {namespace}",
         )
+
+    @property
+    def _by_flux(self) -> ByFlux:
+        return self.manager if isinstance(self.manager, ByFlux) else ByFlux(self.flux or _SOME_HELM_RELEASE)
 
     @property
     def _driver(self) -> str:

@@ -2,14 +2,12 @@
 
 from gpusteward.engine.actions import Action, Patch
 from gpusteward.engine.view import View
-from gpusteward.kube.kinds import Kind
 from gpusteward.kube.objects import Obj, annotations_of, dig, is_deleting, labels_of, name_of
 from gpusteward.kube.source import Source
-from gpusteward.operands.teardown import ARGO_TRACKING
-from gpusteward.releases.flux import maker_of
+from gpusteward.releases.flux import HELM_RELEASE, maker_of
+from gpusteward.releases.gitops import APPLICATION, ARGO_TRACKING
 
-_APPLICATIONS = Source(Kind("argoproj.io/v1alpha1", "Application"), metadata_only=True)
-_HELM_RELEASE = Kind("helm.toolkit.fluxcd.io/v2", "HelmRelease")
+_APPLICATIONS = Source(APPLICATION, metadata_only=True)
 
 
 def application_of(view: View, obj: Obj) -> Obj | None:
@@ -22,7 +20,7 @@ def application_of(view: View, obj: Obj) -> Obj | None:
 
 def helm_release_of(view: View, obj: Obj) -> Obj | None:
     maker = maker_of(obj)
-    return view.get(Source(_HELM_RELEASE, maker.namespace, metadata_only=True), str(maker)) if maker else None
+    return view.get(Source(HELM_RELEASE, maker.namespace, metadata_only=True), str(maker)) if maker else None
 
 
 def is_cascading(application: Obj) -> bool:

@@ -6,13 +6,16 @@ import click
 
 from gpusteward.cli.helm_options import release_name, storage_option
 from gpusteward.cli.options import Target, output_option, target_options
-from gpusteward.cli.terminal import print_data, print_table
+from gpusteward.cli.terminal import print_data, print_table, say, warn
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
 from gpusteward.engine.view import Snapshot, Unreadable
 from gpusteward.errors import Problem
 from gpusteward.kube.objects import Obj, format_time
+from gpusteward.overview.delivery import find_managed
+from gpusteward.overview.gitops import summarize_manager
+from gpusteward.overview.model import Health
+from gpusteward.releases.installers import ByArgoCd, Fix
 from gpusteward.releases.records import read_contents
-from gpusteward.releases.search import find_release
 from gpusteward.releases.state import ReleaseId, age
 
 
@@ -32,21 +35,25 @@ def command() -> None:
 @output_option
 @target_options
 def check(target: Target, name: str, record_namespaces: tuple[str, ...], output: str) -> None:
-    """Show the state of a Helm release, and how to repair it.
+    """Show the state of a Helm release and of its HelmRelease or Application, and how to repair it.
 
-    It exits 0 only if the release is deployed. It never edits a release or prints its values.
+    It exits 0 only if the release is deployed, and Flux or Argo CD, where one manages it, reports no problem. It never
+    edits a release or prints its values.
 
     \b
     Example:
       gpusteward release check gpusteward-crds -n gpusteward
     """
     now, wanted = datetime.now(UTC), ReleaseId(name, target.namespace)
-    release = find_release(target.client, wanted, record_namespaces, anywhere=not record_namespaces)
+    release, managers = find_managed(target.client, wanted, record_namespaces)
     contents = (release.contents or read_contents(target.client, release.latest)) if release.records else None
     if contents:
         # As with Helm, the namespace given may be that of the records.
         release = replace(release, id=ReleaseId(name, contents.namespace))
-    report: Obj = {"name": name, "namespace": release.id.namespace, "status": release.status, "repair": release.repair}
+    installers = [summarize_manager(manager, release, now) for manager in managers]
+    repair = release.repair or next((one.repair for one in installers if one.repair), "")
+    report: Obj = {"name": name, "namespace": release.id.namespace, "status": release.status, "repair": repair}
+    report["installers"] = [one.model_dump(mode="json", by_alias=True) for one in installers]
     if contents:
         latest = release.latest
         report |= {
@@ -62,11 +69,23 @@ def check(target: Target, name: str, record_namespaces: tuple[str, ...], output:
             row = [name, contents.namespace, latest.revision, release.status, age(latest.since, now), chart, latest.ref]
             print_table(["name", "namespace", "revision", "status", "age", "chart", "record"], [row])
     causes = []
-    if release.needs_repair:
+    if release.needs_repair or any(one.health is Health.NEEDS_PERSON for one in installers):
         view = Snapshot.of_cluster(target.client)
         with suppress(Unreadable):
             causes = report["hooks"] = hook_failures(view, hook_jobs(view, release.id.namespace, name), now)
     if output != "table":
         print_data(report, output)
-    if release.status != "deployed":
-        raise Problem("\n".join([release.describe(now), *causes]))
+    # Argo CD keeps no records of Helm's, so its Application is all that there is to judge.
+    is_argo_cds = any(manager.obj and isinstance(manager.installer, ByArgoCd) for manager in managers)
+    problems = [] if release.status == "deployed" or is_argo_cds else [release.describe(now)]
+    for manager, one in zip(managers, installers, strict=True):
+        if one.health is Health.FINE:
+            if output == "table":
+                say(f"{one.describe()}.")
+        elif manager.obj or manager.why_unreadable:
+            fix = Fix(one.fix, one.repair or "") if one.fix and one.repair != release.repair else None
+            problems.append(one.describe().rstrip(".") + f". {fix}" * bool(fix))
+        else:
+            warn(one.describe())
+    if problems:
+        raise Problem("\n".join([*problems, *causes]))

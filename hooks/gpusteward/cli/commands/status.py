@@ -19,11 +19,10 @@ from gpusteward.engine.caches import CachedView, Caches
 from gpusteward.engine.view import Snapshot
 from gpusteward.kube.cache import Timing
 from gpusteward.kube.objects import Obj, format_time
+from gpusteward.overview.delivery import Delivery, read_delivery
 from gpusteward.overview.gather import gather
-from gpusteward.overview.installation import FoundReleases
 from gpusteward.overview.model import Overview
 from gpusteward.overview.node import describe_node
-from gpusteward.releases.search import our_releases
 from gpusteward.settings import Settings
 from gpusteward.vendors.nvidia.keys import PRODUCT
 from gpusteward_render.errors import InputError
@@ -72,33 +71,28 @@ def command(
         _show_node(detail) if output == "table" else print_data(detail, output)
         click.get_current_context().exit(int(check and detail["state"] != "ready"))
 
-    def find_releases() -> FoundReleases:
-        namespaces = dict.fromkeys([target.namespace, *record_namespaces])
-        return [
-            found for namespace in namespaces for found in our_releases(target.client, namespace, with_parents=True)
-        ]
-
+    read = functools.partial(read_delivery, target.client, target.namespace, record_namespaces)
     if watch:
-        with suppress(KeyboardInterrupt), closing(_follow(target, find_releases, group_by)) as overviews:
+        with suppress(KeyboardInterrupt), closing(_follow(target, read, group_by)) as overviews:
             _show_each(overviews, target, output)
         return
     view = Snapshot.of_cluster(target.client, is_hurried=True)
-    overview = gather(view, find_releases, target.namespace, group_by, datetime.now(UTC))
+    overview = gather(view, read(), target.namespace, group_by, datetime.now(UTC))
     _show(overview, target, output)
     click.get_current_context().exit(int(check and (overview.needs_person or bool(overview.unreadable))))
 
 
-def _follow(target: Target, find_releases: Callable[[], FoundReleases], label: str) -> Generator[Overview, None, None]:
+def _follow(target: Target, read: Callable[[], Delivery], label: str) -> Generator[Overview, None, None]:
     """From watches, so that a large fleet is listed once."""
     # A watch that fails shows on the screen, which a log line would tear.
     logging.getLogger("gpusteward.kube").setLevel(logging.CRITICAL)
     caches = Caches(target.client, Timing(), lambda _source, _key: None)
     view = CachedView(caches, lambda: None)
-    recent = functools.lru_cache(maxsize=1)(lambda _period: find_releases())
+    recent = functools.lru_cache(maxsize=1)(lambda _period: read())
     try:
         while True:
-            releases = functools.partial(recent, time.monotonic() // _RELEASE_SECONDS)
-            yield gather(view, releases, target.namespace, label, datetime.now(UTC))
+            delivery = recent(time.monotonic() // _RELEASE_SECONDS)
+            yield gather(view, delivery, target.namespace, label, datetime.now(UTC))
             time.sleep(_REDRAW_SECONDS)
     finally:
         caches.stop()

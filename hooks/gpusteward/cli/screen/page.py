@@ -1,5 +1,6 @@
 """Lines of styled text. Whatever comes from a cluster passes through `plain`, and is never read as markup."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,7 @@ from gpusteward.overview.model import Health
 from gpusteward.text import printable
 
 _MARKS = {Health.FINE: ("✓", "green"), Health.NOTICE: ("•", "cyan"), Health.NEEDS_PERSON: ("!", "bold yellow")}
+_SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -61,9 +63,12 @@ class Page:
             self.hanging(Text("    "), plain(note, style))
 
     def command(self, words: Sequence[str]) -> None:
+        self.shell(shlex.join(words))
+
+    def shell(self, command: str) -> None:
         """It can always be copied whole. A live screen cuts a long line, so there it is continued."""
         lines: list[str] = []
-        for word in map(printable, map(shlex.quote, words)):
+        for word in map(printable, _SHELL_WORD.findall(command)):
             if lines and not (self._is_live and len(f"    $ {lines[-1]} {word} \\") > self.width):
                 lines[-1] += f" {word}"
             else:

@@ -1,6 +1,5 @@
 """The screen, from top to bottom."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -65,8 +64,15 @@ class Screen:
         for release in overview.releases or ():
             state = f"{release.status} {age(release.since, self.now)} ago, revision {release.revision}"
             rows.append((release.health, f"release {release.name}", release.version, state, (), release.repair))
-        if overview.releases == []:
-            rows.append((Health.NOTICE, "releases", "none", "normal under Argo CD; otherwise check -n", (), None))
+        for one in overview.installers:
+            rows.append((one.health, one.subject, one.state, one.message, [one.fix] if one.fix else (), one.repair))
+        if overview.releases == [] and not overview.installers:
+            rows.append((Health.NOTICE, "releases", "none", "normal after kubectl apply; otherwise check -n", (), None))
+        drift = overview.drift or []
+        for found in drift[:_MAX_ITEMS]:
+            rows.append((Health.NEEDS_PERSON, "resource", found.state, found.message, [found.fix], found.repair))
+        if (rest := len(drift) - _MAX_ITEMS) > 0:
+            rows.append((Health.NEEDS_PERSON, "resources", f"{rest:,} more", "which -o yaml lists", (), None))
         if overview.hooks:
             rows.append((Health.NEEDS_PERSON, "hook", "failing", "", overview.hooks, None))
         if crds := overview.crds:
@@ -79,7 +85,7 @@ class Screen:
             page.item(health, lead, plain(detail, "dim" if health is Health.FINE else ""))
             page.notes(notes)
             if repair:
-                page.command(shlex.split(repair))
+                page.shell(repair)
 
     def _recoveries(self, page: Page, recoveries: Recoveries) -> None:
         events, shown = recoveries.events, recoveries.events[:_MAX_ITEMS]
@@ -121,7 +127,7 @@ class Screen:
 
 def _ownership(crds: CrdSummary, namespace: str) -> str:
     if not crds.versions:
-        return "run `gpusteward install`"
+        return f"run `{crds.repair}`" if crds.repair else "apply the CRDs chart"
     owners = some_of({owner.removeprefix(f"{namespace}/") for owner in crds.owners.values()})
     unowned = len(crds.versions) - len(crds.owners)
     if not owners:

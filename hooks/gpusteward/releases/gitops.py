@@ -1,0 +1,129 @@
+"""Finds the HelmRelease or the Application that manages a release, by its marks on objects or by what it declares."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gpusteward.kube.client import Client
+from gpusteward.kube.errors import ApiError
+from gpusteward.kube.kinds import Kind, Ref
+from gpusteward.kube.objects import Obj, annotations_of, dig, key_of, name_of
+from gpusteward.releases.declared import Declared, declared_in
+from gpusteward.releases.flux import HELM_RELEASE, HelmRelease
+from gpusteward.releases.installers import ByArgoCd, ByFlux
+from gpusteward.releases.state import ReleaseId
+from gpusteward_render.errors import InputError
+
+APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
+ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+_TRACKED = re.compile(r"(?:([a-z0-9][-a-z0-9]*)_)?([a-z0-9][-a-z0-9.]*):")
+
+IsWanted = Callable[[Declared], bool]
+
+
+@dataclass(frozen=True)
+class Manager:
+    """A HelmRelease or an Application."""
+
+    installer: ByFlux | ByArgoCd
+    ref: Ref
+    # None if it may not be read, or is not in this cluster: both can also manage a cluster from another.
+    obj: Obj | None = None
+    why_unreadable: str = ""
+    declared: Declared | None = None
+
+    @property
+    def release(self) -> ReleaseId | None:
+        if not self.declared:
+            return None
+        # Flux shortens a long name.
+        history = dig(self.obj, "status", "history") if isinstance(self.installer, ByFlux) else None
+        return ReleaseId(history[0]["name"] if history else self.declared.name, self.declared.namespace)
+
+    @property
+    def storage_namespace(self) -> str:
+        """Where Flux keeps Helm's records. Without the HelmRelease, where it does by default."""
+        stated = (dig(self.obj, part, "storageNamespace") for part in ("status", "spec"))
+        return str(next(filter(None, stated), self.ref.namespace))
+
+
+def tracker_of(obj: Obj) -> Ref | None:
+    """The Application in Argo CD's annotation, which names a namespace only if that is not Argo CD's own."""
+    found = _TRACKED.match(annotations_of(obj).get(ARGO_TRACKING, ""))
+    return Ref(APPLICATION, found[2], found[1]) if found else None
+
+
+def find_helm_releases(client: Client, marked: Collection[HelmRelease], is_wanted: IsWanted) -> list[Manager]:
+    """Those that marks name, and those that declare a wanted release, which may have failed before it made anything."""
+    found = {}
+    for obj in _unless_denied(client, HELM_RELEASE):
+        maker = HelmRelease(name_of(obj), obj["metadata"]["namespace"])
+        if maker in marked or (not dig(obj, "spec", "kubeConfig") and any(map(is_wanted, _declared_by(obj)))):
+            found[maker] = _of_flux(maker, obj)
+    for maker in set(marked) - found.keys():
+        found[maker] = _of_flux(maker, *_get(client, Ref(HELM_RELEASE, maker.name, maker.namespace)))
+    return [found[maker] for maker in sorted(found, key=str)]
+
+
+def find_applications(
+    client: Client, tracked: Collection[Ref], is_wanted: IsWanted, guesses: Iterable[str] | None
+) -> list[Manager]:
+    """Applications are large and many, so they are asked for by name. With no `guesses` at a name, all are read."""
+    names = {*(ref.name for ref in tracked), *(guesses or ())}
+    selectors = [""] if guesses is None else [f"metadata.name={name}" for name in sorted(names)]
+    managers, unseen = [], set(tracked)
+    for obj in (obj for fields in selectors for obj in _unless_denied(client, APPLICATION, fields)):
+        refs = {Ref.of(obj), Ref(APPLICATION, name_of(obj))} & set(tracked)
+        wanted = next(filter(is_wanted, _declared_by(obj)), None)
+        if refs or (wanted and _deploys_here(obj)):
+            managers.append(_of_argo_cd(obj, wanted))
+            unseen -= refs
+    for ref in sorted(unseen, key=str):
+        # Someone who may not list them everywhere may still read one where Argo CD usually is.
+        found, why = _get(client, Ref(APPLICATION, ref.name, ref.namespace or "argocd"))
+        if found:
+            managers.append(_of_argo_cd(found, next(filter(is_wanted, _declared_by(found)), None)))
+        else:
+            managers.append(Manager(ByArgoCd("/".join(filter(None, (ref.namespace, ref.name)))), ref, None, why))
+    return managers
+
+
+def _of_flux(maker: HelmRelease, obj: Obj | None, why_unreadable: str = "") -> Manager:
+    installer = ByFlux(maker, bool(dig(obj, "spec", "suspend")))
+    declared = next(iter(_declared_by(obj)), None) if obj else None
+    return Manager(installer, Ref(HELM_RELEASE, maker.name, maker.namespace), obj, why_unreadable, declared)
+
+
+def _of_argo_cd(obj: Obj, declared: Declared | None) -> Manager:
+    is_syncing = "operation" in obj or dig(obj, "status", "operationState", "phase") in ("Running", "Terminating")
+    return Manager(ByArgoCd(key_of(obj), is_syncing), Ref.of(obj), obj, declared=declared)
+
+
+def _deploys_here(application: Obj) -> bool:
+    destination = dig(application, "spec", "destination", default={})
+    return destination.get("name") == "in-cluster" or "//kubernetes.default.svc" in destination.get("server", "")
+
+
+def _declared_by(obj: Obj) -> list[Declared]:
+    with suppress(InputError):
+        return list(declared_in([obj]))
+    return []
+
+
+def _unless_denied(client: Client, kind: Kind, fields: str = "") -> Iterator[Obj]:
+    """A cluster without Flux or Argo CD answers 403 as well, so that says nothing unless a mark names one."""
+    try:
+        yield from client.items(kind, fields=fields)
+    except ApiError as error:
+        if error.code not in (403, 404):
+            raise
+
+
+def _get(client: Client, ref: Ref) -> tuple[Obj | None, str]:
+    try:
+        return client.get(ref), ""
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return None, f"you may not get {ref}"
