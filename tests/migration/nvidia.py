@@ -1,15 +1,15 @@
 """A stand-in for a cluster under NVIDIA's operator: a real Helm release, and what the operator would make."""
 
-from gpusteward.kube.kinds import DAEMON_SET, NODE, POD, VENDOR_CLUSTER_POLICY
-from gpusteward.kube.objects import condition_of, dig, key_of, labels_of, name_of, owner_reference
+from gpusteward.kube.kinds import NODE, POD, VENDOR_CLUSTER_POLICY, VENDOR_DRIVER
+from gpusteward.kube.objects import condition_of, dig, key_of, labels_of, name_of
 from gpusteward.vendors.nvidia import keys
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
+from tests.migration.operator import DRIVER, HOME, owned_by, reconcile, workload
 from tests.support.objects import open_crd, pod
 
-HOME = "gpu-operator"
-DRIVER = {"app.kubernetes.io/component": "nvidia-driver"}
+GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
 
 
 def summary(name, gate, update="RollingUpdate", labels=None):
@@ -30,28 +30,28 @@ SMALL = (
 )
 
 
-def workload(kind, name, labels, pod_spec=None, selector=None, **spec):
-    pod_spec = {"containers": [{"name": "main", "image": f"example.invalid/{name}:1"}]} | (pod_spec or {})
-    template = {"metadata": {"labels": labels}, "spec": pod_spec}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": kind,
-        "metadata": {"name": name, "namespace": HOME, "labels": dict(labels)},
-        "spec": {"selector": {"matchLabels": selector or labels}, "template": template, **spec},
-    }
+def write_chart(folder, name, *objects):
+    (folder / "templates").mkdir(parents=True, exist_ok=True)
+    (folder / "Chart.yaml").write_text(f"{{apiVersion: v2, name: {name}, version: 26.7.0}}")
+    (folder / "templates" / "all.yaml").write_text(dump_yaml(*objects))
+    return folder
 
 
-def install_their_chart(cluster, folder, spec=None, values=None):
+def their_chart(folder, spec=None, pool=None, name="gpu-operator"):
+    """`pool` is the spec of an NVIDIADriver."""
+
     def of(name):
         return {"app.kubernetes.io/name": name, "app.kubernetes.io/instance": "gpu-operator"}
 
-    cluster.create_crds([open_crd("ClusterPolicy", "nvidia.com", "Cluster")])
-    cluster.create_namespace(HOME)
     hook = {"name": "cleanup", "annotations": {"helm.sh/hook": "pre-delete,post-delete"}}
     rule = {"name": "nfd-rules", "labels": of("node-feature-discovery")}
-    objects = [
-        workload("Deployment", "gpu-operator", of("gpu-operator") | {"app": "gpu-operator"}),
-        workload("DaemonSet", "nfd-worker", of("node-feature-discovery"), {"nodeSelector": {"role": "cpu"}}),
+    worker = {"nodeSelector": {"role": "cpu"}, "tolerations": [GPU_TOLERATION]}
+    driver = {"apiVersion": "nvidia.com/v1alpha1", "kind": "NVIDIADriver", "metadata": {"name": "default"}}
+    return write_chart(
+        folder / "chart",
+        name,
+        workload("Deployment", "gpu-operator", of("gpu-operator") | {"app": "gpu-operator"}, replicas=1),
+        workload("DaemonSet", "nfd-worker", of("node-feature-discovery") | {"role": "worker"}, worker),
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": rule, "data": {"rule": '{{ "{{ range .x }}" }}'}},
         {
             "apiVersion": "nvidia.com/v1",
@@ -59,54 +59,50 @@ def install_their_chart(cluster, folder, spec=None, values=None):
             "metadata": {"name": "cluster-policy"},
             "spec": spec or {},
         },
+        *([driver | {"spec": pool}] if pool else []),
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": hook},
-    ]
-    (folder / "chart" / "templates").mkdir(parents=True)
-    (folder / "chart" / "Chart.yaml").write_text("{apiVersion: v2, name: gpu-operator, version: 26.7.0}")
-    (folder / "chart" / "templates" / "all.yaml").write_text(dump_yaml(*objects))
-    cluster.run(
-        "helm4", "install", "gpu-operator", folder / "chart", "-n", HOME, "-f", "-", stdin=dump_yaml(values or {})
     )
 
 
-def run_their_stack(cluster, folder, nodes=2, daemonsets=SMALL, busy=True):
-    install_their_chart(cluster, folder)
-    owned = {
-        "ownerReferences": [
-            owner_reference(cluster.get(VENDOR_CLUSTER_POLICY, "cluster-policy")) | {"blockOwnerDeletion": True}
-        ]
-    }
+def their_specs(has_pools, version="1"):
+    driver = {"version": version, "upgradePolicy": {"autoUpgrade": True}}
+    return {"driver": driver | {"useNvidiaDriverCRD": has_pools}}, driver if has_pools else None
+
+
+def discovery_chart(folder):
+    """As its makers' chart does, it names and selects by the release, and tolerates no taint unless told to."""
+    chart = write_chart(folder / "discovery", "node-feature-discovery")
+    labels = {"app.kubernetes.io/name": "node-feature-discovery", "app.kubernetes.io/instance": "RELEASE"}
+    worker = workload("DaemonSet", "RELEASE-worker", labels, {"tolerations": "GIVEN", "nodeSelector": {"role": "cpu"}})
+    text = dump_yaml(worker).replace("RELEASE", "{{ .Release.Name }}")
+    (chart / "templates" / "all.yaml").write_text(text.replace("GIVEN", "{{ toJson .Values.worker.tolerations }}"))
+    (chart / "values.yaml").write_text("worker: {tolerations: []}")
+    return chart
+
+
+def install_their_chart(cluster, folder, spec=None, values=None, pool=None, name="gpu-operator"):
+    kinds = (VENDOR_CLUSTER_POLICY, VENDOR_DRIVER)
+    cluster.create_crds([open_crd(k.name, k.group, "Cluster", k.api_version.partition("/")[2]) for k in kinds])
+    cluster.create_namespace(HOME)
+    chart = their_chart(folder, spec, pool, name)
+    cluster.run("helm4", "install", "gpu-operator", chart, "-n", HOME, "-f", "-", stdin=dump_yaml(values or {}))
+
+
+def run_their_stack(cluster, folder, nodes=2, daemonsets=SMALL, busy=True, has_pools=False, chart="gpu-operator"):
+    spec, pool = their_specs(has_pools)
+    install_their_chart(cluster, folder, spec, pool=pool, name=chart)
     labels = dict.fromkeys((keys.PRESENT, *keys.CONTAINER_SET), "true") | {keys.UPGRADE_STATE: "upgrade-done"}
     names = [f"n{number:02}" for number in range(nodes)]
     cluster.create(node("cpu", {"role": "cpu"}))
     for name in names:
-        made = gpu_node(name, labels)
+        made = gpu_node(name, labels | ({keys.OWNER: "default"} if has_pools else {}))
         made["status"]["capacity"]["nvidia.com/gpu"] = "1"
         cluster.create(made)
-    for found in daemonsets:
-        containers = {
-            part: [
-                {"name": c["name"], "image": c["image"], "env": [{"name": k, "value": v} for k, v in c["env"].items()]}
-                for c in found["containers"]
-                if c["init"] == (part == "initContainers")
-            ]
-            for part in ("initContainers", "containers")
-        }
-        pod_spec = containers | {"nodeSelector": found["nodeSelector"]}
-        made = workload(
-            "DaemonSet",
-            found["name"],
-            found["podLabels"],
-            pod_spec,
-            found["selector"],
-            updateStrategy={"type": found["update"]},
-        )
-        cluster.create(made | {"metadata": made["metadata"] | owned})
     cluster.create(
         {
             "apiVersion": "node.k8s.io/v1",
             "kind": "RuntimeClass",
-            "metadata": {"name": "nvidia"} | owned,
+            "metadata": {"name": "nvidia"} | owned_by(cluster.get(VENDOR_CLUSTER_POLICY, "cluster-policy")),
             "handler": "nvidia",
         }
     )
@@ -114,15 +110,9 @@ def run_their_stack(cluster, folder, nodes=2, daemonsets=SMALL, busy=True):
         job = pod(f"job-{name}", name)
         job["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": "1"}}
         cluster.create(job)
-    wait_for(lambda: all(map(is_steady, cluster.all(DAEMON_SET, HOME))), "their pods", seconds=120)
+    reconcile(cluster, daemonsets)
     wait_for(lambda: cluster.all(POD, HOME, "app=gpu-operator"), "their operator's pod")
     return names
-
-
-def is_steady(daemonset):
-    status = daemonset["status"]
-    counts = {status.get(name, 0) for name in ("desiredNumberScheduled", "numberReady")}
-    return status.get("observedGeneration") == daemonset["metadata"]["generation"] and len(counts) == 1
 
 
 def running(cluster):

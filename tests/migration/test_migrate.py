@@ -10,11 +10,9 @@ from gpusteward.kube.kinds import (
     DEPLOYMENT,
     NODE,
     POD,
-    RUNTIME_CLASS,
     SECRET,
-    VENDOR_CLUSTER_POLICY,
 )
-from gpusteward.kube.objects import dig, labels_of, name_of
+from gpusteward.kube.objects import dig, labels_of, name_of, pick
 from gpusteward.kube.patches import merged
 from gpusteward.uninstall.discovery import MADE_AS
 from gpusteward.vendors.nvidia import keys
@@ -22,42 +20,23 @@ from gpusteward_render.operands import marks
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
 from tests.importing.real import expected
-from tests.migration.nvidia import HOME, SMALL, is_steady, rolled_out, run_their_stack, running, servers
+from tests.migration.nvidia import (
+    GPU_TOLERATION,
+    SMALL,
+    discovery_chart,
+    rolled_out,
+    run_their_stack,
+    running,
+    servers,
+    write_chart,
+)
+from tests.migration.operator import HOME, is_steady
+from tests.migration.steps import ROLLING, STACK, migrate, their_state, wait_until_in_charge
 from tests.operands.builders import BOTH, daemonsets, only
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, open_crd, resource
 
-STACK = only("driver", "toolkit")
-ROLLING = {
-    "driver": {
-        "upgradePolicy": {
-            "autoUpgrade": True,
-            "maxParallelUpgrades": 3,
-            "maxUnavailable": 2,
-            "podDeletion": {"force": True},
-        }
-    }
-}
-
-
-def migrate(cluster, *flags, code=0, **options):
-    result = gpusteward("migrate", *flags, cluster=cluster, **options)
-    assert result.exit_code == code, result.output
-    return result.output
-
-
-def their_state(cluster):
-    def kept(obj):
-        return obj.get("spec"), [reference["kind"] for reference in obj["metadata"].get("ownerReferences", ())]
-
-    kinds = ((DAEMON_SET, HOME), (DEPLOYMENT, HOME), (VENDOR_CLUSTER_POLICY, None), (RUNTIME_CLASS, None))
-    found = (obj for kind, namespace in kinds for obj in cluster.all(kind, namespace))
-    return {(obj["kind"], name_of(obj)): kept(obj) for obj in found if marks.OPERAND not in labels_of(obj)}
-
-
-def wait_until_in_charge(cluster):
-    wait_for(lambda: rolled_out(cluster.get(CLUSTER_POLICY, "p")) == "Migrating", "our DaemonSets")
-    wait_for(lambda: all(map(is_steady, cluster.all(DAEMON_SET))), "the DaemonSet controller")
+NFD = "node-feature-discovery"
 
 
 def changes_since(cluster, kind, version):
@@ -134,6 +113,31 @@ def there_and_back_and_on(cluster, steward, names, spec, seconds):
 @pytest.mark.slow
 def test_a_cluster_is_taken_over_handed_back_rolled_and_finished(cluster, steward, tmp_path):
     there_and_back_and_on(cluster, steward, run_their_stack(cluster, tmp_path), STACK, 60)
+
+    cluster.run("helm4", "upgrade", NFD, discovery_chart(tmp_path), "-n", HOME, "--reset-then-reuse-values")
+    (worker,) = cluster.all(DAEMON_SET, HOME)
+    assert (name_of(worker), worker["spec"]["template"]["spec"]["tolerations"]) == (f"{NFD}-worker", [GPU_TOLERATION])
+
+
+@pytest.mark.slow
+def test_discovery_outlives_the_upgrade_of_a_parent_chart_and_then_moves_to_its_own(cluster, tmp_path):
+    run_their_stack(cluster, tmp_path, nodes=0, chart="platform")
+    cluster.create(resource("ClusterPolicy", "p", STACK))
+    cluster.client.apply(
+        pick(cluster.get(CONFIG_MAP, "nfd-rules", HOME), "apiVersion", "kind", "data")
+        | {"metadata": {"name": "nfd-rules", "namespace": HOME}},
+        manager="helm-controller",
+    )
+    migrate(cluster, "--yes")
+    printed = migrate(cluster, "--finish", "--yes")
+    assert "helm-controller" not in str(cluster.get(CONFIG_MAP, "nfd-rules", HOME)["metadata"]["managedFields"])
+
+    cluster.run("helm4", "upgrade", "gpu-operator", write_chart(tmp_path / "parent", "platform"), "-n", HOME)
+    assert list(map(name_of, cluster.all(DAEMON_SET, HOME))) == ["nfd-worker"]
+    annotate, upgrade = (line.split() for line in printed.splitlines() if line.startswith(("  kubectl", "  helm")))
+    cluster.run(*annotate)
+    cluster.run("helm4", *(discovery_chart(tmp_path) if word.startswith("oci:") else word for word in upgrade[1:]))
+    assert list(map(name_of, cluster.all(DAEMON_SET, HOME))) == [f"{NFD}-worker"]
 
 
 @pytest.mark.slow

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from gpusteward.doctor.patient import Patient, Result, State, problem
 from gpusteward.installer import discovery as nfd
 from gpusteward.inventory import other_stacks
-from gpusteward.inventory.election import why_stand_down
+from gpusteward.inventory.election import vendor_policy, why_stand_down
 from gpusteward.inventory.nodes import NODES
-from gpusteward.kube.kinds import DAEMON_SET
+from gpusteward.kube.kinds import DAEMON_SET, VENDOR_CLUSTER_POLICY
 from gpusteward.kube.objects import Obj, dig, labels_of, name_of
 from gpusteward.kube.selectors import fits_node, tolerates
+from gpusteward.labeling.migration import is_yet_to_move, served_by
 from gpusteward.labeling.rules import has_hardware, is_gpu_node
 from gpusteward.review.object_risks import is_example
 from gpusteward.review.privileges import pod_spec
 from gpusteward.text import some_of
 from gpusteward_render.operands import marks
+
+_NO_STACK = "gpusteward install --set clusterPolicy.enabled=false"
 
 
 def discovery(patient: Patient) -> Iterator[Result]:
@@ -44,9 +47,8 @@ def other_stack(patient: Patient) -> Iterator[Result]:
     if not patient.has_a_stack:
         yield Result(State.OK, "no stack is deployed, so another is not in the way")
         return
-    alone = "gpusteward install --set clusterPolicy.enabled=false"
-    if why := why_stand_down(view):
-        yield problem(why, "Move over with `gpusteward import`, or run beside it for recovery and diagnosis", alone)
+    if found := _beside_nvidia(patient):
+        yield found
         return
     takes_over = any(dig(resource, "spec", "takeOverNodes") for resource in patient.rendering.resources)
     operands = {
@@ -69,9 +71,28 @@ def other_stack(patient: Patient) -> Iterator[Result]:
         yield problem(
             f"{next(iter(served.values()))} serves the GPUs of {some_of(served)}, which we leave alone",
             "Remove it, or set takeOverNodes in the policy. For recovery and diagnosis alone, deploy no stack",
-            alone,
+            _NO_STACK,
         )
     yield Result(State.OK, "no other driver or GPU plugin is in the way")
+
+
+def _beside_nvidia(patient: Patient) -> Result | None:
+    """Before and during a migration."""
+    view = patient.view
+    if (policy := vendor_policy(view)) and (why := why_stand_down(view)):
+        if policy["isTakenOver"]:
+            return problem(why, "Suspend whatever started it, then stop it again", "gpusteward migrate")
+        if policy["kind"] != VENDOR_CLUSTER_POLICY.name:
+            return problem(why, "To run beside it for recovery and diagnosis, deploy no stack", _NO_STACK)
+        beside = f"To stay beside it for recovery and diagnosis, run `{_NO_STACK}`. To take over"
+        if patient.controller:
+            return problem(why, f"{beside}, read the plan first", "gpusteward migrate --dry-run")
+        return problem(why, f"{beside}, first install with its settings", "gpusteward import --to values")
+    if not (marked := list(filter(served_by, view.all(NODES)))):
+        return None
+    if waiting := [name_of(node) for node in marked if is_yet_to_move(node)]:
+        return Result(State.NOTICE, f"a migration has yet to move {some_of(waiting)}; `gpusteward migrate` says how")
+    return Result(State.NOTICE, "every node has moved; `gpusteward migrate --finish` removes NVIDIA's release")
 
 
 def placement(patient: Patient) -> Iterator[Result]:

@@ -3,13 +3,24 @@
 from collections.abc import Iterable
 
 from gpusteward.engine.view import View
-from gpusteward.kube.kinds import VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER
-from gpusteward.kube.objects import Obj, identity, is_deleting, name_of
+from gpusteward.kube.kinds import POD, VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER
+from gpusteward.kube.objects import Obj, annotations_of, identity, is_deleting, is_finished, name_of
 from gpusteward.kube.source import Source
+from gpusteward.vendors.nvidia import keys
 
-VENDOR_POLICIES = tuple(
-    Source(kind, metadata_only=True, keep=identity) for kind in (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER)
+
+def _keep_policy(policy: Obj) -> Obj:
+    return identity(policy) | {"isTakenOver": keys.TAKEN_OVER in annotations_of(policy)}
+
+
+def _keep_pod(pod: Obj) -> Obj:
+    return identity(pod) | {"isFinished": is_finished(pod)}
+
+
+_VENDOR_POLICIES = tuple(
+    Source(kind, metadata_only=True, keep=_keep_policy) for kind in (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER)
 )
+_VENDOR_OPERATORS = Source(POD, labels="app=gpu-operator", keep=_keep_pod)
 
 
 def elect(policies: Iterable[Obj]) -> Obj | None:
@@ -19,12 +30,25 @@ def elect(policies: Iterable[Obj]) -> Obj | None:
     return min(live, key=lambda p: (p["metadata"].get("creationTimestamp") or "9999", name_of(p)), default=None)
 
 
-def why_stand_down(view: View) -> str | None:
-    """A sentence, while NVIDIA's own operator has a live policy and the nodes are therefore not ours to manage."""
-    for source in VENDOR_POLICIES:
-        if policy := elect(view.all(source)):
-            return (
-                f"NVIDIA's operator has the {policy['kind']} {name_of(policy)} ({source.kind.api_version}), "
-                "so gpusteward writes no node label and deploys no operand until that is deleted"
-            )
+def vendor_policy(view: View) -> Obj | None:
+    """NVIDIA's policy, if it is in charge. One that `migrate` has taken over is, only while its operator runs again."""
+    for source in _VENDOR_POLICIES:
+        policy = elect(view.all(source))
+        if policy and not (policy["isTakenOver"] and all(pod["isFinished"] for pod in view.all(_VENDOR_OPERATORS))):
+            return policy
     return None
+
+
+def why_stand_down(view: View) -> str | None:
+    """Why the nodes are not ours to manage, and what to do about it. None unless NVIDIA's operator is in charge."""
+    if not (policy := vendor_policy(view)):
+        return None
+    effect = "so gpusteward writes no node label and deploys no operand"
+    if policy["isTakenOver"]:
+        return f"NVIDIA's operator was started again during the migration, {effect}. `gpusteward migrate` stops it"
+    advice = (
+        "`gpusteward migrate` takes over with no outage"
+        if policy["kind"] == VENDOR_CLUSTER_POLICY.name
+        else "Moving that stack needs a maintenance window; see docs/migrating.md"
+    )
+    return f"NVIDIA's operator has the {policy['kind']} {name_of(policy)} ({policy['apiVersion']}), {effect}. {advice}"

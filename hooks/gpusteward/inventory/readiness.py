@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gpusteward.engine.view import View
+from gpusteward.inventory.inherited import inherited_daemon_sets, is_ready_pod_of, is_served_by_nvidia
 from gpusteward.inventory.pods import PODS, by_node
 from gpusteward.kube.kinds import DAEMON_SET
 from gpusteward.kube.objects import Obj, dig, has_labels, is_deleting, labels_of, name_of, pick
@@ -53,6 +54,8 @@ class Operands:
 
     def on(self, node: Obj) -> dict[str, bool]:
         """Those that a policy puts there, each with whether it is Ready."""
+        if is_served_by_nvidia(node):
+            return _inherited_on(self.view, node, inherited_daemon_sets(self.view), PODS)
         daemon_sets = self.view.all(Source(DAEMON_SET, self.namespace, marks.OPERAND, keep=_keep))
         placed = {
             labels_of(d)[marks.OPERAND]
@@ -65,18 +68,36 @@ class Operands:
 
     def lacking(self, node: Obj) -> list[str]:
         """Of those that its GPUs need."""
-        return [component for component, is_ready in self.on(node).items() if component in _NEEDED and not is_ready]
+        return _lacking(self.on(node))
+
+
+def _lacking(operands: dict[str, bool]) -> list[str]:
+    return [component for component, is_ready in operands.items() if component in _NEEDED and not is_ready]
+
+
+def _inherited_on(view: View, node: Obj, daemon_sets: Sequence[Obj], source: Source) -> dict[str, bool]:
+    placed = [daemon_set for daemon_set in daemon_sets if has_labels(node, daemon_set["nodeSelector"])]
+    pods = view.select(source, by_node, name_of(node)) if placed else []
+    unready = {d["component"] for d in placed if not any(is_ready_pod_of(pod, d) for pod in pods)}
+    present = {daemon_set["component"] for daemon_set in placed}
+    return {component: component not in unready for component in marks.COMPONENTS if component in present}
 
 
 def lacks_of(view: View, namespace: str, nodes: Sequence[Obj]) -> dict[str, list[str]]:
     """`Operands.lacking` for a whole fleet. The pods of a DaemonSet that is Ready on all its nodes are not listed."""
     lacks: dict[str, set[str]] = defaultdict(set)
+    unmoved = list(filter(is_served_by_nvidia, nodes))
+    if unmoved and (inherited := inherited_daemon_sets(view)):
+        theirs = replace(PODS, namespace=inherited[0]["metadata"]["namespace"])
+        for node in unmoved:
+            for component in _lacking(_inherited_on(view, node, inherited, theirs)):
+                lacks[name_of(node)].add(component)
     for daemon_set in view.all(Source(DAEMON_SET, namespace, marks.OPERAND)):
         component = labels_of(daemon_set)[marks.OPERAND]
         if component not in _NEEDED or is_deleting(daemon_set):
             continue
         selector, status = _keep(daemon_set)["nodeSelector"], daemon_set.get("status") or {}
-        placed = [name_of(node) for node in nodes if has_labels(node, selector)]
+        placed = [name_of(node) for node in nodes if has_labels(node, selector) and not is_served_by_nvidia(node)]
         is_current = status.get("observedGeneration") == daemon_set["metadata"].get("generation")
         if is_current and status.get("numberReady") == status.get("desiredNumberScheduled") == len(placed):
             continue

@@ -8,7 +8,7 @@ from gpusteward.engine.view import View
 from gpusteward.inventory.election import why_stand_down
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.inventory.pods import fetch_even_if_ended, pods_on, traits
-from gpusteward.kube.objects import Obj, labels_of, name_of
+from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of, pick
 from gpusteward.labeling.policy import DevicePluginStack, Policy, read_policy
 from gpusteward.labeling.rules import Labels
 from gpusteward.maintenance.holds import hold_of
@@ -56,6 +56,11 @@ def with_server(view: View, node: Obj, labels: Labels, policy: Policy) -> Labels
             is_theirs = has_gates(before) and their_pods(fetch_even_if_ended(view, name))
             return labels | {marks.SERVED_BY: marks.THEIRS if is_theirs else marks.OURS}
     return labels
+
+
+def with_their_annotation(node: Obj, annotations: Labels) -> Labels:
+    """Without it, the driver manager in a recreated pod of NVIDIA's evicts the node's GPU pods and uncordons it."""
+    return pick(annotations_of(node), keys.AUTO_UPGRADE) | annotations if is_yet_to_move(node) else annotations
 
 
 def _needs_a_server(view: View, before: Labels, policy: Policy) -> bool:

@@ -16,7 +16,7 @@ from gpusteward.labeling import rules
 from gpusteward.labeling.conflicts import bad_default_mode, owner_conflict
 from gpusteward.labeling.discovery import has_vanished, sight
 from gpusteward.labeling.guards import kept_labels, other_stack_on
-from gpusteward.labeling.migration import with_server
+from gpusteward.labeling.migration import with_server, with_their_annotation
 from gpusteward.labeling.policy import Policy, read_policy
 from gpusteward.labeling.rules import Labels
 from gpusteward.labeling.runtimes import with_runtime
@@ -63,6 +63,7 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
     if follows_owners:
         annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
+        annotations = with_their_annotation(node, annotations)
     withheld = keys.SEIZING - before.keys() if keys.PROTECTED & kept.keys() else frozenset()
     labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
     what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"

@@ -1,18 +1,22 @@
 """Gives the node feature discovery of NVIDIA's release a release of its own, with no pod restarted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gpusteward.engine.actions import Action, Patch
-from gpusteward.installer.discovery import NAME
-from gpusteward.kube.objects import Obj, pick
+from gpusteward.installer.discovery import CHART, NAME, VERSION
+from gpusteward.kube.objects import Obj, annotations_of, labels_of, pick
 from gpusteward.kube.patches import difference, merged
+from gpusteward.migration.discovery_values import values_of
+from gpusteward.migration.managers import without_gitops
 from gpusteward.operands.teardown import ARGO_TRACKING
 from gpusteward.releases.flux import FLUX_NAME, FLUX_NAMESPACE
-from gpusteward.releases.helm import Helm
+from gpusteward.releases.helm import Helm, flags_for
 from gpusteward.releases.marks import MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE
 from gpusteward_render.documents import dump_yaml
+
+_POLICY, _INSTANCE = "helm.sh/resource-policy", "app.kubernetes.io/instance"
 
 
 def relabel(objects: Sequence[Obj], namespace: str) -> list[Action]:
@@ -20,7 +24,7 @@ def relabel(objects: Sequence[Obj], namespace: str) -> list[Action]:
     annotations = {
         RELEASE_NAME: NAME,
         RELEASE_NAMESPACE: namespace,
-        "helm.sh/resource-policy": "keep",
+        _POLICY: "keep",
         ARGO_TRACKING: None,
     }
     wanted = {"labels": {MANAGED_BY: "Helm", FLUX_NAME: None, FLUX_NAMESPACE: None}, "annotations": annotations}
@@ -28,8 +32,11 @@ def relabel(objects: Sequence[Obj], namespace: str) -> list[Action]:
     return [Patch(obj, f"it goes to the release {NAME}", {"metadata": marks}) for obj, marks in changes if marks]
 
 
-def release(helm: Helm, objects: Sequence[Obj], namespace: str) -> None:
-    """From a chart that holds the objects as they run, so no registry is needed."""
+def release(helm: Helm, objects: Sequence[Obj], namespace: str, given: Obj) -> None:
+    """From a chart that holds the objects as they run, so no registry is needed.
+
+    That chart reads no value. The release stores those with which the makers' chart will do the same.
+    """
     manifests = (
         {part: value for part, value in obj.items() if part != "status"}
         | {"metadata": pick(obj["metadata"], "name", "namespace", "labels")}
@@ -45,4 +52,25 @@ def release(helm: Helm, objects: Sequence[Obj], namespace: str) -> None:
         }
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        helm.run("upgrade", "--install", NAME, folder, f"--namespace={namespace}")
+        with flags_for(values_of(objects, given)) as flags:
+            # A second run may no longer find the values that NVIDIA's release was given.
+            helm.run("upgrade", "--install", NAME, folder, f"--namespace={namespace}", "--reuse-values", *flags)
+
+
+def settle(objects: Sequence[Obj], *, is_kept: bool) -> list[Action]:
+    """The makers' chart has other names for the objects. Its upgrade must delete these, or both sets would run."""
+    unkept = {"metadata": {"annotations": {_POLICY: None}}}
+    kept = [] if is_kept else [obj for obj in objects if _POLICY in annotations_of(obj)]
+    return [action for obj in objects for action in without_gitops(obj)] or [
+        Patch(obj, f"an upgrade of {NAME} may replace it", unkept) for obj in kept
+    ]
+
+
+def how_to_upgrade(objects: Sequence[Obj], namespace: str, *, is_kept: bool) -> Iterator[str]:
+    if is_kept:
+        kinds = ",".join(sorted({obj["kind"].lower() for obj in objects}))
+        selector = f"app.kubernetes.io/name={NAME},{_INSTANCE}={labels_of(objects[0])[_INSTANCE]}"
+        yield "Once the parent chart's release is upgraded without it, and not before, run:"
+        yield f"  kubectl annotate {kinds} -n {namespace} -l {selector} {_POLICY}-"
+    yield "To move node feature discovery to its makers' chart, at any later time:"
+    yield f"  helm upgrade {NAME} {CHART} --version {VERSION} -n {namespace} --reset-then-reuse-values"

@@ -7,6 +7,7 @@ from functools import cached_property
 from gpusteward.engine.actions import Delete
 from gpusteward.engine.view import View
 from gpusteward.installer.discovery import NAME as DISCOVERY
+from gpusteward.inventory.election import why_stand_down
 from gpusteward.kube import kinds
 from gpusteward.kube.client import Client
 from gpusteward.kube.objects import Obj, is_deleting, labels_of
@@ -15,6 +16,7 @@ from gpusteward.migration.record import Record, forget_record, write_record
 from gpusteward.migration.stages import Due, Stage
 from gpusteward.releases.helm import Helm
 from gpusteward.releases.marks import owner_of
+from gpusteward.releases.records import read_values
 from gpusteward.releases.search import find_release
 from gpusteward.releases.state import Release
 from gpusteward.settings import Settings
@@ -33,8 +35,8 @@ class Finish:
     helm: Helm
 
     def objections(self, view: View) -> Iterator[str]:
-        if theirs.resources_in(view):
-            yield "NVIDIA's operator still has its resources; run `gpusteward migrate` first"
+        if why_stand_down(view):
+            yield "NVIDIA's operator is still in charge; run `gpusteward migrate` first"
         # Until this step takes the marks off, a node without one may run their pods.
         unmarked = () if self.record.is_finishing else ("",)
         if waiting := nodes.nodes_served_by(view, marks.THEIRS, marks.NOBODY, *unmarked):
@@ -46,18 +48,27 @@ class Finish:
         hand_over = Stage(
             f"Give node feature discovery the release {home}/{DISCOVERY}. Its pods do not restart.",
             lambda now: discovery.relabel(self._discovery(now), home),
-            lambda now: discovery.release(self.helm, self._discovery(now), home),
+            lambda now: discovery.release(self.helm, self._discovery(now), home, self._discovery_values()),
         )
         forget = Stage(
             f"Delete Helm's records of the release {self._release.id if self._release else ''}, and run no hook.",
             lambda now: remove_records(now, self._release.records if self._release else ()),
         )
-        is_its_own = self._release and self._release.contents and self._release.contents.chart == "gpu-operator"
+        settle = Stage(
+            f"Make Helm the only manager of the objects of {DISCOVERY}.",
+            lambda now: discovery.settle(self._discovery(now), is_kept=self._has_a_parent_release),
+        )
         return [
             Stage("Close the way back.", lambda now: write_record(now, self.settings.namespace, finishing)),
             *([hand_over] if self._discovery(view) else []),
             Stage("Delete NVIDIA's operator and its empty DaemonSets. Its CRDs and RuntimeClasses stay.", self._remove),
-            *([forget] if is_its_own else []),
+            *(
+                [Stage("Delete its ClusterPolicy and NVIDIADrivers.", _delete_resources)]
+                if theirs.resources_in(view)
+                else []
+            ),
+            *([forget] if self._is_its_own_release else []),
+            *([settle] if self._discovery(view) else []),
             Stage(
                 f"Take the label {marks.SERVED_BY} off the nodes.", lambda now: nodes.unmark(now, is_handed_back=False)
             ),
@@ -68,6 +79,25 @@ class Finish:
     def _release(self) -> Release | None:
         owner = next(filter(None, map(owner_of, self.record.operators)), None)
         return find_release(self.client, owner, anywhere=True) if owner else None
+
+    @property
+    def _is_its_own_release(self) -> bool:
+        return bool(self._release and self._release.contents and self._release.contents.chart == "gpu-operator")
+
+    @property
+    def _has_a_parent_release(self) -> bool:
+        """Its next upgrade drops the objects of node feature discovery, and would delete them unless they are kept."""
+        return bool(self._release and not self._release.is_gone and not self._is_its_own_release)
+
+    def next_steps(self, view: View) -> Iterator[str]:
+        yield "The migration is finished. Take NVIDIA's chart out of Git or of its parent chart, or it will come back."
+        if objects := self._discovery(view):
+            yield from discovery.how_to_upgrade(objects, self.record.namespace, is_kept=self._has_a_parent_release)
+
+    def _discovery_values(self) -> Obj:
+        if not (self._release and self._is_its_own_release):
+            return {}
+        return dict(read_values(self.client, self._release.in_force).get(DISCOVERY) or {})
 
     def _discovery(self, view: View) -> list[Obj]:
         instances = {labels_of(operator).get(_INSTANCE) for operator in self.record.operators} - {None}
@@ -95,3 +125,10 @@ class Finish:
         if live := [obj for obj in doomed if not is_deleting(obj)]:
             return [Delete(obj, "it was NVIDIA's operator's") for obj in live]
         return f"{some_of(map(theirs.address, doomed))} to go" if doomed else []
+
+
+def _delete_resources(view: View) -> Due:
+    resources = theirs.resources_in(view)
+    if live := [obj for obj in resources if not is_deleting(obj)]:
+        return [Delete(obj, "every node has moved; what it may still own stays", orphan=True) for obj in live]
+    return f"{some_of(map(theirs.address, resources))} to go" if resources else []

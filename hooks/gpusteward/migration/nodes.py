@@ -1,10 +1,13 @@
 """The marks of a migration, on the nodes and on our policy."""
 
+from collections.abc import Sequence
+
 from gpusteward.engine.actions import Action, Patch
 from gpusteward.engine.view import View
+from gpusteward.inventory.inherited import is_served_by_nvidia
 from gpusteward.inventory.nodes import NODE_METADATA
-from gpusteward.kube.kinds import CLUSTER_POLICY
-from gpusteward.kube.objects import annotations_of, labels_of, name_of
+from gpusteward.kube.kinds import CLUSTER_POLICY, VENDOR_CLUSTER_POLICY
+from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of, name_of
 from gpusteward.kube.source import Source
 from gpusteward.labeling.migration import has_gates, serve, served_by
 from gpusteward.vendors.nvidia import keys
@@ -30,6 +33,29 @@ def mark(view: View) -> list[Action]:
         *_annotate_policies(view, "true"),
         *(Patch(node, why, serve(marks.THEIRS), metadata_only=True, independent=True) for node in unmarked),
     ]
+
+
+def restore_annotation(view: View, resources: Sequence[Obj]) -> list[Action]:
+    """On each node where NVIDIA's operator, with these resources, had set it."""
+    changes = {"metadata": {"annotations": {keys.AUTO_UPGRADE: "true"}}}
+    return [
+        Patch(node, "NVIDIA's driver manager must not evict", changes, metadata_only=True, independent=True)
+        for node in filter(is_served_by_nvidia, view.all(NODE_METADATA))
+        if keys.AUTO_UPGRADE not in annotations_of(node) and _they_upgraded(node, resources)
+    ]
+
+
+def _they_upgraded(node: Obj, resources: Sequence[Obj]) -> bool:
+    spec = next((one.get("spec") for one in resources if one["kind"] == VENDOR_CLUSTER_POLICY.name), None)
+    if dig(spec, "sandboxWorkloads", "enabled"):
+        return False
+    if not dig(spec, "driver", "useNvidiaDriverCRD"):
+        return bool(
+            dig(spec, "driver", "enabled", default=True) and dig(spec, "driver", "upgradePolicy", "autoUpgrade")
+        )
+    pools = (one for one in resources if one["kind"] != VENDOR_CLUSTER_POLICY.name)
+    owner = next((pool for pool in pools if name_of(pool) == labels_of(node).get(keys.OWNER)), None)
+    return bool(owner and dig(owner, "spec", "upgradePolicy", "autoUpgrade", default=True))
 
 
 def unmark(view: View, *, is_handed_back: bool) -> list[Action]:

@@ -15,18 +15,30 @@ from gpusteward_render.api.base import Model
 NAME, _KEY = "gpusteward-migration", "record.json"
 
 
+class Rename(Model):
+    """A driver's DaemonSet that is being replaced by one of another name."""
+
+    old: str
+    # The hash that its current pods have.
+    revision: str
+    manifest: Obj
+
+
 class Record(Model):
     format: int = Field(1, ge=1, le=1)
     # NVIDIA's.
     namespace: str
     # Its ClusterPolicy and NVIDIADrivers, as manifests.
     resources: list[Obj]
+    # The UID that each had, by `Kind/name`. 0.2.0 noted none.
+    uids: dict[str, str] = Field(default_factory=dict)
     # Its operator's Deployments, with the metadata that says who installed them.
     operators: list[Obj]
     # For each object that one of the resources owned, as `Kind/name`, that resource.
     owners: dict[str, str] = Field(default_factory=dict)
     # For each DaemonSet, the update strategy and the affinity that it had.
     daemonsets: dict[str, Obj] = Field(default_factory=dict)
+    rename: Rename | None = None
     # From then on there is no way back.
     is_finishing: bool = False
 

@@ -3,27 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gpusteward.engine.actions import Action, Create, Delete, Patch
+from gpusteward.engine.actions import Action, Create, Patch
 from gpusteward.engine.view import View
 from gpusteward.errors import Problem
 from gpusteward.importing.config_maps import needs_of
 from gpusteward.inventory.election import elect, why_stand_down
+from gpusteward.inventory.inherited import OFF_OUR_NODES
 from gpusteward.kube import kinds
 from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, controller_kind, dig, is_deleting, is_finished, name_of, pick
+from gpusteward.kube.objects import Obj, controller_kind, dig, is_deleting, is_finished, name_of, pick, uid_of
 from gpusteward.kube.source import Source
 from gpusteward.migration import nodes, theirs
 from gpusteward.migration.record import Record, read_record, write_record
+from gpusteward.migration.revisions import selected_by
 from gpusteward.migration.stages import Due, Stage
 from gpusteward.operands.owned import source_of
 from gpusteward.settings import Settings
 from gpusteward.text import some_of
+from gpusteward.vendors.nvidia import keys
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.needs import Needed
-from gpusteward_render.operands.placement import requirement, requires, requiring
+from gpusteward_render.operands.placement import requires, requiring
 from gpusteward_render.operands.stacks import OFF_THEIR_NODES
 
-OFF_OUR_NODES = requirement(marks.SERVED_BY, "NotIn", marks.NOBODY, marks.OURS)
+# A changed template then restarts no pod.
+ON_DELETE = {"type": "OnDelete", "rollingUpdate": None}
 
 
 def first_record(view: View) -> Record:
@@ -42,7 +46,8 @@ def first_record(view: View) -> Record:
         theirs.as_manifest(one) | {"spec": pick(one["spec"], "replicas")}
         for one in theirs.operators_in(view, namespace)
     ]
-    return Record(namespace=namespace, resources=_manifests(view), operators=operators)
+    uids = {theirs.address(resource): uid_of(resource) for resource in theirs.resources_in(view)}
+    return Record(namespace=namespace, resources=_manifests(view), uids=uids, operators=operators)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,8 @@ class TakeOver:
         home, operands = self.record.namespace, self.settings.operand_namespace
         if self.record.is_finishing:
             yield "the migration is being finished; run `gpusteward migrate --finish` again"
+        if self.record.rename:
+            yield "the migration is being undone; run `gpusteward migrate --undo` again"
         if not why_stand_down(view):
             if not self.record.is_finishing and (lost := nodes.nodes_served_by(view, "")):
                 yield f"{some_of(lost)} lost the label {marks.SERVED_BY}; run `gpusteward migrate --undo` first"
@@ -82,8 +89,10 @@ class TakeOver:
 
     def stages(self, view: View) -> list[Stage]:
         home, count = self.record.namespace, len(nodes.nodes_served_by(view, "", marks.THEIRS))
-        if not theirs.resources_in(view):
-            return []
+        if not why_stand_down(view):
+            # 0.2.0 took the annotation off.
+            again = Stage(f"Put {keys.AUTO_UPGRADE} back on the nodes that NVIDIA's pods serve.", self._annotate)
+            return [again] if self._annotate(view) else []
         copied = [str(action.target["kind"]) + " " + name_of(action.target) for action in self._copy(view)]
         return [
             Stage("Note what the way back needs.", self._begin),
@@ -94,11 +103,19 @@ class TakeOver:
                 f"Label {count} GPU nodes {marks.SERVED_BY}={marks.THEIRS}, which keeps our pods off them.", self._mark
             ),
             Stage("Keep its DaemonSets off the nodes that move. Their pods do not restart.", self._fence),
-            Stage("Delete its ClusterPolicy and NVIDIADrivers, and leave all that they own running.", _let_go),
+            Stage("Detach what it has deployed from its resources, so that deleting one stops no pod.", self._detach),
+            Stage(
+                f"Annotate its ClusterPolicy {keys.TAKEN_OVER}. Its resources stay until `--finish`.",
+                lambda now: theirs.set_taken_over(now, True),
+            ),
         ]
 
     def _begin(self, view: View) -> Due:
-        return write_record(view, self.settings.namespace, self._noted(view))
+        # If their operator has come back in mid-migration, stopping it must not yet put us in charge.
+        return write_record(view, self.settings.namespace, self._noted(view)) or theirs.set_taken_over(view, False)
+
+    def _annotate(self, view: View) -> Due:
+        return nodes.restore_annotation(view, self.record.resources)
 
     def _noted(self, view: View) -> Record:
         return read_record(view, self.settings.namespace) or self.record
@@ -126,8 +143,7 @@ class TakeOver:
         if running := [one for one in operators if one["spec"]["replicas"]]:
             return [Patch(one, "stop NVIDIA's operator", {"spec": {"replicas": 0}}) for one in running]
         for operator in operators:
-            selector = ",".join(f"{key}={value}" for key, value in operator["spec"]["selector"]["matchLabels"].items())
-            pods = view.all(Source(kinds.POD, self.record.namespace, selector))
+            pods = selected_by(view, operator, kinds.POD)
             if left := [name_of(pod) for pod in pods if not is_finished(pod)]:
                 return f"the pod {some_of(left)} to end"
         return []
@@ -140,7 +156,7 @@ class TakeOver:
         record = self._noted(view)
         owned = [obj for obj in theirs.objects_around(view, record.namespace) if theirs.owner_of(obj)]
         as_they_were = {
-            name_of(obj): pick(obj["spec"], "updateStrategy") | pick(obj["spec"]["template"]["spec"], "affinity")
+            name_of(obj): _as_it_was(obj, record.daemonsets.get(name_of(obj), {}))
             for obj in owned
             if obj["kind"] == kinds.DAEMON_SET.name and not requires(obj, OFF_OUR_NODES)
         }
@@ -162,19 +178,25 @@ class TakeOver:
             if name_of(obj) in record.daemonsets and not requires(obj, OFF_OUR_NODES)
         ]
 
+    def _detach(self, view: View) -> Due:
+        return [
+            Patch(obj, "no garbage collector may take it", {"metadata": {"ownerReferences": others}})
+            for obj in theirs.objects_around(view, self.record.namespace)
+            if (others := [r for r in theirs.references_of(obj) if not theirs.is_their_resource(r)])
+            != theirs.references_of(obj)
+        ]
+
+
+def _as_it_was(daemonset: Obj, noted: Obj) -> Obj:
+    # An undo that was cut off may have left it `OnDelete`.
+    is_ours = noted and daemonset["spec"]["updateStrategy"]["type"] == ON_DELETE["type"]
+    strategy = pick(noted if is_ours else daemonset["spec"], "updateStrategy")
+    return strategy | pick(daemonset["spec"]["template"]["spec"], "affinity")
+
 
 def _fenced(daemonset: Obj) -> Obj:
     affinity = requiring(daemonset["spec"]["template"]["spec"].get("affinity"), OFF_OUR_NODES)
-    # In the same write, or the new template would restart every pod.
-    strategy = {"type": "OnDelete", "rollingUpdate": None}
-    return {"spec": {"updateStrategy": strategy, "template": {"spec": {"affinity": affinity}}}}
-
-
-def _let_go(view: View) -> Due:
-    resources = theirs.resources_in(view)
-    if live := [obj for obj in resources if not is_deleting(obj)]:
-        return [Delete(obj, "gpusteward takes over; what it owns stays", orphan=True) for obj in live]
-    return f"{some_of(map(theirs.address, resources))} to go" if resources else []
+    return {"spec": {"updateStrategy": ON_DELETE, "template": {"spec": {"affinity": affinity}}}}
 
 
 def _manifests(view: View) -> list[Obj]:

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpusteward.engine.actions import Action, Patch
 from gpusteward.engine.view import View
 from gpusteward.kube import kinds
 from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, dig, kind_and_name, labels_of, name_of, pick
+from gpusteward.kube.objects import Obj, annotations_of, dig, kind_and_name, labels_of, name_of, pick
 from gpusteward.kube.source import Source
 from gpusteward.operands.owned import SERVICE_MONITOR
 from gpusteward.releases.flux import FLUX_NAME, FLUX_NAMESPACE
 from gpusteward.uninstall.gitops import application_of
+from gpusteward.vendors.nvidia import keys
 
-# The policy goes last and comes back first, since we stand down while it exists.
+# The policy goes last and comes back first, since we stand down by it.
 RESOURCE_KINDS = (kinds.VENDOR_DRIVER, kinds.VENDOR_CLUSTER_POLICY)
 _IN_ITS_NAMESPACE = (
     kinds.DAEMON_SET,
@@ -41,13 +43,18 @@ def address(obj: Obj) -> str:
     return kind_and_name(obj)
 
 
+def _whole(kind: Kind, namespace: str | None = None) -> Source:
+    """With `managedFields`."""
+    return Source(kind, namespace, keep=dict)
+
+
 def resources_in(view: View) -> list[Obj]:
-    return [obj for kind in RESOURCE_KINDS for obj in view.all(Source(kind))]
+    return [obj for kind in RESOURCE_KINDS for obj in view.all(_whole(kind))]
 
 
 def objects_around(view: View, namespace: str) -> list[Obj]:
     """Whatever its operator or its chart may have made. Workloads come first."""
-    sources = (*(Source(kind, namespace) for kind in _IN_ITS_NAMESPACE), *map(Source, _OF_THE_CLUSTER))
+    sources = (*(_whole(kind, namespace) for kind in _IN_ITS_NAMESPACE), *map(_whole, _OF_THE_CLUSTER))
     return [obj for source in sources for obj in view.all(source)]
 
 
@@ -62,8 +69,25 @@ def operators_in(view: View, namespace: str | None) -> list[Obj]:
 
 def owner_of(obj: Obj) -> str:
     """The address of NVIDIA's resource that owns it, if one does."""
-    references = dig(obj, "metadata", "ownerReferences", default=())
-    return next((f"{r['kind']}/{r['name']}" for r in references if r["apiVersion"].startswith("nvidia.com/")), "")
+    return next((f"{r['kind']}/{r['name']}" for r in references_of(obj) if is_their_resource(r)), "")
+
+
+def references_of(obj: Obj) -> list[Obj]:
+    return list(dig(obj, "metadata", "ownerReferences", default=()))
+
+
+def is_their_resource(reference: Obj) -> bool:
+    return bool(reference["apiVersion"].startswith("nvidia.com/"))
+
+
+def set_taken_over(view: View, is_taken_over: bool) -> list[Action]:
+    """This mark on NVIDIA's policy is what puts gpusteward in charge."""
+    changes = {"metadata": {"annotations": {keys.TAKEN_OVER: "true" if is_taken_over else None}}}
+    return [
+        Patch(policy, "gpusteward takes over" if is_taken_over else "gpusteward stands down", changes)
+        for policy in view.all(Source(kinds.VENDOR_CLUSTER_POLICY))
+        if (keys.TAKEN_OVER in annotations_of(policy)) != is_taken_over
+    ]
 
 
 def as_manifest(obj: Obj, *parts: str) -> Obj:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from gpusteward.engine.view import View
 from gpusteward.inventory.agents import is_agent_down
 from gpusteward.inventory.gpu_counts import counted
+from gpusteward.inventory.inherited import is_served_by_nvidia
 from gpusteward.inventory.nodes import NODES, WAITS_FOR, why_unready
 from gpusteward.inventory.pods import PODS
 from gpusteward.inventory.readiness import changes_on, failures_on
@@ -96,5 +97,6 @@ def _findings(
     if any(taint["key"] == join_taint for taint in dig(node, "spec", "taints", default=())):
         yield NodeState.PENDING, annotations.get(WAITS_FOR) or f"it has the taint {join_taint}"
     if labels.get(keys.UPGRADE_STATE) == "upgrade-required":
-        yield NodeState.PENDING, "it awaits a driver upgrade"
+        awaited = "its move from NVIDIA's pods to ours" if is_served_by_nvidia(node) else "a driver upgrade"
+        yield NodeState.PENDING, f"it awaits {awaited}"
     yield from ((NodeState.PENDING, f"its {component} is not Ready") for component in lacking)

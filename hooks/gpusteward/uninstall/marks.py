@@ -5,7 +5,7 @@ from datetime import datetime
 from gpusteward.engine.actions import Patch
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
-from gpusteward.inventory.election import VENDOR_POLICIES, elect
+from gpusteward.inventory.election import vendor_policy
 from gpusteward.inventory.nodes import SCALE_DOWN_MARKS
 from gpusteward.kube.client import FIELD_MANAGER
 from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, GPU_CLUSTER, NODE, NODE_SETUP, Ref
@@ -29,9 +29,8 @@ _OPERANDS = ("driver-manager", "nvidia-mig-manager")
 def why_marks_stay(release: Release, view: View) -> str | None:
     if release.keep_node_labels:
         return "uninstall.keepNodeLabels is set"
-    for source in VENDOR_POLICIES:
-        if policy := elect(view.all(source)):
-            return f"NVIDIA's operator has the {Ref.of(policy)}"
+    if policy := vendor_policy(view):
+        return f"NVIDIA's operator has the {Ref.of(policy)}"
     policies = release.staying(view, CLUSTER_POLICY, GPU_CLUSTER)
     return f"the {Ref.of(policies[0])} remains" if policies else None
 

@@ -70,7 +70,8 @@ def command(target: Target, undo: bool, finish: bool, yes: bool, dry_run: bool, 
         journal.close()
     if undo:
         say("NVIDIA's operator is in charge again. Resume whatever you suspended.")
-    elif finish:
-        say("The migration is finished. Take NVIDIA's chart out of Git or of its parent chart, or it will come back.")
+    elif isinstance(course, Finish):
+        for line in course.next_steps(view):
+            say(line)
     else:
         say("gpusteward is in charge. Follow the nodes with `gpusteward status --watch`.")

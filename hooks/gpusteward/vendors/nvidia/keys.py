@@ -29,6 +29,8 @@ KEPT_FOR = "gpusteward.dev/stack-kept-for"
 NEXT_OWNER = "gpusteward.dev/next-driver"
 # On our ClusterPolicy, from `migrate` until it is finished or undone.
 MIGRATING = "gpusteward.dev/migrating"
+# On NVIDIA's ClusterPolicy, for as long. It stays in the cluster for the way back, and no longer holds us back.
+TAKEN_OVER = "gpusteward.dev/taken-over"
 
 DEVICE_PLUGIN = "device-plugin"
 DRA = "dra"
