@@ -1,15 +1,22 @@
 """`gpusteward crds migrate-storage`, judged by what etcd holds."""
 
+import base64
 import itertools
 import json
+import ssl
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from gpusteward.crds.storage import Migration
 from gpusteward.kube.client import PAGE_SIZE
-from gpusteward.kube.kinds import CRD
+from gpusteward.kube.kinds import CRD, Ref
 from gpusteward.kube.objects import name_of
 from gpusteward_sandbox.proxy import Refuse
-from tests.crds.widgets import NUMBER, TEXT, chart_of, crd_of, fields, object_of, through
+from gpusteward_sandbox.waiting import wait_for
+from tests.crds.widgets import NUMBER, TEXT, chart_of, crd_of, fields, kind_of, object_of, root_schema, through
 from tests.support.cli import gpusteward
 
 SPEC = fields(size=NUMBER, colour=TEXT)
@@ -75,6 +82,80 @@ def test_it_writes_nothing_if_the_storage_version_would_prune_a_field(bare):
     prepare(bare, 2, fields(size=NUMBER))
     result = migrate(bare, "--yes")
     assert (result.exit_code, "default/w000 would lose spec.colour" in result.stderr, bare.writes()) == (1, True, [])
+
+
+def test_it_refuses_a_storage_version_that_is_not_served(bare):
+    wider = crd_of(None, scope="Namespaced", versions={"v2": fields(**SPEC["properties"], shape=TEXT), "v1": SPEC})
+    prepare(bare, 1, root_schema(wider)["properties"]["spec"])
+    Migration(bare.client, bare.get(CRD, NAME))._await_storage_version()
+    bare.create(object_of(wider, "w100", {"size": 1, "shape": "round"}, namespace="default"))
+    wider["spec"]["versions"][0]["served"] = False
+    bare.patch(OLD, {"spec": wider["spec"]})
+    before = in_etcd(bare)
+    assert before["w100"]["spec"]["shape"] == "round"
+    result = migrate(bare, "--yes", "--force")
+    assert (in_etcd(bare), state(bare)[1]) == (before, ["v1", "v2"])
+    assert (result.exit_code, "v2 is not served" in result.stderr) == (1, True)
+
+
+def test_it_stores_the_defaults_that_the_storage_version_adds_and_keeps_every_value(bare):
+    limits = fields(most=NUMBER | {"default": 3}) | {"default": {}}
+    prepare(bare, 3, fields(size=NUMBER, colour=TEXT | {"default": "blue"}, limits=limits))
+    before = in_etcd(bare)
+    assert (migrate(bare, "--dry-run").exit_code, in_etcd(bare)) == (0, before)
+    result = migrate(bare, "--yes")
+    assert (result.exit_code, state(bare)) == (0, ({"v2"}, ["v2"])), result.output
+    assert [obj["spec"] for obj in in_etcd(bare).values()] == [
+        {"size": size, "colour": "red", "limits": {"most": 3}} for size in range(3)
+    ]
+
+
+class Repainter(BaseHTTPRequestHandler):
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        patch = base64.b64encode(b'[{"op": "add", "path": "/spec/colour", "value": "green"}]').decode()
+        answer = {"uid": review.pop("request")["uid"], "allowed": True, "patchType": "JSONPatch", "patch": patch}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review | {"response": answer}).encode())
+
+
+@contextmanager
+def repainting(cluster):
+    """A mutating webhook on loopback."""
+    folder, tls = cluster.plane.folder, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "server.crt", folder / "server.key")
+    with HTTPServer(("127.0.0.1", 0), Repainter) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        authority = base64.b64encode((folder / "ca.crt").read_bytes()).decode()
+        rule = {"apiGroups": ["example.com"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["widgets"]}
+        webhook = {
+            "name": "repaint.example.com",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": {"url": f"https://127.0.0.1:{server.server_port}", "caBundle": authority},
+            "rules": [rule],
+        }
+        kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration"}
+        cluster.create(configuration := kind | {"metadata": {"name": "repaint"}, "webhooks": [webhook]})
+        try:
+            first = Ref(kind_of(OLD), "w000", "default")
+            wait_for(lambda: cluster.client.patch(first, {}, dry_run=True)["spec"]["colour"] == "green", "the webhook")
+            yield
+        finally:
+            cluster.delete(configuration)
+            server.shutdown()
+
+
+@pytest.mark.parametrize("shape", [TEXT, TEXT | {"default": "round"}])
+def test_it_stops_before_admission_changes_an_object(bare, shape):
+    prepare(bare, 2, fields(**SPEC["properties"], shape=shape))
+    before = in_etcd(bare)
+    with repainting(bare):
+        result = migrate(bare, "--yes")
+    assert (result.exit_code, "admission would change" in result.stderr, in_etcd(bare)) == (1, True, before)
 
 
 def test_a_crd_that_changes_meanwhile_keeps_its_stored_versions(bare, proxy):

@@ -10,9 +10,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 from gpusteward.crds.pruning import as_read
-from gpusteward.crds.schema_changes import CLOSED, REMOVED, schema_changes, spelled
+from gpusteward.crds.schema_changes import CLOSED, DEFAULT, REMOVED, children, schema_changes, spelled
 from gpusteward.crds.updates import again_on_conflict
 from gpusteward.crds.versions import kind_at, schema_of, served_versions, storage_version, versions_of, webhook_of
 from gpusteward.errors import Problem
@@ -25,8 +26,7 @@ from gpusteward.text import cut
 _WRITERS = 4
 _MOST_FAILURES = 20
 _SWITCH_SECONDS = 30
-# What a write that changes nothing leaves alone. The generation stands for the rest.
-_CONTENT = ("generation", "labels", "annotations", "finalizers", "ownerReferences")
+_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,13 @@ class Migration:
 
     def refuse_loss(self) -> None:
         """With no conversion webhook, a write prunes an object by the storage version's schema."""
-        if is_deleting(self.crd) or not served_versions(self.crd):
-            raise Problem(f"nothing was changed, because {name_of(self.crd)} is being deleted or serves no version")
+        if is_deleting(self.crd):
+            raise Problem(f"nothing was changed, because {name_of(self.crd)} is being deleted")
+        if storage_version(self.crd) not in served_versions(self.crd):
+            raise Problem(
+                f"nothing was changed, because the storage version {storage_version(self.crd)} is not served, and a "
+                "write through another version erases the fields which that one lacks. Serve it, and run this again"
+            )
         target = schema_of(self.crd, storage_version(self.crd))
         for version in () if webhook_of(self.crd) else self.older_versions:
             changes = schema_changes(schema_of(self.crd, version), target)
@@ -68,7 +73,7 @@ class Migration:
         self._await_storage_version()
         failures: list[str] = []
         with ThreadPoolExecutor(_WRITERS) as pool:
-            for page in self.client.pages(self._kind, metadata_only=True, is_consistent=False):
+            for page in self.client.pages(self._kind, metadata_only=not self._has_defaults, is_consistent=False):
                 objects = list(page.items)
                 # An admission webhook may alter whatever is written, and that should show before it has.
                 for sample in () if dry_run else objects[:1]:
@@ -100,7 +105,19 @@ class Migration:
 
     @property
     def _kind(self) -> Kind:
-        return kind_at(self.crd, served_versions(self.crd)[0])
+        return kind_at(self.crd, storage_version(self.crd))
+
+    @cached_property
+    def _has_defaults(self) -> bool:
+        """A write stores those, which raises the generation as a change would. Whole objects tell the two apart."""
+        return _has_default(schema_of(self.crd, storage_version(self.crd)))
+
+    def _content(self, obj: Obj) -> Obj:
+        """What a write that asks for nothing leaves alone."""
+        metadata = {"metadata": pick(obj["metadata"], *_METADATA)}
+        if self._has_defaults:
+            return as_read(obj, schema_of(self.crd, storage_version(self.crd)))[0] | metadata
+        return metadata | pick(obj["metadata"], "generation")
 
     def _items(self, kind: Kind) -> Iterator[Obj]:
         return (obj for page in self.client.pages(kind, is_consistent=False) for obj in page.items)
@@ -111,10 +128,10 @@ class Migration:
         latest: list[Obj] = [obj]
 
         def attempt() -> None:
-            if read := latest.pop() if latest else self.client.get(ref, metadata_only=True):
+            if read := latest.pop() if latest else self.client.get(ref, metadata_only=not self._has_defaults):
                 precondition = {"metadata": {"resourceVersion": version_of(read)}}
-                reply = self.client.patch(ref, precondition, dry_run=dry_run, metadata_only=True)
-                if pick(reply["metadata"], *_CONTENT) != pick(read["metadata"], *_CONTENT):
+                reply = self.client.patch(ref, precondition, dry_run=dry_run, metadata_only=not self._has_defaults)
+                if self._content(reply) != self._content(read):
                     verb = "would change" if dry_run else "has changed"
                     raise Problem(f"it stops, because admission {verb} {key_of(obj)} in a write that asks for nothing")
 
@@ -141,3 +158,7 @@ class Migration:
                     f"nothing was changed, because the API server does not store {storage_version(self.crd)} yet"
                 )
             time.sleep(0.1)
+
+
+def _has_default(schema: Obj) -> bool:
+    return DEFAULT in schema or any(map(_has_default, children(schema).values()))

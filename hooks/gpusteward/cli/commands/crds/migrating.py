@@ -18,8 +18,8 @@ from gpusteward_render.errors import InputError
 def migrate_storage(target: Target, name: str, yes: bool, force: bool, dry_run: bool) -> None:
     """Store every object of a CRD in its storage version, so that older versions can be removed.
 
-    It changes no field, and trims status.storedVersions only once every object is written. If it is interrupted, run it
-    again.
+    It changes no value and adds only that version's defaults. It trims status.storedVersions once every object is
+    written. If it is interrupted, run it again.
 
     \b
     Example:
