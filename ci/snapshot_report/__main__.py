@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from gpusteward.review.markdown import as_markdown, code
+from gpusteward.review.masking.mask import Mask
 from gpusteward_render.errors import InputError
 from snapshot_report.cases import compare_cases
 from snapshot_report.snapshots import fork_point, read_commit, read_work_tree
@@ -26,7 +27,7 @@ def main(base: str, output: Path) -> None:
         old, new = read_commit(commit), read_work_tree()
         report = compare_cases(old, new)
     except InputError as error:
-        raise click.UsageError(str(error)) from error
+        raise click.UsageError(Mask().message(str(error))) from error
     output.parent.mkdir(parents=True, exist_ok=True)
     cases = {
         "New cases, each compared with its own base": new.keys() - old.keys(),

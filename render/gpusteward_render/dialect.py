@@ -64,7 +64,9 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if event.tag not in _READ_AS_UNTAGGED and event.tag not in _KEPT_AS_TEXT:
-            raise _fault(f"the tag {event.tag.replace(_TAG, '!!')} is not supported", event)
+            # Any other tag, like an alias, may be a password that lacks its quotes.
+            tag = f"the tag {event.tag.replace(_TAG, '!!')}" if event.tag.startswith(_TAG) else "a tag of your own"
+            raise _fault(f"{tag} is not supported; quote a value that starts with !", event)
         before = self._size
         self._size += 1
         if isinstance(event, yaml.ScalarEvent):
@@ -83,7 +85,7 @@ class _Builder:
 
     def _alias(self, event: yaml.AliasEvent) -> Any:
         if event.anchor not in self._anchors:
-            raise _fault(f"the alias *{event.anchor} has no finished anchor before it", event)
+            raise _fault("an alias has no finished anchor before it; quote a value that starts with *", event)
         value, size = self._anchors[event.anchor]
         self._size += size
         self._aliased += size

@@ -37,7 +37,7 @@ BOMBS = {
     "JSON too deep only for us": (NODE_JSON % nested(900), TOO_DEEP),
 }
 MISTAKES = {
-    "an alias of itself": (NODE + "more: &a [*a]", "line 5: the alias *a has no finished anchor"),
+    "an alias of itself": (NODE + "more: &a [*a]", "line 5: an alias has no finished anchor"),
     "two outputs with no separator": (NODE + NODE, "line 5: key 'apiVersion' is given twice; is a `---` missing"),
     "a JSON key twice": (NODE_JSON % '1, "more": 2', "key 'more' is given twice"),
     "JSON cut short": (NODE_JSON % 1 + '\n{\n"apiVersion": "v', "line 3: Unterminated string"),

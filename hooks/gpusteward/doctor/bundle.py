@@ -1,5 +1,7 @@
 """What a bug report needs, as a dump. It has no Secret, no value of a variable, no argument and no output."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,10 +9,12 @@ from gpusteward.doctor.patient import Patient
 from gpusteward.engine.view import Unreadable
 from gpusteward.kube import kinds
 from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, dig, is_finished, labels_of
+from gpusteward.kube.objects import Obj, dig, is_finished, labels_of, pick
 from gpusteward.kube.source import Source
 from gpusteward.maintenance import ledger
 from gpusteward.operands.owned import OPERAND_KINDS, source_of
+from gpusteward.review.masking.mask import Mask, pseudonym
+from gpusteward.review.masking.names import HIDDEN
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.api.registry import definitions
 
@@ -27,19 +31,35 @@ _OURS_ONLY = (
 _DROPPED = {"managedFields", "args", "command", "httpHeaders", "comment", "probeFailures", "opaque", "images"}
 _KEPT_ANNOTATIONS = ("gpusteward.dev/", "nvidia.com/", "meta.helm.sh/", "helm.sh/", "kubernetes.io/config.mirror")
 _DROPPED_ANNOTATIONS = ("gpusteward.dev/rendered-from",)
+# Kubernetes' hashes of a pod template, which are also part of names, and the form of our own hashes.
+_HASH_LABELS = ("controller-revision-hash", "pod-template-hash")
+_OUR_HASH = re.compile(r"(?<![-\w])(?!\d+\b)(?:[0-9a-f]{16}|[0-9a-f]{12}|[0-9a-f]{10})(?![-\w])")
 
 
-def bundle_of(patient: Patient) -> tuple[list[Obj], list[str]]:
+def bundle_of(patient: Patient, mask: Mask) -> tuple[list[Obj], list[str]]:
     """Also says what could not be read."""
     objects, unread = dict[str, Obj](), []
     for source in _sources(patient):
         try:
             found = patient.view.all(source)
         except Unreadable as error:
-            unread.append(str(error))
+            unread.append(mask.message(str(error)))
             continue
-        objects |= {obj["metadata"]["uid"]: _scrubbed(obj) for obj in found if _matters(obj)}
-    return list(objects.values()), unread
+        objects |= {obj["metadata"]["uid"]: obj for obj in found if _matters(obj)}
+    # An Event may quote what is dropped here.
+    mask.learn(*(pick(obj, "spec", "data") for obj in objects.values()))
+    kept = [mask.data(_scrubbed(obj, mask), lambda secret: HIDDEN) for obj in objects.values()]
+    return _with_other_hashes(kept) if mask.secrets else kept, unread
+
+
+def _with_other_hashes(objects: list[Obj]) -> list[Obj]:
+    """A guess could be tested against the hash of a spec or a template. Those that were equal stay so."""
+    hashes = {
+        labels_of(obj)[key].rpartition("-")[2] for obj in objects for key in _HASH_LABELS if key in labels_of(obj)
+    }
+    text = _OUR_HASH.sub(lambda found: found[0] if found[0] in hashes else pseudonym(found[0]), json.dumps(objects))
+    text = re.sub(r'(?<=[-"])\w{6,10}(?=[-"\\ ])', lambda m: pseudonym(m[0]) if m[0] in hashes else m[0], text)
+    return list(json.loads(text))
 
 
 def _sources(patient: Patient) -> Iterator[Source]:
@@ -60,9 +80,11 @@ def _matters(obj: Obj) -> bool:
     return obj["kind"] != kinds.POD.name or is_ours or not is_finished(obj) or dig(obj, "status", "phase") == "Failed"
 
 
-def _scrubbed(value: Any, field: str = "") -> Any:
+def _scrubbed(value: Any, mask: Mask, field: str = "") -> Any:
+    if isinstance(value, str) and field in ("message", "stateMessage", "note"):
+        return mask.message(value)
     if isinstance(value, list):
-        return [_scrubbed(item, field) for item in value]
+        return [_scrubbed(item, mask, field) for item in value]
     if not isinstance(value, dict):
         return value
     if field == "annotations":
@@ -75,5 +97,5 @@ def _scrubbed(value: Any, field: str = "") -> Any:
     hidden = {"env": "value", "terminated": "message"}.get(
         field, "message" if value.get("reason") == "Unhealthy" else ""
     )
-    scrubbed = {key: _scrubbed(item, key) for key, item in value.items() if key not in _DROPPED and key != hidden}
-    return scrubbed | ({"command": ["(hidden)"]} if "command" in value else {})
+    scrubbed = {key: _scrubbed(item, mask, key) for key, item in value.items() if key not in _DROPPED and key != hidden}
+    return scrubbed | ({"command": [HIDDEN]} if "command" in value else {})

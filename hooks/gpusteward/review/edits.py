@@ -1,7 +1,6 @@
 """The fields in which two objects differ."""
 
 import difflib
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,10 +9,6 @@ from typing import Any
 
 from gpusteward_render.documents import dump_yaml
 from gpusteward_render.quantities import is_same_amount
-
-_CREDENTIAL = re.compile("PASSW|SECRET|TOKEN|CREDENTIAL|(API|ACCESS|PRIVATE|LICENSE)_?KEY", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<=://)[^/@\s]+(?=@)")
-_MASK = re.compile(r"\(hidden:[0-9a-f]{16}\)")
 
 
 @dataclass(frozen=True)
@@ -25,23 +20,7 @@ class Edit:
 
 
 def edits(old: Any, new: Any) -> list[Edit]:
-    """What looks like a credential shows as changed, and no more."""
-    found = _edits(_masked(old), _masked(new), "") if old != new else ()
-    return [Edit(edit.path, tuple(_MASK.sub("(hidden)", line) for line in edit.lines)) for edit in found]
-
-
-def _masked(value: Any) -> Any:
-    def mask(text: str) -> str:
-        return f"(hidden:{hashlib.sha256(ascii(text).encode()).hexdigest()[:16]})"
-
-    if isinstance(value, dict):
-        is_credential = isinstance(value.get("value"), str) and _CREDENTIAL.search(str(value.get("name")))
-        return {key: _masked(item) for key, item in value.items()} | (
-            {"value": mask(value["value"])} if is_credential else {}
-        )
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return _LOGIN.sub(lambda found: mask(found[0]), value) if isinstance(value, str) else value
+    return list(_edits(old, new, ""))
 
 
 def _edits(old: Any, new: Any, path: str) -> Iterator[Edit]:

@@ -8,11 +8,13 @@ from datetime import datetime
 from gpusteward.engine.view import View
 from gpusteward.kube.kinds import POD
 from gpusteward.kube.objects import Obj
+from gpusteward.maintenance.rollout.forecast import Forecast
 from gpusteward.operands.drift import as_applied, drift
 from gpusteward.operands.owned import component_of, keep_our_fields
 from gpusteward.operands.removal import is_leaving
 from gpusteward.review.disruptions import Disruption
 from gpusteward.review.foresight import Foresight
+from gpusteward.review.masking.mask import Mask
 from gpusteward.review.object_risks import is_example
 from gpusteward.review.rendering import Rendering, by_address
 from gpusteward.review.report import Report, compare, ranked
@@ -36,14 +38,22 @@ def compare_on(foresight: Foresight, old: Rendering, new: Rendering) -> Report:
     )
     if not report:
         return report
-    refusals = (error.partition(": ") for error in foresight.last_word.errors)
+    # These are the controller's words, and they quote the specs and the cluster.
+    mask = Mask(old.content, new.content)
+    refusals = (mask.message(error).partition(": ") for error in foresight.last_word.errors)
+    disruptions = [replace(one, obstacle=mask.message(one.obstacle)) for one in foresight.disruptions]
     risks = [risk(Danger.REFUSAL, subject, "is refused: {}", why) for subject, _, why in refusals]
     return Report(
-        ranked([*risks, *_drain_risks(foresight.disruptions), *report.risks]),
+        ranked([*risks, *_drain_risks(disruptions), *report.risks]),
         [change for change in report.changes if str(change.ref) not in examples[0] | examples[1]],
-        [one for one in foresight.disruptions if one.begins],
-        foresight.changed_rollouts,
+        [one for one in disruptions if one.begins],
+        [_masked_forecast(told, mask) for told in foresight.changed_rollouts],
     )
+
+
+def _masked_forecast(told: Forecast, mask: Mask) -> Forecast:
+    blocked = {node: mask.message(why) for node, why in told.blocked.items()}
+    return replace(told, blocked=blocked, notes=list(map(mask.message, told.notes)))
 
 
 def _changed_operands(foresight: Foresight) -> tuple[list[Obj], list[Obj]]:

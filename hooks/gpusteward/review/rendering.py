@@ -1,6 +1,7 @@
 """Every manifest that one side of a change leads to."""
 
-from collections.abc import Iterable, Iterator
+import base64
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from gpusteward.kube.kinds import CONFIG_MAP, CRON_JOB, DEPLOYMENT, SECRET, Kind, Ref
@@ -9,6 +10,7 @@ from gpusteward.kube.patches import merged
 from gpusteward.operands.drift import APPLIED, BASIS
 from gpusteward.operands.survey import keep_keys
 from gpusteward.review.examples import manifests_of
+from gpusteward.review.masking.fingerprints import Fingerprints
 from gpusteward.review.privileges import pod_spec
 from gpusteward.settings import Settings
 from gpusteward_render import __version__, conventions
@@ -17,7 +19,6 @@ from gpusteward_render.api.registry import definitions
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands.site import Site, System
 
-HIDDEN = "(hidden)"
 EXAMPLE_KERNEL = "6.8.0-45-generic"
 _BOOKKEEPING = dict.fromkeys(("kubectl.kubernetes.io/last-applied-configuration", BASIS, APPLIED))
 
@@ -58,6 +59,8 @@ class Rendering:
     is_fresh: bool = True
     # What keeps an example from being whole.
     remarks: tuple[str, ...] = ()
+    # Of a snapshot that has fingerprints in the place of secrets.
+    fingerprints: Fingerprints | None = None
 
     @classmethod
     def of(cls, objects: Iterable[Obj], assumptions: Assumptions, *, is_stored: bool = False) -> "Rendering":
@@ -74,6 +77,18 @@ class Rendering:
                     raise InputError(f"{address(resource)}: {error}") from error
         warnings += [] if is_stored else of_other_releases(bare.resources)
         return replace(bare, derived=by_address(derived), specs=specs, remarks=tuple(warnings))
+
+    @property
+    def content(self) -> Obj:
+        """All that may hold a secret."""
+        declarations = {chart: one.to_obj() for chart, one in self.declarations.items()}
+        return {"given": self.given, "derived": self.derived, "specs": self.specs, "declarations": declarations}
+
+    def rewritten(self, rewrite: Callable[[Obj], Obj]) -> "Rendering":
+        """With other `content`."""
+        content = rewrite(self.content)
+        declarations = {chart: Declaration.from_stored(one) for chart, one in content["declarations"].items()}
+        return replace(self, **content | {"declarations": declarations})
 
     @property
     def doubts(self) -> list[str]:
@@ -146,20 +161,27 @@ def by_address(objects: Iterable[Obj]) -> dict[str, Obj]:
 
 
 def as_manifest(obj: Obj) -> Obj:
-    """Without what a cluster adds, and without the values of a Secret."""
+    """Without what a cluster adds. A Secret has all its values as text, however they were given."""
     metadata = merged(
         pick(obj["metadata"], "name", "namespace", "labels", "annotations"), {"annotations": _BOOKKEEPING}
     )
     manifest: Obj = without_nulls(obj | {"status": None, "metadata": {k: v for k, v in metadata.items() if v != {}}})
     if Kind.of(obj) == SECRET:
-        keys = {*(obj.get("data") or ()), *(obj.get("stringData") or ())}
-        manifest = merged(manifest, {"data": None, "stringData": dict.fromkeys(sorted(keys), HIDDEN)})
+        values = {key: _decoded(text) for key, text in manifest.get("data", {}).items()}
+        manifest = merged(manifest, {"data": None, "stringData": values | manifest.get("stringData", {})})
     if is_ours(obj):
         manifest.setdefault("spec", {})
         # Kustomize gives a namespace to every kind that it does not know.
         if not definitions()[obj["kind"]].namespaced:
             manifest["metadata"].pop("namespace", None)
     return manifest
+
+
+def _decoded(text: str) -> str:
+    try:
+        return base64.b64decode(text, validate=True).decode(errors="backslashreplace")
+    except (TypeError, ValueError):
+        return text
 
 
 def of_other_releases(resources: Iterable[Obj]) -> Iterator[str]:

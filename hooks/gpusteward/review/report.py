@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gpusteward.kube.kinds import Ref
@@ -13,6 +13,7 @@ from gpusteward.retention import is_forced
 from gpusteward.review import driver_risks as drivers
 from gpusteward.review.disruptions import Disruption
 from gpusteward.review.edits import Edit, edits
+from gpusteward.review.masking.mask import Mask, without_markers
 from gpusteward.review.object_risks import risks_of_granting, risks_of_upgrading
 from gpusteward.review.rendering import Rendering, address, is_ours
 from gpusteward.review.risk import Danger, Risk, listing, risk
@@ -43,7 +44,12 @@ class Report:
 
 
 def compare(old: Rendering, new: Rendering, *, is_upgrade: bool = True, is_live: bool = False) -> Report:
-    """Unless `is_upgrade`, only what the new side is granted counts. `is_live`: its operands are the controller's."""
+    """Unless `is_upgrade`, only what the new side is granted counts. `is_live`: its operands are the controller's.
+
+    It compares masked copies, so that no risk and no edit can quote a secret.
+    """
+    unmasked, mask = (old, new), Mask(old.content, new.content)
+    old, new = old.rewritten(mask.data), new.rewritten(mask.data)
     before, after = _comparable(old), _comparable(new)
     risks, changes = list(_release_risks(old, new)), []
     limits = old.settings.max_unavailable, new.settings.max_unavailable
@@ -66,11 +72,20 @@ def compare(old: Rendering, new: Rendering, *, is_upgrade: bool = True, is_live:
         risks += risks_of_granting(key, was, now) if now else ()
         of_upgrading = list(risks_of_upgrading(key, was, now)) if was and is_upgrade else []
         if now and drivers.is_driver(now) and (owner := drivers.owner_of(now, new)) and is_upgrade:
-            is_asked_for = is_live or drivers.is_asked_for(old, new, now)
+            is_asked_for = is_live or drivers.is_asked_for(*unmasked, now)
             risks += drivers.driver_risks(owner, new.specs.get(address(owner), {}), was, now, is_asked_for)
             of_upgrading = [found for found in of_upgrading if found.danger is not Danger.RESTART]
         risks += of_upgrading
-    return Report(ranked(risks), changes)
+    return Report(ranked(list(map(_plain_risk, risks))), list(map(_plain_change, changes)))
+
+
+def _plain_risk(found: Risk) -> Risk:
+    return replace(found, subject=without_markers(found.subject), facts=tuple(map(without_markers, found.facts)))
+
+
+def _plain_change(change: Change) -> Change:
+    plain = (Edit(without_markers(edit.path), tuple(map(without_markers, edit.lines))) for edit in change.edits)
+    return Change(replace(change.ref, name=without_markers(change.ref.name)), change.action, tuple(plain))
 
 
 def ranked(risks: Sequence[Risk]) -> list[Risk]:
@@ -117,6 +132,9 @@ def _resource_risks(key: str, old: Rendering, new: Rendering, is_live: bool) -> 
 
 
 def _release_risks(old: Rendering, new: Rendering) -> Iterator[Risk]:
+    if old.fingerprints and new.fingerprints and old.fingerprints != new.fingerprints:
+        text = "was not written over a copy of the other, so a hidden value may show as changed though it is not"
+        yield risk(Danger.UNSEEN, "One snapshot", text)
     for chart in sorted(old.declarations.keys() & new.declarations.keys()):
         was, now, subject = old.declarations[chart], new.declarations[chart], f"Release of {chart}"
         if was.identity and now.identity and was.identity != now.identity:

@@ -6,14 +6,18 @@ Each file begins with a line that names its own path. Only such a file is ever r
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from gpusteward.kube.objects import Obj
+from gpusteward.kube.kinds import SECRET, Kind
+from gpusteward.kube.objects import Obj, dig
 from gpusteward.kube.shapes import conformed
+from gpusteward.review.masking.fingerprints import Fingerprints
+from gpusteward.review.masking.mask import Mask
+from gpusteward.review.masking.names import HIDDEN, MARKER
 from gpusteward.review.rendering import Assumptions, Declaration, Rendering, by_address
 from gpusteward_render.api.base import Model
 from gpusteward_render.documents import dump_yaml, parse_documents, read_bytes, read_objects
@@ -29,6 +33,7 @@ class _Lock(Model):
     assumptions: Assumptions
     declarations: dict[str, Declaration] = {}  # noqa: RUF012
     specs: dict[str, Obj] = {}  # noqa: RUF012
+    fingerprints: Fingerprints | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Staleness:
 
 def staleness(folder: Path, rendering: Rendering) -> Staleness:
     """It goes by content, as Git may have changed the line ends."""
-    wanted = _files(rendering)
+    wanted = _files(_masked(rendering, folder))
     with _naming_the_cause(folder):
         present = set(_our_files(folder))
         for part in (folder / _GIVEN, folder / _DERIVED):
@@ -96,7 +101,43 @@ def read_snapshot(folder: Path) -> Rendering:
         lock.assumptions,
         lock.declarations,
         is_fresh=False,
+        fingerprints=lock.fingerprints,
     )
+
+
+def aligned(old: Rendering, new: Rendering, live: Sequence[Obj] = ()) -> tuple[Rendering, Rendering]:
+    """Gives a snapshot back each secret that the other side or the cluster has too. Any other one has changed."""
+
+    def align(side: Rendering, other: Rendering) -> Rendering:
+        if fingerprints := side.fingerprints:
+            known = Mask(other.content, live)
+            candidates = known.secrets | known.digests | known.hidden_in([other.content, live])
+            side = side.rewritten(lambda content: fingerprints.restored(content, candidates))
+        return _without_secret_values(side, like=other)
+
+    return align(old, new), align(new, old)
+
+
+def _masked(rendering: Rendering, folder: Path) -> Rendering:
+    earlier = None
+    with suppress(InputError):
+        earlier = _lock_in(folder).fingerprints
+    mask, fingerprints = Mask(rendering.content), Fingerprints.following(earlier)
+    if not fingerprints.keyed:
+        # Unlike a values file, a Secret is seldom in Git, so nothing to test a guess against is put there.
+        rendering = _without_secret_values(rendering)
+    masked = rendering.rewritten(lambda content: mask.data(content, fingerprints.of))
+    return replace(masked, fingerprints=fingerprints if mask.secrets and MARKER.search(str(masked.content)) else None)
+
+
+def _without_secret_values(rendering: Rendering, like: Rendering | None = None) -> Rendering:
+    """All of them, or those that `like` has not recorded."""
+    given = dict(rendering.given)
+    for key in (key for key, obj in rendering.given.items() if Kind.of(obj) == SECRET):
+        values = given[key].get("stringData", {})
+        unknown = (name for name in values if not like or dig(like.given, key, "stringData", name) == HIDDEN)
+        given[key] = given[key] | {"stringData": values | dict.fromkeys(unknown, HIDDEN)}
+    return replace(rendering, given=given)
 
 
 def _lock_in(folder: Path) -> _Lock:
@@ -116,7 +157,11 @@ def _files(rendering: Rendering) -> dict[str, Any]:
         for stem, key, obj in named
     }
     lock = _Lock(
-        format=1, assumptions=rendering.assumptions, declarations=rendering.declarations, specs=rendering.specs
+        format=1,
+        assumptions=rendering.assumptions,
+        declarations=rendering.declarations,
+        specs=rendering.specs,
+        fingerprints=rendering.fingerprints,
     )
     return dict(sorted(files.items())) | {LOCK: lock.to_obj()}
 

@@ -4,20 +4,24 @@ from pathlib import Path
 
 import click
 
+from gpusteward.cli.masked import masked
 from gpusteward.cli.options import Target, files_option, target_options
 from gpusteward.cli.site_options import assumption_options
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
 from gpusteward.inventory.dumps import read_dump
-from gpusteward.kube.objects import Obj
+from gpusteward.kube.kinds import Ref
+from gpusteward.kube.objects import Obj, pick
 from gpusteward.review.fleet_report import compare_on, foresee
 from gpusteward.review.formats import as_data, as_text
 from gpusteward.review.markdown import as_markdown
+from gpusteward.review.masking.mask import Mask
 from gpusteward.review.rendering import Assumptions, Rendering
 from gpusteward.review.report import compare
 from gpusteward.review.sides import read_documents, render_files
-from gpusteward.review.snapshots import assumptions_in, read_snapshot
+from gpusteward.review.snapshots import aligned, assumptions_in, read_snapshot
+from gpusteward.review.world import World
 
 _SIDE = click.Path(path_type=Path, allow_dash=True)
 
@@ -38,7 +42,9 @@ _SIDE = click.Path(path_type=Path, allow_dash=True)
 )
 @target_options
 @assumption_options
+@masked
 def command(
+    mask: Mask,
     target: Target,
     old: Path,
     new: Path,
@@ -65,21 +71,25 @@ def command(
     # A file is rendered as the snapshot that it is held against was.
     known = next((assumptions_in(path) for path in (new, old) if path.is_dir()), Assumptions())
 
+    documents = {path: read_documents([path]) for path in (old, new) if not path.is_dir()}
+    mask.learn(*(found for side in documents.values() for _, found in side))
+
     def read(path: Path) -> Rendering:
-        return (
-            read_snapshot(path)
-            if path.is_dir()
-            else render_files(read_documents([path]), known.model_copy(update=stated))
-        )
+        return read_snapshot(path) if path.is_dir() else render_files(documents[path], known.model_copy(update=stated))
 
     with ThreadPoolExecutor() as pool:
         before, after = pool.map(read, (old, new))
     view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client) if cluster else None
+    now = datetime.now(UTC)
+    # A snapshot lacks its secrets, and without those of the cluster every driver would seem to change.
+    stored = (obj for side in (before, after) if side.fingerprints for obj in side.inputs)
+    live = [pick(World(view, now).whole(Ref.of(obj)), "spec", "data") for obj in stored] if view else []
+    before, after = aligned(before, after, live)
     report = compare(before, after)
     if report and view:
-        report = compare_on(foresee(view, before, after, datetime.now(UTC), is_dump=bool(files)), before, after)
+        report = compare_on(foresee(view, before, after, now, is_dump=bool(files)), before, after)
     for warning in dict.fromkeys((*before.warnings, *after.warnings)) if report else ():
-        warn(warning)
+        warn(mask.message(warning))
     if output in ("json", "yaml"):
         print_data(as_data(report), output)
     elif report:

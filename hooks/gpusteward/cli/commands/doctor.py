@@ -1,11 +1,12 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from gpusteward.cli.helm_options import values_options
+from gpusteward.cli.masked import assigned, masked
 from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
@@ -17,6 +18,8 @@ from gpusteward.doctor.patient import Patient, Result, State, as_installed, cont
 from gpusteward.engine.view import Snapshot, Unreadable
 from gpusteward.errors import Problem
 from gpusteward.kube.objects import Obj
+from gpusteward.review.masking.mask import Mask
+from gpusteward.review.masking.names import HIDDEN
 from gpusteward.review.rendering import Assumptions, Rendering
 from gpusteward.review.sides import read_documents, render_files
 from gpusteward.text import some_of
@@ -35,7 +38,9 @@ from gpusteward_render.errors import InputError
 )
 @output_option
 @target_options
+@masked
 def command(
+    mask: Mask,
     target: Target,
     files: tuple[Path, ...],
     assignments: tuple[str, ...],
@@ -62,17 +67,20 @@ def command(
         if controller and not (files or assignments):
             rendering = as_installed(view, controller)
     except Unreadable as error:
-        warn(f"what is installed is not known: {error}")
+        warn(mask.message(f"what is installed is not known: {error}"))
     if not rendering.given:
         try:
             # The chart refuses to render for a cluster that is too old, which is for a check to say.
             kube = [] if is_too_old(version) else [kube_version_flag(target.client)]
             flags = [*kube, *(f"--set={text}" for text in assignments)]
-            rendering = render_files(read_documents(files), assumptions, flags)
+            documents = read_documents(files)
+            mask.learn(*(found for _, found in documents), *map(assigned, assignments))
+            rendering = render_files(documents, assumptions, flags)
         except Problem as error:
-            warn(f"no pod is tried: {error}")
+            warn(mask.message(f"no pod is tried: {error}"))
     patient = Patient(target.client, target.helm, view, rendering, controller, datetime.now(UTC))
-    results = examine(patient)
+    mask.learn(rendering.content)
+    results = {name: [_masked(one, mask) for one in found] for name, found in examine(patient).items()}
     checks = [
         {"check": name, **asdict(result), "state": result.state.value}
         for name, found in results.items()
@@ -83,9 +91,15 @@ def command(
     else:
         print_data({"checks": checks}, output)
     if bundle:
-        _save(bundle, patient, checks)
+        _save(bundle, patient, checks, mask)
     if failing := {name for name, found in results.items() if any(one.state is State.PROBLEM for one in found)}:
         raise Problem(f"there is a problem with {some_of(failing, limit=9)}")
+
+
+def _masked(result: Result, mask: Mask) -> Result:
+    """A command has to stay one that runs, even if some password is the name of the namespace."""
+    command = mask.data(result.command, lambda secret: HIDDEN)
+    return replace(result, message=mask.message(result.message), fix=mask.message(result.fix), command=command)
 
 
 def _print(results: dict[str, list[Result]]) -> None:
@@ -98,8 +112,8 @@ def _print(results: dict[str, list[Result]]) -> None:
                 say(f"           {result.command}")
 
 
-def _save(path: Path, patient: Patient, checks: list[Obj]) -> None:
-    objects, unread = bundle_of(patient)
+def _save(path: Path, patient: Patient, checks: list[Obj], mask: Mask) -> None:
+    objects, unread = bundle_of(patient, mask)
     # A hook's own words may quote the values.
     findings = [{key: check[key] for key in ("check", "state", "fix")} for check in checks]
     report = {"version": __version__, "checks": json.dumps(findings), "unread": "\n".join(unread)}

@@ -3,11 +3,13 @@ from pathlib import Path
 import click
 
 from gpusteward.cli.helm_options import values_options
+from gpusteward.cli.masked import assigned, masked
 from gpusteward.cli.options import namespace_name
 from gpusteward.cli.site_options import assumption_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.errors import Problem
 from gpusteward.kube.objects import Obj
+from gpusteward.review.masking.mask import Mask
 from gpusteward.review.rendering import Assumptions
 from gpusteward.review.sides import read_documents, render_files
 from gpusteward.review.snapshots import refresh, staleness
@@ -21,20 +23,25 @@ from gpusteward.review.snapshots import refresh, staleness
     "-n", "--namespace", type=namespace_name, default="gpusteward", show_default=True, metavar="NAME", help="Namespace."
 )
 @assumption_options
-def command(folder: Path, files: tuple[Path, ...], assignments: tuple[str, ...], check: bool, stated: Obj) -> None:
+@masked
+def command(
+    mask: Mask, folder: Path, files: tuple[Path, ...], assignments: tuple[str, ...], check: bool, stated: Obj
+) -> None:
     """Write every manifest that values lead to, to keep in Git.
 
     -f also takes a HelmRelease, an Application or resources. The folder gets one file for each object of the chart and
-    each operand. No cluster is needed, no Secret's value is written, and no file of yours is replaced or deleted.
+    each operand. No cluster is needed, passwords and tokens are hidden, and no file of yours is replaced or deleted.
 
     \b
     Example:
       gpusteward snapshot -f values.yaml snapshot/
       gpusteward snapshot -f values.yaml snapshot/ --check
     """
-    rendering = render_files(read_documents(files), Assumptions(**stated), [f"--set={text}" for text in assignments])
+    documents = read_documents(files)
+    mask.learn(*(found for _, found in documents), *map(assigned, assignments))
+    rendering = render_files(documents, Assumptions(**stated), [f"--set={text}" for text in assignments])
     for warning in rendering.warnings:
-        warn(warning)
+        warn(mask.message(warning))
     stale = staleness(folder, rendering)
     if not check:
         refresh(folder, stale)

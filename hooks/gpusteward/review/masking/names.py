@@ -1,0 +1,42 @@
+"""Which names announce a secret, and which values only say where one is."""
+
+import re
+from functools import lru_cache
+
+HIDDEN = "(hidden)"
+# A hidden value that can still be told from another. It is never printed.
+MARKER = re.compile(r"\(hidden:[0-9a-f]{16}\)")
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# These go by the words of a name, in lower case with a space between them.
+_CREDENTIAL = re.compile(
+    r"passw(or)?d|pass ?(phrase|code)|secret\b|token\b|credential|authorization|cookie"
+    r"|\b(pass|pwd|pw|creds?|auth|bearer|psk|pat|community)$|(ssh|ipmi|bmc|db|pg)pass\b"
+    r"|(api|access|private|licen[cs]e|secret|account|auth|client|encryption|signing|shared|master|routing|ssh|tls) ?key"
+    r"|dockerconfigjson|dockercfg"
+)
+_ABOUT_ONE = re.compile(
+    r"\b(names?|namespace|refs?|file|path|dir|env|type|mode|url|uri|endpoint|seconds|ttl|timeout|length|enabled?"
+    r"|required|stdin|policy|helper|sh|py)$|\b(pull|existing|tls|cert) secret$|\bautomount\b|^no |^pwd$"
+)
+# A bare `key` is a selector's or a taint's, and so is `topologyKey`. In a variable's name it is seldom harmless.
+_KEY_VARIABLE = re.compile(r"[A-Z0-9_]+(?<!PUBLIC)(?<!LABEL)(?<!TAINT)(?<!TOPOLOGY)_KEY")
+_VARIABLE = r"(?:\$\(\w+\)|\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$\d|\$?\{\{[^{}]*\}\}|\$\((?:cat |<)[^()]*\))"
+_REFERENCE = re.compile(
+    rf"(?:Bearer |Basic |[\w.-]+:)?{_VARIABLE}(?::{_VARIABLE})?"
+    r"|/(?:etc|run|var|tmp|mnt|opt|home|root|dev|secrets?)/[-\w./]+"
+    rf"|(?i:true|false|null|none)|\{{\}}|\[\]|{re.escape(HIDDEN)}|"
+)
+
+
+@lru_cache(maxsize=4096)
+def is_credential(name: str) -> bool:
+    """Of a variable, a field, a flag, a header or a file: `BMC_PASSWORD` is one, and `secretName` is not."""
+    name = name.rpartition("/")[2]
+    words = " ".join(_WORD.findall(name)).lower()
+    return bool((_CREDENTIAL.search(words) or _KEY_VARIABLE.fullmatch(name)) and not _ABOUT_ONE.search(words))
+
+
+def is_reference(value: str) -> bool:
+    """Such as `$(BMC_PASSWORD)`, a mounted file, or nothing at all."""
+    return bool(_REFERENCE.fullmatch(value))
