@@ -10,12 +10,13 @@ _RUNS = "disturbed runs"
 
 
 @pytest.fixture(scope="session")
-def undisturbed_outcomes():
+def undisturbed_runs():
+    """By scenario: its outcome, and how many writes it took."""
     return {}
 
 
 @pytest.fixture
-def survives(recycler, undisturbed_outcomes, record_property):
+def survives(recycler, undisturbed_runs, record_property):
     """Runs a scenario under a disturbance, and asserts that it ends as an undisturbed run does.
 
     Returns whether the disturbance came to pass, which it does not if the work took fewer writes than it waited for.
@@ -26,13 +27,14 @@ def survives(recycler, undisturbed_outcomes, record_property):
         scenario = kind(sandbox)
         with scenario.watched():
             was_disturbed = disturbance(scenario, *arguments)
-        return scenario.outcome(), was_disturbed
+        return scenario.outcome(), was_disturbed, len(scenario.writes)
 
     def survives(kind, disturbance, *arguments, sandbox=recycler):
-        if kind not in undisturbed_outcomes:
-            undisturbed_outcomes[kind], _ = run(kind, undisturbed, (), recycler)
-        outcome, was_disturbed = run(kind, disturbance, arguments, sandbox)
-        assert outcome == undisturbed_outcomes[kind]
+        if kind not in undisturbed_runs:
+            outcome, _, writes = run(kind, undisturbed, (), recycler)
+            undisturbed_runs[kind] = outcome, writes
+        outcome, was_disturbed, _ = run(kind, disturbance, arguments, sandbox)
+        assert outcome == undisturbed_runs[kind][0]
         if was_disturbed:
             record_property(_RUNS, f"{kind.__name__} {disturbance.__name__}")
         return was_disturbed

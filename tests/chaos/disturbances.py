@@ -27,6 +27,7 @@ _SECONDS = 180
 
 def undisturbed(scenario):
     with FaultProxy(scenario.cluster.plane) as proxy:
+        proxy.intercept = lambda request: scenario.writes.append(request) if _counts(request) else None
         _finish(scenario, proxy)
     return True
 
@@ -120,7 +121,7 @@ def fail_one_node(scenario, write):
             wait_for(scenario.are_the_others_finished, "the other nodes", _SECONDS)
             is_over.set()
             wait_for(scenario.is_finished, "the end", _SECONDS)
-            assert engine.settle(_SECONDS), engine.failures()
+            _wait_until_at_rest(engine)
     return bool(refused)
 
 
@@ -175,7 +176,13 @@ def _finish(scenario, proxy, timing=QUICK, is_reachable=lambda: True):
         return
     with scenario.steward.running(*scenario.capabilities, proxy=proxy, timing=timing) as engine:
         wait_for(lambda: is_reachable() and scenario.is_finished(), "the end", _SECONDS)
-        assert engine.settle(_SECONDS), engine.failures()
+        _wait_until_at_rest(engine)
+
+
+def _wait_until_at_rest(engine):
+    """`settle` does not wait for the history, which may still be backing off from the disturbance."""
+    assert engine.settle(_SECONDS), engine.failures()
+    wait_for(lambda: not engine.failures(optional=True) and engine.settle(_SECONDS), "the history", _SECONDS)
 
 
 def _run_command(scenario, proxy):

@@ -1,6 +1,7 @@
 """The full set, for `make chaos`. The file's name keeps it out of every other run of pytest."""
 
 import random
+from itertools import count
 
 import pytest
 
@@ -13,8 +14,6 @@ CONTROLLER_WORK = (Recovery, Ladder, DriverUpgrade, Together)
 SCENARIOS = (*CONTROLLER_WORK, Uninstall, Adoption)
 # Each test takes every fourth write, so that workers can share a scenario.
 _STRIDE = 4
-# No scenario needs nearly so many, so one that gets there is going round in circles.
-_MOST_WRITES = 200
 # Every scenario makes at least this many.
 _FEWEST_WRITES = 6
 
@@ -23,23 +22,25 @@ def some_write(*salt):
     return random.Random(repr((disturbances.SEED, *salt))).randint(2, _FEWEST_WRITES)
 
 
+def survives_until_the_end(survives, undisturbed_runs, kind, disturbance, writes):
+    """Returns the first of these writes that the scenario did not get to."""
+    while survives(kind, disturbance, write := next(writes)):
+        # Lost races and status messages make the number vary by a tenth or so.
+        most = 1.5 * undisturbed_runs[kind][1] + _FEWEST_WRITES
+        assert write < most, f"it goes round in circles: an undisturbed run takes {undisturbed_runs[kind][1]} writes"
+    return write
+
+
 @pytest.mark.parametrize("first", range(1, _STRIDE + 1))
 @pytest.mark.parametrize("kind", SCENARIOS)
-def test_work_that_is_cut_off_after_any_write_is_finished_by_the_next_run(survives, kind, first):
-    assert survives(kind, disturbances.cut_off, first)
-    for write in range(first + _STRIDE, _MOST_WRITES, _STRIDE):
-        if not survives(kind, disturbances.cut_off, write):
-            return
-    pytest.fail(f"it still writes after {_MOST_WRITES} writes")
+def test_work_that_is_cut_off_after_any_write_is_finished_by_the_next_run(survives, undisturbed_runs, kind, first):
+    assert survives_until_the_end(survives, undisturbed_runs, kind, disturbances.cut_off, count(first, _STRIDE)) > first
 
 
 @pytest.mark.parametrize("kind", SCENARIOS)
-def test_the_work_of_a_killed_process_is_finished_by_the_next(survives, kind):
-    for write in range(some_write(kind.__name__), _MOST_WRITES, _FEWEST_WRITES * 2):
-        if not survives(kind, disturbances.kill, write):
-            assert write > _FEWEST_WRITES
-            return
-    pytest.fail(f"it still writes after {_MOST_WRITES} writes")
+def test_the_work_of_a_killed_process_is_finished_by_the_next(survives, undisturbed_runs, kind):
+    writes = count(some_write(kind.__name__), _FEWEST_WRITES * 2)
+    assert survives_until_the_end(survives, undisturbed_runs, kind, disturbances.kill, writes) > _FEWEST_WRITES
 
 
 @pytest.mark.parametrize("code", [None, 409, 429, 500], ids=lambda code: str(code or "dropped replies"))

@@ -44,6 +44,8 @@ class Scenario:
     def __init__(self, recycler):
         self.cluster = self.empty_cluster(recycler)
         self.steward = None
+        # Those of a run that is not disturbed.
+        self.writes = []
         self.prepare()
         self._survivors = identities(self.survivors())
 
