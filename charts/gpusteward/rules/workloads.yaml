@@ -5,6 +5,8 @@
     - {apiGroups: [gpusteward.dev], resources: [workloadruns/status], verbs: [patch]}
 - scope: workload
   rules:
+    # For the annotation that keeps a restored run from running again.
+    - {apiGroups: [gpusteward.dev], resources: [workloadruns], verbs: [patch]}
     - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     # Listed to learn why a probe fails, and never watched.

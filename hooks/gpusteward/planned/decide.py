@@ -25,6 +25,7 @@ from gpusteward.maintenance.rollout.rules import Rules
 from gpusteward.maintenance.runner import Runner
 from gpusteward.maintenance.states import RETRY, state_of, worst_first
 from gpusteward.planned.records import MAINTENANCES, Maintenance
+from gpusteward.planned.selection import remember_selection, selected_before
 from gpusteward.planned.steps import MAINTAIN
 from gpusteward.planned.work import carry_on, start
 from gpusteward.settings import Settings
@@ -55,6 +56,8 @@ def decide_maintenance(settings: Settings, view: View, name: str, now: datetime)
     try:
         if dig(resource, "status", "selectedNodes") is None:
             return Decision(_select(settings, view, resource, now))
+        if remembering := remember_selection(resource, resource["status"].get("selection", ())):
+            return Decision(remembering)
         return _decide(settings, view, resource, now)
     except InputError as error:
         refusal = NewCondition("Ready", False, "InvalidSpec", str(error))
@@ -75,6 +78,8 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
     maintenance = Maintenance.of(resource)
     if Ledger(view, settings.namespace).get(_FINISHED, maintenance.name, _Finished) == _Finished(work=maintenance.work):
         return None
+    if (earlier := selected_before(resource, map(name_of, view.all(NODES)))) is not None:
+        return earlier
     return [name_of(node) for node in view.fetch(NODES) if has_labels(node, maintenance.spec.node_selector)]
 
 

@@ -48,7 +48,8 @@ def carry_on(maintenance: Maintenance, turn: Turn) -> NodeState | None:
     notes = Notes.parse(hold.notes)
     if not hold.step:
         return _between_tries(maintenance, turn, notes)
-    if (notes.uid, notes.work) == (maintenance.uid, maintenance.work):
+    # Not by UID, which a restore changes.
+    if notes.work == maintenance.work:
         outcome = turn.carry_on(steps_of(maintenance, notes, turn.node, turn.settings.operand_namespace))
         is_a_failure = isinstance(outcome, Failed) and (not outcome.is_cancelled or hold.changed)
     else:

@@ -13,6 +13,7 @@ from gpusteward.kube.objects import Obj, dig, format_time, is_deleting, key_of, 
 from gpusteward.settings import Settings
 from gpusteward.workloads import report
 from gpusteward.workloads.follow import TIMED_OUT, follow
+from gpusteward.workloads.progress import after_a_restore, remember_progress
 from gpusteward.workloads.runs import RUNS, has_started, jobs_in, outcome_of, pods_in, state_of, template_of
 from gpusteward.workloads.start import RETRY, start
 from gpusteward_render.api.common import Status
@@ -28,6 +29,8 @@ def decide_run(settings: Settings, view: View, key: str, now: datetime) -> Decis
     is_in_reach = settings.workload_namespaces is None or namespace in settings.workload_namespaces
     # One cache serves every namespace, where we may read them all.
     scope = None if settings.workload_namespaces is None else namespace
+    if is_in_reach and (remembering := remember_progress(run)):
+        return Decision(remembering)
     if outcome_of(run):
         seen = set_status(run, Status(observed_generation=run["metadata"]["generation"]), "the run is over")
         return Decision([*(_tidy(view, run, scope) if is_in_reach else ()), *seen])
@@ -56,6 +59,8 @@ def _advance(settings: Settings, view: View, run: Obj, scope: str | None, now: d
         return replace(decision, again_at=min(decision.again_at or now + RETRY, now + RETRY))
     if has_started(run):
         return _lost(run, now)
+    if restoring := after_a_restore(run, job, now):
+        return Decision(restoring)
     if job:
         message = f"a Job named {name_of(run)} exists and is not this run's: delete it, or give the run another name"
         return Decision(report.held_back(run, "JobNameTaken", message, now), again_at=now + RETRY)

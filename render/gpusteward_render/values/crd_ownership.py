@@ -48,4 +48,6 @@ class Guard(Model):
 
 class CrdsChartValues(Shared):
     crds: KeptCrds = Field(KeptCrds(), description="The CRDs.")
-    guard: Guard = Field(Guard(), description="A ValidatingAdmissionPolicy that protects the CRDs.")
+    guard: Guard = Field(
+        Guard(), description="Admission policies that protect the CRDs, and refuse a restore of our Jobs."
+    )

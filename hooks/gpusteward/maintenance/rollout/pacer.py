@@ -13,6 +13,7 @@ from gpusteward.maintenance.holds import hold_of
 from gpusteward.maintenance.rollout import order
 from gpusteward.maintenance.rollout.campaign import Campaign, Census, Standing
 from gpusteward.maintenance.rollout.cluster import ClusterFleet, Protection
+from gpusteward.maintenance.rollout.halts import remember_halt, with_lost_halt
 from gpusteward.maintenance.rollout.model import Fleet, Verdict
 from gpusteward.maintenance.rollout.rules import recalled
 from gpusteward.maintenance.runner import Runner
@@ -35,7 +36,9 @@ def stopped(holder: str, is_stopped: bool) -> Reading:
 class Pacer:
     def __init__(self, runner: Runner, campaign: Campaign) -> None:
         self.runner, self.campaign, self._rules = runner, campaign, campaign.rules
-        self.status = recalled(campaign.resource, campaign.version, runner.now)
+        self.status = with_lost_halt(
+            recalled(campaign.resource, campaign.version, runner.now), runner.ledger, campaign.resource
+        )
         end, protect = self._rules.patience_ends(self.status), self._rules.policy.protect
         is_patient = not (end and runner.now >= end)
         self._protection = Protection(protect.pod_selector if protect and is_patient else "")
@@ -71,6 +74,7 @@ class Pacer:
                 runner.turn(node, partial(_give_back, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
         verdict.status = _told(verdict, fleet)
+        remember_halt(verdict.status, runner.ledger, self.campaign.resource)
         return verdict
 
     def _why_stalled(self, node: Obj) -> str:

@@ -1,0 +1,35 @@
+"""A copy of a maintenance's selection in an annotation, which a restore brings back where it drops the status.
+
+Without it, a restored maintenance would also take the nodes that have joined since it began.
+"""
+
+from collections.abc import Iterable
+from textwrap import wrap
+
+from gpusteward.engine.actions import Action, Patch
+from gpusteward.kube.objects import Obj, annotations_of, name_of
+from gpusteward.maintenance.records import digest
+from gpusteward_render.api.base import GROUP
+
+SELECTED = f"{GROUP}/selected"
+# The names of 5,000 nodes could be more than an object's annotations may hold.
+_LENGTH = 10
+
+
+def remember_selection(resource: Obj, names: Iterable[str]) -> list[Action]:
+    if _remembered(resource) is not None:
+        return []
+    text = f"{name_of(resource)}/" + "".join(digest(name, length=_LENGTH) for name in names)
+    return [Patch(resource, "remember its nodes", {"metadata": {"annotations": {SELECTED: text}}})]
+
+
+def selected_before(resource: Obj, names: Iterable[str]) -> list[str] | None:
+    """Those of the names that it had selected, or None if it has yet to select."""
+    digests = _remembered(resource)
+    return None if digests is None else [name for name in names if digest(name, length=_LENGTH) in digests]
+
+
+def _remembered(resource: Obj) -> set[str] | None:
+    """A copy under another name is another maintenance."""
+    name, _, digests = annotations_of(resource).get(SELECTED, "").partition("/")
+    return set(wrap(digests, _LENGTH)) if name == name_of(resource) else None
