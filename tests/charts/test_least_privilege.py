@@ -24,6 +24,7 @@ from gpusteward.kube.patches import merged
 from gpusteward.maintenance.holds import MAINTENANCE
 from gpusteward.operands.teardown import ARGO_TRACKING
 from gpusteward.vendors.nvidia import keys
+from gpusteward_render.api.base import API_VERSION, FINALIZER
 from gpusteward_render.charts import main_chart
 from gpusteward_render.crds import our_crds
 from gpusteward_render.operands import marks
@@ -173,6 +174,10 @@ class Life:
     def install_over_older_crds(self):
         older = [crd for crd in our_crds() if crd["spec"]["names"]["kind"] != "WorkloadRun"]
         self.cluster.create_crds([with_a_retired_field(crd) for crd in older])
+        helms = {"meta.helm.sh/release-name": "gpusteward", "meta.helm.sh/release-namespace": NS}
+        left = {"annotations": helms, "labels": {"app.kubernetes.io/managed-by": "Helm"}, "finalizers": [FINALIZER]}
+        for obj in (obj for obj in template(VALUES) if obj["apiVersion"] == API_VERSION):
+            self.cluster.delete(self.cluster.create(merged(obj, {"metadata": left})))
         self.upgrade()
         self.wait_until_ready()
         runs = self.cluster.get(CRD, "workloadruns.gpusteward.dev")

@@ -26,6 +26,7 @@ from tests.operands.builders import (
     wait_for_reason,
     wait_until_rolled_out,
 )
+from tests.safety.busy import status_of
 from tests.support.cli import gpusteward
 from tests.support.labels import set_labels
 from tests.support.objects import NS, hold_claim, needs_dra, open_crd, pod, resource
@@ -115,11 +116,7 @@ def test_the_plugin_outlives_every_claim(cluster, steward, how):
             cluster.delete(subject)
         else:
             cluster.patch(subject, {"spec": {"draDriver": {"enabled": False}}})
-        wait_for(
-            lambda: condition(cluster, "GPUCluster", "g", "RolledOut")["message"].endswith(
-                "stays for claim default/work-gpu-0 on a, pod default/work on a"
-            )
-        )
+        wait_for(lambda: " for claim default/work-gpu-0 on a, pod default/work on a" in status_of(cluster))
         assert uids(operands(cluster, GPU_CLUSTER)) == needed
 
         release(cluster, claim)

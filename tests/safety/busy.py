@@ -6,6 +6,7 @@ from gpusteward_render.api.base import API_VERSION
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
 from tests.operands.builders import only
+from tests.support.cli import gpusteward
 from tests.support.objects import NS
 from tests.upgrades.site import gpu_pod
 
@@ -43,6 +44,10 @@ def conditions(cluster, kind, name):
 
 def wait_until_told(cluster, kind, name, text):
     wait_for(lambda: text in conditions(cluster, kind, name), f"{name} to say {text}", 30)
+
+
+def status_of(cluster):
+    return gpusteward("status", "-o", "json", cluster=cluster).stdout
 
 
 def announced(cluster):

@@ -9,7 +9,7 @@ from gpusteward.settings import Settings
 from gpusteward_sandbox.fleet import NVIDIA_PCI, gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
 from tests.operands.builders import only, operands
-from tests.safety.busy import BOTH, SPEC, STACK, announced, end_the_job, stack_on, start_a_job, wait_until_told
+from tests.safety.busy import BOTH, SPEC, STACK, announced, end_the_job, stack_on, start_a_job, status_of
 from tests.support.cli import gpusteward
 from tests.support.labels import set_labels
 from tests.support.objects import NS, pod, resource
@@ -55,7 +55,7 @@ def test_the_stack_leaves_an_idle_node_at_once_and_a_busy_one_when_its_job_ends(
         assert engine.settle(60)
         assert {name: stack_on(cluster, "busy").get(name) for name in going} == {name: before[name] for name in going}
         assert set(map(name_of, cluster.all(SERVICE_ACCOUNT, NS))) == accounts
-        wait_until_told(cluster, "ClusterPolicy", "p", "pod default/trainer on busy")
+        assert "pod default/trainer on busy" in status_of(cluster)
         wait_for(lambda: "pod default/trainer on busy" in announced(cluster), "an Event")
         assert not any(found["spec"].get("unschedulable") for found in cluster.all(NODE))
 
@@ -95,10 +95,10 @@ def test_a_deleted_pool_keeps_its_busy_node_from_the_default_one(cluster, stewar
         wait_for(lambda: stack_on(cluster, "idle") not in ({}, idle), "the default driver")
         assert engine.settle(60)
         assert stack_on(cluster, "busy") == before
-        wait_until_told(cluster, "NVIDIADriver", "old", "pod default/trainer on busy")
+        assert "pod default/trainer on busy" in status_of(cluster)
 
         end_the_job(cluster)
-        wait_for(lambda: stack_on(cluster, "busy") not in ({}, before) and not cluster.get(NVIDIA_DRIVER, "old"))
+        wait_for(lambda: stack_on(cluster, "busy") not in ({}, before) and "old" not in status_of(cluster).split('"'))
 
 
 @pytest.mark.parametrize("way", ["resource", "node", "node is gone"])
@@ -106,17 +106,18 @@ def test_a_deletion_does_not_wait_where_it_is_forced_or_the_node_has_gone(cluste
     with steward.running(*BOTH):
         policy = resource("ClusterPolicy", "p", SPEC)
         start_a_job(cluster, policy)
-        cluster.delete(policy)
-        wait_until_told(cluster, "ClusterPolicy", "p", "GPUsInUse")
+        force = {"metadata": {"annotations": {"gpusteward.dev/force-removal": "true"}}}
+        cluster.delete(cluster.patch(policy, force) if way == "resource" else policy)
+        wait_for(lambda: not cluster.get(CLUSTER_POLICY, "p"))
+        assert bool(cluster.all(DAEMON_SET, NS)) == (way != "resource")
 
         if way == "node is gone":
             cluster.delete(cluster.get(NODE, "busy"))
-        else:
-            subject = policy if way == "resource" else cluster.get(NODE, "busy")
-            cluster.patch(subject, {"metadata": {"annotations": {"gpusteward.dev/force-removal": "true"}}})
+        elif way == "node":
+            cluster.patch(cluster.get(NODE, "busy"), force)
 
-        wait_for(lambda: not cluster.get(CLUSTER_POLICY, "p"))
-    assert (operands(cluster, CLUSTER_POLICY), len(cluster.all(POD, "default"))) == ([], 1)
+        wait_for(lambda: not operands(cluster, CLUSTER_POLICY))
+    assert len(cluster.all(POD, "default")) == 1
 
 
 def test_a_node_without_a_hostname_label_keeps_its_stack_too(cluster, steward):

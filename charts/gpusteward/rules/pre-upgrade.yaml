@@ -13,6 +13,17 @@
     # To see whether a new schema would hurt a stored object.
     - {apiGroups: [gpusteward.dev], resources: {{ toJson $kinds }}, verbs: [list]}
     {{- end }}
+    {{- $specs := dict }}
+    {{- include "gpusteward.specs" (list . $specs) }}
+    {{- range $kind, $byName := $specs }}
+    {{- with $byName }}
+    # To end the deletion of a resource that this revision has again.
+    - apiGroups: [gpusteward.dev]
+      resources: [{{ lower $kind | replace "policy" "policie" }}s]
+      resourceNames: {{ keys . | sortAlpha | toJson }}
+      verbs: [get, patch]
+    {{- end }}
+    {{- end }}
     - apiGroups: [""]
       resources: [namespaces]
       resourceNames: [{{ include "gpusteward.operandNamespace" . | quote }}]

@@ -1,12 +1,7 @@
 {{- include "gpusteward.checkText" (list "" .Values) }}
 {{- include "gpusteward.check" . }}
-{{- $specs := dict "NVIDIADriver" .Values.drivers "GPURecoveryPlan" .Values.recoveryPlans "NodeSetup" .Values.nodeSetups }}
-{{- if .Values.clusterPolicy.enabled }}
-{{- $_ := set $specs "ClusterPolicy" (dict "cluster-policy" .Values.clusterPolicy.spec) }}
-{{- end }}
-{{- if .Values.gpuCluster.enabled }}
-{{- $_ := set $specs "GPUCluster" (dict "gpu-cluster" .Values.gpuCluster.spec) }}
-{{- end }}
+{{- $specs := dict }}
+{{- include "gpusteward.specs" (list . $specs) }}
 {{- range $kind, $byName := $specs }}
 {{- range $name, $spec := $byName }}
 ---

@@ -12,6 +12,7 @@ from gpusteward.kube.objects import Obj, dig, is_deleting
 from gpusteward.operands import owned
 from gpusteward.operands.drift import drift, signed
 from gpusteward.operands.owned import CLAIM_TEMPLATE, Holdings, address_of, component_of
+from gpusteward.operands.restored import take_back
 from gpusteward.text import some_of
 from gpusteward.vendors.nvidia.vendor import NVIDIA
 from gpusteward_render.operands import marks
@@ -39,6 +40,8 @@ def apply_wanted(
         elif not (component_of(current) or current["ourFields"]):
             if not _serves_as_well(current, obj):
                 changes.taken.append(current)
+        elif "restoredFields" in current and not is_deleting(current):
+            changes.applies.append(take_back(current, _with(obj, owners, {"uid": current["metadata"]["uid"]})))
         elif not is_deleting(current) and (found := drift(current, obj := _as_storable(view, current, obj))):
             if obj["kind"] == CLAIM_TEMPLATE.name and found.before.get("spec") != found.after.get("spec"):
                 why = "its spec cannot be changed, so it is made anew; no pod restarts"

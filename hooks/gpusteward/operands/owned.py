@@ -9,7 +9,7 @@ from gpusteward.inventory.namespaces import namespace_exists
 from gpusteward.kube import kinds
 from gpusteward.kube.client import FIELD_MANAGER
 from gpusteward.kube.kinds import RUNTIME_CLASS, Kind
-from gpusteward.kube.objects import Obj, dig, labels_of, name_of, owner_reference
+from gpusteward.kube.objects import Obj, annotations_of, dig, kind_and_name, labels_of, name_of, owner_reference
 from gpusteward.kube.source import Source, without_managed_fields
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.operands import marks
@@ -55,7 +55,14 @@ def keep_our_fields(obj: Obj) -> Obj:
     """`ourFields` is the set of fields that we have applied, or None in a dump that does not say."""
     entries = obj["metadata"].get("managedFields")
     ours = (e.get("fieldsV1") for e in entries or () if (e.get("manager"), e.get("operation")) == _OUR_APPLY)
-    return without_managed_fields(obj) | {"ourFields": next(ours, {}) if entries else None}
+    restored = {"restoredFields": entries} if any(map(is_restorer, entries or ())) else {}
+    return without_managed_fields(obj) | {"ourFields": next(ours, {}) if entries else None} | restored
+
+
+def is_restorer(entry: Obj) -> bool:
+    """Whether this entry of `managedFields` is of someone else who has created the operand, label and all."""
+    has_label = dig(entry, "fieldsV1", "f:metadata", "f:labels", f"f:{marks.OPERAND}") is not None
+    return has_label and (entry.get("manager"), entry.get("operation")) != _OUR_APPLY
 
 
 def source_of(kind: Kind, namespace: str, name: str | None = None) -> Source:
@@ -92,6 +99,11 @@ class Holdings:
         labels = labels_of(operand)
         return cls(Kind(API_VERSION, labels.get(marks.OWNER_KIND, "")), labels.get(marks.DRIVER_POOL, ""), namespace)
 
+    @property
+    def owner(self) -> str:
+        """In words."""
+        return f"{self.owner_kind.name} {self.pool}" if self.pool else f"the {self.owner_kind.name}"
+
     def owners(self, view: View) -> list[Obj]:
         """Those that are being deleted too."""
         return [owner for owner in view.all(Source(self.owner_kind)) if Holdings.of(owner, self.namespace) == self]
@@ -123,14 +135,15 @@ def other_namespaces(view: View, namespace: str) -> list[str]:
 
 def _by_home(binding: Obj) -> list[str]:
     # Subjects that someone has edited are no longer among our fields.
-    is_as_applied = binding["ourFields"] is None or "f:subjects" in binding["ourFields"]
+    is_as_applied = "f:subjects" in binding["ourFields"] if binding["ourFields"] else is_our_work(binding)
     subjects = (binding.get("subjects") or ()) if is_as_applied else ()
     return [subject["namespace"] for subject in subjects if "namespace" in subject]
 
 
 def is_our_work(obj: Obj) -> bool:
-    """False for someone's copy of an operand, which has our labels too."""
-    return obj["ourFields"] is None or bool(obj["ourFields"])
+    """False for someone's copy of an operand, which has our labels too, under another name."""
+    is_named = annotations_of(obj).get(marks.MADE_AS) == kind_and_name(obj)
+    return is_named or obj["ourFields"] is None or bool(obj["ourFields"])
 
 
 def references(obj: Obj, owners: Sequence[Obj]) -> list[Obj]:

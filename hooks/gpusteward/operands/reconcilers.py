@@ -5,10 +5,10 @@ from gpusteward.kube.kinds import CLUSTER_POLICY
 from gpusteward.kube.source import Source
 from gpusteward.labeling.runtimes import Sweep
 from gpusteward.operands.latecomers import decide_latecomer, unscheduled_drivers
+from gpusteward.operands.leftovers import decide_leftovers
 from gpusteward.operands.owned import OPERAND_KINDS
 from gpusteward.operands.report import GAUGES
 from gpusteward.operands.resources import decide_resource
-from gpusteward.operands.teardown import decide_leftovers
 from gpusteward.settings import Settings
 
 

@@ -23,8 +23,7 @@ from gpusteward.retention import GPUS_IN_USE, Need, describe, needs_of
 from gpusteward.text import some_of
 from gpusteward_render.operands import marks
 
-# An annotation on a DaemonSet that is narrowed.
-LEAVING = "gpusteward.dev/leaving"
+LEAVING_MARK = {"metadata": {"annotations": {marks.LEAVING: "it stays only on the nodes whose GPUs are in use"}}}
 CLAIMS_HELD = "ClaimsHeld"
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -94,8 +93,8 @@ def remove(
     return removal
 
 
-def is_leaving(daemonset: Obj) -> bool:
-    return LEAVING in annotations_of(daemonset)
+def is_leaving(operand: Obj) -> bool:
+    return marks.LEAVING in annotations_of(operand)
 
 
 def is_kept_on(daemonset: Obj, node: Obj) -> bool:
@@ -133,7 +132,7 @@ def _narrow(view: View, daemonset: Obj, needed: dict[str, Need], why: str) -> li
     for step in reversed(_TERMS):
         changes = {step: changes}
     changes["spec"]["updateStrategy"] = {"type": "OnDelete", "rollingUpdate": None}
-    changes["metadata"] = {"annotations": {LEAVING: "it stays only on the nodes whose GPUs are in use"}}
+    changes |= LEAVING_MARK
     return [Apply(merged(as_applied(daemonset), changes), f"{why}; stops its pods, but for {describe(needed)}")]
 
 

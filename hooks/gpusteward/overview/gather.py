@@ -10,6 +10,7 @@ from gpusteward.kube.errors import KubeError
 from gpusteward.overview.delivery import Delivery
 from gpusteward.overview.fleet import read_fleet, read_intel_nodes, read_unwatched
 from gpusteward.overview.installation import read_controller, read_crds, summarize_releases
+from gpusteward.overview.leftovers import read_leftovers
 from gpusteward.overview.model import Overview
 from gpusteward.overview.work import read_recoveries, read_rollouts, read_workloads
 from gpusteward.ownership import settings_in
@@ -35,6 +36,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
     settings = settings_in(view, namespace)
     nodes = section("fleet", lambda: view.all(NODES)) or []
     lacks = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
+    leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
     return Overview(
         namespace=namespace,
         releases=releases,
@@ -44,7 +46,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
             "fleet", lambda: read_fleet(view, label, events, intel_nodes, lacks, settings.runtime_required_taint)
         ),
         unwatched=section("agents", lambda: read_unwatched(view, nodes, settings)),
-        rollouts=section("rollouts", lambda: read_rollouts(view)),
+        rollouts=section("rollouts", lambda: [*read_rollouts(view), *leftovers]),
         recoveries=recoveries,
         workloads=section("workloads", lambda: read_workloads(view)),
         hooks=section("hooks", lambda: hook_failures(view, hook_jobs(view, namespace), now)),

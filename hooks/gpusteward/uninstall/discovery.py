@@ -7,9 +7,8 @@ from gpusteward.operands.owned import other_namespaces
 from gpusteward.ownership import KEEP_NODE_LABELS, installed_releases, ledger_in
 from gpusteward.settings import Settings
 from gpusteward.uninstall.release import KINDS, Release
+from gpusteward_render.operands.marks import MADE_AS
 
-# The chart puts `Kind/name` here, so a copy under another name is not taken for the chart's.
-MADE_AS = "gpusteward.dev/made-as"
 _INSTANCE = "app.kubernetes.io/instance"
 
 

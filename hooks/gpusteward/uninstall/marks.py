@@ -11,19 +11,28 @@ from gpusteward.kube.client import FIELD_MANAGER
 from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, GPU_CLUSTER, NODE, NODE_SETUP, Ref
 from gpusteward.kube.objects import Obj, annotations_of, dig, identity, labels_of, name_of, pick
 from gpusteward.kube.source import Source
-from gpusteward.maintenance.holds import ISOLATED, hold_of
+from gpusteward.maintenance.holds import ISOLATED, MAINTENANCE, hold_of
 from gpusteward.nodesetup import records
 from gpusteward.operands.owned import source_of
 from gpusteward.operands.removal import HOSTNAME, is_kept_on, is_leaving
 from gpusteward.planned.records import MAINTENANCES, RESULTS
 from gpusteward.recovery.records import RECORD
 from gpusteward.recovery.reported import REPORTED
+from gpusteward.retention import FORCE_REMOVAL
 from gpusteward.uninstall.release import Release
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.upgrade_marks import BEGAN_CORDONED
+from gpusteward_render.api.base import GROUP
 
 # These operands pause deploy labels and write them back, which makes them the labels' owners. They name no field
 # manager, so the API server takes the name of their program.
 _OPERANDS = ("driver-manager", "nvidia-mig-manager")
+# The keys of NVIDIA's that we write, and those of our own that we do not.
+_NVIDIAS_KEYS = keys.DEPLOY_LABELS | {
+    *(keys.PRESENT, keys.MODE, keys.OWNER, keys.UPGRADE_STATE, keys.MIG_CONFIG),
+    *(keys.AUTO_UPGRADE, BEGAN_CORDONED),
+}
+_FOR_PEOPLE = (keys.TAKE_OVER, FORCE_REMOVAL)
 
 
 def why_marks_stay(release: Release, view: View) -> str | None:
@@ -82,5 +91,24 @@ def _is_our_label(key: str, value: str, writers: set[str]) -> bool:
 
 
 def _writers(node: Obj, part: str, key: str) -> set[str]:
+    """Where a restore has lost who wrote a key, its name tells."""
     entries = dig(node, "metadata", "managedFields", default=())
-    return {e["manager"] for e in entries if dig(e, "fieldsV1", "f:metadata", f"f:{part}", f"f:{key}") is not None}
+    writers = [e for e in entries if f"f:{key}" in _fields(e, part) and not _has_restored(e)]
+    is_ours_by_name = key in _NVIDIAS_KEYS or (key.startswith(f"{GROUP}/") and key not in _FOR_PEOPLE)
+    return {entry["manager"] for entry in writers} or ({FIELD_MANAGER} if is_ours_by_name else set())
+
+
+def _has_restored(entry: Obj) -> bool:
+    """Whether this manager created the Node with marks on it that no node template has."""
+    fields = {key.removeprefix("f:") for part in ("labels", "annotations") for key in _fields(entry, part)}
+    has_our_marks = {keys.MODE, keys.PRESENT} <= fields or any(map(_is_a_record, fields))
+    return HOSTNAME in fields and has_our_marks and entry["manager"] != "kubelet"
+
+
+def _is_a_record(key: str) -> bool:
+    return key in (MAINTENANCE, RECORD, RESULTS) or key.startswith(records.PREFIX)
+
+
+def _fields(entry: Obj, part: str) -> Obj:
+    fields: Obj = dig(entry, "fieldsV1", "f:metadata", f"f:{part}", default={})
+    return fields

@@ -23,7 +23,7 @@ from gpusteward.uninstall.holds import give_back
 from gpusteward.uninstall.leftovers import end_ownership, remove_leftovers
 from gpusteward.uninstall.marks import remove_marks, why_marks_stay
 from gpusteward.uninstall.release import Release
-from gpusteward.uninstall.resources import foreign_finalizers, removals, remove_finalizers, remove_operands
+from gpusteward.uninstall.resources import foreign_finalizers, removals, remove_finalizers, remove_operands, unclaimed
 from gpusteward_render.errors import InputError
 
 Stage = Callable[[Release, View, datetime], Decision]
@@ -112,6 +112,9 @@ class Procedure:
         self.warnings = [announcement.why for announcement in news]
         if why := why_marks_stay(release, view):
             self.warnings.append(f"our labels and annotations stay on the nodes, because {why}")
+        if strangers := unclaimed(release, view):
+            listed = some_of(strangers, limit=len(strangers))
+            self.warnings.append(f"these have our labels but may be someone's copies, so they stay: {listed}")
         advice = f"Once that has ended, run `{self._again}`"
         self.in_use = [f"{removal.waiting}. {advice}" for removal in removals(release, view) if removal.waiting]
         # Helm deletes the hook's Job, and its log with it.

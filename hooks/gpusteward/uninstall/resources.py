@@ -2,16 +2,16 @@
 
 from datetime import datetime
 
-from gpusteward.engine.actions import Action, Announce, Patch
+from gpusteward.engine.actions import Action, Announce
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.status import remove_finalizer
 from gpusteward.engine.view import View
-from gpusteward.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, Ref
-from gpusteward.kube.objects import annotations_of, dig
+from gpusteward.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, Ref
+from gpusteward.kube.objects import Obj, dig
 from gpusteward.kube.source import Source
-from gpusteward.operands.owned import OPERAND_KINDS, Holdings, source_of
+from gpusteward.operands.leftovers import stray_driver_pods
+from gpusteward.operands.owned import OPERAND_KINDS, Holdings, is_our_work, source_of
 from gpusteward.operands.removal import Removal, remove
-from gpusteward.operands.teardown import UNINSTALLING, stray_driver_pods
 from gpusteward.retention import is_forced
 from gpusteward.uninstall.release import KINDS, Release
 from gpusteward_render.api.base import FINALIZER
@@ -24,9 +24,7 @@ def removals(release: Release, view: View) -> list[Removal]:
     """The operands of a policy that stays keep running, with those of the NVIDIADrivers that stay."""
     namespace = release.settings.operand_namespace
     has_policy = bool(release.staying(view, CLUSTER_POLICY, GPU_CLUSTER))
-    operands = (
-        obj for kind in {k for ks in OPERAND_KINDS.values() for k in ks} for obj in view.all(source_of(kind, namespace))
-    )
+    operands = _operands(view, namespace)
     everyones = {Holdings(CLUSTER_POLICY, "", namespace), *(Holdings.holding(obj, namespace) for obj in operands)}
     found = []
     for holdings in sorted((h for h in everyones if h.owner_kind in OPERAND_KINDS), key=str):
@@ -37,6 +35,17 @@ def removals(release: Release, view: View) -> list[Removal]:
             # The DRA plugin needs the driver to release a claim.
             found.append(remove(view, namespace, doomed, why, is_forced=is_forced(*owners), all_await_claims=True))
     return found
+
+
+def unclaimed(release: Release, view: View) -> list[str]:
+    """What has our labels but is not known to be our work: a copy, or what 0.2.0 made and a restore brought back."""
+    namespace = release.settings.operand_namespace
+    return sorted(str(Ref.of(obj)) for obj in _operands(view, namespace) if not is_our_work(obj))
+
+
+def _operands(view: View, namespace: str) -> list[Obj]:
+    kinds = {kind for some in OPERAND_KINDS.values() for kind in some}
+    return [obj for kind in kinds for obj in view.all(source_of(kind, namespace))]
 
 
 def remove_operands(release: Release, view: View, _now: datetime) -> Decision:
@@ -53,15 +62,6 @@ def remove_operands(release: Release, view: View, _now: datetime) -> Decision:
     }
     waiting = [f"the claim {claim} is still held" for claim in sorted(ending)]
     return Decision([action for removal in found for action in removal.actions], warnings=waiting)
-
-
-def mark_as_uninstalling(release: Release, view: View, _now: datetime) -> Decision:
-    """For when the controller may have to see to their deletion."""
-    mark = {"metadata": {"annotations": {UNINSTALLING: "true"}}}
-    leaving = release.leaving(view, CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER)
-    return Decision(
-        [Patch(obj, "it goes with the release", mark) for obj in leaving if UNINSTALLING not in annotations_of(obj)]
-    )
 
 
 def remove_finalizers(_release: Release, view: View, _now: datetime) -> Decision:

@@ -15,6 +15,10 @@ RUNTIME = "gpusteward.dev/container-runtime"
 # On a node, during a migration: whose pods it runs. Between the two stacks it has none.
 SERVED_BY = "gpusteward.dev/served-by"
 THEIRS, NOBODY, OURS = "nvidia", "nobody", "gpusteward"
+# An annotation of each operand and of the chart's resources: `Kind/name`. It tells a restored object from a copy.
+MADE_AS = "gpusteward.dev/made-as"
+# An annotation of a DaemonSet that is narrowed to its busy nodes, and of its ServiceAccount if their resource is gone.
+LEAVING = "gpusteward.dev/leaving"
 
 DRIVER = "driver"
 TOOLKIT = "toolkit"

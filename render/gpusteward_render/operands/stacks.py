@@ -164,9 +164,14 @@ def _linked(stack: Stack, objects: list[Obj]) -> list[Obj]:
             raise InputError(f"spec.configMaps: gpusteward needs the name {name} for a ConfigMap of its own")
     if stack.site.came_by_migration:
         objects = [only_on(obj, OFF_THEIR_NODES) for obj in objects]
-    return (
-        [conventions.conform(obj, stack.site.conventions) for obj in (*stack.owner_link(), *objects)] if objects else []
-    )
+    everything = (*stack.owner_link(), *objects) if objects else ()
+    return [_with_its_name(conventions.conform(obj, stack.site.conventions)) for obj in everything]
+
+
+def _with_its_name(obj: Obj) -> Obj:
+    metadata = obj["metadata"]
+    annotations = (metadata.get("annotations") or {}) | {marks.MADE_AS: f"{obj['kind']}/{metadata['name']}"}
+    return obj | {"metadata": metadata | {"annotations": annotations}}
 
 
 def has_usual_driver_dir(spec: ClusterPolicySpec | GPUClusterSpec) -> bool:

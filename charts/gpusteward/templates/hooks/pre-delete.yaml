@@ -5,10 +5,7 @@
   (print "--budget-seconds=" (div (mul (int .Values.hooks.deadlineSeconds) 3) 4))
 -}}
 {{- if .Values.uninstall.keepNodeLabels }}{{ $args = append $args "--keep-node-labels" }}{{ end -}}
-{{- range include (print .Template.BasePath "/resources.yaml") . | splitList "\n---\n" | rest -}}
-{{- $resource := fromYaml . -}}
-{{- $args = append $args (printf "--resource=%s/%s" $resource.kind $resource.metadata.name) -}}
-{{- end -}}
+{{- $args = concat $args (include "gpusteward.resourceFlags" . | fromJsonArray) -}}
 {{ include "gpusteward.hook" (dict
   "root" .
   "hook" "pre-delete"

@@ -14,6 +14,7 @@
 {{- $byHelm = or $byHelm (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .) -}}
 {{- end -}}
 {{- if $byHelm }}{{ $args = append $args "--by-helm" }}{{ end -}}
+{{- $args = concat $args (include "gpusteward.resourceFlags" . | fromJsonArray) -}}
 {{ include "gpusteward.hook" (dict
   "root" .
   "hook" "pre-upgrade"

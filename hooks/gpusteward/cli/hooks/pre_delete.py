@@ -1,5 +1,4 @@
 import os
-import time
 
 import click
 
@@ -16,7 +15,6 @@ from gpusteward.uninstall.controller import workloads_of
 from gpusteward.uninstall.evidence import Evidence, evidence_of
 from gpusteward.uninstall.procedure import Procedure
 from gpusteward.uninstall.release import Release
-from gpusteward.uninstall.resources import mark_as_uninstalling
 
 
 @click.command("pre-delete")
@@ -60,9 +58,6 @@ def command(
     journal = Journal()
     procedure = Procedure(target.client, release, journal.record)
     try:
-        # Argo CD may go on whatever becomes of this hook, and the controller then has to see to the rest.
-        if evidence is not Evidence.HELM:
-            procedure.finish(time.monotonic() + budget_seconds, mark_as_uninstalling)
         if evidence is not Evidence.REMOTE:
             procedure.run(budget_seconds, awaits_blockers=evidence is Evidence.CASCADE)
     finally:

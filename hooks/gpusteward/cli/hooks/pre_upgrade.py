@@ -12,11 +12,13 @@ from gpusteward.crds.upkeep import Upkeep
 from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
 from gpusteward.kube.client import Client
-from gpusteward.kube.kinds import NAMESPACE, Ref
+from gpusteward.kube.kinds import NAMESPACE, Kind, Ref
 from gpusteward.operands.owned import other_namespaces
 from gpusteward.ownership import other_owner
 from gpusteward.releases.search import find_release
 from gpusteward.releases.state import Release, ReleaseId
+from gpusteward.releases.terminating import finish_deletions
+from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.errors import InputError
 
 _BLIND = "not even the record of the hook's own release is in sight, as with Helm's SQL storage"
@@ -40,6 +42,9 @@ _BLIND = "not even the record of the hook's own release is in sight, as with Hel
 @operand_namespace_option
 @click.option("--dra-stack", is_flag=True, help="The release makes a GPUCluster.")
 @click.option("--by-helm", is_flag=True, help="Helm runs the hook, so the hook's own release has a record somewhere.")
+@click.option(
+    "--resource", "resources", multiple=True, metavar="KIND/NAME", help="One that this revision has. May be repeated."
+)
 @target_options
 def command(
     target: Target,
@@ -52,11 +57,12 @@ def command(
     operand_namespace: str | None,
     dra_stack: bool,
     by_helm: bool,
+    resources: tuple[str, ...],
 ) -> None:
     """Make sure that the CRDs can carry this version.
 
     Depending on who owns them it verifies them, brings them up to date, hands them to another release, or stops. In a
-    rollback it only verifies them.
+    rollback it only verifies them. It also ends the deletion of any resource that this revision has again.
 
     \b
     Example:
@@ -76,6 +82,8 @@ def command(
         _check_operand_namespace(target.client, operand_namespace or target.namespace, dra_stack)
         wishes = Wishes(own, crds_enabled, adopt_for, is_rollback)
         Upkeep(target.client, wishes, [target.namespace, *record_namespaces], wait_seconds, say, warn, why_blind).run()
+        declared = (Ref(Kind(API_VERSION, kind), name) for kind, _, name in (r.partition("/") for r in resources))
+        finish_deletions(target.client, declared, wait_seconds, say)
 
 
 def _check_operand_namespace(client: Client, name: str, dra_stack: bool) -> None:
