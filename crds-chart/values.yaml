@@ -10,7 +10,7 @@ crds:
   enabled: true
   # Keep the CRDs, and so all their objects, when this release is uninstalled.
   keep: true
-# A ValidatingAdmissionPolicy that protects the CRDs.
+# Admission policies that protect the CRDs, and refuse a restore of our Jobs.
 guard:
   # Refuse to delete the CRDs, strip their Helm ownership, or put an older schema over them.
   enabled: true

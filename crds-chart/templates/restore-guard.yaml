@@ -14,9 +14,13 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    # With its defaults written out, or a change of installer would conflict on it.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE], scope: "*"}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: ours
       expression: object.metadata.?annotations[?'gpusteward.dev/node-uid'].hasValue()

@@ -50,6 +50,7 @@ spec:
         - --adopt-namespace=platform
         - --storage-namespace=platform
         - --storage-namespace=flux-system
+        - --resource=ClusterPolicy/cluster-policy
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log

@@ -29,6 +29,15 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - gpusteward.dev
+  resourceNames:
+  - cluster-policy
+  resources:
+  - clusterpolicies
+  verbs:
+  - get
+  - patch
+- apiGroups:
   - ''
   resourceNames:
   - gpusteward

@@ -47,6 +47,10 @@ spec:
         - --crds-enabled=true
         - --operand-namespace=gpusteward
         - --dra-stack
+        - --resource=ClusterPolicy/cluster-policy
+        - --resource=GPUCluster/gpu-cluster
+        - --resource=NVIDIADriver/default
+        - --resource=NVIDIADriver/gold
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log

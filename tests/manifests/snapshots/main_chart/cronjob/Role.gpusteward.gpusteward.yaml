@@ -198,6 +198,12 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - gpusteward.dev
+  resources:
+  - workloadruns
+  verbs:
+  - patch
+- apiGroups:
   - ''
   resources:
   - events

@@ -44,6 +44,15 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - gpusteward.dev
+  resourceNames:
+  - cluster-policy
+  resources:
+  - clusterpolicies
+  verbs:
+  - get
+  - patch
+- apiGroups:
   - ''
   resourceNames:
   - gpusteward

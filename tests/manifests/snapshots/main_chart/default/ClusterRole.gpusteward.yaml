@@ -278,6 +278,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
 - apiGroups:
   - gpusteward.dev
   resources:

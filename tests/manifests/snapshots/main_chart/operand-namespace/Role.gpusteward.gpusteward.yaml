@@ -34,6 +34,12 @@ rules:
   - watch
   - patch
 - apiGroups:
+  - gpusteward.dev
+  resources:
+  - workloadruns
+  verbs:
+  - patch
+- apiGroups:
   - batch
   resources:
   - jobs

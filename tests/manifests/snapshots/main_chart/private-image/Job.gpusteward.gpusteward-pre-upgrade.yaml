@@ -48,6 +48,7 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --resource=ClusterPolicy/cluster-policy
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log

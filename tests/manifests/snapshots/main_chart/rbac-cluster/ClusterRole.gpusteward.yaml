@@ -258,6 +258,12 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - gpusteward.dev
+  resources:
+  - workloadruns
+  verbs:
+  - patch
+- apiGroups:
   - batch
   resources:
   - jobs
@@ -308,6 +314,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
 - apiGroups:
   - gpusteward.dev
   resources:

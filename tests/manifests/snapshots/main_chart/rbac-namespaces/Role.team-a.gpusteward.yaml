@@ -11,6 +11,12 @@ metadata:
     helm.sh/chart: gpusteward-0.3.0
 rules:
 - apiGroups:
+  - gpusteward.dev
+  resources:
+  - workloadruns
+  verbs:
+  - patch
+- apiGroups:
   - batch
   resources:
   - jobs

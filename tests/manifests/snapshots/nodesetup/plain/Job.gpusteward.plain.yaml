@@ -7,6 +7,7 @@ metadata:
     app.kubernetes.io/part-of: gpusteward
     gpusteward.dev/node-setup: base
     gpusteward.dev/package: check
+    velero.io/exclude-from-backup: 'true'
   annotations:
     gpusteward.dev/node: gpu-1
     gpusteward.dev/node-uid: 1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10
@@ -20,6 +21,7 @@ spec:
         app.kubernetes.io/part-of: gpusteward
         gpusteward.dev/node-setup: base
         gpusteward.dev/package: check
+        velero.io/exclude-from-backup: 'true'
         sidecar.istio.io/inject: 'false'
       annotations:
         linkerd.io/inject: disabled

@@ -9,6 +9,8 @@ metadata:
     app.kubernetes.io/name: nvidia-dra-validator
     gpusteward.dev/operand: validator
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dra-validator
 spec:
   selector:
     matchLabels:

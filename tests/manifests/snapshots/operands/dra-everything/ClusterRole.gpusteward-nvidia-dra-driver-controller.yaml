@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: compute-domains
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-dra-driver-controller
 rules:
 - apiGroups:
   - resource.nvidia.com

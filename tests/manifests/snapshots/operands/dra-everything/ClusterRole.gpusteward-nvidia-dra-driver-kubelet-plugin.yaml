@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dra-plugin
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-dra-driver-kubelet-plugin
 rules:
 - apiGroups:
   - resource.k8s.io

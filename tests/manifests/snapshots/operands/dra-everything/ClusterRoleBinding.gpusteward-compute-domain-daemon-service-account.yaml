@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: compute-domains
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ClusterRoleBinding/gpusteward-compute-domain-daemon-service-account
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-dcgm-dra
     gpusteward.dev/operand: dcgm
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dcgm-dra
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-dra-driver-kubelet-plugin
     gpusteward.dev/operand: dra-plugin
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dra-driver-kubelet-plugin
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: compute-domains
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: Deployment/nvidia-dra-driver-controller
 spec:
   replicas: 1
   strategy:

@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: device-classes
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: DeviceClass/compute-domain-daemon.nvidia.com
 spec:
   selectors:
   - cel:

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: compute-domains
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: Role/nvidia-dra-driver-controller
 rules:
 - apiGroups:
   - apps

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dra-plugin
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: Role/nvidia-dra-driver-kubelet-plugin
 rules:
 - apiGroups:
   - apps

@@ -8,6 +8,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dcgm
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: Service/nvidia-dcgm-dra
 spec:
   selector:
     app: nvidia-dcgm-dra

@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-dcgm-exporter-dra
 rules:
 - apiGroups:
   - ''

@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: owner-link
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ConfigMap/gpusteward-gpucluster

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-dcgm-exporter-dra
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dcgm-exporter-dra
 spec:
   selector:
     matchLabels:

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ResourceClaimTemplate/nvidia-dcgm-exporter-dra
 spec:
   spec:
     devices:

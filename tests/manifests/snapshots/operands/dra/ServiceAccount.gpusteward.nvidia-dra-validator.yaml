@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: validator
     gpusteward.dev/owner-kind: GPUCluster
+  annotations:
+    gpusteward.dev/made-as: ServiceAccount/nvidia-dra-validator

@@ -11,6 +11,8 @@ metadata:
     gpusteward.dev/os-version: "9.4"
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-driver-daemonset-rhel9-4-881a7
 spec:
   selector:
     matchLabels:

@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: mps
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ClusterRoleBinding/gpusteward-nvidia-device-plugin-mps-control-daemon
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

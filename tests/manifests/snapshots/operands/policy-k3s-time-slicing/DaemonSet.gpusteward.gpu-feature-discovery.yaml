@@ -8,6 +8,8 @@ metadata:
     app: gpu-feature-discovery
     gpusteward.dev/operand: gfd
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/gpu-feature-discovery
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-device-plugin-mps-control-daemon
     gpusteward.dev/operand: mps
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-device-plugin-mps-control-daemon
 spec:
   selector:
     matchLabels:

@@ -11,6 +11,8 @@ metadata:
     gpusteward.dev/os-version: "24.04"
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-driver-daemonset-ubuntu24-04-ab0e8
 spec:
   selector:
     matchLabels:

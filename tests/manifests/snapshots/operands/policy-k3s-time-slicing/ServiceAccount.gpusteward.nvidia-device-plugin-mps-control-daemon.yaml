@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: mps
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ServiceAccount/nvidia-device-plugin-mps-control-daemon

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-cc-manager
     gpusteward.dev/operand: cc-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-cc-manager
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-kata-sandbox-device-plugin-daemonset
     gpusteward.dev/operand: kata-device-plugin
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-kata-sandbox-device-plugin-daemonset
 spec:
   selector:
     matchLabels:

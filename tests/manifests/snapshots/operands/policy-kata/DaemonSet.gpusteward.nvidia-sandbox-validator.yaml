@@ -8,6 +8,8 @@ metadata:
     app: nvidia-sandbox-validator
     gpusteward.dev/operand: sandbox-validator
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-sandbox-validator
 spec:
   selector:
     matchLabels:

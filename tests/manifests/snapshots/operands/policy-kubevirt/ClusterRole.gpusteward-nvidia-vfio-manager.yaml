@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: vfio-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-vfio-manager
 rules:
 - apiGroups:
   - ''

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: vgpu-device-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ConfigMap/nvidia-vgpu-device-manager-fallback
 data:
   config.yaml: |
     version: v1

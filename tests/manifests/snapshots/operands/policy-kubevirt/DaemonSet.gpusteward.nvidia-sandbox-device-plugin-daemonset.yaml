@@ -8,6 +8,8 @@ metadata:
     app: nvidia-sandbox-device-plugin-daemonset
     gpusteward.dev/operand: sandbox-device-plugin
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-sandbox-device-plugin-daemonset
 spec:
   selector:
     matchLabels:

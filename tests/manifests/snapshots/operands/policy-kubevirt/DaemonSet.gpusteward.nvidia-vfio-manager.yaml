@@ -8,6 +8,8 @@ metadata:
     app: nvidia-vfio-manager
     gpusteward.dev/operand: vfio-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-vfio-manager
 spec:
   selector:
     matchLabels:

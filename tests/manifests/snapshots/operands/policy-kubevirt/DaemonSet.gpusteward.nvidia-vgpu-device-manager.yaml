@@ -8,6 +8,8 @@ metadata:
     app: nvidia-vgpu-device-manager
     gpusteward.dev/operand: vgpu-device-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-vgpu-device-manager
 spec:
   selector:
     matchLabels:

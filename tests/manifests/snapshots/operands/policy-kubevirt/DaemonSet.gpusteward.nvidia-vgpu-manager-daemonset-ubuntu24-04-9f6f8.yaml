@@ -11,6 +11,8 @@ metadata:
     gpusteward.dev/os-version: "24.04"
     gpusteward.dev/operand: vgpu-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-vgpu-manager-daemonset-ubuntu24-04-9f6f8
 spec:
   selector:
     matchLabels:

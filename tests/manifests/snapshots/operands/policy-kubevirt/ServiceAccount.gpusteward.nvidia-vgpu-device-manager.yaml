@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: vgpu-device-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ServiceAccount/nvidia-vgpu-device-manager

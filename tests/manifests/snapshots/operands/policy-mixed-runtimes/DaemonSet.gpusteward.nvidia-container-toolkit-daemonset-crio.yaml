@@ -9,6 +9,8 @@ metadata:
     gpusteward.dev/container-runtime: crio
     gpusteward.dev/operand: toolkit
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-container-toolkit-daemonset-crio
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-dcgm
     gpusteward.dev/operand: dcgm
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dcgm
 spec:
   selector:
     matchLabels:

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: RoleBinding/nvidia-dcgm-exporter
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -8,6 +8,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: Service/nvidia-dcgm-exporter
 spec:
   type: NodePort
   selector:

@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: mps
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-device-plugin-mps-control-daemon
 rules:
 - apiGroups:
   - ''

@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: node-status-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-node-status-exporter
 rules:
 - apiGroups:
   - ''

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: config
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ConfigMap/sharing
 data:
   mps: |-
     version: v1

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-dcgm-exporter
     gpusteward.dev/operand: dcgm-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-dcgm-exporter
 spec:
   selector:
     matchLabels:

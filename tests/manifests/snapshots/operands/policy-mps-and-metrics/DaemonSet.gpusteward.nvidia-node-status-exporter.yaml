@@ -8,6 +8,8 @@ metadata:
     app: nvidia-node-status-exporter
     gpusteward.dev/operand: node-status-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-node-status-exporter
 spec:
   selector:
     matchLabels:

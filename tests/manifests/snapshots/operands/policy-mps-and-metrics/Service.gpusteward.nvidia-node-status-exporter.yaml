@@ -8,6 +8,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: node-status-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: Service/nvidia-node-status-exporter
 spec:
   selector:
     app: nvidia-node-status-exporter

@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: node-status-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ServiceAccount/nvidia-node-status-exporter

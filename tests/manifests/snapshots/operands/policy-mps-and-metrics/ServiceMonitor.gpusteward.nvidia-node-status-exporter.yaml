@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: node-status-exporter
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ServiceMonitor/nvidia-node-status-exporter
 spec:
   jobLabel: app
   selector:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-operator-validator
     gpusteward.dev/operand: validator
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-operator-validator
 spec:
   selector:
     matchLabels:

@@ -12,6 +12,8 @@ metadata:
     gpusteward.dev/kernel: 6.4.0-150600.23-default
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-driver-daemonset-6-4-0-150600-23-default-sles15-6-ae628
 spec:
   selector:
     matchLabels:

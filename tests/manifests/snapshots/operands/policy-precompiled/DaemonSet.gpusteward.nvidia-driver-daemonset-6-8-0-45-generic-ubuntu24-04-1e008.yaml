@@ -12,6 +12,8 @@ metadata:
     gpusteward.dev/kernel: 6.8.0-45-generic
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-driver-daemonset-6-8-0-45-generic-ubuntu24-04-1e008
 spec:
   selector:
     matchLabels:

@@ -11,6 +11,7 @@ metadata:
     gpusteward.dev/owner-kind: ClusterPolicy
   annotations:
     example.com/contact: ml@example.com
+    gpusteward.dev/made-as: DaemonSet/nvidia-operator-validator
 spec:
   selector:
     matchLabels:

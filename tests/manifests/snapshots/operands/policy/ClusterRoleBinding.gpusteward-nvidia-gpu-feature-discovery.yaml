@@ -6,6 +6,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: gfd
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: ClusterRoleBinding/gpusteward-nvidia-gpu-feature-discovery
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

@@ -7,6 +7,8 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: gfd
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: Role/nvidia-gpu-feature-discovery
 rules:
 - apiGroups:
   - nfd.k8s-sigs.io

@@ -6,4 +6,6 @@ metadata:
     app.kubernetes.io/managed-by: gpusteward
     gpusteward.dev/operand: runtime-classes
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: RuntimeClass/nvidia
 handler: nvidia

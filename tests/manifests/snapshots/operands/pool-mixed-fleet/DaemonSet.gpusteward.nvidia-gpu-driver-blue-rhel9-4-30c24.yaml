@@ -12,6 +12,8 @@ metadata:
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: NVIDIADriver
     gpusteward.dev/driver-pool: blue
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-gpu-driver-blue-rhel9-4-30c24
 spec:
   selector:
     matchLabels:

@@ -12,6 +12,8 @@ metadata:
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: NVIDIADriver
     gpusteward.dev/driver-pool: blue
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-gpu-driver-blue-sles15-6-01464
 spec:
   selector:
     matchLabels:

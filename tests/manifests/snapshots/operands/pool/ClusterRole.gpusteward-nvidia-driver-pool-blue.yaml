@@ -7,6 +7,8 @@ metadata:
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: NVIDIADriver
     gpusteward.dev/driver-pool: blue
+  annotations:
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-driver-pool-blue
 rules:
 - apiGroups:
   - ''

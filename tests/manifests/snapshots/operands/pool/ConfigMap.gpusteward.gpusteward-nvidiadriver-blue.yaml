@@ -8,3 +8,5 @@ metadata:
     gpusteward.dev/operand: owner-link
     gpusteward.dev/owner-kind: NVIDIADriver
     gpusteward.dev/driver-pool: blue
+  annotations:
+    gpusteward.dev/made-as: ConfigMap/gpusteward-nvidiadriver-blue

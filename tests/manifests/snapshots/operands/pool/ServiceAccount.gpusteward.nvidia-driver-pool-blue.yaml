@@ -8,3 +8,5 @@ metadata:
     gpusteward.dev/operand: driver
     gpusteward.dev/owner-kind: NVIDIADriver
     gpusteward.dev/driver-pool: blue
+  annotations:
+    gpusteward.dev/made-as: ServiceAccount/nvidia-driver-pool-blue

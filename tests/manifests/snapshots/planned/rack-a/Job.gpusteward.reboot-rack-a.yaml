@@ -7,6 +7,7 @@ metadata:
     app.kubernetes.io/part-of: gpusteward
     gpusteward.dev/planned-maintenance: rack-a
     gpusteward.dev/step: reboot
+    velero.io/exclude-from-backup: 'true'
   annotations:
     gpusteward.dev/node: example-node
     gpusteward.dev/node-uid: example-uid
@@ -21,6 +22,7 @@ spec:
         app.kubernetes.io/part-of: gpusteward
         gpusteward.dev/planned-maintenance: rack-a
         gpusteward.dev/step: reboot
+        velero.io/exclude-from-backup: 'true'
         sidecar.istio.io/inject: 'false'
       annotations:
         linkerd.io/inject: disabled

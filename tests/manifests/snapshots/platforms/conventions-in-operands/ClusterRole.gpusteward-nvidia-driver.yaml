@@ -9,6 +9,7 @@ metadata:
     team: platform
   annotations:
     owner: platform@example.com
+    gpusteward.dev/made-as: ClusterRole/gpusteward-nvidia-driver
 rules:
 - apiGroups:
   - ''

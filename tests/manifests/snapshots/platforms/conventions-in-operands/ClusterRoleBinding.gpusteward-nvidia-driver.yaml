@@ -9,6 +9,7 @@ metadata:
     team: platform
   annotations:
     owner: platform@example.com
+    gpusteward.dev/made-as: ClusterRoleBinding/gpusteward-nvidia-driver
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

@@ -14,6 +14,7 @@ metadata:
     team: platform
   annotations:
     owner: platform@example.com
+    gpusteward.dev/made-as: DaemonSet/nvidia-driver-daemonset-ubuntu24-04-ab0e8
 spec:
   selector:
     matchLabels:

@@ -7,6 +7,7 @@ metadata:
     app.kubernetes.io/part-of: gpusteward
     gpusteward.dev/node-setup: base
     gpusteward.dev/package: a
+    velero.io/exclude-from-backup: 'true'
     team: platform
   annotations:
     gpusteward.dev/node: example-node
@@ -22,6 +23,7 @@ spec:
         app.kubernetes.io/part-of: gpusteward
         gpusteward.dev/node-setup: base
         gpusteward.dev/package: a
+        velero.io/exclude-from-backup: 'true'
         sidecar.istio.io/inject: 'false'
         cost-center: "7"
         team: platform

@@ -9,4 +9,5 @@ metadata:
     team: platform
   annotations:
     owner: platform@example.com
+    gpusteward.dev/made-as: RuntimeClass/nvidia
 handler: nvidia

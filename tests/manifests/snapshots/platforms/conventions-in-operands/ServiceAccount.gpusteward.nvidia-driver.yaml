@@ -10,3 +10,4 @@ metadata:
     team: platform
   annotations:
     owner: platform@example.com
+    gpusteward.dev/made-as: ServiceAccount/nvidia-driver

@@ -281,6 +281,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
 - apiGroups:
   - gpusteward.dev
   resources:

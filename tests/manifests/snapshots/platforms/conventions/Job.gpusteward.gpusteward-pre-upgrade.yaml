@@ -72,6 +72,7 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --resource=ClusterPolicy/cluster-policy
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-device-plugin-daemonset
     gpusteward.dev/operand: device-plugin
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-device-plugin-daemonset
 spec:
   selector:
     matchLabels:

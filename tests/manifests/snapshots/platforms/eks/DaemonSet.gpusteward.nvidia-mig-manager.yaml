@@ -8,6 +8,8 @@ metadata:
     app: nvidia-mig-manager
     gpusteward.dev/operand: mig-manager
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-mig-manager
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,8 @@ metadata:
     app: nvidia-container-toolkit-daemonset
     gpusteward.dev/operand: toolkit
     gpusteward.dev/owner-kind: ClusterPolicy
+  annotations:
+    gpusteward.dev/made-as: DaemonSet/nvidia-container-toolkit-daemonset
 spec:
   selector:
     matchLabels:

@@ -8,6 +8,7 @@ metadata:
     gpusteward.dev/recovery-plan: plan
     gpusteward.dev/recovery-event: evt-node03-gpu-reset-5f0c2e91ab
     gpusteward.dev/recovery-type: gpu-reset
+    velero.io/exclude-from-backup: 'true'
   annotations:
     gpusteward.dev/gpu: GPU-8f6d2c1e-4b7a-4e0c-9d35-1a2b3c4d5e6f
     gpusteward.dev/approval: inc-1234
@@ -26,6 +27,7 @@ spec:
         gpusteward.dev/recovery-plan: plan
         gpusteward.dev/recovery-event: evt-node03-gpu-reset-5f0c2e91ab
         gpusteward.dev/recovery-type: gpu-reset
+        velero.io/exclude-from-backup: 'true'
         sidecar.istio.io/inject: 'false'
       annotations:
         linkerd.io/inject: disabled

@@ -8,6 +8,7 @@ metadata:
     gpusteward.dev/recovery-plan: plan
     gpusteward.dev/recovery-event: evt-node03-sbr-5f0c2e91ab
     gpusteward.dev/recovery-type: verify
+    velero.io/exclude-from-backup: 'true'
   annotations:
     gpusteward.dev/gpu: '0000:04:00.0'
     gpusteward.dev/approval: inc-1234
@@ -25,6 +26,7 @@ spec:
         gpusteward.dev/recovery-plan: plan
         gpusteward.dev/recovery-event: evt-node03-sbr-5f0c2e91ab
         gpusteward.dev/recovery-type: verify
+        velero.io/exclude-from-backup: 'true'
         sidecar.istio.io/inject: 'false'
       annotations:
         linkerd.io/inject: disabled

@@ -1,7 +1,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: gpusteward-pre-upgrade-1ea606
+  name: gpusteward-pre-upgrade
   namespace: gpusteward
   labels:
     app.kubernetes.io/component: pre-upgrade
@@ -46,6 +46,9 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --resource=ClusterPolicy/cluster-policy
+        - --resource=GPURecoveryPlan/intel
+        - --resource=GPURecoveryPlan/nvidia
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log
