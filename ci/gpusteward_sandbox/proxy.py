@@ -46,7 +46,14 @@ class DropReply:
     then: Callable[[], None] = lambda: None
 
 
-Fault = Refuse | DropReply
+@dataclass(frozen=True)
+class Rewrite:
+    """Passes the request on with another query."""
+
+    query: str
+
+
+Fault = Refuse | DropReply | Rewrite
 
 
 class FaultProxy(ThreadingHTTPServer):
@@ -108,9 +115,10 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, Refuse):
             self._refuse(fault)
             return
-        self._upstream.request(self.command, self.path, body, dict(self.headers))
+        target = f"{path}?{fault.query}" if isinstance(fault, Rewrite) else self.path
+        self._upstream.request(self.command, target, body, dict(self.headers))
         reply = self._upstream.getresponse()
-        if fault:
+        if isinstance(fault, DropReply):
             fault.then()
             self.close_connection = True
             return

@@ -15,11 +15,16 @@ metadata:
   {{- end }}
 spec:
   failurePolicy: Fail
+  {{- /* With its defaults, or Helm 4 would find that it differs from another installer's, and report a conflict. */}}
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: ["*"]
         resources: [customresourcedefinitions]
+        scope: "*"
         operations: [UPDATE{{ if .Values.crds.keep }}, DELETE{{ end }}]
   matchConditions:
     # The request has no name when a whole collection is deleted.

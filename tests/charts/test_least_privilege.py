@@ -19,19 +19,20 @@ from gpusteward.kube.kinds import (
     RECOVERY_PLAN,
     WORKLOAD_RUN,
 )
-from gpusteward.kube.objects import condition_of, dig, name_of
+from gpusteward.kube.objects import annotations_of, condition_of, dig, name_of
 from gpusteward.kube.patches import merged
 from gpusteward.maintenance.holds import MAINTENANCE
 from gpusteward.operands.teardown import ARGO_TRACKING
 from gpusteward.vendors.nvidia import keys
 from gpusteward_render.api.base import API_VERSION, FINALIZER
-from gpusteward_render.charts import main_chart
+from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_render.crds import our_crds
 from gpusteward_render.operands import marks
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import FAIL, INTEL_DEVICE_ID, Gpus, intel_slice, nvidia_slice
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
+from tests.gitops.installers import ARGO_MANAGER, EVERYTHING, declared
 from tests.manifests.case import all_cases, rendered
 from tests.support.charts import template
 from tests.support.cli import gpusteward
@@ -77,6 +78,7 @@ OTHERS_CRDS = [
     open_crd("ComputeDomain", "resource.nvidia.com", version="v1beta1"),
     open_crd("ComputeDomainClique", "resource.nvidia.com", version="v1beta1"),
     open_crd("ServiceMonitor", "monitoring.coreos.com"),
+    open_crd("PrometheusRule", "monitoring.coreos.com"),
 ]
 
 
@@ -88,7 +90,10 @@ def test_no_request_is_forbidden_and_no_rule_goes_unused(bare):
 
     granted = grants(template(VALUES))
     # The post-upgrade hook runs the controller's own code, under some of the same files of rules.
-    assert granted.pop("gpusteward-post-upgrade") <= granted["gpusteward"]
+    hooks_own = granted.pop("gpusteward-post-upgrade") - granted["gpusteward"]
+    # Those are for a change of installer.
+    assert {verb for *_, verb in hooks_own} == {"get", "delete"}
+    granted["gpusteward"] |= hooks_own
     granted["gpusteward-pre-delete"] |= granted.pop("gpusteward-uninstall")
     # Only Argo CD's deletion uses this, and `make gitops` fails without it.
     granted["gpusteward-pre-delete"].remove((EVERYWHERE, "argoproj.io", "applications", "list"))
@@ -155,6 +160,7 @@ class Life:
         self.uninstall_with_loose_ends()
         for kind in ("ClusterPolicy", "GPUCluster"):
             self.uninstall_a_cronjob_beside(resource(kind, "not-the-charts"))
+        self.take_over_from_argo_cd()
 
     def helm(self, *args, **values):
         self.cluster.run("helm4", *args, "-n", NS, "--timeout=240s", stdin=json.dumps(VALUES | values))
@@ -286,6 +292,23 @@ class Life:
         self.helm("test", "gpusteward")
         self.helm("uninstall", "gpusteward")
         self.cluster.delete(policy)
+
+    def take_over_from_argo_cd(self):
+        """With every part of the chart that VALUES leave out, and one more resource of each kind."""
+        guard = ("install", "gpusteward-crds", crds_chart(), "--set=crds.enabled=false", "-n", NS)
+        self.cluster.run("helm4", *guard)
+        more = merged(EVERYTHING, {"rbac": {"namespaces": [TEAM, "default"]}})
+        charts = {
+            **declared("gpusteward-crds", {"crds": {"enabled": False}}),
+            **declared("gpusteward", VALUES | {"controller": {"enabled": False}}),
+            **declared("gpusteward", VALUES | more),
+        }
+        for obj in charts.values():
+            self.cluster.client.apply(obj, manager=ARGO_MANAGER)
+            if marks.MADE_AS in annotations_of(obj):
+                old = {"name": "old", "annotations": {marks.MADE_AS: f"{obj['kind']}/old"}}
+                self.cluster.client.apply(merged(obj, {"metadata": old}), manager=ARGO_MANAGER)
+        self.helm("install", "gpusteward", main_chart(), "--skip-crds", "--take-ownership", "-f", "-")
 
 
 def with_a_retired_field(crd):

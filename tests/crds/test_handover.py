@@ -114,13 +114,15 @@ def hook_objects(values=None):
     return {obj["kind"]: obj for obj in objects if "pre-upgrade" in annotations_of(obj).get("helm.sh/hook", "")}
 
 
-def test_the_hook_may_write_only_our_crds_and_only_when_the_values_ask_for_it():
+def test_the_hook_may_write_only_our_crds_and_create_them_only_when_the_values_ask_for_it():
     def crd_rule(values):
         return next(r for r in hook_objects(values)["ClusterRole"]["rules"] if CRD.plural in r["resources"])
 
     assert crd_rule({"crds": {"enabled": False}})["verbs"] == ["get"]
     assert "patch" in crd_rule({"crds": {"enabled": False, "adopt": {"release": "a"}}})["verbs"]
     assert crd_rule({})["resourceNames"] == [name_of(crd) for crd in our_crds()]
+    writing = [rule for rule in hook_objects()["ClusterRole"]["rules"] if "patch" in rule["verbs"]]
+    assert all(rule.get("resourceNames") for rule in writing)
     assert not any("secrets" in rule["resources"] for rule in hook_objects()["ClusterRole"]["rules"])
 
 

@@ -1,20 +1,20 @@
 """An imitation of Flux's helm-controller 1.6, after its source. Flux itself does not run here.
 
-It is Helm 4 with a post-renderer that adds Flux's labels. Helm names its field manager after its file, so it runs
-through a link. The Helm command keeps its records in the release's namespace, so around each run they are moved.
+It is Helm 4 with a post-renderer that adds Flux's labels. The Helm command has one field manager, and keeps its records
+in the release's namespace. So a proxy renames the manager, and around each run the records are moved.
 """
 
 import base64
 import gzip
 import json
-import subprocess
+import re
 import sys
 
 from gpusteward.kube.kinds import NAMESPACE, SECRET
 from gpusteward.kube.objects import dig, labels_of, name_of, pick
 from gpusteward.kube.patches import merged
 from gpusteward_render.documents import parse_objects
-from gpusteward_sandbox.tools import tool
+from gpusteward_sandbox.proxy import FaultProxy, Rewrite
 from tests.gitops.examples import CHARTS, with_local_image
 
 MANAGER = "helm-controller"
@@ -43,7 +43,6 @@ class Flux:
         self.cluster = cluster
         self.digests = False
         self._folder, self._charts = folder, charts
-        (folder / MANAGER).symlink_to(tool("helm4"))
         (plugin := folder / "plugins" / "origin").mkdir(parents=True)
         (plugin / "label.py").write_text(_POST_RENDERER)
         command = {"command": sys.executable, "args": [str(plugin / "label.py")]}
@@ -96,10 +95,12 @@ class Flux:
 
     def _helm(self, target, *args, stdin=""):
         name, namespace, storage = target
-        env = self.cluster.environment() | {"HELM_PLUGINS": str(self._folder / "plugins")}
+        env = {"HELM_PLUGINS": str(self._folder / "plugins")}
         self._move_records(name, storage, namespace)
-        command = [self._folder / MANAGER, *args, "--namespace", namespace]
-        result = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, check=False)
+        with FaultProxy(self.cluster.plane) as proxy:
+            proxy.intercept = lambda sent: Rewrite(re.sub(r"(?<=fieldManager=)helm\b", MANAGER, sent.query))
+            where = ("--namespace", namespace, "--kube-apiserver", proxy.url)
+            result = self.cluster.run("helm4", *args, *where, env=env, stdin=stdin, check=False)
         self._move_records(name, namespace, storage)
         if result.returncode:
             latest = self._latest_record(name, storage)

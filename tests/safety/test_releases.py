@@ -86,9 +86,6 @@ def test_a_refused_spec_fails_the_release_and_its_fix_mends_that(cluster, helm, 
     (hook,) = cluster.all(POD, NS, "app.kubernetes.io/component=post-upgrade")
     assert "ClusterPolicy cluster-policy is refused" in cluster.kubelet.log_of(hook)
     assert "must be less than or equal to cpu limit" in cluster.kubelet.log_of(hook)
-    if helm == "helm3":
-        assert "first run `helm rollback`" in cluster.kubelet.log_of(hook)
-        cluster.run(helm, "rollback", "gpusteward", "1", "-n", NS)
     assert upgrade(cluster, helm, base, atomic).returncode == 0
     assert condition_of(cluster.get(CLUSTER_POLICY, "cluster-policy"), "Stalled") is None
 

@@ -49,3 +49,13 @@ from_release_option = click.option(
     help="Take the CRDs from this live release. May be repeated.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Run every check, say what would be done, and stop.")
+
+
+account_option = click.option(
+    "--account", metavar="NAME", help="The hook's ServiceAccount, which shows the installer that runs it."
+)
+declared_option = click.option(
+    "--declared",
+    metavar="KIND/[NAMESPACE/]NAME,...",
+    help="The objects of this revision. With --account, others that an earlier installer made are deleted.",
+)

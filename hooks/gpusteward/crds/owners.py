@@ -33,7 +33,10 @@ class Installed:
 
     @property
     def is_fluxs(self) -> bool:
-        return bool(self.crd and FLUX_NAMESPACE in labels_of(self.crd)) or bool(self.owner and self.owner.flux)
+        """By the owner's record where that can be read, since the labels may be left from an earlier Flux."""
+        if self.owner and self.owner.contents:
+            return bool(self.owner.flux)
+        return bool(self.crd and FLUX_NAMESPACE in labels_of(self.crd))
 
     def __str__(self) -> str:
         if not self.crd:

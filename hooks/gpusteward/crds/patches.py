@@ -1,8 +1,7 @@
 """The two patches that move a CRD on: first its content, then who owns it."""
 
-from collections.abc import Iterator
-
 from gpusteward.kube.client import FIELD_MANAGER
+from gpusteward.kube.fieldsets import FieldPath, fields_v1, paths_of
 from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of
 from gpusteward.kube.patches import difference, merged
 from gpusteward.releases.flux import FLUX_NAME, FLUX_NAMESPACE
@@ -24,8 +23,6 @@ _TRACES_OF_EARLIER_WRITERS = {
     "annotations": ("kubectl.kubernetes.io/last-applied-configuration",),
 }
 
-FieldPath = tuple[str, ...]
-
 
 def content_of(crd: Obj) -> Obj:
     """The spec, labels and annotations, without Helm's ownership marks."""
@@ -41,7 +38,7 @@ def content_patch(live: Obj, wanted: Obj) -> Obj:
     spec = {"conversion": {"strategy": "None"}} | wanted["spec"]
     # An injector fills in the CA of a conversion webhook, and without it no object could be read.
     if dig(spec, *_CA_BUNDLE[:-1]) and not dig(spec, *_CA_BUNDLE) and (bundle := dig(live["spec"], *_CA_BUNDLE)):
-        spec = merged(spec, _tree([_CA_BUNDLE], bundle))
+        spec = merged(spec, {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}})
     before = content_of(live)
     metadata = merged(before["metadata"], {"annotations": _keep_policy(live) if _is_to_keep(wanted) else {}})
     return difference(before, {"metadata": merged(metadata, content_of(wanted)["metadata"]), "spec": spec})
@@ -72,7 +69,7 @@ def managers_patch(live: Obj, wanted: Obj, release: ReleaseId | None) -> Obj:
     not_for_helm = {("f:metadata", "f:annotations", f"f:{key}") for key in unset}
     entries, for_helm, has_rival = [], set(), False
     for entry in live["metadata"].get("managedFields") or ():
-        paths = set(_paths(entry.get("fieldsV1") or {}))
+        paths = paths_of(entry)
         if entry.get("manager") == HELM and paths & not_for_helm:
             paths, has_rival = paths - not_for_helm, True
         is_helms_apply = (entry.get("manager"), entry["operation"]) == (HELM, "Apply")
@@ -80,12 +77,12 @@ def managers_patch(live: Obj, wanted: Obj, release: ReleaseId | None) -> Obj:
         has_rival |= bool(moving) and not is_helms_apply and _is_rival(entry.get("manager"), live, release)
         for_helm |= paths if is_helms_apply else moving
         if not is_helms_apply and paths - moving:
-            entries.append(entry | {"fieldsV1": _tree(sorted(paths - moving), {})})
+            entries.append(entry | {"fieldsV1": fields_v1(paths - moving)})
     helm = {"manager": HELM, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
     if release and not live["metadata"].get("managedFields"):
         # With no entry at all, the first apply would find every field held by `before-first-apply`.
         for_helm, has_rival = {("f:spec", "f:versions")}, True
-    entries.append(helm | {"fieldsV1": _tree(sorted(for_helm), {})})
+    entries.append(helm | {"fieldsV1": fields_v1(for_helm)})
     return {"metadata": {"managedFields": entries}} if has_rival else {}
 
 
@@ -114,18 +111,3 @@ def _is_for_helm(path: FieldPath, wanted: Obj) -> bool:
         case ("metadata", "labels" | "annotations" as part, key):
             return key not in _MARKS and key in dig(wanted, "metadata", part, default={})
     return False
-
-
-def _paths(fields: Obj, prefix: FieldPath = ()) -> Iterator[FieldPath]:
-    for key, children in fields.items():
-        yield from _paths(children, (*prefix, key)) if children else [(*prefix, key)]
-
-
-def _tree(paths: list[FieldPath], leaf: object) -> Obj:
-    tree: Obj = {}
-    for path in paths:
-        branch = leaf
-        for step in reversed(path):
-            branch = {step: branch}
-        tree = merged(tree, branch)
-    return tree

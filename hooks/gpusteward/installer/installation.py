@@ -17,6 +17,7 @@ from gpusteward.crds.skew import is_newer, verify
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
 from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
+from gpusteward.installer.crds_takeover import give_guards_to_helm
 from gpusteward.installer.discovery import Discovery
 from gpusteward.installer.namespaces import namespace_object, provide
 from gpusteward.installer.rehearsal import rehearse
@@ -91,7 +92,7 @@ class Installation:
             raise InputError(f"release {self.release} cannot hold both charts: give the CRDs release another name")
         label = None if main.is_gone else main.latest.labels.get(CRDS_MANAGER)
         is_owner = {found.live_owner.id for found in installed if found.live_owner} == {crds_release}
-        is_fluxs = any(found.is_fluxs for found in installed)
+        is_fluxs = any(found.is_fluxs for found in installed) and not crds_release.is_among(self.from_releases)
         manager = crds_manager(said_now, kept, label, crds_release_owns_them=is_owner and not is_fluxs)
         operand_namespace = self._operand_namespace(values)
         refuse_move(operand_namespace, self.operands_outside(operand_namespace))
@@ -143,6 +144,7 @@ class Installation:
         adoption = Adoption(chart, release, self.from_releases, about_to_drop_them=self.release)
         adoption.run(self.client, self.voice.say, self.voice.warn, dry_run=dry_run)
         if not dry_run:
+            give_guards_to_helm(self.client, release)
             provide(
                 self.client,
                 replace(self.voice, say=lambda _: None),
@@ -195,10 +197,10 @@ class Installation:
             raise Problem(f"nothing was changed, because {found.describe(datetime.now(UTC))}")
         if found.is_gone:
             return found
-        if found.flux:
+        if found.flux and not release.is_among(self.from_releases):
             raise Problem(
                 f"nothing was changed, because Flux manages release {release}, and would undo the upgrade. Change its "
-                f"HelmRelease {found.flux} instead."
+                f"HelmRelease {found.flux} instead. If you have left Flux, add --from-release {release}"
             )
         if found.is_stored_elsewhere:
             raise Problem(

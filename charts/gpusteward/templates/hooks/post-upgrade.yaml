@@ -1,5 +1,11 @@
+{{- $resources := list -}}
+{{- range (include "gpusteward.objects" . | fromJson).declared -}}
+{{- if eq .group "gpusteward.dev" }}{{ $resources = append $resources . }}{{ end -}}
+{{- end -}}
 {{- $args := list "hook" "post-upgrade"
   (print "--release=" .Release.Name)
+  (print "--account=" (include "gpusteward.name" .) "-post-upgrade")
+  (print "--declared=" (include "gpusteward.objectNames" $resources))
   (print "--budget-seconds=" (div (int .Values.hooks.deadlineSeconds) 2))
   (print "--wait-seconds=" (div (mul (int .Values.hooks.deadlineSeconds) 3) 8))
 -}}

@@ -1,8 +1,12 @@
+{{- $objects := include "gpusteward.objects" . | fromJson -}}
 {{- $args := list "hook" "pre-upgrade"
   (print "--namespace=" .Release.Namespace)
   (print "--release=" .Release.Name)
   (print "--crds-enabled=" .Values.crds.enabled)
   (print "--operand-namespace=" (include "gpusteward.operandNamespace" .))
+  (print "--account=" (include "gpusteward.name" .) "-pre-upgrade")
+  (print "--declared=" (include "gpusteward.objectNames" $objects.declared))
+  (print "--undeclared=" (include "gpusteward.objectNames" $objects.undeclared))
 -}}
 {{- with .Values.crds.adopt.release }}{{ $args = append $args (print "--adopt-release=" .) }}{{ end -}}
 {{- with .Values.crds.adopt.namespace }}{{ $args = append $args (print "--adopt-namespace=" .) }}{{ end -}}
@@ -20,6 +24,6 @@
   "hook" "pre-upgrade"
   "events" "pre-install,pre-upgrade,pre-rollback"
   "args" $args
-  "rules" (list "pre-upgrade" "ownership")
+  "rules" (list "pre-upgrade" "ownership" "takeover")
   "keepJob" true
 ) }}

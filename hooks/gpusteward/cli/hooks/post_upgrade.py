@@ -2,20 +2,21 @@ import time
 
 import click
 
-from gpusteward.cli.helm_options import release_name
+from gpusteward.cli.helm_options import account_option, declared_option, release_name
 from gpusteward.cli.oneshot import budget_option, reconcile_once
 from gpusteward.cli.options import Target, settings_options
-from gpusteward.cli.terminal import warn
+from gpusteward.cli.terminal import say, warn
 from gpusteward.engine.status import STALLED
 from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
+from gpusteward.installer.leftovers import STACK_KINDS, ChartObjects
+from gpusteward.installer.takeover import find_run
 from gpusteward.kube.kinds import Ref
 from gpusteward.overview.checks import judgement, resources_of
 from gpusteward.settings import Settings
 from gpusteward.text import some_of
 
 _PAUSE_SECONDS = 0.5
-_HELM_3 = "Helm 3 never removes a value that only a failed revision had. To take one out, first run `helm rollback`."
 _JUDGING = ("labeling", "recovery", "operands", "nodesetup")
 
 
@@ -29,10 +30,19 @@ _JUDGING = ("labeling", "recovery", "operands", "nodesetup")
     help="How long the controller may take to accept or refuse them.",
 )
 @click.option("--no-controller", is_flag=True, help="Also reconcile the operands and node set-up.")
+@account_option
+@declared_option
 @budget_option
 @settings_options
 def command(
-    target: Target, settings: Settings, release: str | None, wait_seconds: int, no_controller: bool, budget_seconds: int
+    target: Target,
+    settings: Settings,
+    release: str | None,
+    wait_seconds: int,
+    no_controller: bool,
+    account: str | None,
+    declared: str | None,
+    budget_seconds: int,
 ) -> None:
     """Label the nodes, start approved recoveries, and see that the release's specs are accepted.
 
@@ -42,6 +52,10 @@ def command(
     Example:
       gpusteward hook post-upgrade --release gpusteward --budget-seconds 60
     """
+    if release and account and declared is not None and (hook := find_run(target.client, account, target.namespace)):
+        objects = ChartObjects(target.client, release, declared.split(","))
+        for obj in (obj for kind in STACK_KINDS for obj in objects.of_kind(kind)):
+            objects.delete_if_left_behind(obj, hook.installer, say)
     errors = reconcile_once(target, settings, _JUDGING if no_controller else ("labeling", "recovery"), budget_seconds)
     # A mistake in someone else's resource shows in its status. Failing here would roll back an unrelated upgrade.
     for error in errors:
@@ -57,7 +71,7 @@ def _require_acceptance(target: Target, release: str, deadline: float) -> None:
             f"{Ref.of(obj)} is refused: {why['message']}" for obj in resources if (why := judgement(obj, STALLED))
         ]
         if refusals:
-            raise Problem("\n".join([*refusals, _HELM_3]))
+            raise Problem("\n".join(refusals))
         unseen = [str(Ref.of(obj)) for obj in resources if not judgement(obj, "Ready")]
         if not unseen:
             return

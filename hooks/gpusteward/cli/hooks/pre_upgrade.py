@@ -3,7 +3,7 @@ from contextlib import contextmanager, nullcontext
 
 import click
 
-from gpusteward.cli.helm_options import release_name, storage_option
+from gpusteward.cli.helm_options import account_option, declared_option, release_name, storage_option
 from gpusteward.cli.options import Target, namespace_name, operand_namespace_option, target_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.crds.operand_namespace import namespace_warnings, refuse_move
@@ -11,6 +11,9 @@ from gpusteward.crds.ruling import Wishes
 from gpusteward.crds.upkeep import Upkeep
 from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
+from gpusteward.installer.crds_takeover import CrdsTakeover
+from gpusteward.installer.leftovers import ChartObjects
+from gpusteward.installer.takeover import Takeover, find_run
 from gpusteward.kube.client import Client
 from gpusteward.kube.kinds import NAMESPACE, Kind, Ref
 from gpusteward.operands.owned import other_namespaces
@@ -40,6 +43,9 @@ _BLIND = "not even the record of the hook's own release is in sight, as with Hel
     help="How long to wait on a pending owner.",
 )
 @operand_namespace_option
+@account_option
+@declared_option
+@click.option("--undeclared", default="", metavar="KIND/NAME,...", help="The objects that other values would make.")
 @click.option("--dra-stack", is_flag=True, help="The release makes a GPUCluster.")
 @click.option("--by-helm", is_flag=True, help="Helm runs the hook, so the hook's own release has a record somewhere.")
 @click.option(
@@ -55,11 +61,14 @@ def command(
     record_namespaces: tuple[str, ...],
     wait_seconds: int,
     operand_namespace: str | None,
+    account: str | None,
+    declared: str | None,
+    undeclared: str,
     dra_stack: bool,
     by_helm: bool,
     resources: tuple[str, ...],
 ) -> None:
-    """Make sure that the CRDs can carry this version.
+    """Make sure that the CRDs can carry this version, and take over what earlier installers have set.
 
     Depending on who owns them it verifies them, brings them up to date, hands them to another release, or stops. In a
     rollback it only verifies them. It also ends the deletion of any resource that this revision has again.
@@ -82,8 +91,13 @@ def command(
         _check_operand_namespace(target.client, operand_namespace or target.namespace, dra_stack)
         wishes = Wishes(own, crds_enabled, adopt_for, is_rollback)
         Upkeep(target.client, wishes, [target.namespace, *record_namespaces], wait_seconds, say, warn, why_blind).run()
-        declared = (Ref(Kind(API_VERSION, kind), name) for kind, _, name in (r.partition("/") for r in resources))
-        finish_deletions(target.client, declared, wait_seconds, say)
+        wanted = (Ref(Kind(API_VERSION, kind), name) for kind, _, name in (r.partition("/") for r in resources))
+        finish_deletions(target.client, wanted, wait_seconds, say)
+        if account and declared is not None and (hook := find_run(target.client, account, target.namespace)):
+            objects = ChartObjects(target.client, release, declared.split(","), undeclared.split(","))
+            Takeover(target.client, hook, objects, found, say, warn).run()
+            crds = CrdsTakeover(target.client, hook.installer, [target.namespace, *record_namespaces], say, warn)
+            crds.run(main_chart_has_crds=crds_enabled)
 
 
 def _check_operand_namespace(client: Client, name: str, dra_stack: bool) -> None:

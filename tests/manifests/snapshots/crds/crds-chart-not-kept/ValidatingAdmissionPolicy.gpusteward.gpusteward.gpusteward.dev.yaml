@@ -7,6 +7,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - apiextensions.k8s.io
@@ -14,6 +17,7 @@ spec:
       - '*'
       resources:
       - customresourcedefinitions
+      scope: '*'
       operations:
       - UPDATE
   matchConditions:

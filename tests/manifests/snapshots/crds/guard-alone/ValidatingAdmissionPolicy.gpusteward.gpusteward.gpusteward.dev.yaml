@@ -10,6 +10,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - apiextensions.k8s.io
@@ -17,6 +20,7 @@ spec:
       - '*'
       resources:
       - customresourcedefinitions
+      scope: '*'
       operations:
       - UPDATE
       - DELETE

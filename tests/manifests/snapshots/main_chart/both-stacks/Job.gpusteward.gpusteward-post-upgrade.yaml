@@ -43,6 +43,8 @@ spec:
         - hook
         - post-upgrade
         - --release=gpusteward
+        - --account=gpusteward-post-upgrade
+        - --declared=ClusterPolicy/cluster-policy,GPUCluster/gpu-cluster,NVIDIADriver/default,NVIDIADriver/gold
         - --budget-seconds=120
         - --wait-seconds=90
         - --namespace=gpusteward

@@ -46,6 +46,9 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --account=gpusteward-pre-upgrade
+        - --declared=ClusterPolicy/cluster-policy,ClusterRole/gpusteward,ClusterRole/gpusteward-test,ClusterRole/gpusteward-uninstall,ClusterRoleBinding/gpusteward,ClusterRoleBinding/gpusteward-test,ClusterRoleBinding/gpusteward-uninstall,Deployment/gpusteward/gpusteward,GPUCluster/gpu-cluster,NVIDIADriver/default,NVIDIADriver/gold,Role/default/gpusteward,Role/default/gpusteward-uninstall,Role/gpusteward/gpusteward,Role/gpusteward/gpusteward-test,Role/gpusteward/gpusteward-uninstall,RoleBinding/default/gpusteward,RoleBinding/default/gpusteward-uninstall,RoleBinding/gpusteward/gpusteward,RoleBinding/gpusteward/gpusteward-test,RoleBinding/gpusteward/gpusteward-uninstall,Service/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward-test
+        - --undeclared=ClusterRole/gpusteward-agent,ClusterRoleBinding/gpusteward-agent,ConfigMap/gpusteward-conventions,ConfigMap/gpusteward-dashboard,CronJob/gpusteward,DaemonSet/gpusteward-agent,NetworkPolicy/gpusteward,NetworkPolicy/gpusteward-test,PodDisruptionBudget/gpusteward,PrometheusRule/gpusteward,ResourceQuota/gpusteward,ServiceAccount/gpusteward-agent,ServiceMonitor/gpusteward,ValidatingAdmissionPolicy/gpusteward-agent,ValidatingAdmissionPolicyBinding/gpusteward-agent
         - --dra-stack
         - --resource=ClusterPolicy/cluster-policy
         - --resource=GPUCluster/gpu-cluster

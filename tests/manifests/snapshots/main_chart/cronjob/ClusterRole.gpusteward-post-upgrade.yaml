@@ -150,6 +150,15 @@ rules:
   - clusterpolicies
   - gpuclusters
   - nvidiadrivers
+  - nodesetups
+  verbs:
+  - delete
+- apiGroups:
+  - gpusteward.dev
+  resources:
+  - clusterpolicies
+  - gpuclusters
+  - nvidiadrivers
   verbs:
   - list
   - watch

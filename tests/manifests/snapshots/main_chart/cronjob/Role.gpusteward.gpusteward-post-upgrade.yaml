@@ -63,6 +63,14 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-post-upgrade
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+- apiGroups:
   - apps
   resources:
   - daemonsets

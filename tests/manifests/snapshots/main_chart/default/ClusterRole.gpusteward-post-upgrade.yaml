@@ -144,3 +144,12 @@ rules:
   - nodesetups
   verbs:
   - list
+- apiGroups:
+  - gpusteward.dev
+  resources:
+  - clusterpolicies
+  - gpuclusters
+  - nvidiadrivers
+  - nodesetups
+  verbs:
+  - delete

@@ -62,3 +62,11 @@ rules:
   - events
   verbs:
   - list
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-post-upgrade
+  resources:
+  - serviceaccounts
+  verbs:
+  - get

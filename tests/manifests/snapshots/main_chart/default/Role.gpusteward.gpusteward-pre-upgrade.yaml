@@ -21,3 +21,11 @@ rules:
   - configmaps
   verbs:
   - list
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-pre-upgrade
+  resources:
+  - serviceaccounts
+  verbs:
+  - get

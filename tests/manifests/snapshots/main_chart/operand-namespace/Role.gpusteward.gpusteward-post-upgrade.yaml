@@ -30,3 +30,11 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-post-upgrade
+  resources:
+  - serviceaccounts
+  verbs:
+  - get

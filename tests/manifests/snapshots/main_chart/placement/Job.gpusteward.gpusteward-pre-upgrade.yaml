@@ -52,6 +52,9 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --account=gpusteward-pre-upgrade
+        - --declared=ClusterPolicy/cluster-policy,ClusterRole/gpusteward,ClusterRole/gpusteward-test,ClusterRole/gpusteward-uninstall,ClusterRoleBinding/gpusteward,ClusterRoleBinding/gpusteward-test,ClusterRoleBinding/gpusteward-uninstall,ConfigMap/gpusteward/gpusteward-conventions,Deployment/gpusteward/gpusteward,Role/default/gpusteward,Role/default/gpusteward-uninstall,Role/gpusteward/gpusteward,Role/gpusteward/gpusteward-test,Role/gpusteward/gpusteward-uninstall,RoleBinding/default/gpusteward,RoleBinding/default/gpusteward-uninstall,RoleBinding/gpusteward/gpusteward,RoleBinding/gpusteward/gpusteward-test,RoleBinding/gpusteward/gpusteward-uninstall,Service/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward-test
+        - --undeclared=ClusterRole/gpusteward-agent,ClusterRoleBinding/gpusteward-agent,ConfigMap/gpusteward-dashboard,CronJob/gpusteward,DaemonSet/gpusteward-agent,NetworkPolicy/gpusteward,NetworkPolicy/gpusteward-test,PodDisruptionBudget/gpusteward,PrometheusRule/gpusteward,ResourceQuota/gpusteward,ServiceAccount/gpusteward-agent,ServiceMonitor/gpusteward,ValidatingAdmissionPolicy/gpusteward-agent,ValidatingAdmissionPolicyBinding/gpusteward-agent
         - --resource=ClusterPolicy/cluster-policy
         env:
         - name: GPUSTEWARD_TERMINATION_LOG

@@ -50,6 +50,9 @@ spec:
         - --release=gpusteward
         - --crds-enabled=true
         - --operand-namespace=gpusteward
+        - --account=gpusteward-pre-upgrade
+        - --declared=ClusterPolicy/cluster-policy,ClusterRole/gpusteward,ClusterRole/gpusteward-agent,ClusterRole/gpusteward-test,ClusterRole/gpusteward-uninstall,ClusterRoleBinding/gpusteward,ClusterRoleBinding/gpusteward-agent,ClusterRoleBinding/gpusteward-test,ClusterRoleBinding/gpusteward-uninstall,ConfigMap/gpusteward/gpusteward-conventions,DaemonSet/gpusteward/gpusteward-agent,Deployment/gpusteward/gpusteward,Role/default/gpusteward,Role/default/gpusteward-uninstall,Role/gpusteward/gpusteward,Role/gpusteward/gpusteward-test,Role/gpusteward/gpusteward-uninstall,RoleBinding/default/gpusteward,RoleBinding/default/gpusteward-uninstall,RoleBinding/gpusteward/gpusteward,RoleBinding/gpusteward/gpusteward-test,RoleBinding/gpusteward/gpusteward-uninstall,Service/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward,ServiceAccount/gpusteward/gpusteward-agent,ServiceAccount/gpusteward/gpusteward-test,ValidatingAdmissionPolicy/gpusteward-agent,ValidatingAdmissionPolicyBinding/gpusteward-agent
+        - --undeclared=ConfigMap/gpusteward-dashboard,CronJob/gpusteward,NetworkPolicy/gpusteward,NetworkPolicy/gpusteward-test,PodDisruptionBudget/gpusteward,PrometheusRule/gpusteward,ResourceQuota/gpusteward,ServiceMonitor/gpusteward
         - --resource=ClusterPolicy/cluster-policy
         env:
         - name: GPUSTEWARD_TERMINATION_LOG

@@ -23,3 +23,11 @@ rules:
   - configmaps
   verbs:
   - list
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-pre-upgrade
+  resources:
+  - serviceaccounts
+  verbs:
+  - get

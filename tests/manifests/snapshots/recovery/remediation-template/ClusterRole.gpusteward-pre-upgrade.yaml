@@ -89,3 +89,262 @@ rules:
   - clusterrolebindings
   verbs:
   - list
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-conventions
+  - gpusteward-dashboard
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward
+  resources:
+  - resourcequotas
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - ''
+  resourceNames:
+  - gpusteward
+  resources:
+  - services
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - validatingadmissionpolicies
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - apps
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - daemonsets
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - apps
+  resourceNames:
+  - gpusteward
+  resources:
+  - deployments
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - batch
+  resourceNames:
+  - gpusteward
+  resources:
+  - cronjobs
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - gpusteward.dev
+  resourceNames:
+  - cluster-policy
+  resources:
+  - clusterpolicies
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - gpusteward.dev
+  resourceNames:
+  - nvidia
+  resources:
+  - gpurecoveryplans
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - monitoring.coreos.com
+  resourceNames:
+  - gpusteward
+  resources:
+  - prometheusrules
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - monitoring.coreos.com
+  resourceNames:
+  - gpusteward
+  resources:
+  - servicemonitors
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - policy
+  resourceNames:
+  - gpusteward
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - clusterrolebindings
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  - gpusteward-uninstall
+  resources:
+  - clusterrolebindings
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward-agent
+  resources:
+  - clusterroles
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  - gpusteward-uninstall
+  resources:
+  - clusterroles
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  - gpusteward-uninstall
+  resources:
+  - rolebindings
+  verbs:
+  - list
+  - patch
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - gpusteward
+  - gpusteward-test
+  - gpusteward-uninstall
+  resources:
+  - roles
+  verbs:
+  - list
+  - patch
+  - delete
+- apiGroups:
+  - gpusteward.dev
+  resources:
+  - clusterpolicies
+  - gpuclusters
+  - nvidiadrivers
+  - nodesetups
+  verbs:
+  - list
+- apiGroups:
+  - gpusteward.dev
+  resources:
+  - gpurecoveryplans
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - clusterpolicies.gpusteward.dev
+  - gpuclusters.gpusteward.dev
+  - gpurecoveryplans.gpusteward.dev
+  - nodehistories.gpusteward.dev
+  - nodesetups.gpusteward.dev
+  - nvidiadrivers.gpusteward.dev
+  - plannedmaintenances.gpusteward.dev
+  - workloadruns.gpusteward.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - gpusteward-crds.gpusteward.gpusteward.dev
+  - restores.gpusteward-crds.gpusteward.gpusteward.dev
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - patch

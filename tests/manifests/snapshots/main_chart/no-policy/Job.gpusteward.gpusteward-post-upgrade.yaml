@@ -1,16 +1,16 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: gpusteward-pre-upgrade-f0713d
+  name: gpusteward-post-upgrade
   namespace: gpusteward
   labels:
-    app.kubernetes.io/component: pre-upgrade
+    app.kubernetes.io/component: post-upgrade
     app.kubernetes.io/instance: gpusteward
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: gpusteward
     helm.sh/chart: gpusteward-0.3.0
   annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
+    helm.sh/hook: post-install,post-upgrade,post-rollback
     helm.sh/hook-delete-policy: before-hook-creation
 spec:
   backoffLimit: 0
@@ -19,14 +19,14 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/component: pre-upgrade
+        app.kubernetes.io/component: post-upgrade
         app.kubernetes.io/instance: gpusteward
         app.kubernetes.io/name: gpusteward
         sidecar.istio.io/inject: 'false'
       annotations:
         linkerd.io/inject: disabled
     spec:
-      serviceAccountName: gpusteward-pre-upgrade
+      serviceAccountName: gpusteward-post-upgrade
       restartPolicy: Never
       enableServiceLinks: false
       securityContext:
@@ -41,12 +41,18 @@ spec:
         imagePullPolicy: IfNotPresent
         args:
         - hook
-        - pre-upgrade
-        - --namespace=gpusteward
+        - post-upgrade
         - --release=gpusteward
-        - --crds-enabled=true
+        - --account=gpusteward-post-upgrade
+        - --declared=
+        - --budget-seconds=120
+        - --wait-seconds=90
+        - --namespace=gpusteward
         - --operand-namespace=gpusteward
-        - --resource=ClusterPolicy/cluster-policy
+        - --default-mode=
+        - --discovery-grace-seconds=300
+        - --runtime-required-taint=gpusteward.dev/runtime-required
+        - --workload-namespace=gpusteward
         env:
         - name: GPUSTEWARD_TERMINATION_LOG
           value: /dev/termination-log

@@ -1,7 +1,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: gpusteward-post-upgrade-a2752b
+  name: gpusteward-post-upgrade-62424a
   namespace: gpusteward
   labels:
     app.kubernetes.io/component: post-upgrade
@@ -43,6 +43,8 @@ spec:
         - hook
         - post-upgrade
         - --release=gpusteward
+        - --account=gpusteward-post-upgrade
+        - --declared=ClusterPolicy/cluster-policy
         - --budget-seconds=120
         - --wait-seconds=90
         - --namespace=gpusteward

@@ -1,0 +1,43 @@
+# To take the charts' objects over from an earlier installer.
+{{- $objects := include "gpusteward.objects" . | fromJson }}
+{{- $names := dict }}
+{{- range $verb, $some := dict "patch" $objects.declared "delete" $objects.undeclared }}
+{{- range $some }}
+{{- $key := list .group (print (lower .kind | replace "policy" "policie") "s" | replace "policiebinding" "policybinding") $verb | join " " }}
+{{- $_ := set $names $key (append (get $names $key | default list) .name | uniq | sortAlpha) }}
+{{- end }}
+{{- end }}
+{{- /* Those of the CRDs chart are named for its release. A right to all would reach other people's policies. */}}
+{{- $guards := list }}
+{{- range list "gpusteward-crds" (print .Release.Name "-crds") .Values.crds.adopt.release | compact | uniq }}
+{{- $guard := printf "%s.%s.gpusteward.dev" . ($.Values.crds.adopt.namespace | default $.Release.Namespace) }}
+{{- $guards = concat $guards (list $guard (print "restores." $guard)) }}
+{{- end }}
+- scope: cluster
+  rules:
+    {{- range $key, $some := $names }}
+    {{- $parts := splitList " " $key }}
+    - apiGroups: [{{ first $parts | quote }}]
+      resources: [{{ index $parts 1 }}]
+      resourceNames: {{ toJson $some }}
+      {{- /* Roles of one name are in several namespaces, and one of those may have left the values. */}}
+      verbs: [list, {{ last $parts }}{{ if has (index $parts 1) (list "roles" "rolebindings") }}, delete{{ end }}]
+    {{- end }}
+    - {apiGroups: [gpusteward.dev], resources: [clusterpolicies, gpuclusters, nvidiadrivers, nodesetups], verbs: [list]}
+    - {apiGroups: [gpusteward.dev], resources: [gpurecoveryplans], verbs: [list, delete]}
+    # The CRDs chart has no hook of its own. Only metadata is written.
+    - apiGroups: [apiextensions.k8s.io]
+      resources: [customresourcedefinitions]
+      resourceNames: {{ include "gpusteward.crdNames" . | fromYamlArray | toJson }}
+      verbs: [patch]
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+      verbs: [list]
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+      resourceNames: {{ toJson $guards }}
+      verbs: [patch]
+# The account shows which installer has made it.
+- scope: release
+  rules:
+    - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ include "gpusteward.name" . }}-pre-upgrade], verbs: [get]}

@@ -1,0 +1,168 @@
+"""Before an installer applies the main chart, gives it the fields that earlier installers have set."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from gpusteward.crds.patches import marks_of
+from gpusteward.crds.updates import again_on_conflict
+from gpusteward.errors import Problem
+from gpusteward.installer.leftovers import STACK_KINDS, ChartObjects
+from gpusteward.installer.managers import (
+    LAST_APPLIED,
+    Installer,
+    creator_of,
+    earlier_installers,
+    entries_of,
+    inherited,
+    installed_fields,
+    uses_last_applied,
+)
+from gpusteward.kube.client import Client
+from gpusteward.kube.errors import ApiError
+from gpusteward.kube.fieldsets import extract
+from gpusteward.kube.kinds import CLUSTER_ROLE, RECOVERY_PLAN, SERVICE_ACCOUNT, Kind, Ref
+from gpusteward.kube.objects import Obj, dig, pick, version_of
+from gpusteward.kube.patches import merged
+from gpusteward.releases.records import BadRecord, Record, read_manifest
+from gpusteward.releases.state import Release
+from gpusteward_render.documents import parse_objects
+
+
+@dataclass(frozen=True)
+class HookRun:
+    installer: Installer
+    uses_last_applied: bool
+
+
+def find_run(client: Client, account: str, namespace: str) -> HookRun | None:
+    """An installer creates the hook's ServiceAccount for each run, just as it applies everything else."""
+    obj = client.get(Ref(SERVICE_ACCOUNT, account, namespace))
+    installer = creator_of(obj) if obj else None
+    return HookRun(installer, uses_last_applied(installer, obj)) if obj and installer else None
+
+
+@dataclass(frozen=True)
+class Takeover:
+    client: Client
+    hook: HookRun
+    objects: ChartObjects
+    release: Release
+    say: Callable[[str], None]
+    warn: Callable[[str], None]
+
+    def run(self) -> None:
+        for obj in self.objects.all():
+            try:
+                if self.objects.is_declared(obj):
+                    again_on_conflict(partial(self._take, Ref.of(obj), [obj]))
+                elif Kind.of(obj) not in STACK_KINDS:
+                    self.objects.delete_if_left_behind(obj, self.hook.installer, self.say)
+            except ApiError as error:
+                # Only our own resources can start a disruption. For the others, the installer has the last word.
+                if error.is_transient or Kind.of(obj).group == RECOVERY_PLAN.group:
+                    raise
+                self.warn(f"{Ref.of(obj)} may keep what an earlier installer has set: {error.message}")
+
+    def _take(self, ref: Ref, unused_read: list[Obj]) -> None:
+        if not (found := unused_read.pop() if unused_read else self.objects.again(ref)):
+            return
+        live, incoming = with_managers(self.client, found), self.hook.installer
+        earlier = earlier_installers(live, incoming)
+        # To change anything else of a role or a binding, the hook would need every right that it grants.
+        if incoming.is_server_side or Kind.of(live).group == CLUSTER_ROLE.group:
+            if earlier:
+                set_managers(self.client, live, inherited(live, incoming, self._declared(live)))
+        elif self.hook.uses_last_applied:
+            if earlier:
+                self._set_last_applied(live)
+        else:
+            self._apply_for_helm(live, earlier)
+        if earlier:
+            self.say(f"{Ref.of(live)}: {incoming.manager} takes over the fields of {', '.join(earlier)}")
+
+    def _set_last_applied(self, live: Obj) -> None:
+        incoming = self.hook.installer
+        installed = extract(live, set().union(*installed_fields(live, incoming).values()))
+        copy = merged(installed, {"metadata": {"annotations": {LAST_APPLIED: None}}})
+        text = json.dumps(merged(copy, _address(live)), separators=(",", ":"))
+        metadata = {"managedFields": inherited(live, incoming), "annotations": {LAST_APPLIED: text}}
+        changes = {"metadata": metadata | {"resourceVersion": version_of(live)}}
+        self.client.patch(Ref.of(live), changes, manager=incoming.manager)
+
+    def _apply_for_helm(self, live: Obj, earlier: Sequence[str]) -> None:
+        """A client-side Helm patches only what differs between its last manifest and the new one.
+
+        It would miss whatever came from elsewhere, so the hook applies the new manifest first, in Helm's name.
+        """
+        incoming, ref = self.hook.installer, Ref.of(live)
+        if not (wanted := self._pending.get(ref)):
+            if set(earlier) - {incoming.manager} and not self._pending:
+                self._object_to_the_unknown(live, earlier)
+            return
+        declared = self._declared(live)
+        if not earlier and not _has_strays(live, incoming, declared):
+            return
+        # Until the last step the entry differs from Helm's, so a hook that dies in between starts again.
+        applier = replace(incoming, operation="Apply")
+        live = set_managers(self.client, live, inherited(live, applier, declared))
+        marks = marks_of(self.release.id) | {"resourceVersion": version_of(live)}
+        live = self.client.apply(merged(wanted, {"metadata": marks}), manager=incoming.manager)
+        set_managers(self.client, live, inherited(live, incoming))
+        if not earlier:
+            self.say(f"{ref}: removed what only a failed revision had")
+
+    def _object_to_the_unknown(self, live: Obj, earlier: Sequence[str]) -> None:
+        message = (
+            f"{Ref.of(live)} may keep values that {', '.join(earlier)} set and that are no longer declared, since the "
+            "hook cannot read the release's record. Add the namespace of Helm's records to releaseCheck.namespaces, "
+            "or upgrade with server-side apply"
+        )
+        if Kind.of(live) == RECOVERY_PLAN and dig(live, "spec", "approvals"):
+            raise Problem(message)
+        self.warn(message)
+
+    def _declared(self, live: Obj) -> list[Obj]:
+        return [manifest[Ref.of(live)] for manifest in (self._pending, self._deployed) if Ref.of(live) in manifest]
+
+    @cached_property
+    def _pending(self) -> dict[Ref, Obj]:
+        return manifest_of(self.client, self.release.latest) if self.release.is_pending else {}
+
+    @cached_property
+    def _deployed(self) -> dict[Ref, Obj]:
+        return manifest_of(self.client, self.release.in_force) if self.release.is_pending else {}
+
+
+def manifest_of(client: Client, record: Record) -> dict[Ref, Obj]:
+    with suppress(BadRecord):
+        objects = parse_objects(read_manifest(client, record, with_hooks=False), str(record.ref))
+        return {Ref.of(obj): obj for obj in objects}
+    return {}
+
+
+def with_managers(client: Client, live: Obj) -> Obj:
+    """On its first apply to an object with no managedFields, the API server gives all fields to one manager."""
+    if entries_of(live):
+        return live
+    return client.apply(merged(_address(live), {"metadata": {"resourceVersion": version_of(live)}}), force=False)
+
+
+def set_managers(client: Client, live: Obj, entries: list[Obj], metadata: Obj | None = None) -> Obj:
+    changes = (metadata or {}) | {"managedFields": entries, "resourceVersion": version_of(live)}
+    return client.patch(Ref.of(live), {"metadata": changes})
+
+
+def _address(obj: Obj) -> Obj:
+    return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], "name", "namespace")}
+
+
+def _has_strays(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
+    """Whether a spec of ours has fields that Helm set, and that are in neither manifest. Our CRDs add no defaults."""
+    if Kind.of(live).group != RECOVERY_PLAN.group:
+        return False
+    paths = installed_fields(live, helm).get(helm, ())
+    fields = ([step[2:] for step in path] for path in paths if all(step.startswith("f:") for step in path))
+    return any(steps[0] == "spec" and all(dig(obj, *steps) is None for obj in declared) for steps in fields)

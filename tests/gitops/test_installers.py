@@ -1,0 +1,175 @@
+"""Whichever installer follows whichever, the cluster ends up with what is declared."""
+
+import json
+import shutil
+
+import pytest
+
+from gpusteward.installer.managers import LAST_APPLIED, entries_of
+from gpusteward.kube.kinds import CLUSTER_ROLE, CRD, CRON_JOB, JOB, NVIDIA_DRIVER, RECOVERY_PLAN
+from gpusteward.kube.objects import annotations_of, labels_of, name_of, pick
+from gpusteward.kube.patches import merged
+from gpusteward.operands.teardown import ARGO_TRACKING
+from gpusteward.releases.flux import FLUX_NAME
+from gpusteward_sandbox.fleet import node
+from gpusteward_sandbox.gpus import INTEL_DEVICE_ID, Gpus, intel_slice
+from gpusteward_sandbox.waiting import wait_for
+from tests.gitops.examples import CHARTS
+from tests.gitops.installers import MANAGERS, Installers, declared
+from tests.support.cli import gpusteward
+from tests.support.objects import NS
+
+pytestmark = pytest.mark.slow
+
+MAIN, CRDS = "gpusteward", "gpusteward-crds"
+PLAN = {"deviceId": INTEL_DEVICE_ID, "xpuSmi": {"image": "example.invalid/xpu-smi:1"}}
+STANDING = {"approvals": [{"id": "standing", "selector": {}, "persistent": True}]}
+BASE = {"crds": {"enabled": False}, "clusterPolicy": {"enabled": False}, "recoveryPlans": {"intel": PLAN}}
+# With no controller, the hooks act alone and at known times. Its CronJob finds no node.
+QUIET = BASE | {"controller": {"enabled": False}, "nodeSelector": {"pool": "none"}, "hooks": {"nodeSelector": {}}}
+APPROVED = merged(QUIET, {"recoveryPlans": {"intel": STANDING}})
+
+
+@pytest.fixture
+def installers(bare, tmp_path):
+    bare.create_namespace(NS)
+    bare.create(node("system"))
+    return Installers(bare, tmp_path)
+
+
+@pytest.fixture
+def quick(installers, tmp_path_factory):
+    """Without the post-upgrade hook, which would take half of the time."""
+    folder = tmp_path_factory.mktemp("quick")
+    chart = shutil.copytree(CHARTS[MAIN], folder / MAIN, ignore=shutil.ignore_patterns("post-upgrade.yaml"))
+    return Installers(installers.cluster, folder, CHARTS | {MAIN: chart})
+
+
+def values_at(step):
+    """Each step changes a value, adds one, and removes those of the step before."""
+    marks = {"commonLabels": {f"step-{step}": "x", "step": str(step)}}
+    plan = {"xpuSmi": {"image": f"example.invalid/xpu-smi:{step}"}} | (STANDING if step % 2 == 0 else {})
+    main = {
+        "nodeSelector": {f"step-{step}": "x"},
+        "extraEnv": [{"name": f"STEP_{step}", "value": "x"}],
+        "resourceQuota": {"enabled": step % 2 == 0},
+        "recoveryPlans": {"intel": plan},
+    }
+    return marks, merged(QUIET, main | marks)
+
+
+def assert_as_declared(cluster, installer, chart, values):
+    for ref, wanted in declared(chart, values).items():
+        live = cluster.client.get(ref)
+        known = {entry["manager"] for entry in entries_of(live)} & set(MANAGERS.values())
+        # A client-side Helm that has nothing to change leaves no entry.
+        assert known == {MANAGERS[installer]} or (chart == CRDS and len(known) == 1), ref
+        if ref.kind.group == RECOVERY_PLAN.group:
+            assert live["spec"] == wanted["spec"], ref
+        if ref.kind == CRON_JOB:
+            assert pod_settings(live) == pod_settings(wanted), ref
+        is_server_side = any(e["operation"] == "Apply" and e["manager"] in known for e in entries_of(live))
+        if ref.kind.group != CLUSTER_ROLE.group or is_server_side:
+            labels = {key: value for key, value in labels_of(live).items() if key.startswith("step")}
+            assert labels == values["commonLabels"], ref
+            assert (FLUX_NAME in labels_of(live)) == (installer == "flux"), ref
+            assert installer.startswith("argo") or not {ARGO_TRACKING, LAST_APPLIED} & annotations_of(live).keys(), ref
+
+
+def pod_settings(cron_job):
+    pod = cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    return pod["nodeSelector"], sorted(variable["name"] for variable in pod["containers"][0]["env"])
+
+
+# Once Helm 3 has written a revision, Helm 4 and Flux go on with client-side patches. So the first tour has every move
+# between the server-side installers, and the second has every move to and from Helm 3.
+@pytest.mark.parametrize(
+    "tour",
+    ["helm4 flux argo helm4 argo flux helm4", "helm4 helm3 flux helm3 argo helm3 helm4 argo-client-side flux"],
+    ids=["server-side", "client-side"],
+)
+def test_each_change_of_installer_leaves_what_is_declared(quick, bare, tour):
+    first, *later = tour.split()
+    marks, values = values_at(0)
+    quick.apply(first, CRDS, marks)
+    quick.apply(first, MAIN, values, hooks=False)
+    theirs = {
+        "metadata": {"annotations": {"by": "hand"}, "finalizers": ["example.com/hold"]},
+        "spec": {"timeZone": "UTC"},
+    }
+    bare.patch(bare.get(CRON_JOB, MAIN, NS), theirs)
+    bare.patch(bare.get(CRD, "nodesetups.gpusteward.dev"), {"metadata": {"labels": {"by": "hand"}}})
+
+    for step, installer in enumerate(later, start=1):
+        before = declared(MAIN, values)
+        marks, values = values_at(step)
+        # The CRDs chart has no hook that could spare Helm 4 a conflict over a changed value.
+        marks = merged(marks, {"commonLabels": {"step": None}})
+        quick.apply(installer, CRDS, marks)
+        quick.apply(installer, MAIN, values)
+
+        assert_as_declared(bare, installer, MAIN, values)
+        assert_as_declared(bare, installer, CRDS, marks)
+        assert not any(map(bare.client.get, before.keys() - declared(MAIN, values).keys()))
+        controller = bare.get(CRON_JOB, MAIN, NS)
+        assert merged(controller, theirs) == controller
+        assert labels_of(bare.get(CRD, "nodesetups.gpusteward.dev"))["by"] == "hand"
+
+
+@pytest.mark.parametrize(("second", "third"), [("flux", "flux"), ("argo", "helm3")])
+def test_an_approval_that_an_older_release_left_in_force_goes_before_it_can_act(installers, bare, second, third):
+    installers.apply("helm4", CRDS, {})
+    installers.apply("helm4", MAIN, APPROVED, hooks=False)
+    installers.apply(second, MAIN, APPROVED, hooks=False)
+    installers.apply(second, MAIN, QUIET, hooks=False)
+    assert bare.get(RECOVERY_PLAN, "intel")["spec"] == PLAN | STANDING
+    bare.create(node("intel"), intel_slice("intel"))
+    Gpus(bare).inject("intel")
+
+    installers.apply(third, MAIN, QUIET)
+
+    plan = bare.get(RECOVERY_PLAN, "intel")
+    assert (plan["spec"], [event["state"] for event in plan["status"]["events"]]) == (PLAN, ["waiting-approval"])
+    assert [name_of(job) for job in bare.all(JOB) if "app.kubernetes.io/instance" not in labels_of(job)] == []
+
+
+def test_resources_that_left_the_values_with_the_installer_go_but_a_copy_stays(installers, bare):
+    installers.apply("helm4", CRDS, {})
+    installers.apply("helm4", MAIN, APPROVED | {"drivers": {"old": {}}}, hooks=False)
+    old = bare.get(NVIDIA_DRIVER, "old")
+    bare.create(old | {"metadata": pick(old["metadata"], "labels", "annotations", "managedFields") | {"name": "copy"}})
+
+    installers.apply("argo", MAIN, QUIET | {"recoveryPlans": {}})
+
+    wait_for(lambda: [name_of(obj) for obj in bare.all(NVIDIA_DRIVER) + bare.all(RECOVERY_PLAN)] == ["copy"], "them")
+
+
+@pytest.mark.parametrize("managed_fields", ["the restore's", "none"])
+def test_a_restore_is_one_more_earlier_installer(quick, bare, managed_fields):
+    quick.apply("helm4", CRDS, {})
+    quick.apply("helm4", MAIN, APPROVED | {"commonLabels": {"step": "1"}}, hooks=False)
+    plan = bare.get(RECOVERY_PLAN, "intel")
+    bare.delete(plan)
+    metadata = merged(pick(plan["metadata"], "name", "labels", "annotations"), {"annotations": {"by": "hand"}})
+    bare.run("kubectl", "create", "-f", "-", stdin=json.dumps(plan | {"metadata": metadata}))
+    if managed_fields == "none":
+        bare.patch(plan, {"metadata": {"managedFields": [{}]}})
+
+    quick.apply("helm4", MAIN, QUIET | {"commonLabels": {"step": "2"}})
+
+    plan = bare.get(RECOVERY_PLAN, "intel")
+    assert (plan["spec"], labels_of(plan)["step"], annotations_of(plan)["by"]) == (PLAN, "2", "hand")
+
+
+def test_install_takes_both_releases_from_a_flux_that_has_gone(installers, bare):
+    installers.apply("flux", CRDS, {"commonLabels": {"step": "1"}})
+    installers.apply("flux", MAIN, APPROVED | {"commonLabels": {"step": "1"}}, hooks=False)
+    values = QUIET | {"crds": {"enabled": True}, "commonLabels": {"step": "2"}}
+
+    consent = (f"--from-release={MAIN}", f"--from-release={CRDS}", "--reset-values")
+    (file := bare.plane.folder / "values.json").write_text(json.dumps(values))
+    result = gpusteward("install", "-f", file, *consent, cluster=bare)
+
+    assert result.exit_code == 0, result.output
+    assert_as_declared(bare, "helm4", MAIN, values | {"crds": {"enabled": False}})
+    assert_as_declared(bare, "helm4", CRDS, pick(values, "commonLabels"))
