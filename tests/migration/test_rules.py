@@ -15,6 +15,7 @@ from gpusteward.labeling.migration import with_their_annotation
 from gpusteward.migration.discovery_values import values_of
 from gpusteward.migration.nodes import restore_annotation
 from gpusteward.migration.renaming import name_under
+from gpusteward.releases.installers import ByHelm
 from gpusteward.vendors.nvidia import keys
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.placement import only_on
@@ -69,7 +70,9 @@ def test_who_is_in_charge(objects, words):
     ],
 )
 def test_doctor_names_the_next_step(objects, is_installed, state, words):
-    patient = SimpleNamespace(view=Snapshot.of_objects(objects), has_a_stack=True, controller=is_installed)
+    patient = SimpleNamespace(
+        view=Snapshot.of_objects(objects), has_a_stack=True, installer=ByHelm(), controller=is_installed
+    )
     (result,) = other_stack(patient)
     assert result.state == state and words in (result.command or result.message)
 

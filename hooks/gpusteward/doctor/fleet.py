@@ -17,7 +17,7 @@ from gpusteward.review.privileges import pod_spec
 from gpusteward.text import some_of
 from gpusteward_render.operands import marks
 
-_NO_STACK = "gpusteward install --set clusterPolicy.enabled=false"
+_NO_STACK = "clusterPolicy.enabled=false"
 
 
 def discovery(patient: Patient) -> Iterator[Result]:
@@ -35,8 +35,7 @@ def discovery(patient: Patient) -> Iterator[Result]:
     elif patient.controller:
         yield problem(
             "node feature discovery is missing, so no GPU is found",
-            "Add it",
-            f"gpusteward install --nfd-chart {nfd.CHART}",
+            *patient.installer.provide("Add it", "--nfd-chart", nfd.CHART),
         )
     else:
         yield Result(State.NOTICE, "node feature discovery is missing, and `gpusteward install` will add it")
@@ -70,8 +69,10 @@ def other_stack(patient: Patient) -> Iterator[Result]:
     if served and not takes_over:
         yield problem(
             f"{next(iter(served.values()))} serves the GPUs of {some_of(served)}, which we leave alone",
-            "Remove it, or set takeOverNodes in the policy. For recovery and diagnosis alone, deploy no stack",
-            _NO_STACK,
+            *patient.installer.set_values(
+                "Remove it, or set takeOverNodes in the policy. For recovery and diagnosis alone, deploy no stack",
+                _NO_STACK,
+            ),
         )
     yield Result(State.OK, "no other driver or GPU plugin is in the way")
 
@@ -83,8 +84,8 @@ def _beside_nvidia(patient: Patient) -> Result | None:
         if policy["isTakenOver"]:
             return problem(why, "Suspend whatever started it, then stop it again", "gpusteward migrate")
         if policy["kind"] != VENDOR_CLUSTER_POLICY.name:
-            return problem(why, "To run beside it for recovery and diagnosis, deploy no stack", _NO_STACK)
-        beside = f"To stay beside it for recovery and diagnosis, run `{_NO_STACK}`. To take over"
+            return problem(why, *patient.installer.set_values("To run beside it, deploy no stack", _NO_STACK))
+        beside = f"To stay beside it for recovery and diagnosis, set the value {_NO_STACK}. To take over"
         if patient.controller:
             return problem(why, f"{beside}, read the plan first", "gpusteward migrate --dry-run")
         return problem(why, f"{beside}, first install with its settings", "gpusteward import --to values")
@@ -102,11 +103,10 @@ def placement(patient: Patient) -> Iterator[Result]:
         if not (fitting := [node for node in nodes if fits_node(spec, node)]):
             yield problem(
                 "no node fits the nodeSelector and affinity of our pods",
-                "Mend those values",
-                "gpusteward install --set nodeSelector=null --set affinity=null",
+                *patient.installer.set_values("Fix those values, or remove them", "nodeSelector=null", "affinity=null"),
             )
         elif all(_untolerated(spec, node) for node in fitting):
-            yield _tolerate("tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
+            yield _tolerate(patient, "tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
     daemons = [pod_spec(obj) for obj in objects if obj["kind"] == DAEMON_SET.name]
     gpu_nodes = [node for node in nodes if has_hardware(labels_of(node))]
     # The others come and go, and the join taint waits for a set-up.
@@ -119,6 +119,7 @@ def placement(patient: Patient) -> Iterator[Result]:
     }
     if barred:
         yield _tolerate(
+            patient,
             "extraTolerations",
             f"the GPU node {some_of(barred)}",
             sorted({key for keys in barred.values() for key in keys}),
@@ -136,10 +137,9 @@ def _untolerated(spec: Obj, node: Obj) -> list[str]:
     ]
 
 
-def _tolerate(value: str, where: str, keys: list[str]) -> Result:
-    flags = (f"--set '{value}[{at}].key={key},{value}[{at}].operator=Exists'" for at, key in enumerate(keys))
+def _tolerate(patient: Patient, value: str, where: str, keys: list[str]) -> Result:
+    assignments = (f"{value}[{at}].{part}" for at, key in enumerate(keys) for part in (f"key={key}", "operator=Exists"))
     return problem(
         f"{where} has the taint {some_of(keys)}, which our pods do not tolerate",
-        f"Add it to the value {value}",
-        f"gpusteward install {' '.join(flags)}",
+        *patient.installer.set_values(f"Add it to the value {value}", *assignments),
     )

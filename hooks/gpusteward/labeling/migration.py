@@ -14,6 +14,7 @@ from gpusteward.labeling.rules import Labels
 from gpusteward.maintenance.holds import hold_of
 from gpusteward.retention import cached_need, needs_of
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import gates_in
 from gpusteward.vendors.nvidia.operands import has_an_operands_name
 from gpusteward.vendors.nvidia.upgrade_marks import is_skipped
 from gpusteward_render.operands import marks
@@ -71,7 +72,7 @@ def _needs_a_server(view: View, before: Labels, policy: Policy) -> bool:
 
 
 def has_gates(labels: Labels) -> bool:
-    return not keys.DEPLOY_LABELS.isdisjoint(labels)
+    return bool(gates_in(labels))
 
 
 def their_pods(pods: list[Obj]) -> list[Obj]:

@@ -22,6 +22,7 @@ from gpusteward.labeling.rules import Labels
 from gpusteward.labeling.runtimes import with_runtime
 from gpusteward.settings import Settings
 from gpusteward.vendors.nvidia import keys
+from gpusteward.vendors.nvidia.gates import gates_in
 from gpusteward_render.operands.marks import NOBODY, SERVED_BY
 
 # Another stack's pod may not be watched.
@@ -64,7 +65,7 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     if follows_owners:
         annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
         annotations = with_their_annotation(node, annotations)
-    withheld = keys.SEIZING - before.keys() if keys.PROTECTED & kept.keys() else frozenset()
+    withheld = keys.SEIZING - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
     labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
     what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"
     held_back = [f"node {name} keeps {what} for {kept_for}"] if kept else []
