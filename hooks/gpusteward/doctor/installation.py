@@ -16,6 +16,7 @@ from gpusteward.overview.gitops import UNKNOWN
 from gpusteward.overview.installation import release_health
 from gpusteward.overview.model import Health
 from gpusteward.ownership import other_owner
+from gpusteward.releases.installers import ByOther
 from gpusteward.review.privileges import pod_spec
 from gpusteward.text import some_of
 from gpusteward_render.crds import our_crds
@@ -88,8 +89,11 @@ def installer(patient: Patient) -> Iterator[Result]:
         if one.message != why:
             state = State.UNKNOWN if one.state == UNKNOWN else _STATES[one.health]
             yield Result(state, one.describe(), one.fix or "", one.repair or "")
-    if not patient.delivery.managers:
-        yield Result(State.OK, "no HelmRelease or Application manages gpusteward")
+    if patient.delivery.managers:
+        return
+    if isinstance(patient.installer, ByOther) and (blind := patient.delivery.unreadable.get("releases")):
+        yield Result(State.UNKNOWN, f"the installer is not known: {blind}")
+    yield Result(State.OK, "no HelmRelease or Application manages gpusteward")
 
 
 def resources(patient: Patient) -> Iterator[Result]:

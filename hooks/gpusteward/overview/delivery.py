@@ -147,7 +147,9 @@ def _find_managers(
     managers += find_applications(client, tracked, is_wanted, names if is_explained else None)
     # The marks of one installer can outlast the move to another.
     is_present = {type(manager.installer) for manager in managers if manager.obj}
-    return [one for one in managers if one.obj or not is_present or type(one.installer) in is_present]
+    managers = [one for one in managers if one.obj or not is_present or type(one.installer) in is_present]
+    # Of two for one release, the first counts. A HelmRelease is suspended on the way to another installer.
+    return sorted(managers, key=lambda one: (not one.obj, bool(dig(one.obj, "spec", "suspend"))))
 
 
 def _managed(release: Release, managers: Sequence[Manager]) -> Release:
@@ -197,7 +199,7 @@ def _manager_of(
         is_by_chart = chart in OUR_CHARTS and (chart == CRDS_CHART) == is_crds
         return is_marked or is_by_chart or bool(release and manager.release == release.id)
 
-    return max(filter(is_it, managers), key=lambda manager: manager.obj is not None, default=None)
+    return next(filter(is_it, managers), None)
 
 
 def _without_gitops(release: Release | None, mark: Obj | None, otherwise: Installer) -> Installer:

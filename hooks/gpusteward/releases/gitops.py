@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpusteward.kube.client import Client
 from gpusteward.kube.errors import ApiError
@@ -35,11 +34,7 @@ class Manager:
 
     @property
     def release(self) -> ReleaseId | None:
-        if not self.declared:
-            return None
-        # Flux shortens a long name.
-        history = dig(self.obj, "status", "history") if isinstance(self.installer, ByFlux) else None
-        return ReleaseId(history[0]["name"] if history else self.declared.name, self.declared.namespace)
+        return ReleaseId(self.declared.name, self.declared.namespace) if self.declared else None
 
     @property
     def storage_namespace(self) -> str:
@@ -54,16 +49,30 @@ def tracker_of(obj: Obj) -> Ref | None:
     return Ref(APPLICATION, found[2], found[1]) if found else None
 
 
+def manager_of(obj: Obj, is_wanted: IsWanted = lambda _: True) -> Manager:
+    """An Application can have several sources, of which `is_wanted` picks one."""
+    declared = _declared_by(obj)
+    if obj["kind"] == HELM_RELEASE.name:
+        flux = ByFlux(HelmRelease(name_of(obj), obj["metadata"]["namespace"]), bool(dig(obj, "spec", "suspend")))
+        return Manager(flux, Ref.of(obj), obj, declared=next(iter(declared), None))
+    is_syncing = "operation" in obj or dig(obj, "status", "operationState", "phase") in ("Running", "Terminating")
+    return Manager(
+        ByArgoCd(key_of(obj), is_syncing), Ref.of(obj), obj, declared=next(filter(is_wanted, declared), None)
+    )
+
+
 def find_helm_releases(client: Client, marked: Collection[HelmRelease], is_wanted: IsWanted) -> list[Manager]:
     """Those that marks name, and those that declare a wanted release, which may have failed before it made anything."""
-    found = {}
-    for obj in _unless_denied(client, HELM_RELEASE):
-        maker = HelmRelease(name_of(obj), obj["metadata"]["namespace"])
-        if maker in marked or (not dig(obj, "spec", "kubeConfig") and any(map(is_wanted, _declared_by(obj)))):
-            found[maker] = _of_flux(maker, obj)
-    for maker in set(marked) - found.keys():
-        found[maker] = _of_flux(maker, *_get(client, Ref(HELM_RELEASE, maker.name, maker.namespace)))
-    return [found[maker] for maker in sorted(found, key=str)]
+    refs = {Ref(HELM_RELEASE, maker.name, maker.namespace): maker for maker in marked}
+    found = {
+        Ref.of(obj): manager_of(obj)
+        for obj in _unless_denied(client, HELM_RELEASE)
+        if _deploys_here(obj) and (Ref.of(obj) in refs or any(map(is_wanted, _declared_by(obj))))
+    }
+    for ref in refs.keys() - found.keys():
+        obj, why = _get(client, ref)
+        found[ref] = manager_of(obj) if obj else Manager(ByFlux(refs[ref]), ref, why_unreadable=why)
+    return [found[ref] for ref in sorted(found, key=str)]
 
 
 def find_applications(
@@ -74,41 +83,35 @@ def find_applications(
     selectors = [""] if guesses is None else [f"metadata.name={name}" for name in sorted(names)]
     managers, unseen = [], set(tracked)
     for obj in (obj for fields in selectors for obj in _unless_denied(client, APPLICATION, fields)):
-        refs = {Ref.of(obj), Ref(APPLICATION, name_of(obj))} & set(tracked)
-        wanted = next(filter(is_wanted, _declared_by(obj)), None)
-        if refs or (wanted and _deploys_here(obj)):
-            managers.append(_of_argo_cd(obj, wanted))
+        refs, manager = {Ref.of(obj), Ref(APPLICATION, name_of(obj))} & set(tracked), manager_of(obj, is_wanted)
+        # Argo CD can also know its own cluster by another name or address.
+        if (manager.declared and _deploys_here(obj)) or refs:
+            managers.append(manager)
             unseen -= refs
     for ref in sorted(unseen, key=str):
         # Someone who may not list them everywhere may still read one where Argo CD usually is.
         found, why = _get(client, Ref(APPLICATION, ref.name, ref.namespace or "argocd"))
-        if found:
-            managers.append(_of_argo_cd(found, next(filter(is_wanted, _declared_by(found)), None)))
-        else:
-            managers.append(Manager(ByArgoCd("/".join(filter(None, (ref.namespace, ref.name)))), ref, None, why))
+        argo = ByArgoCd("/".join(filter(None, (ref.namespace, ref.name))))
+        managers.append(manager_of(found, is_wanted) if found else Manager(argo, ref, why_unreadable=why))
     return managers
 
 
-def _of_flux(maker: HelmRelease, obj: Obj | None, why_unreadable: str = "") -> Manager:
-    installer = ByFlux(maker, bool(dig(obj, "spec", "suspend")))
-    declared = next(iter(_declared_by(obj)), None) if obj else None
-    return Manager(installer, Ref(HELM_RELEASE, maker.name, maker.namespace), obj, why_unreadable, declared)
-
-
-def _of_argo_cd(obj: Obj, declared: Declared | None) -> Manager:
-    is_syncing = "operation" in obj or dig(obj, "status", "operationState", "phase") in ("Running", "Terminating")
-    return Manager(ByArgoCd(key_of(obj), is_syncing), Ref.of(obj), obj, declared=declared)
-
-
-def _deploys_here(application: Obj) -> bool:
-    destination = dig(application, "spec", "destination", default={})
+def _deploys_here(obj: Obj) -> bool:
+    if obj["kind"] == HELM_RELEASE.name:
+        return not dig(obj, "spec", "kubeConfig")
+    destination = dig(obj, "spec", "destination", default={})
     return destination.get("name") == "in-cluster" or "//kubernetes.default.svc" in destination.get("server", "")
 
 
 def _declared_by(obj: Obj) -> list[Declared]:
-    with suppress(InputError):
-        return list(declared_in([obj]))
-    return []
+    try:
+        declared = list(declared_in([obj]))
+    except InputError:
+        return []
+    # Flux shortens a long name, and a chartRef does not name the chart. Its history has both as they are.
+    if obj["kind"] == HELM_RELEASE.name and (history := dig(obj, "status", "history")):
+        return [replace(one, name=history[0]["name"], chart=history[0]["chartName"]) for one in declared]
+    return declared
 
 
 def _unless_denied(client: Client, kind: Kind, fields: str = "") -> Iterator[Obj]:

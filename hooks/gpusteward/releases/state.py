@@ -142,8 +142,8 @@ class Release:
         if self.is_declared:
             # Flux's uninstall remediation has failed. Flux has no action for this state, and installs what is absent.
             text, retry = self._by_flux.apply_again(
-                f"HelmRelease {flux} still declares it. Once Flux has stopped trying to uninstall it, fix what made "
-                "the release fail. Then remove Helm's records, which leaves its objects in place, and install it again"
+                "Flux has not finished uninstalling it, and still declares it. Fix what made the release fail. Then "
+                "remove Helm's records, which leaves its objects in place, and have Flux install it again"
             )
             return text, f"{self._forget} && {retry}"
         if self.flux or self.is_stored_elsewhere:

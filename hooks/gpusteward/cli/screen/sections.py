@@ -63,7 +63,9 @@ class Screen:
         rows: list[tuple[Health, str, str, str, Sequence[str], str | None]] = []
         for release in overview.releases or ():
             state = f"{release.status} {age(release.since, self.now)} ago, revision {release.revision}"
-            rows.append((release.health, f"release {release.name}", release.version, state, (), release.repair))
+            is_said_below = any(one.repair == release.repair for one in overview.installers)
+            repair = None if is_said_below else release.repair
+            rows.append((release.health, f"release {release.name}", release.version, state, (), repair))
         for one in overview.installers:
             rows.append((one.health, one.subject, one.state, one.message, [one.fix] if one.fix else (), one.repair))
         if overview.releases == [] and not overview.installers:
