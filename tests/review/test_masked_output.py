@@ -126,6 +126,8 @@ def test_a_secrets_values_are_compared_and_recorded_only_under_a_key(desk, monke
     monkeypatch.setenv(KEY_VARIABLE, "another")
     assert desk.report(folder, secret_of(OLD))["changes"]
     monkeypatch.delenv(KEY_VARIABLE)
+    lock = folder / "snapshot.lock"
+    lock.write_text(lock.read_text().replace("  salt:", "<<<<<<< HEAD\n  salt:"))
     written, result = contents(folder), desk.run("snapshot", folder, "-f", desk.file(secret_of(OLD)))
     assert (result.exit_code, KEY_VARIABLE in result.stderr, contents(folder)) == (2, True, written)
 

@@ -49,15 +49,19 @@ def bundle_of(patient: Patient, mask: Mask) -> tuple[list[Obj], list[str]]:
     # An Event may quote what is dropped here.
     mask.learn(*(pick(obj, "spec", "data") for obj in objects.values()))
     kept = [mask.data(_scrubbed(obj, mask), lambda secret: HIDDEN) for obj in objects.values()]
-    return _with_other_hashes(kept) if mask.secrets else kept, unread
+    # `plan -f` compares our hashes with its own, so those change only if one of our specs has a secret.
+    ours = Mask(*(obj.get("spec") for obj in objects.values() if _is_ours(obj)))
+    return _with_other_hashes(kept, ours_too=bool(ours.secrets)) if mask.secrets else kept, unread
 
 
-def _with_other_hashes(objects: list[Obj]) -> list[Obj]:
+def _with_other_hashes(objects: list[Obj], *, ours_too: bool) -> list[Obj]:
     """A guess could be tested against the hash of a spec or a template. Those that were equal stay so."""
     hashes = {
         labels_of(obj)[key].rpartition("-")[2] for obj in objects for key in _HASH_LABELS if key in labels_of(obj)
     }
-    text = _OUR_HASH.sub(lambda found: found[0] if found[0] in hashes else pseudonym(found[0]), json.dumps(objects))
+    text = json.dumps(objects)
+    if ours_too:
+        text = _OUR_HASH.sub(lambda found: found[0] if found[0] in hashes else pseudonym(found[0]), text)
     text = re.sub(r'(?<=[-"])\w{6,10}(?=[-"\\ ])', lambda m: pseudonym(m[0]) if m[0] in hashes else m[0], text)
     return list(json.loads(text))
 
@@ -74,10 +78,18 @@ def _sources(patient: Patient) -> Iterator[Source]:
         yield Source(kind, operands.namespace, operands.labels, older_versions=operands.older_versions)
 
 
+def _is_ours(obj: Obj) -> bool:
+    return obj["apiVersion"] == API_VERSION or any(key.startswith("gpusteward.dev/") for key in labels_of(obj))
+
+
 def _matters(obj: Obj) -> bool:
     """A pod that has ended well tells nothing, and there may be many."""
-    is_ours = any(key.startswith("gpusteward.dev/") for key in labels_of(obj))
-    return obj["kind"] != kinds.POD.name or is_ours or not is_finished(obj) or dig(obj, "status", "phase") == "Failed"
+    return (
+        obj["kind"] != kinds.POD.name
+        or _is_ours(obj)
+        or not is_finished(obj)
+        or dig(obj, "status", "phase") == "Failed"
+    )
 
 
 def _scrubbed(value: Any, mask: Mask, field: str = "") -> Any:

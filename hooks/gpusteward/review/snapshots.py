@@ -119,15 +119,21 @@ def aligned(old: Rendering, new: Rendering, live: Sequence[Obj] = ()) -> tuple[R
 
 
 def _masked(rendering: Rendering, folder: Path) -> Rendering:
-    earlier = None
-    with suppress(InputError):
-        earlier = _lock_in(folder).fingerprints
-    mask, fingerprints = Mask(rendering.content), Fingerprints.following(earlier)
+    mask, fingerprints = Mask(rendering.content), Fingerprints.following(_fingerprints_in(folder))
     if not fingerprints.keyed:
         # Unlike a values file, a Secret is seldom in Git, so nothing to test a guess against is put there.
         rendering = _without_secret_values(rendering)
     masked = rendering.rewritten(lambda content: mask.data(content, fingerprints.of))
     return replace(masked, fingerprints=fingerprints if mask.secrets and MARKER.search(str(masked.content)) else None)
+
+
+def _fingerprints_in(folder: Path) -> Fingerprints | None:
+    """Also from a lock that a merge conflict has broken, or the key would be dropped unasked."""
+    with suppress(InputError):
+        return _lock_in(folder).fingerprints
+    text = read_bytes(folder / LOCK) if (folder / LOCK).is_file() else b""
+    found = re.search(rb"(?m)^  keyed: (true|false)\s[^:]*salt: \W?([0-9a-f]{32})", text)
+    return Fingerprints(salt=found[2].decode(), keyed=found[1] == b"true") if found else None
 
 
 def _without_secret_values(rendering: Rendering, like: Rendering | None = None) -> Rendering:

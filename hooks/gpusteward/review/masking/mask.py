@@ -120,7 +120,7 @@ class _Walk:
     def over(self, value: Any, name: str = "", command: str = "") -> Any:
         """`name` is what the value goes by: its field, or its variable."""
         if isinstance(value, dict):
-            return self._map(value)
+            return self._map(value, name)
         if isinstance(value, list | tuple):
             return self._list(value, name, command)
         if isinstance(value, bool) or not isinstance(value, Secret):
@@ -131,13 +131,13 @@ class _Walk:
             return self._hide(value)
         return self._text(value, name, command) if isinstance(value, str) else value
 
-    def _map(self, value: dict[Any, Any]) -> dict[Any, Any]:
+    def _map(self, value: dict[Any, Any], own_name: str) -> dict[Any, Any]:
         result = {}
         for key, item in value.items():
             if value.get("kind") == "Secret" and key in ("data", "stringData") and isinstance(item, dict):
                 result[key] = {k: HIDDEN if v in (HIDDEN, None) else self._hide(str(v)) for k, v in item.items()}
                 continue
-            name = str(value.get("name", value.get("key", key)) if key == "value" else key)
+            name = str(value.get("name", value.get("key", own_name)) if key == "value" else key)
             program = value.get("command") if key == "args" else None
             command = " ".join(map(str, program)) if isinstance(program, list) else ""
             result[self._text(key, "name") if isinstance(key, str) else key] = self.over(item, name, command)
@@ -148,11 +148,16 @@ class _Walk:
         result, flag = [], ""
         for item in items:
             word = str(item) if isinstance(item, Secret) else ""
-            if flag and (span := after_flag(flag, word, command)):
+            setting, _, rest = word.partition("=")
+            # In a list, a value ends with its word and not at a space. A script is another matter.
+            is_setting = re.fullmatch(r"[-\w.]+", setting) and not re.fullmatch(r"-\w*c", flag) and "\n" not in rest
+            if is_setting and is_credential(setting) and not is_reference(rest) and rest[0] not in "\"'":
+                result.append(f"{setting}={self._hide(rest)}")
+            elif flag and (span := after_flag(flag, word, command)):
                 result.append(_replaced(word, [span], self._hide))
             else:
                 result.append(self.over(item, name, command if word.startswith("-") else ""))
-            flag, command = word if word.startswith("-") else "", f"{command} {word}"[-400:]
+            flag, command = word, f"{command} {word}"[-400:]
         return result
 
     def _text(self, text: str, name: str, command: str = "") -> str:

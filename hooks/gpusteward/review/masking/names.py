@@ -11,19 +11,19 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # These go by the words of a name, in lower case with a space between them.
 _CREDENTIAL = re.compile(
     r"passw(or)?d|pass ?(phrase|code)|secret\b|token\b|credential|authorization|cookie"
-    r"|\b(pass|pwd|pw|creds?|auth|bearer|psk|pat|community)$|(ssh|ipmi|bmc|db|pg)pass\b"
+    r"|\b(pwd|pw|creds?|auth|bearer|psk|pat|community)$|(?<!by)(?<!com)pass\b(?! ?through)|activation ?key|reg ?code"
     r"|(api|access|private|licen[cs]e|secret|account|auth|client|encryption|signing|shared|master|routing|ssh|tls) ?key"
-    r"|dockerconfigjson|dockercfg"
+    r"|dockerconfigjson|dockercfg|^id (rsa|ecdsa|ed)$"
 )
 _ABOUT_ONE = re.compile(
     r"\b(names?|namespace|refs?|file|path|dir|env|type|mode|url|uri|endpoint|seconds|ttl|timeout|length|enabled?"
     r"|required|stdin|policy|helper|sh|py)$|\b(pull|existing|tls|cert) secret$|\bautomount\b|^no |^pwd$"
 )
 # A bare `key` is a selector's or a taint's, and so is `topologyKey`. In a variable's name it is seldom harmless.
-_KEY_VARIABLE = re.compile(r"[A-Z0-9_]+(?<!PUBLIC)(?<!LABEL)(?<!TAINT)(?<!TOPOLOGY)_KEY")
+_KEY_VARIABLE = re.compile(r"KEY|[A-Z0-9_]+(?<!PUBLIC)(?<!LABEL)(?<!TAINT)(?<!TOPOLOGY)_KEY")
 _VARIABLE = r"(?:\$\(\w+\)|\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$\d|\$?\{\{[^{}]*\}\}|\$\((?:cat |<)[^()]*\))"
 _REFERENCE = re.compile(
-    rf"(?:Bearer |Basic |[\w.-]+:)?{_VARIABLE}(?::{_VARIABLE})?"
+    rf"(?:Bearer |Basic )?{_VARIABLE}(?::{_VARIABLE})?"
     r"|/(?:etc|run|var|tmp|mnt|opt|home|root|dev|secrets?)/[-\w./]+"
     rf"|(?i:true|false|null|none)|\{{\}}|\[\]|{re.escape(HIDDEN)}|"
 )

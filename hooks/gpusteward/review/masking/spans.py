@@ -17,9 +17,11 @@ _QUOTED = r"""\\"(?:(?!\\").)*(?:\\")?|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?"""
 _SUBSTITUTION = r"\$\([^()\n]*\)|\$?\{\{[^{}\n]*\}\}"
 # One word of a shell. A quote that follows it and is not closed belongs to the text around it.
 _VALUE = re.compile(
-    rf"""(?:{_QUOTED}|{_SUBSTITUTION}|\\ |\S)(?:{_SUBSTITUTION}|(?<![,:])"[^"\s,]*"|(?<![,:])'[^'\s,]*'|\\ """
+    rf"""(?:{_QUOTED}|{_SUBSTITUTION}|\(["'][^()\n]*\)|\\ |\S)"""
+    rf"""(?:{_SUBSTITUTION}|(?<![,:])"[^"\s,]*"|(?<![,:])'[^'\s,]*'|\\ """
     r"""|(?<=["'])[^\s"',;)}\]]|(?<!["'])(?:[^\s"']|["'](?=\w)))*"""
 )
+_IN_BRACES = re.compile(r"""[^\s"'${\[][^,}\n]*""")
 _REST_OF_LINE = re.compile(r"[^\n]*[^\s]")
 # From a flag to its value, in a script, or in a list that is written as JSON or YAML.
 _GAP = rf"(?:{_QUOTE}?[ \t]*\n[ \t]*- +|{_QUOTE}?,\s+|{_QUOTE},|{_QUOTE}?(?:[ \t]|\\\r?\n|\\\\\\n)+)"
@@ -33,6 +35,7 @@ _PAIRS = (
     re.compile(rf"{_NAMED}[,\s]+{_QUOTE}?{_VALUE_FIELD}(?P<at>)"),
     re.compile(rf"{_VALUE_FIELD}(?P<at>)(?:{_QUOTED}|[^\n,]{{1,500}})[,\s]+{_QUOTE}?{_NAMED}"),
 )
+_LEADS_TO_ONE = r"\b(?:user set password \d+|(?:pro|ua) attach|config set (?:apikey|password|token))"
 # In each, the group is the secret.
 _SHAPES = tuple(
     re.compile(pattern)
@@ -50,7 +53,7 @@ _SHAPES = tuple(
         r"(?i)<(?:\w*password|\w*token|\w*secret|api_?key)>([^<]+)",
         r"\blogin\s+\S+\s+password\s+(\S+)",
         r"(?m)^[ \t]*(?:password|requirepass)[ \t]+([^\s=:]\S*)[ \t\r]*$",
-        rf"\buser set password \d+ ({_VALUE.pattern})",
+        rf"{_LEADS_TO_ONE} ({_VALUE.pattern})",
         rf"\b(?:echo|printf)(?: -n| ['\"]?%s(?:\\n)?['\"]?)? ({_VALUE.pattern}) *\|[^|\n]{{0,200}}"
         r"(?:-stdin|passwd|sudo -S|base64)",
         rf"(?:-stdin|passwd)\b[^|\n]{{0,200}}<<< *({_VALUE.pattern})",
@@ -69,6 +72,7 @@ _SHORT_FLAGS = {
         "-k": r"ipmi\w*",
         "-y": r"ipmitool",
         "-a": r"redis-cli",
+        "-r": r"SUSEConnect",
         "-w": r"ldap\w+",
         "-b": r"curl",
         **dict.fromkeys(("-c", "-A", "-X"), r"snmp\w+"),
@@ -77,11 +81,12 @@ _SHORT_FLAGS = {
 }
 # With these, -p and -P are a port, a path or a switch.
 _HARMLESS = re.compile(
-    r"(?:^|[\s/\"'(])(?:mkdir|cp|ln|cd|pwd|df|ps|find|e?grep|pgrep|pkill|xargs|wget|rsync|scp|sftp|ssh|psql|tar|install"
+    r"(?:^|[\s/\"'(])(?:mkdir|cp|ln|cd|pwd|df|ps|find|e?grep|pgrep|pkill|xargs|wget|rsync|tar|install"
     r"|ip6?tables|logger|journalctl|systemctl|nsenter|setsebool|kubectl|docker run|nvidia-smi|dcgmi|lsblk|lsof)"
     r"[\"',]*\s"
 )
-_TAKES_ONE = re.compile(r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|ilorest|login)\b")
+_TAKES_ONE = re.compile(r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|ilorest|login)\b|\s--\s|\s\./\w")
+_TAKES_A_PORT = re.compile(r"\b(?:ssh|scp|sftp|psql)\b")
 _END_OF_COMMAND = re.compile(r"(?<!\\)\n(?![ \t]*- )|\s[|&]+\s|;\s")
 _CONTEXT = 400
 
@@ -95,16 +100,20 @@ def spans_in(text: str, command: str = "") -> tuple[Span, ...]:
 
 
 def after_flag(flag: str, value: str, command: str) -> Span | None:
-    """The secret in a flag's value. `command` is the command line up to the flag."""
+    """The secret in a flag's value. `command` is the command line up to the flag, which may also be a plain word."""
+    if not flag.startswith("-"):
+        is_announced = re.search(f"{_LEADS_TO_ONE}$", command)
+        return (0, len(value)) if is_announced and not is_reference(value) and not _is_flag(value) else None
     if flag in _LOGIN_FLAGS and (login := _LOGIN.fullmatch(value)):
         return None if is_reference(value) or is_reference(login[1]) or "://" in value else login.span(1)
     if flag in _SHORT_FLAGS:
         harmless, wanting = (
             max((m.end() for m in rule.finditer(f"{command} ")), default=0) for rule in (_HARMLESS, _TAKES_ONE)
         )
-        is_secret = harmless <= wanting and bool(_SHORT_FLAGS[flag].search(f"{command} "))
+        is_port = value.isdigit() and max((m.end() for m in _TAKES_A_PORT.finditer(command)), default=0) > wanting
+        is_secret = harmless <= wanting and not is_port and bool(_SHORT_FLAGS[flag].search(f"{command} "))
     else:
-        is_secret = flag.startswith("-") and is_credential(flag) and bool(re.fullmatch(r"[-\w]+", flag))
+        is_secret = is_credential(flag) and bool(re.fullmatch(r"[-\w]+", flag))
     return (0, len(value)) if is_secret and not is_reference(value) and not _is_flag(value) else None
 
 
@@ -158,6 +167,8 @@ def _assigned(text: str, found: re.Match[str]) -> Span:
     if before.endswith(("'", '"')) and not found["quote"] and sign.startswith(":"):
         # A header, which ends with its quote.
         return at, at + len(re.split(rf"\\?{before[-1]}|\n", text[at : at + 8192])[0])
+    if sign == ": " and "{" in before and before.endswith(("{", ", ")) and (plain := _IN_BRACES.match(text, at)):
+        return plain.span()
     is_setting = not before.strip("- \t#\"'") and not name.startswith("-") and not (sign == "=" and name.isupper())
     if is_setting:
         return _scalar(text, at)
@@ -169,14 +180,16 @@ def _assigned(text: str, found: re.Match[str]) -> Span:
 
 def _scalar(text: str, at: int) -> Span:
     """The value of a line of YAML or of an INI file, with the lines that continue it."""
-    if not (line := _REST_OF_LINE.match(text, at)):
-        return at, at
-    start = text.rfind("\n", 0, at) + 1
+    line = _REST_OF_LINE.match(text, at)
+    start, end = text.rfind("\n", 0, at) + 1, line.end() if line else at
     indent = len(text[start:at]) - len(text[start:at].lstrip("- \t"))
-    more = re.compile(rf"(?:\s*\n[ \t]{{{indent + 1},}}[^\n]*[^\s])*").match(text, line.end())
-    end = more.end() if more else line.end()
-    if end > line.end():
-        return at, end
+    more = re.compile(rf"(?:\s*\n[ \t]{{{indent + 1},}}[^\n]*[^\s])+").match(text, end)
+    if not line:
+        # The fields of a map go by their own names.
+        is_text = more and not re.search(r":(\s|$)", more[0])
+        return (more.end() - len(more[0].lstrip()), more.end()) if more and is_text else (at, at)
+    if more:
+        return at, more.end()
     return _word(text, at) if line[0][0] in "\"'" else line.span()
 
 
@@ -188,7 +201,7 @@ def _by_flag(text: str, command: str) -> Iterator[Span]:
             flag, at = flag[:2], found.start() + 2
         elif re.fullmatch(r"-[sSkLfv]+u", flag):
             flag = "-u"
-        elif not found["gap"]:
+        elif not found["gap"] and not (flag in _SHORT_FLAGS and text.startswith(("'", '"'), at)):
             continue
         if flag in _SHORT_FLAGS or flag in _LOGIN_FLAGS or is_credential(flag):
             start, end = _word(text, at)
@@ -215,6 +228,14 @@ def _word(text: str, at: int) -> Span:
     if not (found := _VALUE.match(text, at)) or text[at].isspace():
         return at, at
     word = found[0].rstrip(";,")
+    # A quote that opens here may close on a later line.
+    is_open = word[:1] in ("'", '"') and word.count(word[0]) == 1
+    if (
+        is_open
+        and not text.count(word[0], text.rfind("\n", 0, at) + 1, at) % 2
+        and (end := text.find(word[0], at + 1)) > 0
+    ):
+        return at + 1, end
     # A bracket that the word has not opened closes something around it.
     while (
         word
@@ -236,5 +257,7 @@ def _literal(text: str, span: Span) -> Iterator[Span]:
     """Nothing, if the text there only refers to a secret."""
     value = text[slice(*span)]
     is_shell_variable = re.fullmatch(r"\$[a-z_]+", value) and text[span[0] - 1 : span[0]] != "'"
-    if not (is_reference(value) or is_shell_variable):
+    user, _, password = value.partition(":")
+    is_login = user.isidentifier() and password.startswith(("$", "{{")) and text.startswith("@", span[1])
+    if not (is_reference(password if is_login else value) or is_shell_variable):
         yield span
