@@ -1,4 +1,7 @@
-"""One simulated kubelet for all nodes. It runs pods of our image, and only reports a status for any other."""
+"""One simulated kubelet for all nodes. It runs pods of our image, and only reports a status for any other.
+
+NVIDIA's driver manager and MIG manager also write to their Node: see `node_software`.
+"""
 
 import logging
 import shutil
@@ -15,6 +18,7 @@ from gpusteward.kube.source import Source
 from gpusteward.kube.workqueue import WorkQueue
 from gpusteward_sandbox.container import Container, is_ours
 from gpusteward_sandbox.controlplane import ControlPlane
+from gpusteward_sandbox.node_software import DriverManager, MigManager
 from gpusteward_sandbox.podstatus import Fate, status_for
 
 log = logging.getLogger(__name__)
@@ -33,20 +37,26 @@ class Kubelet:
         self.holds_termination: Callable[[Obj], bool] = lambda pod: False
         # Where our own pods find the API server, if not at its real address.
         self.server: str | None = None
+        # Off only where a test compares Nodes with a record of gpusteward's own writes.
+        self.plays_node_software = True
         self._plane = plane
         self._queue = WorkQueue(longest_retry=1)
         self._pods = Cache(plane.client, Source(POD), Timing(longest_retry=1), self._queue.add)
         self._containers: dict[str, Container] = {}
+        self._driver_manager = DriverManager(plane.client)
+        self._mig_manager = MigManager(plane.client, self._queue.add_after)
         self._syncing = threading.Lock()
         self._thread = threading.Thread(target=self._work, name="kubelet", daemon=True)
 
     def start(self) -> None:
         self._pods.start()
+        self._mig_manager.nodes.start()
         self._thread.start()
 
     def stop(self) -> None:
         self._queue.close()
         self._pods.stop()
+        self._mig_manager.nodes.stop()
         self.reset(lambda: None)
 
     def reset(self, empty_cluster: Callable[[], None]) -> None:
@@ -55,6 +65,7 @@ class Kubelet:
                 self._containers.popitem()[1].kill()
             shutil.rmtree(self._plane.folder / "hosts", ignore_errors=True)
             self.scripts, self.holds_termination, self.server = [], lambda pod: False, None
+            self.plays_node_software = True
             empty_cluster()
 
     def revisit(self) -> None:
@@ -91,7 +102,11 @@ class Kubelet:
         elif not is_over:
             scripted = next(filter(None, (script(pod) for script in reversed(self.scripts))), None)
             default = Fate() if pod["spec"]["restartPolicy"] == "Always" else Fate(exit_code=0)
-            self._report(pod, scripted or (self._run(key, pod) if is_ours(pod) else default))
+            fate = scripted or (self._run(key, pod) if is_ours(pod) else default)
+            if self.plays_node_software and not fate.waiting and fate.exit_code is None:
+                self._driver_manager.run(pod)
+                self._mig_manager.run(pod)
+            self._report(pod, fate)
 
     def _admits(self, pod: Obj) -> bool:
         """A kubelet checks the nodeSelector of a pod that has come to it past the scheduler."""

@@ -5,6 +5,7 @@ import pytest
 from gpusteward.engine.view import Snapshot
 from gpusteward.kube.objects import annotations_of, labels_of
 from gpusteward.kube.patches import merged
+from gpusteward.labeling.migration import has_gates
 from gpusteward.labeling.runtimes import Sweep
 from gpusteward.operands.fleet import Fleet
 from gpusteward.vendors.nvidia import keys
@@ -43,6 +44,7 @@ CASES = {
     "a job on the device plugin's stack": (SERVED, POLICY, JOB),
     "a job on the DRA stack": (after(gpu_node("gpu"), DRA), DRA, JOB),
     "a job on a node that opts out": (labeled(SERVED, {keys.OPT_OUT: "false"}), POLICY, JOB),
+    "a job on a node that is to run VMs": (labeled(SERVED, {keys.WORKLOAD: "vm-vgpu"}), VMS, JOB),
     "a new node on CRI-O": (gpu_node("gpu", runtime="cri-o://1.33.0"), POLICY),
     "another stack's node": (gpu_node("gpu", {keys.MODE: keys.DEVICE_PLUGIN}), POLICY, OTHER_PLUGIN),
 }
@@ -52,6 +54,10 @@ CASES = {
 def test_labeling_decides_as_if_they_were_absent(case):
     node, *others = CASES[case]
     assert outcome(after(emptied(node), *others)) == outcome(after(node, *others))
+
+
+def test_a_migration_finds_no_gates_on_such_a_node():
+    assert not has_gates(labels_of(emptied(gpu_node("gpu"))))
 
 
 def test_the_operands_deploy_nothing_for_them():

@@ -98,8 +98,13 @@ def test_validation_waits_for_the_operands_fails_after_ten_minutes_and_may_still
     gate = keys.deploy("operator-validator")
     with steward.running(*CAPABILITIES):
         site.build(1, policy(validator=True))
-        site.patch_node("gpu-00", metadata={"labels": {gate: "paused-for-driver-upgrade"}})
+        cluster.kubelet.scripts.append(lambda p: Fate(ready=False) if runs(p, NEW) else None)
         site.change_driver(version=NEW)
+        # The sandbox's driver manager would end a pause that it found.
+        wait_for(lambda: any(runs(p, NEW) and p["status"]["phase"] == "Running" for p in cluster.all(POD, NS)))
+        site.patch_node("gpu-00", metadata={"labels": {gate: "paused-for-driver-upgrade"}})
+        cluster.kubelet.scripts.pop()
+        cluster.kubelet.revisit()
         site.wait_until_told("Upgrading", "waits for the driver manager to resume the other operands")
         cluster.kubelet.scripts.append(lambda p: None if runs(p, NEW) else Fate(ready=False))
         cluster.kubelet.revisit()

@@ -11,11 +11,12 @@ from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.status import NewCondition
 from gpusteward.engine.view import View
 from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import Ref
+from gpusteward.kube.kinds import CLUSTER_POLICY, Ref
 from gpusteward.kube.objects import Obj, condition_of, dig, labels_of, name_of, parse_time
 from gpusteward.operands.basis import default_versions, version_field, versions_in_use, with_versions
 from gpusteward.operands.changes import Changes, apply_wanted, describe_taken, is_workload
 from gpusteward.operands.continuity import Continuity
+from gpusteward.operands.mig_manager import STUCK_REASON, paused_nodes
 from gpusteward.operands.owned import Holdings, address_of, component_of, hand_to
 from gpusteward.operands.removal import CLAIMS_HELD, Removal, remove
 from gpusteward.operands.report import APPLIED, CURRENT, PREREQUISITES, READY, ROLLED_OUT, SUPPORTED, Report
@@ -189,6 +190,9 @@ def _progress(
         return _Progress(_condition(ROLLED_OUT, found.missing))
     if found.waiting:
         return _Progress(NewCondition(ROLLED_OUT, False, CLAIMS_HELD, found.waiting))
+    paused = paused_nodes(view) if owner["kind"] == CLUSTER_POLICY.name else None
+    if paused and (paused.reason == STUCK_REASON or all(count.is_done for count in counts)):
+        return _Progress(paused)
     if found.inherited and all(count.is_done for count in counts):
         return _Progress(NewCondition(ROLLED_OUT, False, "Migrating", f"NVIDIA's pods still serve {found.inherited}."))
     if not (lagging := [count for count in counts if not count.is_done]):

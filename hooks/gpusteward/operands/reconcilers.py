@@ -6,6 +6,7 @@ from gpusteward.kube.source import Source
 from gpusteward.labeling.runtimes import Sweep
 from gpusteward.operands.latecomers import decide_latecomer, unscheduled_drivers
 from gpusteward.operands.leftovers import decide_leftovers
+from gpusteward.operands.mig_manager import decide_restarts
 from gpusteward.operands.owned import OPERAND_KINDS
 from gpusteward.operands.report import GAUGES
 from gpusteward.operands.resources import decide_resource
@@ -21,5 +22,6 @@ def reconcilers(settings: Settings) -> list[Reconciler]:
         ),
         Reconciler("operands-latecomers", partial(decide_latecomer, waiting), each=[waiting]),
         Reconciler("operands-leftovers", partial(decide_leftovers, settings.operand_namespace)),
+        Reconciler("operands-mig-manager", partial(decide_restarts, settings.operand_namespace)),
         Reconciler("operands-runtimes", Sweep(), each=[Source(CLUSTER_POLICY)]),
     ]

@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from gpusteward.inventory.nodes import boot_of
+from gpusteward.inventory.readiness import Operands
 from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of, uid_of
 from gpusteward.maintenance.drain import Drain
 from gpusteward.maintenance.errands import ARMING, CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps
 from gpusteward.maintenance.job_steps import FollowJob, MakeJob
 from gpusteward.maintenance.runner import Operation
 from gpusteward.maintenance.stack import Stack, await_stacks
-from gpusteward.maintenance.steps import Advance, Failed, Outcome, Step, Visit, Wait
+from gpusteward.maintenance.steps import Advance, Failed, Outcome, Step, Visit, Wait, in_turn
 from gpusteward.planned.records import FINISHED, Maintenance, Notes
+from gpusteward.text import some_of
 from gpusteward.vendors.nvidia import mig
 from gpusteward_render.api.node_work import MAX_PACKAGES
 from gpusteward_render.node_jobs import NodeJob
@@ -66,7 +68,8 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) ->
         )
     # It is always there, so that `hold` may change while nodes are under way.
     yield Step(HOLDING, partial(_hold, maintenance, notes), disruptive="it is held for a person")
-    yield Step(RESTORING, await_stacks(stacks_afterwards(maintenance, notes)), timeouts.stack_seconds)
+    restored = await_stacks(stacks_afterwards(maintenance, notes))
+    yield Step(RESTORING, in_turn(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds)
     yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
 
 
@@ -78,6 +81,10 @@ def stacks_afterwards(maintenance: Maintenance, notes: Notes) -> dict[str, Stack
 def await_layout(visit: Visit) -> Outcome:
     if (verdict := mig.verdict_in(labels_of(visit.node))) is None:
         return Wait("waiting for the MIG manager", Failed("the MIG manager gave no verdict in time"))
+    if mig.is_stuck(labels_of(visit.node)):
+        # Its pod is about to be restarted, and the new one's verdict must not pass for that on a later layout.
+        late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
+        return Wait("waiting for the MIG manager to open the gates", late)
     return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
 
 
@@ -86,6 +93,13 @@ def _partition(layout: str, visit: Visit) -> Outcome:
         late = Failed("its MIG layout could not be asked for")
         return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
     return await_layout(visit)
+
+
+def _await_operands(visit: Visit) -> Outcome:
+    """After a layout that failed, the next attempt may find no working stack to compare with."""
+    if lacking := some_of(Operands(visit.view, visit.settings.operand_namespace).lacking(visit.node)):
+        return Wait(f"waiting for {lacking}", Failed(f"its GPU stack has not come back: it waited for {lacking}"))
+    return Advance("its GPU stack is up")
 
 
 def _hold(maintenance: Maintenance, notes: Notes, visit: Visit) -> Outcome:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from gpusteward.vendors.nvidia import keys
 
+PAUSE = "paused-for-mig-change"
+
 
 def lacks_manager(labels: Mapping[str, str]) -> str:
     """As a predicate of the node."""
@@ -15,5 +17,15 @@ def asking_for(labels: Mapping[str, str], layout: str) -> dict[str, str]:
     return {} if labels.get(keys.MIG_CONFIG) == layout else {keys.MIG_CONFIG: layout, keys.MIG_STATE: "pending"}
 
 
+def has_paused(labels: Mapping[str, str]) -> bool:
+    """The driver manager adds its own pause to the value."""
+    return any(PAUSE in labels.get(gate, "") for gate in keys.DEPLOY_LABELS)
+
+
 def verdict_in(labels: Mapping[str, str]) -> bool | None:
     return {"success": True, "failed": False}.get(labels.get(keys.MIG_STATE, ""))
+
+
+def is_stuck(labels: Mapping[str, str]) -> bool:
+    """It says `pending` before it pauses the gates, and should open them before it gives its verdict."""
+    return verdict_in(labels) is not None and has_paused(labels)
