@@ -1,4 +1,5 @@
-# Has medik8s' Machine Deletion Remediation delete a node's Machine. Install that operator, and make its template, first.
+# For OpenShift's Machine API only. Has medik8s' Machine Deletion Remediation delete a node's Machine.
+# Install that operator, and make its template, first.
 recoveryPlans:
   nvidia:
     vendor: nvidia

@@ -17,10 +17,16 @@ REMOTE = "gpusteward.dev/remote"
 
 # The exit code with which a reboot Job says that the reboot program has refused. Any other may be the shutdown's doing.
 REBOOT_REFUSED = 70
+# The container that reboots a Talos node. No script of ours is around it, and it exits with 1 when Talos refuses.
+TALOSCTL = "talosctl"
 
 # The addresses of a GPU that may reach a Job's command.
 PCI_ADDRESS = re.compile(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 GPU_UUID = re.compile(r"GPU-[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+
+def is_reboot_refusal(container: str, exit_code: int | None) -> bool:
+    return exit_code == (1 if container == TALOSCTL else REBOOT_REFUSED)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class NodeJob:
     annotations: dict[str, str] = field(default_factory=dict)
     boot: str = ""
     is_remote: bool = False
+    # The node's version of Talos, if it runs that.
+    talos: str = ""
 
     @property
     def place(self) -> dict[str, str]:

@@ -102,6 +102,11 @@ def test_the_reboot_command_runs_only_in_the_boot_that_was_approved(run, boot, t
     assert run("reboot", files, "tool", "now", BOOT_ID=boot, TOOL_CODE=str(tool_code))[:2] == expected
 
 
+@pytest.mark.parametrize(("boot", "code"), [("this", 0), ("other", 1)])
+def test_talosctl_starts_only_in_the_boot_that_was_approved(run, boot, code):
+    assert run("this-boot", {"proc/sys/kernel/random/boot_id": "this\n"}, BOOT_ID=boot)[0] == code
+
+
 @pytest.mark.parametrize(("bdf", "shown"), [("0000:05:00.0", ["1-0040"]), ("0000:06:00.0", [])])
 def test_xpu_smi_sees_only_the_amc_of_the_faulty_card(run, tmp_path, bdf, shown):
     devices, own = tmp_path / "sys/bus/i2c/devices", tmp_path / "own-i2c"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gpusteward.engine.view import View
 from gpusteward.inventory.nodes import NODE_METADATA, keep_runtime, runtime_name
+from gpusteward.inventory.systems import KERNEL, OS_ID, OS_VERSION
 from gpusteward.kube.kinds import NODE
 from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of
 from gpusteward.kube.source import Source
@@ -14,10 +15,6 @@ from gpusteward.vendors.nvidia.gates import has_gate
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.site import System
 from gpusteward_render.operands.toolkit import RUNTIMES
-
-OS_ID = "feature.node.kubernetes.io/system-os_release.ID"
-OS_VERSION = "feature.node.kubernetes.io/system-os_release.VERSION_ID"
-KERNEL = "feature.node.kubernetes.io/kernel-version.full"
 
 _DRIVER_GATE = keys.deploy("driver")
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from gpusteward.inventory.nodes import boot_of
 from gpusteward.inventory.readiness import Operands
+from gpusteward.inventory.systems import talos_version
 from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of, uid_of
 from gpusteward.maintenance.drain import Drain
 from gpusteward.maintenance.errands import ARMING, CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps
@@ -50,7 +51,7 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) ->
         )
 
     def rebooting(word: str) -> Iterator[Step]:
-        made = replace(job(word), boot=boot_of(node))
+        made = replace(job(word), boot=boot_of(node), talos=talos_version(node))
         render = partial(reboot_job, made, name, spec)
         yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds)
         yield Step(RESTORING, await_stacks(notes.stacks), timeouts.stack_seconds)

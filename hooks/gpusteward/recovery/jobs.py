@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gpusteward.inventory.nodes import boot_of
+from gpusteward.inventory.systems import talos_version
 from gpusteward.kube.objects import Obj, dig, name_of, uid_of
 from gpusteward.recovery.events import Event
 from gpusteward.vendors.model import Need
@@ -47,5 +48,7 @@ def job_for(
     }
     annotations = {GPU: event.uuid or event.bdf, APPROVAL_ID: event.approval_id, APPROVAL_KEY: event.approval}
     annotations |= {APPROVAL_COMMENT: comment} if comment else {}
-    job = NodeJob(name, namespace, name_of(node), uid_of(node), labels, annotations, boot, is_remote)
+    job = NodeJob(
+        name, namespace, name_of(node), uid_of(node), labels, annotations, boot, is_remote, talos_version(node)
+    )
     return render_job(spec, job, order)

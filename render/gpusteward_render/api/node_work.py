@@ -18,6 +18,7 @@ from gpusteward_render.api.common import (
 
 MAX_PACKAGES = 32
 BUSYBOX = "docker.io/library/busybox:1.37.0"
+HOST_REBOOT = ["chroot", "/host", "reboot"]
 
 Command = Annotated[list[str], Field(min_length=1, max_length=256)]
 
@@ -79,8 +80,12 @@ class RebootProgram(Model):
     image: ImageReference = Field(BUSYBOX, description="An image with a shell.")
     pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls it.")
     command: list[str] = Field(
-        ["chroot", "/host", "reboot"],
+        HOST_REBOOT,
         min_length=1,
         max_length=64,
         description="It runs privileged, among the host's processes, with the host's root at /host.",
+    )
+    talosctl_image: ImageReference | None = Field(
+        None,
+        description="On Talos, it runs in place of the default command. By default Sidero's, in the node's version.",
     )

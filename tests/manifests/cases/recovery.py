@@ -1,3 +1,4 @@
+from gpusteward.inventory.systems import OS_ID, OS_VERSION
 from gpusteward.recovery.events import Event
 from gpusteward.recovery.jobs import job_for
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
@@ -8,6 +9,7 @@ from tests.support.objects import NS
 
 INTEL = {"deviceId": "0xe211", "xpuSmi": {"image": "registry.example.com/xpu-smi:1.3"}}
 NVIDIA = {"vendor": "nvidia"}
+TALOS = {OS_ID: "talos", OS_VERSION: "v1.13.2"}
 UUID = "GPU-8f6d2c1e-4b7a-4e0c-9d35-1a2b3c4d5e6f"
 VERIFY = {
     "image": "registry.example.com/burn-in:2",
@@ -18,12 +20,12 @@ VERIFY = {
 }
 
 
-def job(name, run, spec, bdf="0000:04:00.0", uuid="", verify=False):
+def job(name, run, spec, bdf="0000:04:00.0", uuid="", verify=False, labels=None):
     event = Event(
         id=f"evt-node03-{run}-5f0c2e91ab", plan="plan", scope="", reason="", opened="", sources=(), bdf=bdf, uuid=uuid,
         run=run, tries=1, approval="9c1d4e7f20ab", approval_id="inc-1234",
     )  # fmt: skip
-    node = {"metadata": {"name": "node03", "uid": "1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10"}}
+    node = {"metadata": {"name": "node03", "uid": "1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10", "labels": labels or {}}}
     node |= {"spec": {"providerID": "aws:///eu-west-1a/i-0abc"}, "status": {"nodeInfo": {"bootID": "5d1f0c9a"}}}
     options = {"verify": True} if verify else {"comment": "Agreed with the tenant", "serials": ("1652923000123",)}
     return Case(name, lambda: [job_for(GPURecoveryPlanSpec.from_input(spec), event, node, NS, **options)])
@@ -48,9 +50,12 @@ CASES = [
     job("gpu-reset", "gpu-reset", NVIDIA, uuid=UUID),
     job("gpu-reset-of-all-with-host-driver", "gpu-reset", NVIDIA | {"nvidiaSmi": {"driverRoot": "/"}}, bdf=""),
     job("reboot", "reboot", NVIDIA | {"reboot": {"enable": True}}, uuid=UUID),
+    job("reboot-on-talos", "reboot", NVIDIA, uuid=UUID, labels=TALOS),
+    job("reboot-on-talos-by-own-command", "reboot", NVIDIA | {"reboot": {"command": ["own"]}}, uuid=UUID, labels=TALOS),
     job("power-cycle", "power-cycle", example("power-cycle-redfish")["recoveryPlans"]["nvidia"], uuid=UUID),
     job("replace", "replace", example("replace-aws")["recoveryPlans"]["nvidia"], uuid=UUID),
     chart_case("remediation-template", example("replace-medik8s"), base="main_chart/default"),
+    chart_case("fence-agents", example("replace-fence-agents"), base="main_chart/default"),
     job("verify", "gpu-reset", NVIDIA | {"verify": VERIFY}, uuid=UUID, verify=True),
     job("verify-privileged", "sbr", INTEL | {"verify": {"image": VERIFY["image"], "privileged": True}}, verify=True),
     chart_case("plans", {"recoveryPlans": {"intel": INTEL, "nvidia": NVIDIA}}, base="main_chart/default"),
