@@ -411,6 +411,11 @@ spec:
                       type: string
                     maxItems: 64
                     minItems: 1
+                  talosctlImage:
+                    description: On Talos, it runs in place of the default command. By default Sidero's, in the node's version.
+                    type: string
+                    maxLength: 512
+                    pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                 nullable: true
               timeouts:
                 description: Time limits.

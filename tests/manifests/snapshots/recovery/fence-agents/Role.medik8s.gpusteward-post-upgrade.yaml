@@ -1,0 +1,33 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpusteward-post-upgrade
+  namespace: medik8s
+  labels:
+    app.kubernetes.io/component: post-upgrade
+    app.kubernetes.io/instance: gpusteward
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: gpusteward
+    helm.sh/chart: gpusteward-0.3.0
+  annotations:
+    helm.sh/hook: post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+    helm.sh/hook-weight: "-10"
+rules:
+- apiGroups:
+  - fence-agents-remediation.medik8s.io
+  resourceNames:
+  - gpu-nodes-off
+  resources:
+  - fenceagentsremediationtemplates
+  verbs:
+  - list
+- apiGroups:
+  - fence-agents-remediation.medik8s.io
+  resources:
+  - fenceagentsremediations
+  verbs:
+  - list
+  - watch
+  - create
+  - delete

@@ -1,0 +1,115 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: recovery-evt-node03-reboot-5f0c2e91ab-0
+  namespace: gpusteward
+  labels:
+    app.kubernetes.io/managed-by: gpusteward
+    gpusteward.dev/recovery-plan: plan
+    gpusteward.dev/recovery-event: evt-node03-reboot-5f0c2e91ab
+    gpusteward.dev/recovery-type: reboot
+    velero.io/exclude-from-backup: 'true'
+  annotations:
+    gpusteward.dev/gpu: GPU-8f6d2c1e-4b7a-4e0c-9d35-1a2b3c4d5e6f
+    gpusteward.dev/approval: inc-1234
+    gpusteward.dev/approval-key: 9c1d4e7f20ab
+    gpusteward.dev/approval-comment: Agreed with the tenant
+    gpusteward.dev/node: node03
+    gpusteward.dev/node-uid: 1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10
+    gpusteward.dev/boot: 5d1f0c9a
+spec:
+  suspend: true
+  backoffLimit: 0
+  activeDeadlineSeconds: 1200
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/managed-by: gpusteward
+        gpusteward.dev/recovery-plan: plan
+        gpusteward.dev/recovery-event: evt-node03-reboot-5f0c2e91ab
+        gpusteward.dev/recovery-type: reboot
+        velero.io/exclude-from-backup: 'true'
+        sidecar.istio.io/inject: 'false'
+      annotations:
+        linkerd.io/inject: disabled
+        gpusteward.dev/node: node03
+        gpusteward.dev/node-uid: 1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10
+        gpusteward.dev/boot: 5d1f0c9a
+        cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'
+        karpenter.sh/do-not-disrupt: 'true'
+    spec:
+      nodeSelector:
+        gpusteward.dev/node-uid: 1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10
+      automountServiceAccountToken: false
+      restartPolicy: Never
+      enableServiceLinks: false
+      nodeName: node03
+      tolerations:
+      - operator: Exists
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65534
+        seccompProfile:
+          type: RuntimeDefault
+      initContainers:
+      - name: this-boot
+        image: docker.io/library/busybox:1.37.0
+        command:
+        - sh
+        - -c
+        - |
+          read -r boot < /proc/sys/kernel/random/boot_id || exit $REFUSED
+          if [ "$boot" != "$BOOT_ID" ]; then
+            echo "this is not the boot that was approved, so there is nothing to do"
+            exit 1
+          fi
+        env:
+        - name: BOOT_ID
+          value: 5d1f0c9a
+        - name: REFUSED
+          value: "70"
+        imagePullPolicy: IfNotPresent
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      containers:
+      - name: talosctl
+        image: ghcr.io/siderolabs/talosctl:v1.13.2
+        args:
+        - reboot
+        - --wait=false
+        - --nodes=$(NODE_IP)
+        - --talosconfig=/talos/config
+        env:
+        - name: NODE_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+        volumeMounts:
+        - name: talos
+          mountPath: /talos
+          readOnly: true
+        imagePullPolicy: IfNotPresent
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      volumes:
+      - name: talos
+        secret:
+          secretName: gpusteward-reboot
