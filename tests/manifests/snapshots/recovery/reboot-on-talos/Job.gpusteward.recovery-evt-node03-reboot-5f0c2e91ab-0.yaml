@@ -93,6 +93,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
+        - name: NO_PROXY
+          value: talos.default
         volumeMounts:
         - name: talos
           mountPath: /talos
