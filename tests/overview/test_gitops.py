@@ -97,3 +97,10 @@ def test_every_state(obj, verdict, repair):
     summary = summarize_manager(manager_of(obj), None, NOW)
     assert (f"{summary.health} {summary.state}", summary.repair) == (verdict, repair)
     assert bool(summary.fix) == (summary.health == "needs-person")
+
+
+def test_a_credential_among_the_values_is_hidden_where_flux_quotes_it():
+    values = {"env": [{"name": "BMC_PASSWORD", "value": "hunter2-hunter2"}]}
+    obj = helm_release(("Ready", "False", 'invalid value "hunter2-hunter2"'), spec={"values": values})
+    message = summarize_manager(manager_of(obj), None, NOW).message
+    assert (message.startswith("invalid value"), "hunter2" in message) == (True, False)

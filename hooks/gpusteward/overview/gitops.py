@@ -8,6 +8,7 @@ from gpusteward.overview.model import Health, InstallerSummary
 from gpusteward.releases.gitops import Manager
 from gpusteward.releases.installers import ByArgoCd, ByFlux, Fix
 from gpusteward.releases.state import Release, age
+from gpusteward.review.masking.mask import Mask
 from gpusteward.text import cut, some_of
 
 UNKNOWN = "unknown"
@@ -36,6 +37,8 @@ def summarize_manager(manager: Manager, release: Release | None, now: datetime) 
             verdict = verdict._replace(fix=release.fix)
     else:
         verdict = _judge_application(manager.obj, manager.installer, now)
+    # Helm's errors, which both pass on, can quote a value.
+    message = Mask(dig(manager.obj, "spec")).message(verdict.message) if verdict.message else ""
     return InstallerSummary(
         installer=manager.installer.name,
         kind=manager.ref.kind.name,
@@ -43,7 +46,7 @@ def summarize_manager(manager: Manager, release: Release | None, now: datetime) 
         name=manager.ref.name,
         health=verdict.health,
         state=verdict.state,
-        message=cut(" ".join(verdict.message.split()), 1000),
+        message=cut(" ".join(message.split()), 1000),
         fix=verdict.fix.text or None,
         repair=verdict.fix.command or None,
     )
