@@ -116,7 +116,8 @@ def test_both_ways_on_from_a_blocked_uninstall_work(bare, helm):
     (pod,) = bare.all(POD, NS, "app.kubernetes.io/component=pre-delete")
     message = dig(pod["status"]["containerStatuses"][0], "state", "terminated", "message")
     assert "node gpu is at work for GPURecoveryPlan/plan: the gpu-reset" in message
-    assert f"helm rollback -n {NS} gpusteward REVISION" in message
+    _, *check = message.split("`")[1].split()
+    assert f"To keep it, run `helm rollback gpusteward 1 -n {NS}`" in gpusteward(*check, cluster=bare).stderr
 
     bare.run(helm, "rollback", "-n", NS, "gpusteward", "1", "--timeout=120s")
     assert status(bare, helm) == "deployed"

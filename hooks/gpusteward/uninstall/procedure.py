@@ -96,11 +96,11 @@ class Procedure:
             return f"The controller may be left stopped, until `{self._again}` is run: {problem}."
         if self._by_hand:
             return "This run removed nothing. Run it again once that is over."
-        helm = f"-n {self._release.settings.namespace} {self._release.name}"
+        # What works next depends on the installer, whose objects the hook may not read.
+        check = f"gpusteward release check {self._release.name} -n {self._release.settings.namespace}"
         return (
-            f"This run removed nothing. Helm now shows the release as `uninstalling`: run `helm uninstall {helm}` "
-            f"again once that is over, or keep the release with `helm rollback {helm} REVISION`, giving the "
-            f"last revision that worked. If the controller is down, run `{self._again}`."
+            "This run removed nothing. The uninstall can go on once that is over. To see how to finish it or to keep "
+            f"the release, also if the controller is down, run `{check}`."
         )
 
     @property
