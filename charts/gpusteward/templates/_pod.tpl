@@ -33,6 +33,7 @@ A pod template of our image that meets the `restricted` Pod Security profile. Ta
   root, component, account, args, restartPolicy
   values     .Values.controller or .Values.hooks, whose placement outranks the top-level one
   tolerations  more of them (optional)
+  preferences  one more preferred term for each kind of affinity (optional)
   container  more fields for the container (optional)
 */}}
 {{- define "gpusteward.pod" -}}
@@ -52,6 +53,13 @@ A pod template of our image that meets the `restricted` Pod Security profile. Ta
 {{- end -}}
 {{- $_ := set $spec "nodeSelector" (merge (dict) ($spec.nodeSelector | default dict) (dict "kubernetes.io/os" "linux")) -}}
 {{- $_ := set $spec "tolerations" (concat ($spec.tolerations | default list) (.tolerations | default list) ($common.tolerations | default list)) -}}
+{{- range $kind, $term := .preferences -}}
+{{- $affinity := deepCopy ($spec.affinity | default dict) -}}
+{{- $rules := get $affinity $kind | default dict -}}
+{{- $field := "preferredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $_ := set $rules $field (append (get $rules $field | default list) $term) -}}
+{{- $_ := set $spec "affinity" (set $affinity $kind $rules) -}}
+{{- end -}}
 {{- $_ := set $spec "imagePullSecrets" (concat ($spec.imagePullSecrets | default list) ($common.imagePullSecrets | default list) | uniq) -}}
 metadata:
   labels:

@@ -8,7 +8,8 @@ spec:
   schedule: "* * * * *"
   {{- /* Said outright, so that a rollback undoes the pre-delete hook's suspension. */}}
   suspend: false
-  concurrencyPolicy: Forbid
+  {{- /* A Job never ends while its pod is on a dead node or a queue holds it, so Forbid would allow no further run. */}}
+  concurrencyPolicy: Replace
   startingDeadlineSeconds: 60
   successfulJobsHistoryLimit: 1
   failedJobsHistoryLimit: 1
@@ -22,9 +23,16 @@ spec:
       activeDeadlineSeconds: 240
       template:
         {{- /* The only node may be one that an earlier run has cordoned, and that a later one must give back. */}}
+        {{- /* Any other node is better: a held one may reboot, and one where an earlier run still hangs may be broken. */}}
+        {{- $unheld := dict "matchExpressions" (list (dict "key" "gpusteward.dev/maintenance" "operator" "DoesNotExist")) }}
+        {{- $runs := dict "matchLabels" (include "gpusteward.selector" (list . "controller") | fromYaml) }}
         {{- include "gpusteward.pod" (dict
+          "preferences" (dict
+            "nodeAffinity" (dict "weight" 100 "preference" $unheld)
+            "podAntiAffinity" (dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $runs))
+          )
           "tolerations" (list (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists" "effect" "NoSchedule"))
           "root" . "component" "controller" "account" $name "restartPolicy" "Never" "values" .Values.controller
-          "args" (prepend (include "gpusteward.settings" . | fromJsonArray) "reconcile")
+          "args" (concat (list "reconcile" "--budget-seconds=45") (include "gpusteward.settings" . | fromJsonArray))
         ) | nindent 8 }}
 {{- end }}

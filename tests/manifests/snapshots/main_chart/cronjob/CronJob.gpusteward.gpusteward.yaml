@@ -12,7 +12,7 @@ metadata:
 spec:
   schedule: '* * * * *'
   suspend: false
-  concurrencyPolicy: Forbid
+  concurrencyPolicy: Replace
   startingDeadlineSeconds: 60
   successfulJobsHistoryLimit: 1
   failedJobsHistoryLimit: 1
@@ -42,6 +42,24 @@ spec:
             runAsNonRoot: true
             seccompProfile:
               type: RuntimeDefault
+          affinity:
+            nodeAffinity:
+              preferredDuringSchedulingIgnoredDuringExecution:
+              - preference:
+                  matchExpressions:
+                  - key: gpusteward.dev/maintenance
+                    operator: DoesNotExist
+                weight: 100
+            podAntiAffinity:
+              preferredDuringSchedulingIgnoredDuringExecution:
+              - podAffinityTerm:
+                  labelSelector:
+                    matchLabels:
+                      app.kubernetes.io/component: controller
+                      app.kubernetes.io/instance: gpusteward
+                      app.kubernetes.io/name: gpusteward
+                  topologyKey: kubernetes.io/hostname
+                weight: 100
           nodeSelector:
             kubernetes.io/os: linux
           tolerations:
@@ -54,6 +72,7 @@ spec:
             imagePullPolicy: IfNotPresent
             args:
             - reconcile
+            - --budget-seconds=45
             - --namespace=gpusteward
             - --operand-namespace=gpusteward
             - --default-mode=
