@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpusteward.kube.objects import Obj, condition_of, dig
+from gpusteward.kube.objects import Obj, condition_of, dig, is_deleting
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,11 @@ class Fate:
 def status_for(pod: Obj, fate: Fate, now: str) -> Obj:
     started = dig(pod, "status", "startTime", default=now)
     ready = fate.ready and fate.exit_code is None and not fate.waiting
+    if fate.exit_code is not None and is_deleting(pod) and dig(pod, "status", "phase") == "Pending":
+        # As a kubelet reports a container that it never started.
+        state = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}
+        never = [_container(container, state, False, 0) for container in pod["spec"]["containers"]]
+        return {"phase": "Failed", "containerStatuses": never}
     if fate.exit_code is not None:
         phase = "Failed" if fate.exit_code else "Succeeded"
         state = _terminated(fate.exit_code, fate.message, started, now)
@@ -43,7 +48,9 @@ def status_for(pod: Obj, fate: Fate, now: str) -> Obj:
     }
     if init_containers := pod["spec"].get("initContainers"):
         done = _terminated(0, "", started, started)
-        status["initContainerStatuses"] = [_container(container, done, True, 0) for container in init_containers]
+        # The pod of a Job gets stuck at its first container.
+        first = state if phase == "Pending" and pod["spec"].get("restartPolicy") == "Never" else done
+        status["initContainerStatuses"] = [_container(one, first, first is done, 0) for one in init_containers]
     return status
 
 

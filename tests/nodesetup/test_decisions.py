@@ -258,6 +258,8 @@ def test_a_node_that_cannot_be_given_back_is_named_and_keeps_its_slot():
     assert story.node("n2")["spec"] == {}
     assert sum(bool(hold_of(story.node(f"n{i}"))) for i in range(1, 5)) <= 2
     story.refuses = lambda name, changes: None
+    for job in story.jobs:
+        story.put(job, {"status": {"active": 1}})
     assert story.settle(10) == "RollingOut"
 
 

@@ -35,14 +35,14 @@ def device_plugin():
 
 
 @needs_dra
-def test_a_job_whose_pod_cannot_start_says_why_and_fails_at_its_deadline(fleet):
-    script(fleet, "sbr", Fate(waiting="ImagePullBackOff", message="no such image"))
-    fleet.intel("a", approvals=[STANDING])
-    fleet.reach("in-progress", saying="ImagePullBackOff: no such image")
+def test_a_job_whose_image_is_wrong_says_so_and_runs_on_the_same_approval_once_the_plan_is_fixed(fleet):
+    missing = Fate(waiting="ImagePullBackOff", message="no such image")
+    fleet.cluster.kubelet.scripts.append(lambda pod: missing if "xpu-smi:1" in str(pod["spec"]) else None)
+    fleet.intel("a", approvals=[ONCE])
+    fleet.reach("blocked", saying="ImagePullBackOff: no such image")
+    fleet.edit(xpuSmi={"image": "example.invalid/xpu-smi:2"})
     fleet.skip(362)
-    fleet.reach("failed", saying="past its deadline")
-    fleet.skip(3600)
-    fleet.reach("blocked", saying="has not ended")
+    assert fleet.reach("succeeded").get("retryCount", 0) == 0
     assert len(fleet.jobs()) == 1
 
 
@@ -66,9 +66,7 @@ def test_a_job_whose_pod_is_refused_says_why_and_a_deleted_job_is_not_made_again
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     fleet.cluster.patch(fleet.cluster.get(NAMESPACE, NS), {"metadata": {"labels": restricted}})
     fleet.intel("a", approvals=[ONCE])
-    fleet.reach("in-progress", saying="is running")
-    fleet.skip(5)
-    fleet.reach("in-progress", saying="violates PodSecurity")
+    fleet.reach("blocked", saying="violates PodSecurity")
     fleet.cluster.delete(*fleet.jobs())
     fleet.reach("failed", saying="was deleted before it was seen to end")
     fleet.skip(3600)

@@ -1140,7 +1140,7 @@ spec:
                       description: Why.
                       type: string
                     needsPerson:
-                      description: Whether it is beyond what selectors may approve.
+                      description: Whether it is beyond what selectors may approve, or its Job cannot start.
                       type: boolean
                     approvalId:
                       description: The approval that it goes by.

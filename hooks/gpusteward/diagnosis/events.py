@@ -33,8 +33,12 @@ def probe_failures(view: View, stuck: Iterable[Trouble], known: Mapping[str, str
 
 def creation_refusal(view: View, owner: Obj) -> str:
     """Why the API server last refused a pod of this Job or DaemonSet (a quota, Pod Security); empty if it never did."""
-    uid = owner["metadata"]["uid"]
-    return (_newest_by_uid(view, owner, f"reason=FailedCreate,involvedObject.uid={uid}") or {}).get(uid, "")
+    return newest_event(view, owner, "FailedCreate")
+
+
+def newest_event(view: View, obj: Obj, reason: str) -> str:
+    uid = obj["metadata"]["uid"]
+    return (_newest_by_uid(view, obj, f"reason={reason},involvedObject.uid={uid}") or {}).get(uid, "")
 
 
 def why_podless(view: View, job: Obj, known: str = "") -> str:
@@ -105,13 +109,22 @@ def _add(by_reason: dict[str, Said], event: Obj) -> None:
 
 def last_word_on_pods_of(view: View, job: Obj) -> str:
     """The newest warning about a pod of the Job, which may be gone."""
-    source = Source(EVENT, job["metadata"]["namespace"], fields="type=Warning,involvedObject.kind=Pod", keep=_keep)
+    events = _about_pods_of(view, job, "type=Warning")
+    return cut(max(events, key=_last_seen).get("message", ""), MAX_MESSAGE_BYTES) if events else ""
+
+
+def has_started_a_container(view: View, job: Obj) -> bool:
+    """Whether a kubelet has said so of a pod of the Job, which may be gone."""
+    return bool(_about_pods_of(view, job, "reason=Started"))
+
+
+def _about_pods_of(view: View, job: Obj, fields: str) -> list[Obj]:
+    source = Source(EVENT, job["metadata"]["namespace"], fields=f"{fields},involvedObject.kind=Pod", keep=_keep)
     since = parse_time(job["metadata"]["creationTimestamp"])
     try:
-        events = [e for e in view.fetch(source) if name_of(e).startswith(f"{name_of(job)}-") and _last_seen(e) >= since]
+        return [e for e in view.fetch(source) if name_of(e).startswith(f"{name_of(job)}-") and _last_seen(e) >= since]
     except Unreadable:
-        return ""
-    return cut(max(events, key=_last_seen).get("message", ""), MAX_MESSAGE_BYTES) if events else ""
+        return []
 
 
 def _newest_by_uid(view: View, beside: Obj, fields: str) -> dict[str, str] | None:

@@ -1,19 +1,19 @@
 """Why a hook Job of ours has failed or does not start. Helm says only that it has."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, last_word_on_pods_of
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.diagnosis.pods import containers_of
+from gpusteward.diagnosis.unstarted import GRACE, has_started, obstacle_of
 from gpusteward.engine.view import View
 from gpusteward.kube.kinds import JOB, POD
 from gpusteward.kube.objects import Obj, dig, name_of, parse_time, uid_of
 from gpusteward.kube.source import Source
 from gpusteward.text import cut
 
-_GRACE = timedelta(seconds=3)
 _HOOKS = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component in (pre-upgrade, post-upgrade, pre-delete)"
 
 
@@ -42,8 +42,11 @@ def _cause(view: View, job: Obj, now: datetime) -> str:
         (str(state["message"]).strip() for state in states if state.get("exitCode") and state.get("message")), ""
     ):
         return said
-    if (diagnosis := diagnose(pods, now, _GRACE)).blocked and not ending:
-        return diagnosis.blocked.message
+    if not ending and (pods or dig(job, "spec", "suspend")):
+        if any(map(has_started, pods)):
+            return blocked.message if (blocked := diagnose(pods, now, GRACE).blocked) else ""
+        cause = obstacle_of(view, job, pods, _made(job), now).cause
+        return cause and f"it has not started: {cause}"
     # Kubernetes deletes the pod of a Job that runs out of time, and only Events are left.
     refusal = "" if pods else with_advice(creation_refusal(view, job), namespace)
     if not (told := ending_of(job, pods, is_doom_enough=True)):

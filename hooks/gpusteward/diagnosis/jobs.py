@@ -15,7 +15,7 @@ def keep_job(job: Obj) -> Obj:
     """Drops the pod template, which is most of a Job."""
     return pick(job, "apiVersion", "kind", "status") | {
         "metadata": {key: value for key, value in job["metadata"].items() if key != "managedFields"},
-        "spec": pick(job.get("spec"), "suspend", "activeDeadlineSeconds", TTL),
+        "spec": pick(job.get("spec"), "suspend", "parallelism", "activeDeadlineSeconds", TTL),
     }
 
 

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from gpusteward.crds.operand_namespace import needed_labels
 from gpusteward.diagnosis.admission import CRITICAL_PODS, NAMESPACES, QUOTAS, WEBHOOKS, Advice, advice_on
-from gpusteward.doctor.patient import Patient, Result, State, advised, problem
+from gpusteward.diagnosis.queueing import QUEUE_LABEL, exclusion, who_suspended
+from gpusteward.doctor.patient import Patient, Result, State, problem
+from gpusteward.installer.hook_watch import kueue_is_installed
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import GPU_CLUSTER, NAMESPACE, NODE, Kind, Ref
+from gpusteward.kube.kinds import GPU_CLUSTER, JOB, NAMESPACE, NODE, Kind, Ref
 from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of, name_of, pick
 from gpusteward.kube.patches import merged
 from gpusteward.kube.source import Source
+from gpusteward.releases.values import spelled
 from gpusteward.review.privileges import pod_spec
 from gpusteward.text import cut
 
@@ -33,7 +37,7 @@ class Admission:
         patient, name = self._patient, self._patient.operand_namespace
         if not (found := self._namespace(name)):
             yield (
-                problem(f"namespace {name} does not exist", "Make it", "gpusteward install")
+                problem(f"namespace {name} does not exist", *patient.installer.provide("Create it"))
                 if patient.controller
                 else Result(State.OK, f"`gpusteward install` will make namespace {name}")
             )
@@ -51,12 +55,44 @@ class Admission:
 
     def quotas(self) -> Iterator[Result]:
         yield from self._refusals_about(QUOTAS)
+        yield from self._queues()
         yield Result(State.OK, "no quota refuses our pods")
 
     def webhooks(self) -> Iterator[Result]:
         yield from self._refusals_about(WEBHOOKS)
         yield from self._sidecars()
         yield Result(State.OK, "no webhook or policy refuses our pods and node labels")
+
+    def _queues(self) -> Iterator[Result]:
+        """Kueue refuses nothing. It suspends a Job, and gates a pod that belongs to none."""
+        patient = self._patient
+        names = [name for name in dict.fromkeys((patient.namespace, patient.operand_namespace)) if name]
+        # A namespace that `install` has yet to make will be like any other.
+        trials = {name: self._job_as_admitted(name if self._namespace(name) else "default") for name in names}
+        held = {name: job for name, job in trials.items() if dig(job, "spec", "suspend")}
+        for name, job in held.items():
+            who = who_suspended(job, is_kueues=kueue_is_installed(patient.view, name))
+            advice, message = exclusion(*names), f"a Job of ours in namespace {name} would not start at once: {who}"
+            # A queue may well admit them, but repairs then wait behind the users' jobs.
+            state = State.NOTICE if QUEUE_LABEL in labels_of(job) else State.PROBLEM
+            yield Result(state, message, advice.text, advice.command)
+
+    def _job_as_admitted(self, namespace: str) -> Obj:
+        """Empty if it is refused, which the trials of our pods report."""
+        for workload in self._samples[:1]:
+            pod = _trials(workload)[0]
+            template = {"metadata": pick(pod["metadata"], "labels"), "spec": pod["spec"] | {"restartPolicy": "Never"}}
+            labels = labels_of(workload)
+            metadata = {"generateName": "gpusteward-doctor-", "namespace": namespace, "labels": labels}
+            job = {
+                "apiVersion": JOB.api_version,
+                "kind": JOB.name,
+                "metadata": metadata,
+                "spec": {"template": template},
+            }
+            with suppress(ApiError):
+                return self._patient.client.create(job, dry_run=True)
+        return {}
 
     def _sidecars(self) -> Iterator[Result]:
         name = self._patient.operand_namespace
@@ -83,17 +119,17 @@ class Admission:
         for mesh, injects, value, marks_of, key, off in meshes:
             if injects and any(marks_of(pod).get(key) != off for pod in daemons):
                 # Helm would make a boolean of it after --set.
-                command = f"echo '{value}: {{{key}: \"{off}\"}}' | gpusteward install --reuse-values -f -"
+                assignment = f"{spelled((value, key))}={off}"
+                fix = self._patient.installer.set_values("Opt our pods out", assignment, as_strings=True)
                 yield problem(
                     f"{mesh} adds a sidecar in namespace {name}, which cuts off the operands' init containers",
-                    "Opt our pods out",
-                    command,
+                    *fix,
                 )
 
     def _refusals_about(self, topic: str) -> Iterator[Result]:
         for advice, message in self._refusals.items():
             if advice.topic == topic:
-                yield advised(message, advice) if advice.text else Result(State.UNKNOWN, message)
+                yield self._patient.advised(message, advice) if advice.text else Result(State.UNKNOWN, message)
 
     @cached_property
     def _refusals(self) -> dict[Advice, str]:

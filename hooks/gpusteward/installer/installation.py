@@ -19,6 +19,7 @@ from gpusteward.engine.view import Snapshot
 from gpusteward.errors import Problem
 from gpusteward.installer.crds_takeover import give_guards_to_helm
 from gpusteward.installer.discovery import Discovery
+from gpusteward.installer.hook_watch import HookWatch
 from gpusteward.installer.namespaces import namespace_object, provide
 from gpusteward.installer.rehearsal import rehearse
 from gpusteward.installer.values import (
@@ -257,7 +258,8 @@ class Installation:
         earlier = set(map(uid_of, hook_jobs(Snapshot.of_cluster(self.client), release.namespace, release.name)))
         try:
             with self.voice.progress(f"Installing or upgrading release {release}"):
-                self.helm.run("upgrade", "--install", release.name, chart, *where, *flags)
+                watch = HookWatch(self.client, release, earlier)
+                self.helm.run("upgrade", "--install", release.name, chart, *where, *flags, unless=watch)
         except HelmFailed as error:
             view = Snapshot.of_cluster(self.client)
             jobs = [job for job in hook_jobs(view, release.namespace, release.name) if uid_of(job) not in earlier]

@@ -8,9 +8,9 @@ from gpusteward.diagnosis.pods import containers_of
 from gpusteward.inventory.nodes import boot_of, why_unready
 from gpusteward.kube.objects import Obj, dig
 from gpusteward.maintenance.job_steps import FollowJob
-from gpusteward.maintenance.jobs import is_unstarted, started_at
+from gpusteward.maintenance.jobs import started_at
 from gpusteward.maintenance.steps import Advance, Check, Failed, Outcome, Visit, Wait
-from gpusteward_render.node_jobs import REBOOT_REFUSED
+from gpusteward_render.node_jobs import is_reboot_refusal
 
 
 def has_booted(node: Obj, before: str) -> bool:
@@ -38,18 +38,27 @@ class FollowReboot:
     boot: AwaitBoot
 
     def __call__(self, visit: Visit) -> Outcome:
-        name = visit.hold.job
-        job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
-        of_the_job = self.follow(visit)
-        if job and is_unstarted(job):
-            return of_the_job
+        if unstarted := self.follow.before_its_start(visit):
+            return unstarted
+        of_the_job = self.follow.after_its_start(visit)
         if isinstance(waiting := self.boot(visit), Advance):
             return waiting
-        codes = {dig(container, "state", "terminated", "exitCode") for p in pods for _, container in containers_of(p)}
-        if REBOOT_REFUSED in codes and not has_booted(visit.node, self.boot.before):
+        name = visit.hold.job
+        job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
+        containers = (container for pod in pods for _, container in containers_of(pod))
+        is_refused = any(is_reboot_refusal(c["name"], dig(c, "state", "terminated", "exitCode")) for c in containers)
+        if is_refused and not has_booted(visit.node, self.boot.before):
             return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
         waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting
-        if isinstance(of_the_job, Wait) and not why_unready(visit.node):
+        if isinstance(of_the_job, Wait):
+            began = {"began": True} if of_the_job.record.get("began") else {}
+            waiting = replace(waiting, actions=of_the_job.actions, record=began)
+        if why_unready(visit.node):
+            return waiting
+        ending = of_the_job.overdue if isinstance(of_the_job, Wait) else of_the_job
+        if isinstance(ending, Failed) and ending.is_inconclusive:
+            waiting = replace(waiting, overdue=ending)
+        if isinstance(of_the_job, Wait):
             why = f"{waiting.why}; {of_the_job.why}"
             return replace(waiting, why=why, again_at=of_the_job.again_at, is_stuck=of_the_job.is_stuck)
         return waiting

@@ -59,6 +59,11 @@ class Hold(Record):
     job_uid: str = ""
     boot: str = ""
     stuck: str = ""
+    # Whether a container of the latest Job was seen to start, or may have started.
+    began: bool = False
+    # Whether the latest Job never started and is being recreated, and why its last version did not start.
+    replacing: bool = False
+    replaced_for: str = ""
     # The boot that the latest Job is there to end.
     ends_boot: str = ""
     # Earlier Jobs that a reboot has ended, whatever their pods say.

@@ -1,21 +1,23 @@
 """The two steps of running a Job on a node.
 
-The Job is made suspended. One write to the node then records it, and only after that is it let go. So no Job runs twice
-or unrecorded, wherever a writer dies.
+The Job is made suspended, with a parallelism of 0. One write to the node then records it, and only after that is it let
+go. So no Job runs twice or unrecorded, wherever a writer dies and whoever resumes the Job.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from gpusteward.diagnosis.events import why_podless
+from gpusteward.diagnosis.admission import advice_on, with_advice
 from gpusteward.diagnosis.findings import diagnose
-from gpusteward.diagnosis.jobs import ending_of, podless_since
+from gpusteward.diagnosis.jobs import Ending, ending_of
+from gpusteward.diagnosis.unstarted import GRACE
 from gpusteward.engine.actions import Action, Create, Patch
 from gpusteward.inventory.conventions import conventions_in
-from gpusteward.inventory.nodes import boot_of, why_unready
-from gpusteward.kube.objects import Obj, annotations_of, dig, format_time, is_deleting, name_of, uid_of
-from gpusteward.maintenance.jobs import CANCELLED, STARTED, is_running, is_unstarted, started_at
+from gpusteward.inventory.nodes import boot_of
+from gpusteward.kube.objects import Obj, annotations_of, dig, is_deleting, name_of, uid_of
+from gpusteward.maintenance.job_start import StartJob, may_have_started, why_no_kubelet
+from gpusteward.maintenance.jobs import CANCELLED, STARTED, cancelling, is_running, is_unstarted, started_at
 from gpusteward.maintenance.steps import Advance, Check, Failed, Outcome, Visit, Wait, nothing
 from gpusteward.text import cut
 from gpusteward_render.conventions import conform
@@ -23,12 +25,10 @@ from gpusteward_render.node_jobs import BOOT
 
 # For Kubernetes to say that a Job is past its deadline.
 SLACK_SECONDS = 60
-# A stuck pod changes only a message, so there is no cause to wait long.
-_GRACE = timedelta(seconds=3)
 
 
 def is_a_start(action: Action) -> bool:
-    return isinstance(action, Patch) and dig(action.changes, "spec", "suspend") is False
+    return isinstance(action, Patch) and bool(dig(action.changes, "metadata", "annotations", STARTED))
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class MakeJob:
             "job_uid": uid_of(job) if job else "",
             "boot": boot_of(visit.node),
             "ends_boot": annotations_of(job).get(BOOT, "") if job else "",
+            "began": False,
+            "replacing": False,
+            "replaced_for": "",
             "outlived": outlived,
             "remote": self.is_remote,
             "fenced": tuple(sorted({*visit.jobs.all_at_work_on(visit.node)} - {self.name})) if self.is_remote else (),
@@ -58,19 +61,25 @@ class MakeJob:
             return recording
         if not isinstance(unmet := self.needs(visit), Advance):
             return unmet
-        late = Failed(f"Job {self.name} could not be made in time")
         if not self.is_remote and (other := visit.jobs.at_work_on(visit.node)):
-            return Wait(f"Job {other} or its pod has not ended", late)
+            return Wait(f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be made in time"))
         if job:
             return recording
         create = Create(conform(self.render(), conventions_in(visit.view, visit.settings.operand_namespace)), self.why)
-        if (setback := visit.setback) and setback.is_of(create) and not setback.is_transient:
+        if not ((setback := visit.setback) and setback.is_of(create)):
+            return Wait(f"the node is ready for Job {self.name}", None, [create])
+        # A quota or a webhook is waited for. So is a fix of the spec, once the node cannot simply be uncordoned.
+        namespace = visit.settings.operand_namespace
+        if not (setback.is_transient or advice_on(setback.message, namespace) or visit.hold.changed):
             return Failed(f"Job {self.name} was rejected: {setback.message}")
-        return Wait(f"the node is ready for Job {self.name}", late, [create])
+        why = f"Job {self.name} has not started: it was rejected: {with_advice(setback.message, namespace)}"
+        return Wait(why, None, [create], is_stuck=True)
 
 
 @dataclass(frozen=True)
 class FollowJob:
+    """It comes right after the step that makes the Job."""
+
     # We may have been dead for a long time since the Job was recorded, so these two are asked once more.
     objection: Callable[[Visit], str] = lambda visit: ""
     needs: Check = nothing
@@ -78,51 +87,60 @@ class FollowJob:
     gives_up: bool = True
 
     def __call__(self, visit: Visit) -> Outcome:
-        name = visit.hold.job
-        job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
-        if job and (why := annotations_of(job).get(CANCELLED)):
-            return Failed(f"Job {name} was never started, as {why}", is_cancelled=True)
-        if job and is_unstarted(job) and not is_deleting(job):
-            return self._start(visit, job)
-        if job and is_running(job):
-            return self._watch(visit, job, pods)
+        return self.before_its_start(visit) or self.after_its_start(visit)
 
-        ending = ending_of(job, pods, is_doom_enough=True) if job else None
-        cause = ending.message if ending else f"Job {name} was deleted before it was seen to end"
+    def before_its_start(self, visit: Visit) -> Outcome | None:
+        return StartJob(self.objection, self.needs)(visit, *_job_and_pods(visit))
+
+    def after_its_start(self, visit: Visit) -> Outcome:
+        job, pods = _job_and_pods(visit)
+        began = may_have_started(visit, job, pods)
+        outcome = (
+            self._watch(visit, job, pods, began) if job and is_running(job) else self._end(visit, job, pods, began)
+        )
+        if isinstance(outcome, Wait) and began and not visit.hold.began:
+            # Its pod may be gone by the next look.
+            return replace(outcome, record=outcome.record | {"began": True, "replaced_for": ""})
+        return outcome
+
+    def _end(self, visit: Visit, job: Obj | None, pods: list[Obj], began: bool) -> Outcome:
+        name, ending = visit.hold.job, ending_of(job, pods, is_doom_enough=True) if job else None
+        stopped = annotations_of(job).get(CANCELLED) if job else ""
+        if ending and (ending.succeeded or not stopped):
+            cause = ending.message
+        else:
+            cause = (
+                f"Job {name} was stopped, as {stopped}"
+                if stopped
+                else f"Job {name} was deleted before it was seen to end"
+            )
         # Kubernetes deletes the pod of a Job that runs out of time, and with it the reason.
-        failure = Failed(cause + (f"; it was stuck: {visit.hold.stuck}" if visit.hold.stuck else ""))
+        stuck = f"; it was stuck: {visit.hold.stuck}" if visit.hold.stuck and not stopped else ""
+        failure = Failed(cause + stuck, is_inconclusive=bool(stopped) or not began or _was_held_up(visit, ending))
         at_work = visit.jobs.all_at_work_on(visit.node, confirm=True)
         if lingering := next((other for other in at_work if other == name or not visit.hold.remote), ""):
             return Wait(f"{cause}, and a pod of Job {lingering} has not stopped", failure if self.gives_up else None)
         return Advance(cause) if ending and ending.succeeded else failure
 
-    def _start(self, visit: Visit, job: Obj) -> Wait:
-        why = self.objection(visit) or visit.called_off or _why_no_kubelet(visit)
-        if not why and not isinstance(unmet := self.needs(visit), Advance):
-            why = f"the node is no longer ready for it: {unmet.why}"
-        if why:
-            cancel = Patch(job, f"never start it, as {why}", {"metadata": {"annotations": {CANCELLED: why}}})
-            return Wait(f"Job {name_of(job)} is being called off", None, [cancel])
-        changes = {"metadata": {"annotations": {STARTED: format_time(visit.now)}}, "spec": {"suspend": False}}
-        return Wait(f"Job {name_of(job)} is being started", None, [Patch(job, "start it", changes)])
-
-    def _watch(self, visit: Visit, job: Obj, pods: list[Obj]) -> Wait:
-        name, stuck, again_at = name_of(job), "", None
+    def _watch(self, visit: Visit, job: Obj, pods: list[Obj], began: bool) -> Wait:
+        name, again_at = name_of(job), None
+        if dig(job, "spec", "suspend"):
+            # Resumed, it would run a second time.
+            cancel = cancelling(job, "Kueue or another controller suspended it in mid-run")
+            return Wait(f"Job {name} was suspended in mid-run", None, [cancel])
         # With no kubelet to stop its pod, the Job outlasts even its time limit.
-        if unready := _why_no_kubelet(visit):
+        if unready := why_no_kubelet(visit):
             stuck = unready
-        elif since := podless_since(job, pods):
-            # Only an Event says why a pod was refused, and Events are not watched.
-            again_at = visit.now + _GRACE
-            stuck = why_podless(visit.view, job, visit.hold.stuck) if visit.now >= since + _GRACE else ""
         elif all(map(is_deleting, pods)):
             stuck = visit.hold.stuck
         else:
-            diagnosis = diagnose(pods, visit.now, _GRACE)
+            diagnosis = diagnose(pods, visit.now, GRACE)
             stuck, again_at = diagnosis.blocked.message if diagnosis.blocked else "", diagnosis.again_at
+        is_inconclusive = not began or bool(stuck and not unready)
+        late = Failed(f"Job {name} is past its deadline and has not ended", is_inconclusive=is_inconclusive)
         return Wait(
-            f"Job {name} cannot run: {stuck}" if stuck else f"Job {name} is running",
-            Failed(f"Job {name} is past its deadline and has not ended") if self.gives_up else None,
+            f"Job {name} cannot run: {stuck}" if stuck else f"Job {name} is {'running' if began else 'ending'}",
+            late if self.gives_up else None,
             record={"stuck": cut(stuck, 512)},
             until=started_at(job)
             + timedelta(seconds=dig(job, "spec", "activeDeadlineSeconds", default=0) + SLACK_SECONDS),
@@ -131,5 +149,14 @@ class FollowJob:
         )
 
 
-def _why_no_kubelet(visit: Visit) -> str:
-    return "" if visit.hold.remote else why_unready(visit.node, "the node ")
+def _job_and_pods(visit: Visit) -> tuple[Obj | None, list[Obj]]:
+    if visit.hold.replacing:
+        return None, []
+    job = visit.jobs.get(visit.hold.job, visit.hold.job_uid)
+    return job, visit.jobs.own_pods(job) if job else visit.jobs.pods_of(visit.hold.job)
+
+
+def _was_held_up(visit: Visit, ending: Ending | None) -> bool:
+    """Whether it ran out of time while a later container could not start, as when only its first image exists."""
+    is_late = ending is not None and ending.reason == "DeadlineExceeded"
+    return is_late and bool(visit.hold.stuck) and not why_no_kubelet(visit)

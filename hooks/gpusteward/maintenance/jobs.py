@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gpusteward.diagnosis.jobs import TTL, ending_of, keep_job
-from gpusteward.diagnosis.pods import containers_of, keep_pod_without_output
+from gpusteward.diagnosis.pods import containers_of, keep_pod_without_output, owner_uids
 from gpusteward.engine.actions import Action, Delete, Patch
 from gpusteward.engine.view import View
 from gpusteward.inventory.nodes import NODES, boot_of, live_node
@@ -23,12 +23,15 @@ from gpusteward.kube.objects import (
     uid_of,
 )
 from gpusteward.kube.source import Source
-from gpusteward.maintenance.holds import hold_of
+from gpusteward.maintenance.holds import UNREADABLE, hold_of
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, PLAN_LABEL, PLANNED_LABEL, REMOTE, SETUP_LABEL
 
-# A Job is made suspended, and gets one of these two annotations, once. They hold a time and a reason.
+# Annotations of a Job: when we let it start, and why it must make no more pods.
 STARTED = "gpusteward.dev/started"
 CANCELLED = "gpusteward.dev/cancelled"
+# Beside the first: it is left to Kueue to resume it. Beside the second: another Job takes its place.
+QUEUED = "gpusteward.dev/queued"
+RECREATE = "gpusteward.dev/recreate"
 
 _HOLDER_LABELS = {RECOVERY_PLAN.name: PLAN_LABEL, NODE_SETUP.name: SETUP_LABEL, PLANNED_MAINTENANCE.name: PLANNED_LABEL}
 # A pod keeps it when its Job is deleted.
@@ -44,11 +47,23 @@ def is_a_jobs(pod: Obj) -> bool:
 
 
 def is_unstarted(job: Obj) -> bool:
-    return bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
+    """Whether it can make no pod until we let it. Kueue resumes a Job by itself, but leaves its parallelism alone."""
+    is_older_kind = bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
+    return dig(job, "spec", "parallelism") == 0 or is_older_kind
+
+
+def cancelling(job: Obj, why: str, *, recreate: bool = False) -> Patch:
+    """The Job controller deletes its pod, and makes no other, whoever resumes it."""
+    marks = {CANCELLED: why} | ({RECREATE: "true"} if recreate else {})
+    changes = {"metadata": {"annotations": marks}, "spec": {"suspend": True, "parallelism": 0}}
+    return Patch(job, f"cancel it, as {why}", changes)
 
 
 def started_at(job: Obj) -> datetime:
-    return parse_time(annotations_of(job).get(STARTED) or job["metadata"]["creationTimestamp"])
+    """When we let it start or, if that was later, when a queue did."""
+    ours = annotations_of(job).get(STARTED) or job["metadata"]["creationTimestamp"]
+    queues = dig(job, "status", "startTime") if QUEUED in annotations_of(job) else None
+    return max(parse_time(ours), parse_time(queues or ours))
 
 
 def is_running(job: Obj) -> bool:
@@ -81,6 +96,12 @@ class Jobs:
 
     def pods_of(self, job: str) -> list[Obj]:
         return self._view.select(self._pods, _by_job, job)
+
+    def own_pods(self, job: Obj) -> list[Obj]:
+        return _not_of_a_namesake(job, self.pods_of(name_of(job)))
+
+    def live_pods_of(self, job: Obj) -> list[Obj]:
+        return _not_of_a_namesake(job, self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={name_of(job)}")))
 
     def survives_a_boot(self, job: str) -> bool:
         """The kubelet may run a pod again after a boot, but never one that is being stopped."""
@@ -120,6 +141,10 @@ class Jobs:
         if is_deleting(job) or dig(job, "spec", TTL) is not None:
             return []
         cached = self._view.get(NODES, node_of(job))
+        if cached and _is_left_suspended(job, cached):
+            live = live_node(self._view, node_of(job), annotations_of(job).get(NODE_UID))
+            if live and _is_left_suspended(job, live):
+                return [replace(cancelling(job, "nothing waits for it any more"), independent=True)]
         if cached and _is_for(job, cached) and is_wanted(job, cached):
             return []
         node = live_node(self._view, node_of(job), annotations_of(job).get(NODE_UID))
@@ -133,6 +158,19 @@ class Jobs:
         if keep_seconds and ending_of(job):
             return [Patch(job, "its outcome is recorded", {"spec": {TTL: keep_seconds}}, independent=True)]
         return [Delete(job, "nothing needs it any more", independent=True)]
+
+
+def _not_of_a_namesake(job: Obj, pods: list[Obj]) -> list[Obj]:
+    """The pods of a Job that was recreated outlast it for a moment."""
+    return [pod for pod in pods if uid_of(job) in (owner_uids(pod) or [uid_of(job)])]
+
+
+def _is_left_suspended(job: Obj, node: Obj) -> bool:
+    """Whether another controller could resume it at any time, though no step follows it."""
+    if not (dig(job, "spec", "suspend") and is_running(job)):
+        return False
+    hold = hold_of(node)
+    return hold is None or (hold is not UNREADABLE and hold.format > 1 and not (hold.step and hold.job == name_of(job)))
 
 
 def _is_for(obj: Obj, node: Obj) -> bool:

@@ -29,6 +29,10 @@ class Visit:
     called_off: str = ""
     # The pods that no drain may evict now.
     spares: Callable[[Obj], bool] = lambda pod: False
+    # Why no new work may start on the node for now, as during a pause.
+    why_stalled: Callable[[], str] = lambda: ""
+    # The check of the step before this one. For a step that follows a Job, that makes the Job.
+    earlier_step: "Check" = lambda visit: Failed("its work is being wound up", is_cancelled=True)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Failed:
     why: str
     # Its Job was called off before it started, so the node is unchanged.
     is_cancelled: bool = False
+    # It is cancelled, and its Job was recorded as an attempt that it did not turn out to be.
+    never_started: bool = False
+    # Its Job may have changed the node, but was not seen to start or was stopped from outside. So it proves nothing.
+    is_inconclusive: bool = False
 
 
 @dataclass(frozen=True)

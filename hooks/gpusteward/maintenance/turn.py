@@ -67,7 +67,8 @@ class Turn:
         run, setback = self._runner, self._runner.view.setbacks.get(name_of(self.node))
         hold, restraint = self._ours, run.restraint
         called_off = "" if hold.changed or hold.unfit else restraint.why_called_off(self.node)
-        return Visit(run.settings, run.view, run.jobs, self.node, hold, run.now, setback, called_off, restraint.spares)
+        basics = (run.settings, run.view, run.jobs, self.node, hold, run.now, setback)
+        return Visit(*basics, called_off, restraint.spares, self._why_stalled)
 
     @property
     def is_promised(self) -> bool:
@@ -99,7 +100,7 @@ class Turn:
         if why := self._why_no_slot():
             return self._waiting(Wait(f"it has lost its slot, and {why}"), None)
         may_stall = step.is_a_break or not any(earlier.disruptive for earlier in steps[: position + 1])
-        if may_stall and (stalled := why_braked(self._runner.ledger) or self._runner.restraint.why_stalled(self.node)):
+        if may_stall and (stalled := self._why_stalled()):
             # Its time begins anew afterwards.
             self._store(hold.but(step_since=None), stalled, step)
             return self._waiting(Wait(stalled), None)
@@ -109,7 +110,7 @@ class Turn:
         if self.node != before:
             return Wait("its cordon and marks are being put back")
 
-        outcome = step.check(self.visit)
+        outcome = step.check(replace(self.visit, earlier_step=steps[position - 1].check) if position else self.visit)
         if isinstance(outcome, Wait):
             limit = hold.step_since + timedelta(seconds=step.seconds) if hold.step_since and step.seconds else None
             deadline = outcome.until or (limit if outcome.overdue else None)
@@ -217,6 +218,9 @@ class Turn:
         if self.hold is None:
             raise ValueError(f"node {name_of(self.node)} is not held")
         return self.hold
+
+    def _why_stalled(self) -> str:
+        return why_braked(self._runner.ledger) or self._runner.restraint.why_stalled(self.node)
 
     def _leave_cordoned(self, reason: str, waits: bool) -> None:
         why = f"leave it cordoned: {reason}"

@@ -9,6 +9,7 @@ from gpusteward.engine.actions import Announce
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
 from gpusteward.inventory.nodes import boot_of
+from gpusteward.inventory.systems import talos_version
 from gpusteward.kube.objects import Obj, name_of, uid_of, version_of
 from gpusteward.maintenance.drain import Drain
 from gpusteward.maintenance.errands import CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps, see_through
@@ -96,7 +97,14 @@ class Work:
             _running(run, namespace, "" if task else "its package is no longer due", emptied, cordon),
         ]
         if run.reboot_seconds:
-            job = NodeJob(run.job + OF_THE_REBOOT, namespace, name, uid_of(turn.node), boot=boot_of(turn.node))
+            job = NodeJob(
+                run.job + OF_THE_REBOOT,
+                namespace,
+                name,
+                uid_of(turn.node),
+                boot=boot_of(turn.node),
+                talos=talos_version(turn.node),
+            )
             render = partial(reboot_job, job, self.program.name, self.program.spec)
             steps += reboot_steps(job.name, render, f"reboot {name} after {run.title}", run.reboot_seconds)
             steps.append(Step(RESTORING, await_stacks(run.stacks), _STACK_SECONDS, "it is coming back from its reboot"))

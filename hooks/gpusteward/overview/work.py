@@ -76,6 +76,7 @@ def read_recoveries(view: View) -> Recoveries:
 
 def _recovery(plan: Obj, event: Obj) -> Recovery:
     state, recovery_type = event["state"], dig(event, "recoveryType", "type")
+    needs_action = state in ("waiting-approval", "missing-firmware", "failed") or event.get("needsPerson")
     return Recovery(
         plan=name_of(plan),
         id=event["id"],
@@ -86,7 +87,7 @@ def _recovery(plan: Obj, event: Obj) -> Recovery:
         state=state,
         message=event["stateMessage"],
         since=parse_time(event["lastUpdated"]),
-        health=Health.NEEDS_PERSON if state in ("waiting-approval", "missing-firmware", "failed") else Health.NOTICE,
+        health=Health.NEEDS_PERSON if needs_action else Health.NOTICE,
         approvable=bool(recovery_type) and state in ("waiting-approval", "failed"),
     )
 

@@ -40,7 +40,7 @@ class Context:
         return not self.is_leaving and is_watched and has_labels(node, self.spec.node_selector)
 
     def is_exhausted(self, event: Event) -> bool:
-        is_a_persons = event.capped or bool(event.repeats) or event.taken_over
+        is_a_persons = event.capped or bool(event.repeats) or event.taken_over or event.is_unconfirmed
         return is_a_persons or is_past_the_last_rung(event) or event.failures - event.forgiven > self.spec.max_retries
 
     def barring(self, event: Event) -> Event:

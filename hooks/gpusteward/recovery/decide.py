@@ -94,7 +94,8 @@ def _carry_out(ctx: Context, limits: Limits, cases: list[Case], is_uninstall: bo
         told = case.health and runner.turn(case.node, Work(ctx, limits, case.health, case.events, is_uninstall))
         if case.health and case.health.node == case.node:
             ctx.migration.forget(uid_of(case.node))
-        if name in runner.troubles:
+        # An event whose Job is refused says so itself, with the fix.
+        if name in runner.troubles and not any(each.is_stuck for each in told or ()):
             told = [_in_trouble(event, runner.troubles[name]) for event in case.events]
         reports += [(name, each) for each in told or ()]
 

@@ -26,6 +26,11 @@ def after_failure(event: Event, step: str, boot_before: str, node: Obj) -> Event
         return event.but(doubt=DOWN, doubted_in=boot_before)
     if step == Stage.RESTORING:
         return event.but(doubt=_INCOMPLETE, doubted_in=_boot(node))
+    return unverified(event, node)
+
+
+def unverified(event: Event, node: Obj) -> Event:
+    """For a repair that has run, and that nothing has shown to have helped."""
     if _wipes_taints(event) and DEVICE_TAINT in event.sources:
         return _doubted(event, _WIPEABLE, node)
     return event.but(doubt=event.doubt or (_UNVERIFIED if event.verifies else ""))

@@ -32,6 +32,8 @@ class EventReport:
     approval_id: str = ""
     # Why its node is still in service, though the plan has a quarantine.
     not_quarantined: str = ""
+    # Its Job cannot start until someone removes the cause.
+    is_stuck: bool = False
 
 
 def eligible(ctx: Context, limits: Limits, turn: Turn, event: Event, health: NodeHealth) -> Grant | EventReport:
@@ -77,9 +79,8 @@ def eligible(ctx: Context, limits: Limits, turn: Turn, event: Event, health: Nod
     is_fresh_decision = grant.terms.event_id and grant.key != event.approval
     if not (is_fresh_decision or is_a_climb) and event.until and ctx.now < event.until:
         ctx.runner.wake_at(event.until)
-        return EventReport(
-            resting, "failed", f"{event.failure}. The next try is at {format_time(event.until)}", grant.id
-        )
+        message = f"{event.failure}. The next try is at {format_time(event.until)}"
+        return EventReport(resting, "failed" if event.failures else "blocked", message, grant.id)
     if why := ctx.runner.admission.why_no_room(turn.node):
         return blocked(why)
     # This costs requests, so it comes last.
@@ -131,6 +132,8 @@ def _exhaustion(ctx: Context, event: Event) -> str:
         return f"The machine has had {event.repeats} faults of late and needs a person"
     if event.capped:
         return f"The node has had its {ctx.spec.attempt_cap.attempts} attempts and needs a person"
+    if event.is_unconfirmed:
+        return f"Its {event.type} may not have run, and it needs manual action"
     if is_past_the_last_rung(event):
         return "Its ladder has no further rung and it needs a person"
     return "Its retries are used up and it needs a person"

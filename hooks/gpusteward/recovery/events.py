@@ -73,6 +73,8 @@ class Event(Record):
     forgiven: int = 0
     # The node's attempt cap was hit. This outlasts the cap's period.
     capped: bool = False
+    # A repair of the whole machine that may or may not have run. It is neither repeated nor passed over unasked.
+    unconfirmed: str = ""
     # With this one, how many faults the machine has had of late, if those are too many.
     repeats: int = 0
     # Its node was isolated, and then passed to a person.
@@ -102,6 +104,10 @@ class Event(Record):
     def outlives_plan(self) -> bool:
         """A plan that is made anew finds its failures, and so cannot repeat them unasked."""
         return bool(self.failures or self.capped or self.repeats or self.taken_over or self.doubt)
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        return bool(self.unconfirmed) and self.unconfirmed == self.type
 
     @property
     def jobs(self) -> tuple[str, ...]:

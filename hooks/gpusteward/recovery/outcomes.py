@@ -8,7 +8,7 @@ from gpusteward.maintenance.drain import is_hung
 from gpusteward.maintenance.steps import Failed
 from gpusteward.recovery.climbing import climbed, next_rung, placed
 from gpusteward.recovery.context import Context
-from gpusteward.recovery.doubts import after_failure
+from gpusteward.recovery.doubts import after_failure, unverified
 from gpusteward.recovery.events import Event, Isolation, Stage
 from gpusteward.recovery.health import NodeHealth
 from gpusteward.recovery.records import Notes
@@ -42,6 +42,8 @@ class Outcomes:
         has_run = Stage(step).is_committed and not failed.is_cancelled
         if event.run == VERIFY and not has_run:
             return event
+        if failed.never_started:
+            return self._postponed(event, step, failed)
         nothing = (
             ""
             if has_run
@@ -49,14 +51,16 @@ class Outcomes:
             if is_whole_node(event.run)
             else ". Nothing was reset"
         )
-        back_off = min(_FIRST_BACK_OFF * 2 ** min(event.failures - event.forgiven, 10), _LONGEST_BACK_OFF)
+        back_off = _back_off(event.failures - event.forgiven)
         failure = cut(sentence(failed.why)[:-1], 370) + nothing
         after = event.but(until=self.ctx.after(back_off), failures=event.failures + 1, failure=failure)
+        is_unsure = failed.is_inconclusive and step == Stage.RUNNING and is_whole_node(event.run)
+        after = after.but(unconfirmed=event.run if is_unsure else "")
         if has_run:
             after = after_failure(after, step, self.notes.boot, self.health.node).but(isolation=Isolation.WANTED)
         if event.run == VERIFY:
             after = after.but(forgiven=event.forgiven + 1)
-        elif has_run or (self._hangs(event, step) and next_rung(event)):
+        elif not failed.is_inconclusive and (has_run or (self._hangs(event, step) and next_rung(event))):
             after = climbed(after, event.type)
         return self._placed(after)
 
@@ -72,10 +76,19 @@ class Outcomes:
             return self.done(shared)
         if ended.run not in other.ladder:
             return other
+        if ended.unconfirmed:
+            return self._placed(shared.but(unconfirmed=ended.unconfirmed, failure=ended.failure))
         failure = ended.failure or f"It is still there after the {ended.run} for {ended.id}"
         shared = shared.but(failures=other.failures + 1, failure=failure, until=ended.until if ended.failure else None)
         isolation = other.isolation or (Isolation.NONE if other.taken_over else Isolation.WANTED)
         return self._placed(climbed(shared.but(isolation=isolation), ended.run))
+
+    def _postponed(self, event: Event, step: str, failed: Failed) -> Event:
+        """A Job that never started is no failure. If it was the verify Job, the node stays out until one has passed."""
+        after = event.but(until=self.ctx.after(_back_off(event.tries - 1)), failure=cut(sentence(failed.why)[:-1], 400))
+        if step == Stage.VERIFYING:
+            after = unverified(after, self.health.node).but(isolation=Isolation.WANTED)
+        return self._placed(after)
 
     def _placed(self, event: Event) -> Event:
         event = placed(self.ctx, event, self.health)
@@ -87,3 +100,7 @@ class Outcomes:
             return False
         pods = pods_on(self.ctx.view, name_of(self.health.node))
         return step != Stage.DRAINING or any(is_hung(pod, self.ctx.now) for pod in pods)
+
+
+def _back_off(earlier: int) -> int:
+    return int(min(_FIRST_BACK_OFF * 2 ** min(earlier, 10), _LONGEST_BACK_OFF))

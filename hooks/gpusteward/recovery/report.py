@@ -66,7 +66,7 @@ def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]
 
 
 def needs_person(ctx: Context, told: EventReport) -> bool:
-    return told.state == "failed" and (not told.event.type or ctx.is_exhausted(told.event))
+    return told.is_stuck or (told.state == "failed" and (not told.event.type or ctx.is_exhausted(told.event)))
 
 
 def _entry(ctx: Context, node: str, told: EventReport, before: Obj, text_bytes: int) -> api.Event:

@@ -47,6 +47,13 @@ def as_mended(event: Event) -> EventReport:
     return EventReport(event, "succeeded", f"{done}, and {event.reason} has cleared")
 
 
+def _has_begun(turn: Turn) -> bool:
+    """Whether the node is at a step that waits for something other than the start of a Job."""
+    if turn.step in (Stage.PREPARING, Stage.PREPARING_VERIFY):
+        return False
+    return turn.step not in _JOB_STEPS or turn.visit.hold.began
+
+
 @dataclass(frozen=True)
 class Work:
     ctx: Context
@@ -108,15 +115,21 @@ class Work:
         )
         if has_run and turn.step != event.step:
             self._note_effects(turn, event, notes)
+        if isinstance(outcome, Wait) and outcome.is_stuck and not _has_begun(turn):
+            return EventReport(after, "blocked", sentence(outcome.why), is_stuck=True), others
         if not isinstance(outcome, Done | Failed):
             return EventReport(after, state_at(turn.step), sentence(outcome.why)), others
+        if isinstance(outcome, Failed) and outcome.never_started and event.step == Stage.RUNNING:
+            record = record_of(turn.node)
+            turn.mark(storing(record.events, record.attempts[:-1], self.ctx.now), "its Job was no attempt")
         if isinstance(outcome, Done):
             after = outcomes.done(after)
             report = as_mended(after) if after.mended else EventReport(after, "verifying", sentence(outcome.why))
         else:
             # A failure is shown before any next try, even one that is approved already.
             after = outcomes.failed(after, event.step, outcome)
-            report = EventReport(after, "failed", after.failure or sentence(outcome.why))
+            state: EventState = "blocked" if outcome.never_started else "failed"
+            report = EventReport(after, state, after.failure or sentence(outcome.why))
         return report, [outcomes.sharing(e, after) for e in others] if has_run and is_whole_node(event.run) else others
 
     def _consider(self, turn: Turn, event: Event, notes: Notes) -> EventReport | None:

@@ -6,10 +6,9 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +23,8 @@ from gpusteward_render.documents import Obj, parse_documents, read_bytes
 from gpusteward_render.errors import InputError
 
 _OLDEST = Version(3, 14)
+_LOOK_SECONDS = 2
+_STOP_SECONDS = 20
 # Helm reads JSON as YAML, which refuses or changes these unless they are escaped, and refuses an escaped emoji.
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -38,7 +39,8 @@ class Helm:
 
     connection: Connection | None = None
 
-    def run(self, *args: str | Path, seconds: int | None = None) -> str:
+    def run(self, *args: str | Path, seconds: int | None = None, unless: Callable[[], str] | None = None) -> str:
+        """`unless` is asked every few seconds. If it gives a reason, Helm is stopped and marks its release failed."""
         program = shutil.which("helm")
         if not program:
             raise Problem(
@@ -49,8 +51,7 @@ class Helm:
         on_terminal = ours is not None and ours.needs_terminal
         # The first would send Helm to another cluster than ours, or as someone else. Rendering needs no database.
         hidden = ("HELM_KUBE", "HELM_DRIVER") if args[0] in ("template", "version", "pull", "show") else ("HELM_KUBE",)
-        run = partial(
-            subprocess.run,
+        with subprocess.Popen(
             [program, *(f"{flag}={value}" for flag, value in access.items() if value), *args],
             env={name: value for name, value in os.environ.items() if not name.startswith(hidden)},
             stdin=None if on_terminal else subprocess.DEVNULL,
@@ -58,16 +59,20 @@ class Helm:
             stderr=None if on_terminal else subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-        )
-        try:
-            result = run(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise HelmFailed(f"helm {args[0]} had no answer in {seconds} s") from None
-        if result.returncode:
+        ) as process:
+            try:
+                printed, errors = _watched(process, unless) if unless else process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise HelmFailed(f"helm {args[0]} had no answer in {seconds} s") from None
+            except BaseException:
+                _stop(process)
+                raise
+        if process.returncode:
             # Warnings come first, and a hint to use --debug last.
-            error = (result.stderr or "").split("Error: ", 1)[-1].partition("\nUse --debug")[0]
-            raise HelmFailed(" ".join(error.split()) or f"helm exited with status {result.returncode}")
-        return result.stdout
+            error = (errors or "").split("Error: ", 1)[-1].partition("\nUse --debug")[0]
+            raise HelmFailed(" ".join(error.split()) or f"helm exited with status {process.returncode}")
+        return printed
 
     def require_recent(self) -> None:
         """For `upgrade --labels` and `--reset-then-reuse-values`."""
@@ -94,6 +99,23 @@ class Helm:
             except HelmFailed as error:
                 raise InputError(f"helm cannot read the values: {error}") from error
         return json.loads(base64.b64decode(printed.partition("\nvalues: ")[2])) or {}
+
+
+def _watched(process: "subprocess.Popen[str]", unless: Callable[[], str]) -> tuple[str, str]:
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=_LOOK_SECONDS)
+        if why := unless():
+            raise HelmFailed(why)
+
+
+def _stop(process: "subprocess.Popen[str]") -> None:
+    """Killed outright, Helm would leave its release pending."""
+    process.terminate()
+    try:
+        process.communicate(timeout=_STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
 
 
 @contextmanager

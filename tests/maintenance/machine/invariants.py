@@ -134,6 +134,8 @@ class Invariants:
             self._jobs_made.add(name_of(job))
             if is_remedy:
                 self._approval_of(decision, job)
+        elif self._kubernetes.obstacle(job):
+            self.worked_on.add(annotations_of(job)[NODE_UID])
         elif before["spec"]["suspend"] and not job["spec"]["suspend"] and (node := self._node_of(job)):
             if not fences(labels_of(job).get(jobs.TYPE)):
                 self._check_nothing_runs(node, f"Job {name_of(job)} starts", but=name_of(job))

@@ -8,6 +8,7 @@ from gpusteward.kube.kinds import CONTROLLER_REVISION, JOB, NODE, POD, Ref
 from gpusteward.kube.objects import (
     annotations_of,
     controller_kind,
+    dig,
     format_time,
     has_labels,
     is_deleting,
@@ -18,6 +19,7 @@ from gpusteward.kube.objects import (
     uid_of,
 )
 from gpusteward.maintenance.holds import is_cordoned
+from gpusteward.maintenance.jobs import CANCELLED, STARTED
 from gpusteward.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, REMOTE
 from gpusteward_sandbox.gpus import DRA_PLUGIN
@@ -28,6 +30,19 @@ from tests.support.objects import NS, pod
 from tests.upgrades.site import controlled, gpu_pod
 
 JOB_NAME = "batch.kubernetes.io/job-name"
+_UNPLACED = {"type": "PodScheduled", "status": "False"}
+# What can keep a Job from starting, and the status of its pod if it gets one.
+OBSTACLES = {
+    "suspended": None,
+    "no pod": None,
+    "gated": {"phase": "Pending", "conditions": [_UNPLACED | {"reason": "SchedulingGated"}]},
+    "unschedulable": {
+        "phase": "Pending",
+        "conditions": [_UNPLACED | {"reason": "Unschedulable", "message": "0/5 nodes are available"}],
+    },
+    "no image": Fate(waiting="ImagePullBackOff"),
+    "refused": {"phase": "Failed", "reason": "OutOfcpu"},
+}
 
 
 def is_driver(found):
@@ -45,6 +60,8 @@ class Kubernetes:
         # Jobs that were deleted without their pods.
         self._orphaning = set()
         self._crashing = set()
+        # Given a Job, a key of OBSTACLES or nothing.
+        self.obstacle = lambda job: ""
         self._driver = cluster.create(objects.driver_daemon_set())
         self._plugins = cluster.create(objects.daemon_set("plugins", {}))
         cluster.change(self._driver, {"status": {"observedGeneration": 1}})
@@ -81,8 +98,14 @@ class Kubernetes:
     def act(self):
         """All that takes no time. The pod of a Job stops only in `stop`."""
         for job in self.running_jobs():
-            if uid_of(job) not in self._pod_of:
+            if self.obstacle(job) == "suspended":
+                self._cluster.change(job, {"spec": {"suspend": True}})
+            elif uid_of(job) not in self._pod_of and self.obstacle(job) != "no pod":
                 self._start_pod_of(job)
+        for job in self._cluster.all(JOB):
+            is_told = uid_of(job) in self._pod_of or {STARTED, CANCELLED} <= annotations_of(job).keys()
+            if job["spec"]["suspend"] and is_told and not dig(job, "status", "conditions"):
+                self._suspend(job)
         owners = {*map(uid_of, self._cluster.all(JOB)), *self._orphaning}
         for found in self._cluster.all(POD):
             if JOB_NAME not in labels_of(found):
@@ -136,6 +159,11 @@ class Kubernetes:
         self._hardware.leave(name)
         self._hardware.join(name)
 
+    def _suspend(self, job):
+        self._cluster.change(job, {"status": {"conditions": [{"type": "Suspended", "status": "True"}]}})
+        if found := self._cluster.get(POD, self._pod_of.get(uid_of(job))):
+            self._cluster.delete(Ref.of(found), grace_seconds=None if name_of(found) in self.alive else 0)
+
     def _conclude(self, job, *types):
         stamp = format_time(self._cluster.time)
         status = {"startTime": stamp, "conditions": [{"type": type, "status": "True"} for type in types]}
@@ -148,7 +176,13 @@ class Kubernetes:
         made = pod(f"job-pod-{next(self._serial)}", host, NS, labels, restartPolicy="Never")
         made["metadata"]["annotations"] = annotations_of(template)
         self._pod_of[uid_of(job)] = name_of(made)
-        if has_labels(self._cluster.get(NODE, name), template["spec"].get("nodeSelector", {})):
+        if isinstance(stuck := OBSTACLES.get(self.obstacle(job)), Fate):
+            self._start(made, job, stuck)
+        elif stuck:
+            made["spec"]["nodeName"] = "" if stuck["phase"] == "Pending" else host
+            made["metadata"]["ownerReferences"] = [owner_reference(job)]
+            self._cluster.change(self._cluster.create(made), {"status": stuck})
+        elif has_labels(self._cluster.get(NODE, name), template["spec"].get("nodeSelector", {})):
             self.alive[name_of(made)] = self._start(made, job)
         else:
             self._start(made, job, Fate(exit_code=1))

@@ -311,7 +311,9 @@ class Event(Model):
     quarantined: bool | None = Field(None, description="Under quarantine.enable, whether its node is out of service.")
     state: EventState = Field(description="How far its recovery is.")
     state_message: str = Field(description="Why.")
-    needs_person: bool | None = Field(None, description="Whether it is beyond what selectors may approve.")
+    needs_person: bool | None = Field(
+        None, description="Whether it is beyond what selectors may approve, or its Job cannot start."
+    )
     approval_id: str | None = Field(None, description="The approval that it goes by.")
     job_name: str | None = Field(None, description="The Job of its latest remedy.")
     past_jobs: list[str] = Field([], description="Its other Jobs, which are kept while the event lasts.")

@@ -12,8 +12,11 @@ metadata:
     gpusteward.dev/node: example-node
     gpusteward.dev/node-uid: example-uid
     gpusteward.dev/boot: example-boot
+    kueue.x-k8s.io/admission-gated-by: gpusteward.dev/maintenance
 spec:
   suspend: true
+  parallelism: 0
+  completions: 1
   backoffLimit: 0
   activeDeadlineSeconds: 1200
   template:

@@ -12,9 +12,12 @@ metadata:
   annotations:
     gpusteward.dev/node: example-node
     gpusteward.dev/node-uid: example-uid
+    kueue.x-k8s.io/admission-gated-by: gpusteward.dev/maintenance
     owner: platform@example.com
 spec:
   suspend: true
+  parallelism: 0
+  completions: 1
   backoffLimit: 0
   activeDeadlineSeconds: 3600
   template:

@@ -16,8 +16,11 @@ metadata:
     gpusteward.dev/approval-comment: Agreed with the tenant
     gpusteward.dev/node: node03
     gpusteward.dev/node-uid: 1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10
+    kueue.x-k8s.io/admission-gated-by: gpusteward.dev/maintenance
 spec:
   suspend: true
+  parallelism: 0
+  completions: 1
   backoffLimit: 0
   activeDeadlineSeconds: 600
   template:
