@@ -13,7 +13,7 @@ from gpusteward.operands.owned import OPERAND_KINDS
 from gpusteward.overview.delivery import Delivery, read_delivery
 from gpusteward.overview.installation import controller_in as controller_in
 from gpusteward.releases.helm import Helm
-from gpusteward.releases.installers import ByHelm, Installer
+from gpusteward.releases.installers import Installer
 from gpusteward.review.foresight import inputs_of
 from gpusteward.review.rendering import Assumptions, Rendering, by_address
 
@@ -35,12 +35,6 @@ class Result:
 
 def problem(message: str, fix: str, command: str = "") -> Result:
     return Result(State.PROBLEM, message, fix, command)
-
-
-def advised(message: str, advice: Advice) -> Result:
-    if advice.assignments:
-        return problem(message, *ByHelm().set_values(advice.text, *advice.assignments))
-    return problem(message, advice.text, advice.command)
 
 
 @dataclass(frozen=True)

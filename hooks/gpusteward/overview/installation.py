@@ -25,7 +25,7 @@ FoundReleases = Sequence[tuple[Release, Contents]]
 _CRDS = Source(CRD, metadata_only=True)
 # The times come from the cluster's clocks, and `now` from the reader's.
 _CLOCK_SKEW = timedelta(seconds=30)
-# A run may take four minutes, and the next starts within one more.
+# A run starts every minute. A few in a row may be cut short before that is worth a report.
 _CRON_GAP = timedelta(minutes=6)
 _CONTROLLER = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=controller"
 
