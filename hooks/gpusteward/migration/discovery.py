@@ -28,7 +28,9 @@ def relabel(objects: Sequence[Obj], namespace: str) -> list[Action]:
         ARGO_TRACKING: None,
     }
     wanted = {"labels": {MANAGED_BY: "Helm", FLUX_NAME: None, FLUX_NAMESPACE: None}, "annotations": annotations}
-    changes = ((obj, difference(obj["metadata"], merged(obj["metadata"], wanted))) for obj in objects)
+    # A second run must not undo what `settle` has done.
+    theirs = (obj for obj in objects if annotations_of(obj).get(RELEASE_NAME) != NAME)
+    changes = ((obj, difference(obj["metadata"], merged(obj["metadata"], wanted))) for obj in theirs)
     return [Patch(obj, f"it goes to the release {NAME}", {"metadata": marks}) for obj, marks in changes if marks]
 
 
