@@ -1,16 +1,17 @@
 """Winds up the work of holders that are gone, and of all holders in an uninstall."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import Snapshot, View
+from gpusteward.maintenance.brake import mirror_brake
 from gpusteward.maintenance.holds import holders_with_holds, kind_of
 from gpusteward.maintenance.jobs import Jobs
 from gpusteward.maintenance.ledger import Ledger
 from gpusteward.maintenance.shared_limit import WANTED, Wanted
-from gpusteward.maintenance.slots import SLOT, Slot
+from gpusteward.maintenance.slots import slots_of
 from gpusteward.settings import Settings
 
 
@@ -31,7 +32,10 @@ class Holders:
         # Another writer may already be at work for a resource that our cache has yet to show.
         for witness in (view, Snapshot.uncached(view)):
             gone -= set(self.active(witness)) if gone else set()
-        return _together(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
+        decision = _together(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
+        # The command line of 0.2.0 pauses and resumes without the marker.
+        mirror_brake(ledger := Ledger(view, settings.namespace))
+        return replace(decision, actions=decision.actions or ledger.actions())
 
     def uninstall(self, settings: Settings, view: View, now: datetime) -> Decision:
         everyone = self._with_leftovers(settings, view) | set(self.active(view))
@@ -50,7 +54,7 @@ class Holders:
 
 def holders_of_nodes(view: View, ledger: Ledger) -> set[str]:
     """Those that have a hold or a slot."""
-    return {*holders_with_holds(view), *(slot.holder for slot in ledger.entries(SLOT, Slot).values())}
+    return {*holders_with_holds(view), *(slot.holder for slot in slots_of(ledger).values())}
 
 
 def _together(decisions: Iterable[Decision]) -> Decision:

@@ -15,6 +15,8 @@ from gpusteward.maintenance.ledger import Ledger
 from gpusteward.maintenance.records import Record
 
 SLOT = "slot"
+# The one id that is no node's. See `brake.mirror_brake`.
+PAUSE_MARKER = "paused-until-resume-all"
 
 
 class Slot(Record):
@@ -26,12 +28,16 @@ class Slot(Record):
     waits: bool = False
 
 
+def slots_of(ledger: Ledger) -> dict[str, Slot]:
+    return {uid: slot for uid in ledger.ids(SLOT) if uid != PAUSE_MARKER and (slot := ledger.get(SLOT, uid, Slot))}
+
+
 class Slots:
     """Frees those of the group that are of no use. One on an `unwritable` node must not keep the others waiting."""
 
     def __init__(self, view: View, ledger: Ledger, holder: str, unwritable: Collection[str]) -> None:
         self._ledger, self._holder = ledger, holder
-        self.by_uid = ledger.entries(SLOT, Slot)
+        self.by_uid = slots_of(ledger)
         # The nodes on which a slot of ours is still waiting for its hold.
         self.pending: dict[str, Obj] = {}
         self.unread: dict[str, Unreadable] = {}

@@ -5,6 +5,7 @@ from gpusteward.kube.kinds import JOB, NODE, NODE_SETUP, PLANNED_MAINTENANCE, RE
 from gpusteward.kube.objects import annotations_of, condition_of, dig, labels_of, name_of, uid_of
 from gpusteward.maintenance.holds import ISOLATED, hold_of, is_cordoned
 from gpusteward.maintenance.journal import JOURNAL
+from gpusteward.maintenance.slots import PAUSE_MARKER
 from gpusteward.nodesetup.records import PREFIX
 from gpusteward.planned.decide import is_active
 from gpusteward.planned.records import RESULTS
@@ -39,6 +40,7 @@ def check_nodes(cluster, kubernetes, invariants):
                 f"{name} is held for nothing: {hold}"
             )
     held = {uid_of(node) for node in cluster.all(NODE) if hold_of(node)}
+    held |= {PAUSE_MARKER} if entries(cluster.now, "pause") else set()
     assert entries(cluster.now, "slot").keys() <= held, f"a slot is left over: {entries(cluster.now, 'slot')}"
 
 
