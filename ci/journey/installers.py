@@ -30,7 +30,7 @@ class Helm:
         self._helm("upgrade", "--install", "gpusteward-crds", crds, "--create-namespace")
         self._helm("upgrade", "--install", "gpusteward", main, "-f", "-", stdin=json.dumps(VALUES))
 
-    def roll_back(self) -> None:
+    def roll_back(self, version: str) -> None:
         self._helm("rollback", "gpusteward", "1")
 
     def delete(self, way: str) -> None:
@@ -56,8 +56,8 @@ class Applied:
         self._cluster.await_crds()
         self._apply_main(version)
 
-    def roll_back(self) -> None:
-        self._apply_main(released.VERSION)
+    def roll_back(self, version: str) -> None:
+        self._apply_main(version)
 
     def delete(self, way: str) -> None:
         if way != "by hand":
@@ -66,9 +66,7 @@ class Applied:
             wait_for(lambda: not self._cluster.all(DEPLOYMENT, NS), "the controller to go")
 
     def _apply_main(self, version: str) -> None:
-        # The pre-delete hook of 0.1.0 would run, and remove everything.
-        flags = ["--no-hooks"] if version == "0.1.0" else []
-        self._manifest = self._render(charts_of(version)[1], "-f", "-", *flags)
+        self._manifest = self._render(charts_of(version)[1], "-f", "-")
         self._cluster.run("kubectl", "apply", "-f", "-", stdin=self._manifest)
 
         def outcomes() -> list[bool] | None:

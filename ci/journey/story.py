@@ -1,4 +1,4 @@
-"""Install the last release, upgrade, roll back, upgrade, and delete in each way."""
+"""Install a release, upgrade, roll back, upgrade, and delete in each way."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -58,28 +58,29 @@ class Installer(Protocol):
     def install(self, version: str) -> None:
         """Or upgrades: both charts, with VALUES."""
 
-    def roll_back(self) -> None:
-        """The main chart, to the last release."""
+    def roll_back(self, version: str) -> None:
+        """The main chart, to the release that was installed first."""
 
     def delete(self, way: str) -> None:
         """The main chart. It returns when the installer itself has no more to do."""
 
 
 class Story:
-    def __init__(self, cluster: Sandbox, installer: Installer) -> None:
+    def __init__(self, cluster: Sandbox, installer: Installer, release: str = released.VERSION) -> None:
         self._cluster = cluster
         self._installer = installer
+        self._release = release
         self._lasting: dict[str, str] = {}
 
     def tell(self) -> None:
         self._begin()
         made_by_the_chart = self._uids(self._cluster.all(CLUSTER_POLICY) + self._cluster.all(RECOVERY_PLAN))
-        self._installer.install(__version__)
-        self._settle(__version__)
-        self._installer.roll_back()
-        self._settle(released.VERSION)
-        self._installer.install(__version__)
-        self._settle(__version__)
+        operands = self._operands()
+        upgrade, roll_back = (self._installer.install, __version__), (self._installer.roll_back, self._release)
+        for change, version in (upgrade, roll_back, upgrade):
+            change(version)
+            self._settle(version)
+            assert self._operands() == operands, f"the change to {version} has restarted an operand"
         assert self._uids(self._cluster.all(CLUSTER_POLICY) + self._cluster.all(RECOVERY_PLAN)) == made_by_the_chart
 
         for number, way in enumerate(self._installer.ways_of_deleting):
@@ -99,8 +100,8 @@ class Story:
         cluster, hardware = self._cluster, gpus.Gpus(self._cluster)
         cluster.create(node("system", {"pool": "system"}), *map(gpu_node, ("busy", "idle", "broken")))
         hardware.let_resets("broken", gpus.FAIL)
-        self._installer.install(released.VERSION)
-        self._wait_for_controller(released.VERSION)
+        self._installer.install(self._release)
+        self._wait_for_controller(self._release)
         containers = [
             {"name": "main", "image": "example.invalid/train:1", "resources": {"limits": {"nvidia.com/gpu": 1}}}
         ]
@@ -130,18 +131,25 @@ class Story:
         self._check(f"the change to {version}")
 
     def _wait_for_controller(self, version: str) -> None:
-        def is_in_charge() -> bool:
+        def is_alone() -> bool:
             pods = self._cluster.all(POD, NS, "app.kubernetes.io/component=controller")
+            return [pod["spec"]["containers"][0]["image"].rpartition(":")[2] for pod in pods] == [version]
+
+        def is_in_charge() -> bool:
             policies = self._cluster.all(CLUSTER_POLICY)
-            # Only 0.1.0 gives a driver's DaemonSet an owner, so that shows whose work is the latest.
+            # Only 0.1.0 gives a driver's DaemonSet an owner.
             owned = {"ownerReferences" in d["metadata"] for d in self._cluster.all(DAEMON_SET, NS, _STACK)}
             return (
-                [pod["spec"]["containers"][0]["image"].rpartition(":")[2] for pod in pods] == [version]
-                and owned == {version == "0.1.0"}
+                owned == {version == "0.1.0"}
                 and [dig(condition_of(policy, "RolledOut"), "status") for policy in policies] == ["True"]
                 and len(self._stack_on("idle")) == 3
             )
 
+        wait_for(is_alone, f"the controller of {version} to be the only one", _SECONDS)
+        # Only this one can put the condition back, which shows that it has been over the operands.
+        for policy in self._cluster.all(CLUSTER_POLICY):
+            others = [c for c in dig(policy, "status", "conditions", default=()) if c["type"] != "RolledOut"]
+            self._cluster.patch(policy, {"status": {"conditions": others}}, "status")
         wait_for(is_in_charge, f"the controller of {version} to have the stack rolled out", _SECONDS)
 
     def _check(self, step: str) -> None:
@@ -166,6 +174,11 @@ class Story:
     def _what_lasts(self) -> list[Obj]:
         ledger = self._cluster.all(CONFIG_MAP, NS, "app.kubernetes.io/part-of=gpusteward")
         return [*self._crds(), *ledger, *self._cluster.all(NODE_SETUP), self._job(), *self._stack_on("busy")]
+
+    def _operands(self) -> dict[str, str]:
+        """Those of the nodes in service."""
+        pods = self._cluster.all(POD, NS, "gpusteward.dev/operand")
+        return self._uids([pod for pod in pods if pod["spec"].get("nodeName") in ("busy", "idle")])
 
     def _stack_on(self, name: str) -> list[Obj]:
         return [pod for pod in self._cluster.all(POD, NS, _STACK) if pod["spec"].get("nodeName") == name]

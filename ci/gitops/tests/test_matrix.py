@@ -27,8 +27,8 @@ class Installer:
         self._argo.commit(self._argo.example(CRDS, version), self._argo.example(MAIN, version, VALUES))
         self._argo.wait_synced(CRDS, MAIN)
 
-    def roll_back(self) -> None:
-        self._argo.commit(self._argo.example(MAIN, released.VERSION, VALUES))
+    def roll_back(self, version: str) -> None:
+        self._argo.commit(self._argo.example(MAIN, version, VALUES))
         self._argo.wait_synced(MAIN)
 
     def delete(self, way: str) -> None:
