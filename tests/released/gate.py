@@ -9,7 +9,7 @@ from gpusteward.kube.errors import ApiError
 from gpusteward.kube.kinds import NODE
 from gpusteward.kube.objects import annotations_of, is_deleting, labels_of, name_of
 from gpusteward_sandbox.proxy import FaultProxy, Refuse
-from tests.released.marks import CASE, LEDGER, TIME, writes_of
+from tests.released.marks import CASE, JOURNAL, LEDGER, TIME, writes_of
 
 _MATTERS = re.compile(rf"/(nodes|jobs|pods)/|/configmaps/{LEDGER}$")
 _NODE_VERSION = re.compile(r'\\"version\\":\s*\\"\d+\\"')
@@ -19,13 +19,15 @@ class Gate(FaultProxy):
     """Once a case has had its writes, the next one is refused, and from then on any other, as if the writer had died.
 
     A write counts if it changes a Node, the ledger, a Job or a pod in more than a time or a resource version. So a
-    check, a lost race and a deadline that moves by a second do not, and the count is the same in each run.
+    check, a lost race and a deadline that moves by a second do not, and the count is the same in each run. Nor does
+    the journal count, which another reconciler empties at any time.
     """
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, before_write):
         super().__init__(cluster.plane)
         self.intercept = self._judge
         self.RequestHandlerClass = self._taking_turns(self.RequestHandlerClass)
+        self._before_write = before_write
         self._client = cluster.client
         self._by_uid = {node["metadata"]["uid"]: name_of(node) for node in cluster.all(NODE)}
         self._writes = Counter()
@@ -64,6 +66,7 @@ class Gate(FaultProxy):
         text = f"{path} {request.body.decode()} {'' if path.endswith(LEDGER) else before}"
         cases = {*CASE.findall(text), *(case for uid, case in self._by_uid.items() if uid in text)}
         if before and not _is_a_check(request):
+            self._before_write(self)
             self._dead.update(filter(self.has_stopped, cases))
         if cases & self._dead:
             # Not a 5xx, which `reconcile` would wait out.
@@ -84,7 +87,8 @@ class Gate(FaultProxy):
             if error.code != 404:
                 raise
             return "nothing"
-        parts = [labels_of(obj), annotations_of(obj), is_deleting(obj), obj.get("spec"), obj.get("data")]
+        annotations = annotations_of(obj) | {JOURNAL: None}
+        parts = [labels_of(obj), annotations, is_deleting(obj), obj.get("spec"), obj.get("data")]
         return _NODE_VERSION.sub("", TIME.sub("", json.dumps(parts, sort_keys=True)))
 
 

@@ -8,6 +8,9 @@ from gpusteward.kube.objects import annotations_of, dig
 LEDGER = "gpusteward-ledger"
 HOLD = "gpusteward.dev/maintenance"
 ISOLATED = "gpusteward.dev/isolated"
+JOURNAL = "gpusteward.dev/journal"
+RECOVERY = "gpusteward.dev/recovery"
+NODE_UID = "gpusteward.dev/node-uid"
 UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 SKIP_UPGRADE = "nvidia.com/gpu-driver-upgrade.skip"
 

@@ -18,6 +18,10 @@ RESET, VERIFY, TUNING, FIRMWARE = "reset", "verify", "tuning", "firmware"
 JOB_RUNS, RESET_FAILED, NO_DRIVER = "a disruptive Job may run", "its reset has failed", "its driver is being replaced"
 
 OLD, NEW = "580.1", "590.2"
+_OTHERS = ("toolkit", "validator", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
+ONLY_DRIVERS = resource(
+    "ClusterPolicy", "main", {name: {"enabled": False} for name in _OTHERS} | {"driver": {"useNvidiaDriverCRD": True}}
+)
 _APPS = {"nvidia-device-plugin-daemonset": DEVICE_PLUGIN, "nvidia-dra-driver-kubelet-plugin": DRA_PLUGIN}
 _GATE = "nvidia.com/gpu.deploy.device-plugin"
 # No limit or deadline may come into play. With its minute of slack, a Job's deadline is an hour as well.
@@ -47,7 +51,7 @@ def events_of(plan):
     return dig(plan, "status", "events", default=[])
 
 
-def _workload(case):
+def workload(case):
     containers = [{"name": "main", "image": "example.invalid/work:1", "resources": {"limits": {"nvidia.com/gpu": 1}}}]
     made = pod(f"train-{case}", case, containers=containers)
     # The garbage collector leaves a pod alone if it cannot look its owner up.
@@ -98,7 +102,7 @@ class NvidiaReset(Operation):
             "approvals": [{"id": "once", "selector": {}}],
             "verify": {"image": f"example.invalid/{VERIFY}:1"},
         }
-        scene.create_for_each(lambda case: node(case, gates), gpus.nvidia_slice, _workload)
+        scene.create_for_each(lambda case: node(case, gates), gpus.nvidia_slice, workload)
         scene.cluster.create(gpus.dra_plugin(NS), device_plugin)
         scene.create_for_each(lambda case: resource(self.kind.name, case, spec | _only(case)))
         # A DRA plugin that starts wipes the taints.
@@ -150,17 +154,15 @@ class DriverUpgrade(Operation):
     risks = (NO_DRIVER,)
 
     def prepare(self, scene, program):
-        others = ("toolkit", "validator", "devicePlugin", "gfd", "dcgm", "dcgmExporter", "migManager")
-        policy = {name: {"enabled": False} for name in others} | {"driver": {"useNvidiaDriverCRD": True}}
         spec = {"version": OLD, "upgradePolicy": {"podDeletion": {"timeoutSeconds": 3600}}}
-        scene.cluster.create(resource("ClusterPolicy", "main", policy))
+        scene.cluster.create(ONLY_DRIVERS)
         scene.create_for_each(gpu_node, lambda case: resource(self.kind.name, case, spec | _only(case)))
 
         def is_installed(seen, case):
             return self._is_current(seen, case) and dig(seen.resources[case], "status", "state") == "ready"
 
         scene.run(program, until=is_installed)
-        scene.create_for_each(_workload)
+        scene.create_for_each(workload)
         for driver in scene.cluster.all(self.kind):
             scene.cluster.patch(driver, {"spec": {"version": NEW}})
 
@@ -191,7 +193,7 @@ class Setup(Operation):
             for name in self.jobs
         ]
         scene.create_for_each(
-            node, _workload, lambda case: resource(self.kind.name, case, {"packages": packages} | _only(case))
+            node, workload, lambda case: resource(self.kind.name, case, {"packages": packages} | _only(case))
         )
 
     def has_succeeded(self, seen, case):

@@ -1,12 +1,19 @@
-"""The two releases, through their command lines."""
+"""Today's code and that of a release, through their command lines."""
+
+import os
+import sys
+from contextlib import contextmanager
 
 from gpusteward.kube.kinds import CRD
 from gpusteward.kube.objects import dig, name_of
+from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.crds import our_crds
 from gpusteward_render.documents import read_objects
+from gpusteward_sandbox.released import VERSION, python_path
 from gpusteward_sandbox.waiting import wait_for
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
+from tests.support.released import released_or_skip
 from tests.support.steward import Steward
 
 
@@ -22,12 +29,35 @@ class Program:
         assert "Changes: " in output and "with work left" not in output, output
         assert code == 0 or may_complain, output
 
+    def reconcile_until(self, probe):
+        def is_there():
+            self.reconcile()
+            return probe()
+
+        wait_for(is_there, "the reconcilers to get there", 240)
+
+    @contextmanager
+    def agent(self, node, host, state_folder):
+        plane = self._cluster.plane
+        options = ["--node", node, "--host-root", str(host.root), "--state-dir", str(state_folder)]
+        env = {
+            "KUBECONFIG": str(self._cluster.kubeconfig),
+            "PYTHONPATH": os.pathsep.join([python_path(self._tree), host.python_path]),
+        }
+        process = plane.launch([sys.executable, "-m", "gpusteward", "agent", *options], plane.folder / "agent.log", env)
+        try:
+            yield
+        finally:
+            process.terminate()
+            process.wait()
+
 
 class Today(Program):
     """It reconciles with the permissions that the chart gives it."""
 
     def __init__(self, cluster):
         self._cluster = cluster
+        self._tree = CHECKOUT
         self._kubeconfig = Steward(cluster).kubeconfig
 
     def _run(self, *args):
@@ -36,10 +66,10 @@ class Today(Program):
 
 
 class Released(Program):
-    def __init__(self, cluster, tree):
+    def __init__(self, cluster, version=VERSION):
         self._cluster = cluster
-        self._tree = tree
-        assert self.run("--version").split()[-1] == "0.1.0"
+        self._tree = released_or_skip(version)
+        assert self.run("--version").split()[-1] == version
 
     def install(self):
         self._cluster.create_crds(crds_in(self._tree))

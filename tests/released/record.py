@@ -1,49 +1,53 @@
-"""Writes the fixtures anew, from the released commit."""
+"""Writes the fixtures of the last release anew, from its commit. Those of earlier ones stay as they were recorded."""
 
-from gpusteward_sandbox.released import released_tree
+import sys
+from functools import partial
+
+from gpusteward_sandbox.released import VERSION, released_tree
 from gpusteward_sandbox.sandbox import start_sandbox
-from tests.released import surface
+from tests.released import at_rest, surface
 from tests.released.marks import case_name
 from tests.released.operations import OPERATIONS
 from tests.released.programs import Released
 from tests.released.scene import Scene
 from tests.released.stored import FOLDER, capture, text_of
 
-_MORE_THAN_ENOUGH = 25
+_NEVER_STOPPED = case_name(999)
 
 
-def record(cluster, operation):
-    released = Released(cluster, released_tree("0.1.0"))
-    released.install()
-    scene = Scene(cluster, operation, map(case_name, range(_MORE_THAN_ENOUGH + 1)), released)
-    last, statuses = scene.cases[-1], {}
+def record_steps(operation, cluster, released):
+    scene, steps = Scene(cluster, operation, [_NEVER_STOPPED], released), {}
 
-    def note_status(gate):
-        # Once more, for what Kubernetes' controllers did after the release had left.
-        released.reconcile(gate, may_complain=True)
-        scene.calm_down()
-        statuses[gate.writes(last)] = capture(scene, scene.look(), last)["resource"]["status"]
+    def note(gate):
+        if (writes := gate.writes(_NEVER_STOPPED)) not in steps:
+            scene.calm_down()
+            steps[writes] = capture(scene, scene.look(), _NEVER_STOPPED)
 
-    statuses[0] = capture(scene, scene.look(), last)["resource"]["status"]
-    writes = scene.run_and_stop(released, note_status)
-    seen = scene.look()
-    assert scene.is_done(seen, last), scene.describe(last)
-    assert list(writes.values()) == [min(number, writes[last]) for number in range(len(writes))], writes
-    steps = [capture(scene, seen, case) for case in scene.cases[: writes[last] + 1]]
-    # Between two waits it is a race which writes of the status land, so a step has that of the wait before it.
-    for number, step in enumerate(steps):
-        step["resource"]["status"] = statuses[max(at for at in statuses if at <= number)]
-    return steps
+    scene.run_and_stop(released, note)
+    assert scene.is_done(scene.look(), _NEVER_STOPPED), scene.describe(_NEVER_STOPPED)
+    assert list(steps) == list(range(len(steps)))
+    return text_of(list(steps.values()))
 
 
-def main():
-    surface.FIXTURE.write_text(surface.text_of(released_tree("0.1.0")))
-    for operation in OPERATIONS:
-        with start_sandbox(audit=False) as cluster:
-            steps = record(cluster, operation)
-        (FOLDER / f"{operation}.yaml").write_text(text_of(steps))
-        print(f"{operation}: {len(steps) - 1} writes")
+def record_at_rest(cluster, released):
+    fleet = at_rest.Fleet(cluster)
+    fleet.make(released)
+    return fleet.as_fixture()
+
+
+def main(names):
+    """Only those named, if any are."""
+    (FOLDER / VERSION).mkdir(exist_ok=True)
+    surface.fixture_of(VERSION).write_text(surface.text_of(released_tree()))
+    recordings = {each.name: partial(record_steps, each) for each in OPERATIONS} | {at_rest.NAME: record_at_rest}
+    for name, record in recordings.items():
+        if name in names or not names:
+            with start_sandbox(audit=False) as cluster:
+                released = Released(cluster)
+                released.install()
+                (FOLDER / VERSION / f"{name}.yaml").write_text(record(cluster, released))
+            print(f"Recorded {name}.", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -98,18 +98,19 @@ class Scene:
 
         assert self._take_turns(turn), "it never comes to rest"
 
-    def run_and_stop(self, program, after_each=lambda gate: None):
+    def run_and_stop(self, program, at_each_stop=lambda gate: None):
         """Stops each case after its number of writes. Returns how many each has had.
 
         That is fewer if the work is done by then, or if its next write is shared with a case that has stopped.
+        `at_each_stop` is called wherever a case could be stopped: before a write, and before the pods move on.
         """
-        with Gate(self.cluster) as gate:
+        with Gate(self.cluster, at_each_stop) as gate:
 
             def turn():
                 before = self._versions()
                 program.reconcile(gate, may_complain=True)
                 self.calm_down()
-                after_each(gate)
+                at_each_stop(gate)
                 seen = self.look()
                 going = [case for case in self.cases if not gate.has_stopped(case) and not self.is_done(seen, case)]
                 self._move_on(program, going)

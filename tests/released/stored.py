@@ -1,4 +1,4 @@
-"""What the last release had stored for a case at each stop, as fixtures. `make released-fixtures` records them.
+"""What each release had stored for a case at each stop, as fixtures. `make released-fixtures` records the last one's.
 
 A file lists one step for each write: the first in full, and each later one as a merge patch on the one before. Where a
 map stands for an annotation or a ledger entry, compact JSON is stored. `$names` differ from one run to the next.
@@ -9,7 +9,7 @@ import json
 import math
 import re
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 
 import yaml
@@ -18,15 +18,17 @@ from gpusteward.kube.kinds import CONFIG_MAP, JOB, RESOURCE_SLICE
 from gpusteward.kube.objects import annotations_of, dig, format_time, is_deleting, labels_of, name_of, parse_time, pick
 from gpusteward.kube.patches import difference, merged
 from gpusteward_sandbox.gpus import slice_name, uuid_of
-from tests.released.marks import LEDGER, TIME, ending_of, is_cordoned, is_ready, may_run
-from tests.released.operations import DEVICE_PLUGIN, DRA_PLUGIN, DRIVER, WORKLOAD
+from gpusteward_sandbox.released import VERSION
+from tests.released.marks import LEDGER, NODE_UID, RECOVERY, TIME, ending_of, is_cordoned, is_ready, may_run
+from tests.released.operations import DEVICE_PLUGIN, DRA_PLUGIN, DRIVER, WORKLOAD, events_of
 from tests.released.scene import uid_of
 from tests.support.objects import NS
 
 FOLDER = Path(__file__).parent / "fixtures"
+HEADER = "# Written by `make released-fixtures`. Do not edit.\n"
 
-# Every deadline but that of a back-off is a multiple of this, and a recording takes less.
-_TICK = 300
+# Every stored deadline but that of a back-off is a multiple of this, and a recording takes less.
+_TICK = 3600
 _FIRST_BACK_OFF = 60
 _SERVERS_LABELS = re.compile(r"(batch\.kubernetes\.io/)?(controller-uid|job-name)")
 _SERVERS_DEFAULTS = {
@@ -49,8 +51,8 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def steps_of(operation):
-    return list(accumulate(yaml.safe_load((FOLDER / f"{operation}.yaml").read_text())["steps"], merged))
+def steps_of(operation, version=VERSION):
+    return list(accumulate(yaml.safe_load((FOLDER / version / f"{operation}.yaml").read_text())["steps"], merged))
 
 
 def text_of(steps):
@@ -60,7 +62,7 @@ def text_of(steps):
         f"# After {writes} writes\n" + yaml.dump([patch], Dumper=_Dumper, default_flow_style=None, width=120)
         for writes, patch in enumerate(patches)
     )
-    return "# Written by `make released-fixtures`. Do not edit.\nsteps:\n" + "".join(blocks)
+    return HEADER + "steps:\n" + "".join(blocks)
 
 
 def can_move(step):
@@ -70,7 +72,9 @@ def can_move(step):
 
 
 def event_ids(seen, case):
-    return [key.removeprefix("event.") for key in seen.ledger if key.startswith(f"event.evt-{case}-")]
+    """0.1.0 put an event into the ledger first. Later releases begin with the plan's status."""
+    in_ledger = [key.removeprefix("event.") for key in seen.ledger if key.startswith(f"event.evt-{case}-")]
+    return in_ledger or [event["id"] for event in events_of(seen.resources[case])]
 
 
 def capture(scene, seen, case):
@@ -93,26 +97,28 @@ def capture(scene, seen, case):
         "approvalsGiven": len(scene.approvals[case]),
     }
     text, now = json.dumps(step), datetime.now(UTC)
-    for name, value in _names(scene, case, next(iter(event_ids(seen, case)), "")).items():
+    event = next(iter(event_ids(seen, case)), "")
+    for name, value in (_job_uids(seen, case) | _names(scene, case, event)).items():
         text = text.replace(value, name)
     text = re.sub(r"(\$node-[-a-z]+-)[0-9a-f]{10}\b", r"\g<1>0000000000", text)
     text = re.sub(r"(?<=-)[bcdfghjklmnpqrstvwxz24-9]{5}(?=[ .:])", "xxxxx", text)
     text = re.sub(r'"version": "\d+"', '"version": "1"', text)
+    entries = count(1)
+    text = re.sub(r'"id": "[0-9a-f]{8}-\d+"', lambda _: f'"id": "00000000-{next(entries)}"', text)
     text = TIME.sub(lambda time: _relative(parse_time(time[0]) - now), text)
     step = json.loads(text)
-    for entry in step["ledger"].values():
-        if "failure" in entry and "step" not in entry:
-            entry["until"] = f"$now+{_FIRST_BACK_OFF}"
+    for event in dig(step, "node", "annotations", RECOVERY, "events", default=()):
+        if "failure" in event and "until" in event:
+            event["until"] = f"$now+{_FIRST_BACK_OFF}"
     return step
 
 
-def load(scene, steps):
+def load(scene, steps, version):
     """Puts each case of a fresh scene at its step."""
-    cluster, filled = scene.cluster, {}
+    cluster, filled, now = scene.cluster, {}, datetime.now(UTC)
     for case, step in steps.items():
         scene.approvals[case] = [f"cli-{number:08}" for number in range(step["approvalsGiven"])]
-        event = next((key.removeprefix("event.") for key in step["ledger"] if key.startswith("event.")), "")
-        filled[case] = _filled(step, _names(scene, case, event.replace("$node", case)))
+        filled[case] = _filled(step, _names(scene, case, _event_id(scene, case, step, now)), now)
 
     entries = {key: text for step in filled.values() for key, text in _closed(step["ledger"]).items()}
     if ledger := cluster.get(CONFIG_MAP, LEDGER, NS):
@@ -123,28 +129,35 @@ def load(scene, steps):
     seen = scene.look()
     for case, step in filled.items():
         node, resource = seen.nodes[case], seen.resources[case]
-        marks = {
-            "labels": difference(labels_of(node), step["node"]["labels"]),
-            "annotations": difference(annotations_of(node), _closed(step["node"]["annotations"])),
-        }
-        cluster.patch(node, {"metadata": marks, "spec": {"unschedulable": step["node"]["cordoned"] or None}})
+        # The pods of Jobs that have ended are played again, and need the label that the node had then.
+        _mark(cluster, node, merged(step["node"], {"labels": {NODE_UID: uid_of(node)}}))
         resource = cluster.patch(resource, {"metadata": pick(step["resource"], "annotations", "finalizers")})
         if status := step["resource"]["status"]:
             conditions = {c["type"]: c for s in (resource["status"], status) for c in s.get("conditions", ())}
             cluster.patch(resource, {"status": status | {"conditions": list(conditions.values())}}, "status")
     # The labels that the nodes must end with are the release's, too.
-    untouched = steps_of(scene.operation)[0]["node"]
+    untouched = steps_of(scene.operation, version)[0]["node"]
     for case, node in scene.at_first.nodes.items():
-        first = _filled(untouched, {"$node": case})
+        first = _filled(untouched, {"$node": case}, now)
         node["metadata"] |= {"labels": first["labels"], "annotations": _closed(first["annotations"])}
 
     _load_pods(scene, filled)
     _load_jobs(scene, filled)
+    seen = scene.look()
     for case, step in filled.items():
+        _mark(cluster, seen.nodes[case], _filled(step["node"], _job_uids(seen, case), now))
         if step["hasFault"]:
             scene.gpus.inject(case, scene.operation.fault)
     seen = scene.look()
     assert {case: _outline(capture(scene, seen, case)) for case in steps} == {c: _outline(s) for c, s in steps.items()}
+
+
+def _mark(cluster, node, wanted):
+    marks = {
+        "labels": difference(labels_of(node), wanted["labels"]),
+        "annotations": difference(annotations_of(node), _closed(wanted["annotations"])),
+    }
+    cluster.patch(node, {"metadata": marks, "spec": {"unschedulable": wanted["cordoned"] or None}})
 
 
 def _outline(step):
@@ -184,22 +197,46 @@ def _load_jobs(scene, steps):
     scene.let_go(sorted((p for p in pods if p["metadata"]["ownerReferences"][0]["name"] in over), key=name_of))
 
 
+def _digest(*parts):
+    """As the releases made theirs."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+
+
+def _event_id(scene, case, step, now):
+    """From 0.2.0 on, an id ends in a check of the machine, the GPU and the time, which are new in each run."""
+    if in_ledger := [key.removeprefix("event.") for key in step["ledger"] if key.startswith("event.")]:
+        return in_ledger[0].replace("$node", case)
+    if not (events := events_of(step["resource"])):
+        return ""
+    (event,) = _filled(events, {"$node": case, "$gpuUUID": uuid_of(case, 0)}, now)
+    spec, nonce = scene.at_first.resources[case]["spec"], "0000"
+    scope, gpu = (
+        f"{spec.get('vendor', 'intel')}/{spec.get('deviceId', '')}",
+        (event["gpuBDF"], event.get("gpuUUID", "")),
+    )
+    check = _digest(uid_of(scene.at_first.nodes[case]), scope, *gpu, event["detectedAt"], nonce)[:8]
+    return event["id"].replace("$eventEnd", nonce + check)
+
+
+def _job_uids(seen, case):
+    return {f"$job{number}UID": uid_of(job) for number, job in enumerate(sorted(seen.jobs[case], key=name_of), 1)}
+
+
 def _names(scene, case, event):
-    """What stands for each `$name`. The keys of approvals are made as the release made them."""
-
-    def key(*parts):
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
-
-    names = {"$selectorKey": key(case, False, "once"), "$gpuUUID": uuid_of(case, 0)}
+    """What stands for each `$name`."""
+    names = {"$selectorKey": _digest(case, False, "once"), "$gpuUUID": uuid_of(case, 0)}
+    if end := re.search("-([0-9a-f]{12})$", event):
+        names["$eventEnd"] = end[1]
     for number, approval in enumerate(scene.approvals[case], 1):
-        names |= {f"$approval{number}": approval, f"$key{number}": key(approval, event)}
+        names |= {f"$approval{number}": approval, f"$key{number}": _digest(approval, event)}
     if plugins := scene.at_first.pods_of(case, DRA_PLUGIN):
         names["$draPluginUID"] = uid_of(plugins[0])
-    return names | {"$uid": uid_of(scene.at_first.nodes[case]), "$node": case}
+    node = scene.at_first.nodes[case]
+    return names | {"$uid": uid_of(node), "$boot": node["status"]["nodeInfo"]["bootID"], "$node": case}
 
 
-def _filled(step, names):
-    text, now = json.dumps(step), datetime.now(UTC)
+def _filled(step, names, now):
+    text = json.dumps(step)
     for name, value in names.items():
         text = text.replace(name, value)
     return json.loads(
@@ -208,14 +245,13 @@ def _filled(step, names):
 
 
 def _relative(ahead):
-    seconds = math.ceil(ahead.total_seconds() / _TICK) * _TICK
+    # The start of a step is rounded up to the next second.
+    seconds = math.ceil((ahead.total_seconds() - 1) / _TICK) * _TICK
     return f"$now+{seconds}" if seconds > 0 else "$now"
 
 
 def _opened(texts):
-    opened = {key: json.loads(text) if text.startswith("{") else text for key, text in texts.items()}
-    assert _closed(opened) == texts
-    return opened
+    return {key: json.loads(text) if text.startswith("{") else text for key, text in texts.items()}
 
 
 def _closed(values):

@@ -9,9 +9,8 @@ from gpusteward.cli.main import main
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.crds import our_crds
 from tests.released.programs import crds_in
-from tests.released.stored import FOLDER
+from tests.released.stored import FOLDER, HEADER
 
-FIXTURE = FOLDER / "surface.txt"
 SORTS = ("command", "flag", "field", "value", "metric")
 
 _CHARTS = {"gpusteward": "charts/gpusteward", "gpusteward-crds": "crds-chart"}
@@ -25,15 +24,19 @@ _SPECS = {
 }
 
 
+def fixture_of(version):
+    return FOLDER / version / "surface.txt"
+
+
 def text_of(tree):
     within_specs = tuple(f"value gpusteward {path}." for path in _SPECS.values())
     values = (line for line in _values(tree) if not line.startswith(within_specs))
     lines = {*_documented_commands(tree), *_fields(crds_in(tree)), *values, *_metrics(tree)}
-    return "# Written by `make released-fixtures`. Do not edit.\n" + "".join(f"{line}\n" for line in sorted(lines))
+    return HEADER + "".join(f"{line}\n" for line in sorted(lines))
 
 
-def released():
-    lines = FIXTURE.read_text().splitlines()[1:]
+def released(version):
+    lines = fixture_of(version).read_text().splitlines()[1:]
     within_specs = (
         f"value gpusteward {path}.{found[1]}"
         for kind, path in _SPECS.items()

@@ -1,20 +1,28 @@
-"""Today's code finishes whatever the last release had begun. A case is named for the number of its writes."""
+"""Today's code finishes whatever a release had begun. A case is named for the number of its writes."""
 
+import json
 from collections import Counter
 
 import pytest
 
+from gpusteward.kube.kinds import NODE_HISTORY
+from gpusteward.kube.objects import annotations_of, dig
 from gpusteward.kube.patches import merged
+from gpusteward_sandbox.released import COMMITS, VERSION
 from tests.released.history import followed
-from tests.released.marks import case_name, writes_of
+from tests.released.marks import JOURNAL, case_name, writes_of
 from tests.released.operations import DRIVER, each_operation, events_of
 from tests.released.programs import Released, Today, apply_todays_crds
 from tests.released.scene import Scene
 from tests.released.stored import can_move, capture, event_ids, load, steps_of
-from tests.support.released import released_or_skip
 
 # Each case has a resource that every write to the ledger wakes, so a cluster costs the square of its cases.
 each_half = pytest.mark.parametrize("half", [0, pytest.param(1, marks=pytest.mark.slow)])
+each_release = pytest.mark.parametrize(
+    "version", [pytest.param(each, marks=[] if each == VERSION else [pytest.mark.slow]) for each in COMMITS]
+)
+# It is a race which writes of a status land before the stop, and when the journal moves to the history.
+_UNSTEADY = {"resource": {"status": None}, "node": {"annotations": {JOURNAL: None}}}
 
 
 def cases_of(steps, half):
@@ -38,16 +46,20 @@ def finish(scene, history, today, late):
         assert past.uncordons <= 1, f"{case} was given back in between"
         if opened := event_ids(at_the_stop, case):
             assert [event["id"] for event in events_of(seen.resources[case])] == opened
+        journal = json.loads(annotations_of(at_the_stop.nodes[case]).get(JOURNAL, "{}"))
+        on_record = dig(scene.cluster.get(NODE_HISTORY, case), "spec", "entries", default=())
+        assert {e["id"] for e in journal.get("entries", ())} <= {e["id"] for e in on_record if "outcome" in e}, case
 
 
 @each_half
 @each_operation
-def test_todays_code_finishes_from_each_recorded_step(cluster, operation, half):
-    cases, late = cases_of(steps_of(operation), half)
+@each_release
+def test_todays_code_finishes_from_each_recorded_step(cluster, version, operation, half):
+    cases, late = cases_of(steps_of(operation, version), half)
     today = Today(cluster)
     scene = Scene(cluster, operation, cases, today)
     operation.make_operands(scene, today)
-    load(scene, cases)
+    load(scene, cases, version)
 
     with followed(scene) as history:
         finish(scene, history, today, late)
@@ -56,23 +68,20 @@ def test_todays_code_finishes_from_each_recorded_step(cluster, operation, half):
 @pytest.mark.slow
 @each_half
 @each_operation
-def test_todays_code_finishes_after_each_write_of_the_release(bare, operation, half):
-    released = Released(bare, released_or_skip("0.1.0"))
+def test_todays_code_finishes_after_each_write_of_the_last_release(bare, operation, half):
+    released = Released(bare)
     released.install()
-    steps = steps_of(operation)
-    cases, late = cases_of(steps, half)
-    # This one may make one more write than was recorded, and must have no use for it.
-    cases[case_name(len(steps))] = steps[-1]
+    # The last write frees the slot, which any plan may do for any other, so no case can be stopped just before it.
+    cases, late = cases_of(steps_of(operation)[:-2], half)
     scene = Scene(bare, operation, cases, released)
 
     with followed(scene) as history:
         writes = scene.run_and_stop(released)
 
-        assert writes == {case: min(writes_of(case), len(steps) - 1) for case in cases}
-        seen, no_status = scene.look(), {"resource": {"status": None}}
-        assert scene.is_done(seen, case_name(len(steps)))
+        assert writes == {case: writes_of(case) for case in cases}
+        seen = scene.look()
         for case, step in cases.items():
-            assert merged(capture(scene, seen, case), no_status) == merged(step, no_status), case
+            assert merged(capture(scene, seen, case), _UNSTEADY) == merged(step, _UNSTEADY), case
 
         apply_todays_crds(bare)
         finish(scene, history, Today(bare), late)

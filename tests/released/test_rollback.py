@@ -1,22 +1,22 @@
-"""The last release does no harm to work that today's code had begun. A rollback leaves the CRDs as they are."""
+"""A release does no harm to work that today's code had begun. A rollback leaves the CRDs as they are."""
 
 import pytest
 
+from gpusteward_sandbox.released import VERSION
 from tests.released.history import followed
 from tests.released.marks import case_name, is_cordoned, is_isolated, writes_of
-from tests.released.operations import each_operation
+from tests.released.operations import DriverUpgrade, each_operation
 from tests.released.programs import Released, Today
 from tests.released.scene import Scene
 from tests.released.stored import steps_of
-from tests.support.released import released_or_skip
 
 # Each case has a resource that every write to the ledger wakes, so a cluster costs the square of its cases.
 _AT_ONCE = 8
 
 
-def roll_back_and_forth(cluster, operation, cases, tree):
+def roll_back_and_forth(cluster, operation, cases, version):
     """Returns the cases that were stopped, whether any got to the end, and why nodes had to stay cordoned."""
-    today, released = Today(cluster), Released(cluster, tree)
+    today, released = Today(cluster), Released(cluster, version)
     scene = Scene(cluster, operation, cases, today)
     with followed(scene) as history:
         writes = scene.run_and_stop(today)
@@ -37,19 +37,28 @@ def roll_back_and_forth(cluster, operation, cases, tree):
     return stopped | done, bool(done), {risk for risks in at_risk.values() for risk in risks}
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(1200)
-@each_operation
-def test_the_release_gives_no_node_back_too_early_after_each_write_of_todays_code(recycler, operation):
-    tree = released_or_skip("0.1.0")
+def roll_back_after_each_write(recycler, operation, version):
     # Only a guess at how many writes today's code needs. Clusters follow each other until every one was a stop.
     batch = len(steps_of(operation)) + 3
     covered, risks, has_seen_the_end, planned = set(), set(), False, batch
     while cases := [case for case in map(case_name, range(planned)) if case not in covered][:_AT_ONCE]:
-        reached, is_done, met = roll_back_and_forth(recycler.with_crds(), operation, cases, tree)
+        reached, is_done, met = roll_back_and_forth(recycler.with_crds(), operation, cases, version)
         assert reached
         covered, risks, has_seen_the_end = covered | reached, risks | met, has_seen_the_end or is_done
         if len(covered) == planned and not has_seen_the_end:
             planned += batch
 
     assert risks == set(operation.risks), "the stops must include each state in which a node may not be given back"
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+@each_operation
+def test_the_last_release_gives_no_node_back_too_early_after_each_write_of_todays_code(recycler, operation):
+    roll_back_after_each_write(recycler, operation, VERSION)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_nor_does_the_first_release_which_can_read_no_hold_of_any_operation(recycler):
+    roll_back_after_each_write(recycler, DriverUpgrade(), "0.1.0")

@@ -1,16 +1,19 @@
 import pytest
 
+from gpusteward_sandbox.released import COMMITS, VERSION
 from tests.released import surface
 from tests.support.released import released_or_skip
 
 
 @pytest.mark.parametrize("sort", surface.SORTS)
-def test_nothing_that_the_release_showed_has_gone(sort):
-    shown = {line for line in surface.released() if line.startswith(f"{sort} ")}
+@pytest.mark.parametrize("version", COMMITS)
+def test_nothing_that_the_release_showed_has_gone(version, sort):
+    shown = {line for line in surface.released(version) if line.startswith(f"{sort} ")}
     assert shown
     assert sorted(shown - surface.todays()) == []
 
 
 @pytest.mark.slow
 def test_the_list_is_that_of_the_released_commit():
-    assert surface.FIXTURE.read_text() == surface.text_of(released_or_skip("0.1.0")), "run `make released-fixtures`"
+    recorded = surface.fixture_of(VERSION).read_text()
+    assert recorded == surface.text_of(released_or_skip()), "run `make released-fixtures`"
