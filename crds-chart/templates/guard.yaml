@@ -45,7 +45,8 @@ spec:
     # CEL has no semver before Kubernetes 1.33. These are texts that sort as semver does: numbers are padded and come
     # before words, and a release (~) comes after its pre-releases.
     - name: sortable
-      expression: >-
+      {{- /* Not folded: a post-renderer, as Flux has, adds line breaks to folded text that is indented. Helm 4 would conflict on it. */}}
+      expression: |-
         variables.versions.map(v, v.split('+')[0].split('-', 2)).map(parts,
           (parts[0] + '.' + (parts.size() > 1 ? parts[1] : '~')).split('.').map(id,
             id.matches('^[0-9]{1,18}$') ? '#' + '000000000000000000'.substring(id.size()) + id : id
@@ -66,7 +67,7 @@ spec:
       messageExpression: >-
         'This would put an older schema (' + (variables.valid[1] ? variables.versions[1] : 'no version') + ') over ' +
         variables.versions[0] + ', and stored objects could lose fields. {{ $beside }} {{ $override }}'
-    - expression: >-
+    - expression: |-
         object == null || !oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() || (
           ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'].all(mark,
             object.metadata.?annotations[?mark].orValue('') != '' || oldObject.metadata.annotations[?mark].orValue('') == ''

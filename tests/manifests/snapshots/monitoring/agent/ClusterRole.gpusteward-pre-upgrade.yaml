@@ -131,6 +131,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-agent
+  - gpusteward-dra-plugin
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -140,6 +141,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-agent
+  - gpusteward-dra-plugin
   resources:
   - validatingadmissionpolicybindings
   verbs:

@@ -149,12 +149,30 @@ rules:
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
+  - gpusteward-dra-plugin
+  resources:
+  - validatingadmissionpolicies
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
   - gpusteward-agent
   resources:
   - validatingadmissionpolicybindings
   verbs:
   - list
   - delete
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - gpusteward-dra-plugin
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
+  - patch
 - apiGroups:
   - apps
   resourceNames:
