@@ -75,8 +75,8 @@ class Flux:
         def finished() -> Obj | None:
             release = self.release(name)
             ready, busy = (condition_of(release, kind) or {} for kind in ("Ready", "Reconciling"))
-            # A failure that waits for its retry is still Reconciling.
-            is_at_work = busy.get("reason") == "Progressing"
+            # It is also Reconciling between a failure and its remediation, and while it waits minutes for a retry.
+            is_at_work = busy and not busy["message"].startswith("retrying after")
             is_current = ready.get("observedGeneration") == release["metadata"]["generation"]
             has_ended = ready.get("reason", "").endswith(("Succeeded", "Failed"))
             return ready if is_current and has_ended and not is_at_work else None

@@ -78,11 +78,15 @@ def lasting_pods(flux: Flux) -> dict[str, str]:
 
 
 @contextmanager
-def hook_with(flux: Flux, hook: str, fate: Fate | None) -> Iterator[None]:
+def hook_with(flux: Flux, hook: str, fate: Fate | None, *, once: bool = False) -> Iterator[None]:
     """With no fate, the hook runs."""
+    seen: list[str] = []
 
     def script(pod: Obj) -> Fate | None:
-        return fate if labels_of(pod).get("app.kubernetes.io/component") == hook else None
+        if labels_of(pod).get("app.kubernetes.io/component") != hook:
+            return None
+        seen.append(uid_of(pod))
+        return None if once and uid_of(pod) != seen[0] else fate
 
     flux.cluster.kubelet.scripts.append(script)
     yield
@@ -91,8 +95,8 @@ def hook_with(flux: Flux, hook: str, fate: Fate | None) -> Iterator[None]:
 
 
 def fail(flux: Flux, release: Obj, hook: str = "pre-upgrade") -> None:
-    """Commits a HelmRelease, and makes a hook fail in Flux's attempt at it."""
-    with hook_with(flux, hook, Fate(exit_code=1, message="the hook is told to fail")):
+    """Commits a HelmRelease, and makes a hook fail in Flux's attempt at it. In a rollback the same hook works."""
+    with hook_with(flux, hook, Fate(exit_code=1, message="the hook is told to fail"), once=True):
         flux.commit(release)
         assert flux.outcome()["status"] == "False"
     assert hook in dig(condition_of(flux.release(), "Released"), "message")
@@ -165,21 +169,25 @@ def test_no_failed_hook_crashes_the_controller(flux: Flux, first: str) -> None:
     assert set(drivers(flux)) == set(NODES)
 
 
-def test_an_approval_goes_when_it_is_removed_after_a_move_to_flux_and_back(flux: Flux) -> None:
+@pytest.mark.parametrize("way_back", ["helm", "gpusteward install"])
+def test_an_approval_goes_when_it_is_removed_after_a_move_to_flux_and_back(flux: Flux, way_back: str) -> None:
     def plan(approvals: Obj) -> Obj:
         return {"crds": {"enabled": False}, "recoveryPlans": {"plan": PLAN | approvals}}
 
-    def helm(values: Obj, *flags: str) -> None:
-        crds, chart = charts_of(__version__)
-        upgrade = ("upgrade", "--install", f"--namespace={NS}", *flags)
-        flux.cluster.run("helm4", *upgrade, CRDS, crds)
-        flux.cluster.run("helm4", *upgrade, MAIN, chart, "-f", "-", stdin=json.dumps(values))
+    def install(way: str, values: Obj) -> None:
+        (flux.cluster.plane.folder / "values.json").write_text(json.dumps(values))
+        if way == "helm":
+            crds, chart = charts_of(__version__)
+            flux.run(f"helm upgrade --install -n {NS} {CRDS} {crds}")
+            flux.run(f"helm upgrade --install -n {NS} {MAIN} {chart} -f values.json")
+        else:
+            flux.run(f"gpusteward install -f values.json --from-release {MAIN} --from-release {CRDS}")
 
     def approvals() -> list[str]:
         (live,) = flux.cluster.all(RECOVERY_PLAN)
         return [approval["id"] for approval in live["spec"].get("approvals", ())]
 
-    helm(plan(STANDING))
+    install("helm", plan(STANDING))
     flux.roll_out(example(CRDS), main(plan(STANDING)))
     assert approvals() == ["resets"]
     flux.roll_out(main(plan({})))
@@ -188,9 +196,8 @@ def test_an_approval_goes_when_it_is_removed_after_a_move_to_flux_and_back(flux:
     flux.roll_out(main(plan(STANDING)))
     for name in (MAIN, CRDS):
         flux.run(f"flux suspend helmrelease {name} -n {HOME} && kubectl delete helmrelease {name} -n {HOME}")
-    helm(plan(STANDING), "--force-conflicts")
     assert approvals() == ["resets"]
-    helm(plan({}))
+    install(way_back, plan({}))
     assert approvals() == []
     ours = [obj for kind in (CRD, CLUSTER_POLICY, RECOVERY_PLAN, DEPLOYMENT) for obj in flux.cluster.all(kind)]
     assert [name_of(obj) for obj in ours if maker_of(obj)] == []
