@@ -13,7 +13,11 @@ from gpusteward_render.api.kinds.gpurecoveryplan import EventState
 
 EVENTS = Gauge("gpusteward_recovery_events", "Recovery events.", ("plan", "state"))
 FAULTS = Gauge("gpusteward_recovery_node_faults", "A node's open events.", ("plan", "node", "reason", "state"))
-NEEDING_PERSON = Gauge("gpusteward_recovery_events_needing_person", "Events that no selector can approve.", ("plan",))
+NEEDING_PERSON = Gauge(
+    "gpusteward_recovery_events_needing_person",
+    "Events that no selector can approve, or whose Job cannot start.",
+    ("plan",),
+)
 OMITTED = Gauge("gpusteward_recovery_faults_omitted", "Faults for whose events there is no room.", ("plan",))
 ISOLATED = Gauge("gpusteward_recovery_nodes_isolated", "Nodes left cordoned with a broken GPU.", ("plan",))
 UNFENCED = Gauge(
