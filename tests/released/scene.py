@@ -58,6 +58,8 @@ class Scene:
         self._let_go = set()
         self._failing = set()
         self._has_run_a_job = set()
+        # The fixtures hold only what gpusteward writes to a Node.
+        cluster.kubelet.plays_node_software = False
         cluster.kubelet.scripts.append(self._fate)
         cluster.kubelet.holds_termination = lambda pod: uid_of(pod) not in self._terminated
         operation.prepare(self, program)
