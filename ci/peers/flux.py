@@ -43,7 +43,8 @@ def example(name: str, spec: Obj | None = None, tree: Path = CHECKOUT) -> Obj:
     (obj,) = read_objects(tree / "examples" / "flux" / f"{name}.yaml")
     if name == MAIN:
         obj["spec"]["values"]["image"]["repository"] = "localhost/gpusteward"
-    return merged(obj, {"spec": spec} if spec else {})
+    changed: Obj = merged(obj, {"spec": spec} if spec else {})
+    return changed
 
 
 class Flux:

@@ -22,7 +22,7 @@ from gpusteward.kube.kinds import (
 from gpusteward.kube.objects import annotations_of, condition_of, dig, name_of
 from gpusteward.kube.patches import merged
 from gpusteward.maintenance.holds import MAINTENANCE
-from gpusteward.operands.teardown import ARGO_TRACKING
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward.vendors.nvidia import keys
 from gpusteward_render.api.base import API_VERSION, FINALIZER
 from gpusteward_render.charts import crds_chart, main_chart

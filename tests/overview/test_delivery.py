@@ -16,8 +16,9 @@ from gpusteward.kube.objects import name_of
 from gpusteward.kube.patches import merged
 from gpusteward.overview.delivery import read_delivery
 from gpusteward.releases.flux import HELM_RELEASE, HelmRelease
-from gpusteward.releases.gitops import APPLICATION, ARGO_TRACKING
+from gpusteward.releases.gitops import APPLICATION
 from gpusteward.releases.installers import ByArgoCd, ByFlux, ByHelm, ByOther
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward_render.crds import our_crds
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.fleet import gpu_node, node

@@ -8,7 +8,7 @@ from gitops.status import is_synced
 from gpusteward.kube.kinds import RECOVERY_PLAN
 from gpusteward.kube.objects import Obj, annotations_of, dig, name_of
 from gpusteward.kube.patches import merged
-from gpusteward.operands.teardown import ARGO_TRACKING
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_sandbox.gpus import INTEL_DEVICE_ID
 from gpusteward_sandbox.waiting import wait_for

@@ -10,10 +10,9 @@ from gpusteward.kube.objects import Obj, annotations_of, labels_of, pick
 from gpusteward.kube.patches import difference, merged
 from gpusteward.migration.discovery_values import values_of
 from gpusteward.migration.managers import without_gitops
-from gpusteward.operands.teardown import ARGO_TRACKING
 from gpusteward.releases.flux import FLUX_NAME, FLUX_NAMESPACE
 from gpusteward.releases.helm import Helm, flags_for
-from gpusteward.releases.marks import MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE
+from gpusteward.releases.marks import ARGO_TRACKING, MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE
 from gpusteward_render.documents import dump_yaml
 
 _POLICY, _INSTANCE = "helm.sh/resource-policy", "app.kubernetes.io/instance"

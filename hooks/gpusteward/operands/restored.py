@@ -25,7 +25,7 @@ def take_back(live: Obj, to_apply: Obj) -> Action:
         return Apply(to_apply, _WHY)
     # It has fields that we applied before the backup and want no more, which only their manager can remove.
     restorer = next(filter(is_restorer, entries))
-    ours = {f"f:{key}": {} for key in annotations_of(live) if key.startswith(f"{GROUP}/")}
+    ours: Obj = {f"f:{key}": {} for key in annotations_of(live) if key.startswith(f"{GROUP}/")}
     fields = {"f:metadata": {"f:annotations": ours}}
     fields |= {"f:spec": spec} if (spec := dig(restorer, "fieldsV1", "f:spec")) else {}
     entry = restorer | {"manager": FIELD_MANAGER, "operation": "Apply", "fieldsV1": fields}

@@ -15,10 +15,9 @@ from gpusteward.operands import owned
 from gpusteward.operands.leftovers import remove_all
 from gpusteward.operands.owned import Holdings, component_of
 from gpusteward.operands.report import Report
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward.retention import is_forced
 from gpusteward.settings import Settings
-
-ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
 
 def let_go(settings: Settings, view: View, owner: Obj, heirs: Sequence[Obj], now: datetime) -> Decision:

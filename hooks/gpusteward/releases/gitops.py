@@ -11,11 +11,11 @@ from gpusteward.kube.objects import Obj, annotations_of, dig, key_of, name_of
 from gpusteward.releases.declared import Declared, declared_in
 from gpusteward.releases.flux import HELM_RELEASE, HelmRelease
 from gpusteward.releases.installers import ByArgoCd, ByFlux
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward.releases.state import ReleaseId
 from gpusteward_render.errors import InputError
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
-ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 _TRACKED = re.compile(r"(?:([a-z0-9][-a-z0-9]*)_)?([a-z0-9][-a-z0-9.]*):")
 
 IsWanted = Callable[[Declared], bool]

@@ -6,6 +6,7 @@ from gpusteward.releases.state import ReleaseId
 MANAGED_BY = "app.kubernetes.io/managed-by"
 RELEASE_NAME = "meta.helm.sh/release-name"
 RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
 
 def owner_of(obj: Obj) -> ReleaseId | None:

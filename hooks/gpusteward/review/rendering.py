@@ -88,7 +88,8 @@ class Rendering:
         """With other `content`."""
         content = rewrite(self.content)
         declarations = {chart: Declaration.from_stored(one) for chart, one in content["declarations"].items()}
-        return replace(self, **content | {"declarations": declarations})
+        content |= {"declarations": declarations}
+        return replace(self, **content)
 
     @property
     def doubts(self) -> list[str]:

@@ -5,7 +5,8 @@ from gpusteward.engine.view import View
 from gpusteward.kube.objects import Obj, annotations_of, dig, is_deleting, labels_of, name_of
 from gpusteward.kube.source import Source
 from gpusteward.releases.flux import HELM_RELEASE, maker_of
-from gpusteward.releases.gitops import APPLICATION, ARGO_TRACKING
+from gpusteward.releases.gitops import APPLICATION
+from gpusteward.releases.marks import ARGO_TRACKING
 
 _APPLICATIONS = Source(APPLICATION, metadata_only=True)
 
