@@ -181,7 +181,7 @@ def test_an_approval_goes_when_it_is_removed_after_a_move_to_flux_and_back(flux:
             flux.run(f"helm upgrade --install -n {NS} {CRDS} {crds}")
             flux.run(f"helm upgrade --install -n {NS} {MAIN} {chart} -f values.json")
         else:
-            flux.run(f"gpusteward install -f values.json --from-release {MAIN} --from-release {CRDS}")
+            flux.run(f"gpusteward install -f values.json --reset-values --from-release {MAIN} --from-release {CRDS}")
 
     def approvals() -> list[str]:
         (live,) = flux.cluster.all(RECOVERY_PLAN)
@@ -258,7 +258,8 @@ def test_the_checks_find_records_in_another_namespace_and_a_failure_that_leaves_
 
     flux.commit(main({"misspelt": True}, storageNamespace=None))
     assert (flux.outcome()["status"], statuses(flux, HOME)) == ("False", ["deployed"])
-    advice(flux, "misspelt")
+    advice(flux, "failed")
+    assert "misspelt" in flux.shell(CHECKS[-1]).stdout
 
     fail(flux, main(change(1), storageNamespace=None))
     flux.run(advice(flux, "failed"))
