@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gpusteward.installer.managers import LAST_APPLIED, entries_of
-from gpusteward.kube.kinds import CLUSTER_ROLE, CRD, CRON_JOB, JOB, NVIDIA_DRIVER, RECOVERY_PLAN
+from gpusteward.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, CRD, CRON_JOB, JOB, NVIDIA_DRIVER, RECOVERY_PLAN
 from gpusteward.kube.objects import annotations_of, labels_of, name_of, pick
 from gpusteward.kube.patches import merged
 from gpusteward.releases.flux import FLUX_NAME
@@ -173,3 +173,41 @@ def test_install_takes_both_releases_from_a_flux_that_has_gone(installers, bare)
     assert result.exit_code == 0, result.output
     assert_as_declared(bare, "helm4", MAIN, values | {"crds": {"enabled": False}})
     assert_as_declared(bare, "helm4", CRDS, pick(values, "commonLabels"))
+
+
+@pytest.mark.parametrize("helm", ["helm3", "helm4"])
+def test_a_revert_leaves_nothing_of_a_revision_that_failed_after_it_was_applied(installers, bare, tmp_path, helm):
+    once = merged(QUIET, {"recoveryPlans": {"intel": {"approvals": [{"id": "one", "eventId": "abc"}]}}})
+    changed = {"intel": STANDING | {"xpuSmi": {"image": "example.invalid/xpu-smi:2"}}, "extra": PLAN | STANDING}
+    chart = shutil.copytree(CHARTS[MAIN], tmp_path / "failing" / MAIN)
+    hook = {"name": "Not_Valid", "annotations": {"helm.sh/hook": "post-upgrade", "helm.sh/hook-weight": "-99"}}
+    (chart / "templates/fail.yaml").write_text(json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": hook}))
+    installers.apply(helm, CRDS, {})
+    installers.apply(helm, MAIN, once, hooks=False)
+    with pytest.raises(RuntimeError, match="Not_Valid"):
+        Installers(bare, tmp_path / "failing", {MAIN: chart}).apply(
+            helm, MAIN, merged(once, {"recoveryPlans": changed, "drivers": {"extra": {}}})
+        )
+    assert len(bare.all(RECOVERY_PLAN) + bare.all(NVIDIA_DRIVER)) == 3
+
+    installers.apply(helm, MAIN, once)
+
+    assert [plan["spec"] for plan in bare.all(RECOVERY_PLAN)] == [once["recoveryPlans"]["intel"]]
+    assert bare.all(NVIDIA_DRIVER) == []
+
+
+def test_a_persons_field_in_an_empty_spec_stays_and_a_server_side_restore_keeps_no_approval(quick, bare):
+    policy = {"clusterPolicy": {"enabled": True}}
+    quick.apply("helm4", CRDS, {})
+    quick.apply("helm4", MAIN, APPROVED | policy, hooks=False)
+    by_hand = {"driver": {"version": "570.1.1"}}
+    bare.patch(bare.get(CLUSTER_POLICY, "cluster-policy"), {"spec": by_hand})
+    plan = bare.get(RECOVERY_PLAN, "intel")
+    bare.delete(plan)
+    restored = plan | {"metadata": pick(plan["metadata"], "name", "labels", "annotations")}
+    bare.run("kubectl", "apply", "--server-side", "-f", "-", stdin=json.dumps(restored))
+
+    quick.apply("argo-client-side", MAIN, QUIET | policy)
+
+    assert bare.get(CLUSTER_POLICY, "cluster-policy")["spec"] == by_hand
+    assert bare.get(RECOVERY_PLAN, "intel")["spec"] == PLAN

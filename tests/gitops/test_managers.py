@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.installer.crds_takeover import latest_installer, stale_marks
 from gpusteward.installer.leftovers import is_left_behind
-from gpusteward.installer.managers import Installer, creator_of, inherited
+from gpusteward.installer.managers import HookRun, Installer, creator_of, inherited
 from gpusteward.kube.fieldsets import extract, fields_v1, paths_of
 from gpusteward.kube.objects import key_of, kind_and_name
 from gpusteward.kube.patches import merged
@@ -51,7 +51,7 @@ def crd(*entries):
         (HELM_3, {APPROVALS}, set()),
         (Installer("argocd-application-controller", "Update"), {APPROVALS}, set()),
         (Installer("kubectl-edit", "Update"), {APPROVALS}, {APPROVALS}),
-        (Installer("kubectl", "Apply"), {COMPONENT, APPROVALS}, {COMPONENT, APPROVALS}),
+        (Installer("kubectl", "Apply"), {COMPONENT, APPROVALS}, set()),
         (Installer("gpusteward", "Update"), {COMPONENT, FINALIZERS}, {COMPONENT, FINALIZERS}),
         (
             Installer("velero-server", "Update"),
@@ -66,6 +66,12 @@ def test_only_installers_lose_their_fields(writer, owns, keeps):
     own, *others, last = inherited(plan(entry(writer, *owns), status), FLUX)
     assert (Installer.of(own), paths_of(own), last) == (FLUX, owns - keeps, status)
     assert [paths_of(other) for other in others] == [keeps] * bool(keeps)
+
+
+def test_whoever_applies_a_copy_of_an_installers_object_keeps_their_fields():
+    theirs = entry(Installer("kubectl", "Apply"), COMPONENT, APPROVALS)
+    own, other = inherited(plan(entry(HELM, COMPONENT), theirs), FLUX)
+    assert (paths_of(own), other) == ({COMPONENT}, theirs)
 
 
 def test_the_installer_of_a_hook_is_its_one_creator():
@@ -90,7 +96,20 @@ def test_the_installer_of_a_hook_is_its_one_creator():
     ],
 )
 def test_what_is_left_behind(obj, goes):
-    assert is_left_behind(obj, ARGO) == goes
+    assert is_left_behind(obj, HookRun(ARGO), "gpusteward") == goes
+
+
+@pytest.mark.parametrize(
+    ("hook", "annotations", "goes"),
+    [
+        (HookRun(HELM), {}, True),
+        (HookRun(HELM), {"meta.helm.sh/release-name": "yours", "meta.helm.sh/release-namespace": "a"}, False),
+        (HookRun(ARGO, marks_objects=True), {}, True),
+        (HookRun(ARGO, marks_objects=True), {"argocd.argoproj.io/tracking-id": "app:x"}, False),
+    ],
+)
+def test_a_resource_that_its_own_installer_has_forgotten_is_left_behind(hook, annotations, goes):
+    assert is_left_behind(plan(entry(hook.installer, COMPONENT), **annotations), hook, "gpusteward") == goes
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,18 @@
-"""Finds the main chart's objects, and deletes those that left the values as the installer changed.
+"""Finds the main chart's objects, and deletes those that have left the values without the installer's knowledge.
 
-The new installer has never heard of such an object, and the earlier one no longer runs.
+A new installer has never heard of what an earlier one made, and Helm forgets what a failed revision added.
 """
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from gpusteward.installer.managers import Installer, is_written_by_another
+from gpusteward.installer.managers import HookRun, known_writers
 from gpusteward.kube import kinds
 from gpusteward.kube.client import Client
 from gpusteward.kube.errors import ApiError
 from gpusteward.kube.kinds import Kind, Ref
 from gpusteward.kube.objects import Obj, annotations_of, is_deleting, key_of, kind_and_name, uid_of
-from gpusteward.releases.marks import is_kept
+from gpusteward.releases.marks import ARGO_TRACKING, is_kept, owner_of
 from gpusteward_render.crds import SYNC_OPTIONS
 from gpusteward_render.operands.marks import MADE_AS
 
@@ -59,7 +59,8 @@ class ChartObjects:
 
     def of_kind(self, kind: Kind, name: str = "") -> list[Obj]:
         """In every namespace. RBAC can limit a list to one name."""
-        labels = f"app.kubernetes.io/instance={self.release},app.kubernetes.io/managed-by=Helm"
+        # A cluster has one release of ours, and Argo CD may have overwritten the label with its name.
+        labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/managed-by=Helm"
         try:
             return list(self.client.items(kind, labels=labels, fields=f"metadata.name={name}" if name else ""))
         except ApiError as error:
@@ -70,15 +71,26 @@ class ChartObjects:
     def again(self, ref: Ref) -> Obj | None:
         return next((obj for obj in self.of_kind(ref.kind, ref.name) if Ref.of(obj) == ref), None)
 
-    def delete_if_left_behind(self, obj: Obj, incoming: Installer, say: Callable[[str], None]) -> None:
-        if not self.is_declared(obj) and is_left_behind(obj, incoming):
+    def delete_if_left_behind(self, obj: Obj, hook: HookRun, say: Callable[[str], None]) -> None:
+        if not self.is_declared(obj) and is_left_behind(obj, hook, self.release):
             self.client.delete(Ref.of(obj), uid=uid_of(obj))
-            say(f"{Ref.of(obj)}: deleted, since an earlier installer made it and it is no longer declared")
+            say(f"{Ref.of(obj)}: deleted, since it is no longer declared and the installer does not know of it")
 
 
-def is_left_behind(undeclared: Obj, incoming: Installer) -> bool:
+def is_left_behind(undeclared: Obj, hook: HookRun, release: str) -> bool:
     marks = annotations_of(undeclared)
     is_protected = is_kept(undeclared) or "Prune=" in marks.get(SYNC_OPTIONS, "")
     # A resource that someone has copied under another name keeps our labels.
     is_ours = Kind.of(undeclared) not in _RESOURCE_KINDS or marks.get(MADE_AS) == kind_and_name(undeclared)
-    return is_ours and not is_protected and not is_deleting(undeclared) and is_written_by_another(undeclared, incoming)
+    is_anothers = (owner := owner_of(undeclared)) is not None and owner.name != release
+    return is_ours and not (is_protected or is_anothers or is_deleting(undeclared)) and _is_forgotten(undeclared, hook)
+
+
+def _is_forgotten(undeclared: Obj, hook: HookRun) -> bool:
+    """Whether an installer has made it, and the running one will not delete it."""
+    writers = known_writers(undeclared)
+    if hook.installer.manager not in writers:
+        return bool(writers)
+    # Helm forgets what only a failed revision had, and Argo CD what a failed first sync has not marked.
+    is_unmarked = hook.marks_objects and ARGO_TRACKING not in annotations_of(undeclared)
+    return Kind.of(undeclared) in _RESOURCE_KINDS and (not hook.installer.is_argo_cd or is_unmarked)

@@ -46,6 +46,14 @@ class Installer:
         return self.operation == "Apply"
 
 
+@dataclass(frozen=True)
+class HookRun:
+    installer: Installer
+    uses_last_applied: bool = False
+    # Whether it knows its objects by Argo CD's tracking annotation.
+    marks_objects: bool = False
+
+
 def creator_of(hook_object: Obj) -> Installer | None:
     """The installer that runs a hook. None for kubectl, which does not wait for hooks."""
     entries = [entry for entry in entries_of(hook_object) if paths_of(entry) & _IDENTITY]
@@ -62,7 +70,7 @@ def installed_fields(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()
     """What each installer owns. `declared` has the object as manifests give it, where those can be read."""
     owned: dict[Installer, set[FieldPath]] = {}
     for entry in entries_of(obj):
-        if paths := _installed(entry, incoming, declared):
+        if paths := _installed(obj, entry, incoming, declared):
             owned.setdefault(Installer.of(entry), set()).update(paths)
     return owned
 
@@ -71,7 +79,7 @@ def inherited(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> li
     """The object's managedFields, with all that installers own in one entry for `incoming`."""
     entries, moved, times = [], set[FieldPath](), []
     for entry in obj["metadata"]["managedFields"]:
-        if entry.get("subresource") or not (paths := _installed(entry, incoming, declared)):
+        if entry.get("subresource") or not (paths := _installed(obj, entry, incoming, declared)):
             entries.append(entry)
             continue
         moved |= paths
@@ -92,10 +100,8 @@ def earlier_installers(obj: Obj, incoming: Installer) -> list[str]:
     return sorted({installer.manager for installer in installed_fields(obj, incoming) if installer != incoming})
 
 
-def is_written_by_another(obj: Obj, incoming: Installer) -> bool:
-    """Whether only earlier installers have written it."""
-    writers = {installer.manager for installer in map(Installer.of, entries_of(obj)) if installer.is_known}
-    return bool(writers) and incoming.manager not in writers
+def known_writers(obj: Obj) -> set[str]:
+    return {installer.manager for installer in map(Installer.of, entries_of(obj)) if installer.is_known}
 
 
 def uses_last_applied(installer: Installer, obj: Obj) -> bool:
@@ -103,12 +109,12 @@ def uses_last_applied(installer: Installer, obj: Obj) -> bool:
     return not installer.is_server_side and (installer.is_argo_cd or LAST_APPLIED in annotations_of(obj))
 
 
-def _installed(entry: Obj, incoming: Installer, declared: Sequence[Obj]) -> set[FieldPath]:
+def _installed(obj: Obj, entry: Obj, incoming: Installer, declared: Sequence[Obj]) -> set[FieldPath]:
     writer, paths = Installer.of(entry), paths_of(entry)
     if writer.is_known or writer.manager == incoming.manager:
         return paths
     # Whoever applies an edited copy shares every field, but has not made the object.
-    if writer.is_server_side or writer.manager == FIELD_MANAGER or not paths & _IDENTITY:
+    if (writer.is_server_side and known_writers(obj)) or writer.manager == FIELD_MANAGER or not paths & _IDENTITY:
         return set()
     # It has made the object, as a restore does. So it also owns what people and controllers had added to the metadata.
     return {path for path in paths if _is_the_charts(path, declared)}

@@ -12,36 +12,35 @@ from gpusteward.errors import Problem
 from gpusteward.installer.leftovers import STACK_KINDS, ChartObjects
 from gpusteward.installer.managers import (
     LAST_APPLIED,
+    HookRun,
     Installer,
     creator_of,
     earlier_installers,
     entries_of,
     inherited,
     installed_fields,
+    known_writers,
     uses_last_applied,
 )
 from gpusteward.kube.client import Client
 from gpusteward.kube.errors import ApiError
-from gpusteward.kube.fieldsets import extract
+from gpusteward.kube.fieldsets import extract, paths_of
 from gpusteward.kube.kinds import CLUSTER_ROLE, RECOVERY_PLAN, SERVICE_ACCOUNT, Kind, Ref
-from gpusteward.kube.objects import Obj, dig, pick, version_of
+from gpusteward.kube.objects import Obj, annotations_of, dig, pick, version_of
 from gpusteward.kube.patches import merged
+from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward.releases.records import BadRecord, Record, read_manifest
 from gpusteward.releases.state import Release
 from gpusteward_render.documents import parse_objects
-
-
-@dataclass(frozen=True)
-class HookRun:
-    installer: Installer
-    uses_last_applied: bool
 
 
 def find_run(client: Client, account: str, namespace: str) -> HookRun | None:
     """An installer creates the hook's ServiceAccount for each run, just as it applies everything else."""
     obj = client.get(Ref(SERVICE_ACCOUNT, account, namespace))
     installer = creator_of(obj) if obj else None
-    return HookRun(installer, uses_last_applied(installer, obj)) if obj and installer else None
+    if not (obj and installer):
+        return None
+    return HookRun(installer, uses_last_applied(installer, obj), ARGO_TRACKING in annotations_of(obj))
 
 
 @dataclass(frozen=True)
@@ -58,13 +57,16 @@ class Takeover:
             try:
                 if self.objects.is_declared(obj):
                     again_on_conflict(partial(self._take, Ref.of(obj), [obj]))
-                elif Kind.of(obj) not in STACK_KINDS:
-                    self.objects.delete_if_left_behind(obj, self.hook.installer, self.say)
+                elif Kind.of(obj) not in STACK_KINDS and not self._is_helms_to_delete(obj):
+                    self.objects.delete_if_left_behind(obj, self.hook, self.say)
             except ApiError as error:
                 # Only our own resources can start a disruption. For the others, the installer has the last word.
                 if error.is_transient or Kind.of(obj).group == RECOVERY_PLAN.group:
                     raise
                 self.warn(f"{Ref.of(obj)} may keep what an earlier installer has set: {error.message}")
+
+    def _is_helms_to_delete(self, undeclared: Obj) -> bool:
+        return self.hook.installer.manager in known_writers(undeclared) and Ref.of(undeclared) in self._deployed
 
     def _take(self, ref: Ref, unused_read: list[Obj]) -> None:
         if not (found := unused_read.pop() if unused_read else self.objects.again(ref)):
@@ -85,7 +87,9 @@ class Takeover:
 
     def _set_last_applied(self, live: Obj) -> None:
         incoming = self.hook.installer
-        installed = extract(live, set().union(*installed_fields(live, incoming).values()))
+        # To own a map, such as an empty spec, is not to own what others have put into it.
+        maps = {path[:end] for entry in entries_of(live) for path in paths_of(entry) for end in range(len(path))}
+        installed = extract(live, set().union(*installed_fields(live, incoming).values()) - maps)
         copy = merged(installed, {"metadata": {"annotations": {LAST_APPLIED: None}}})
         text = json.dumps(merged(copy, _address(live)), separators=(",", ":"))
         metadata = {"managedFields": inherited(live, incoming), "annotations": {LAST_APPLIED: text}}
@@ -103,7 +107,7 @@ class Takeover:
                 self._object_to_the_unknown(live, earlier)
             return
         declared = self._declared(live)
-        if not earlier and not _has_strays(live, incoming, declared):
+        if not (earlier or self._follows_a_failure or _has_strays(live, incoming, declared)):
             return
         # Until the last step the entry differs from Helm's, so a hook that dies in between starts again.
         applier = replace(incoming, operation="Apply")
@@ -112,7 +116,7 @@ class Takeover:
         live = self.client.apply(merged(wanted, {"metadata": marks}), manager=incoming.manager)
         set_managers(self.client, live, inherited(live, incoming))
         if not earlier:
-            self.say(f"{ref}: removed what only a failed revision had")
+            self.say(f"{ref}: applied anew, so that nothing of a failed revision stays")
 
     def _object_to_the_unknown(self, live: Obj, earlier: Sequence[str]) -> None:
         message = (
@@ -126,6 +130,10 @@ class Takeover:
 
     def _declared(self, live: Obj) -> list[Obj]:
         return [manifest[Ref.of(live)] for manifest in (self._pending, self._deployed) if Ref.of(live) in manifest]
+
+    @property
+    def _follows_a_failure(self) -> bool:
+        return any(r.status == "failed" and r.revision > self.release.in_force.revision for r in self.release.records)
 
     @cached_property
     def _pending(self) -> dict[Ref, Obj]:
@@ -160,9 +168,15 @@ def _address(obj: Obj) -> Obj:
 
 
 def _has_strays(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
-    """Whether a spec of ours has fields that Helm set, and that are in neither manifest. Our CRDs add no defaults."""
+    """Whether a spec of ours has values that Helm set, and that are in neither manifest. Our CRDs add no defaults."""
     if Kind.of(live).group != RECOVERY_PLAN.group:
         return False
     paths = installed_fields(live, helm).get(helm, ())
     fields = ([step[2:] for step in path] for path in paths if all(step.startswith("f:") for step in path))
-    return any(steps[0] == "spec" and all(dig(obj, *steps) is None for obj in declared) for steps in fields)
+    return any(steps[0] == "spec" and not any(_has(obj, live, steps) for obj in declared) for steps in fields)
+
+
+def _has(declared: Obj, live: Obj, steps: Sequence[str]) -> bool:
+    """A map's own fields are looked at one by one."""
+    value = dig(declared, *steps)
+    return isinstance(value, dict) or bool(value == dig(live, *steps))

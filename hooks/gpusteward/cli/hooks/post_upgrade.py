@@ -55,7 +55,7 @@ def command(
     if release and account and declared is not None and (hook := find_run(target.client, account, target.namespace)):
         objects = ChartObjects(target.client, release, declared.split(","))
         for obj in (obj for kind in STACK_KINDS for obj in objects.of_kind(kind)):
-            objects.delete_if_left_behind(obj, hook.installer, say)
+            objects.delete_if_left_behind(obj, hook, say)
     errors = reconcile_once(target, settings, _JUDGING if no_controller else ("labeling", "recovery"), budget_seconds)
     # A mistake in someone else's resource shows in its status. Failing here would roll back an unrelated upgrade.
     for error in errors:
