@@ -20,7 +20,9 @@ _ABOUT_ONE = re.compile(
     r"|required|stdin|policy|helper|sh|py)$|\b(pull|existing|tls|cert) secret$|\bautomount\b|^no |^pwd$"
 )
 # A bare `key` is a selector's or a taint's, and so is `topologyKey`. In a variable's name it is seldom harmless.
-_KEY_VARIABLE = re.compile(r"KEY|[A-Z0-9_]+(?<!PUBLIC)(?<!LABEL)(?<!TAINT)(?<!TOPOLOGY)_KEY")
+_KEY_VARIABLE = re.compile(
+    r"(?:API|AUTH|ACCESS|CLIENT)_(?:TOKENS|SECRETS)|KEY|[A-Z0-9_]+(?<!PUBLIC)(?<!LABEL)(?<!TAINT)(?<!TOPOLOGY)_KEY"
+)
 _VARIABLE = r"(?:\$\(\w+\)|\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$\d|\$?\{\{[^{}]*\}\}|\$\((?:cat |<)[^()]*\))"
 _REFERENCE = re.compile(
     rf"(?:Bearer |Basic )?{_VARIABLE}(?::{_VARIABLE})?"

@@ -35,7 +35,9 @@ _PAIRS = (
     re.compile(rf"{_NAMED}[,\s]+{_QUOTE}?{_VALUE_FIELD}(?P<at>)"),
     re.compile(rf"{_VALUE_FIELD}(?P<at>)(?:{_QUOTED}|[^\n,]{{1,500}})[,\s]+{_QUOTE}?{_NAMED}"),
 )
-_LEADS_TO_ONE = r"\b(?:user set password \d+|(?:pro|ua) attach|config set (?:apikey|password|token))"
+_LEADS_TO_ONE = (
+    r"\b(?:user set password \d+|(?:pro|ua) attach|config set (?:apikey|password|token)|SMCIPMITool \S+ \S+)"
+)
 # In each, the group is the secret.
 _SHAPES = tuple(
     re.compile(pattern)
@@ -44,6 +46,8 @@ _SHAPES = tuple(
         # A login. Its password may hold any sign, and what looks like one may be a port, or an image's tag.
         r"""://((?:[^\s/:"']*:(?!\d+/)(?:(?!://|["'],)\S){1,500}|[^\s/"']{1,500}))@(?!sha256:)""",
         r"""(?<![^\s="'])([-\w.%\\]{1,64}:(?!//)[^\s/"']{1,200})@(?!sha256:)[\w\[]""",
+        # Before a host with a port, as a proxy has, a slash is no path.
+        r"""(?:(?<=://)|(?<![^\s="']))([-\w.%\\]{1,64}:(?!//)[^\s"']{1,200})@(?!sha256:)[-\w.]+:\d{2,5}\b""",
         r"""://([-\w.%]+:(?![\d$({%<])[^\s/@"']+)["']?(?:$|(?=; ))""",
         r"""[?&](?i:key|sig|signature|x-amz-signature|x-goog-signature|code)=([^\s&"']+)""",
         r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/\w+)/([-\w/@]+)",
@@ -53,7 +57,7 @@ _SHAPES = tuple(
         r"(?i)<(?:\w*password|\w*token|\w*secret|api_?key)>([^<]+)",
         r"\blogin\s+\S+\s+password\s+(\S+)",
         r"(?m)^[ \t]*(?:password|requirepass)[ \t]+([^\s=:]\S*)[ \t\r]*$",
-        rf"{_LEADS_TO_ONE} ({_VALUE.pattern})",
+        rf"{_LEADS_TO_ONE} ({_VALUE.pattern})(?<!;)",
         rf"\b(?:echo|printf)(?: -n| ['\"]?%s(?:\\n)?['\"]?)? ({_VALUE.pattern}) *\|[^|\n]{{0,200}}"
         r"(?:-stdin|passwd|sudo -S|base64)",
         rf"(?:-stdin|passwd)\b[^|\n]{{0,200}}<<< *({_VALUE.pattern})",
@@ -63,12 +67,14 @@ _SCHEME = re.compile(r"(?i)(?:basic|bearer|token|digest|negotiate|apikey) +")
 _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{24,}={0,2}")
 
 _LOGIN_FLAGS = ("-u", "-U", "--user", "--proxy-user", "--creds", "--src-creds", "--dest-creds", "--login")
+_CURLS_LOGIN = re.compile(r"-[sSkLfv]+u")
 _LOGIN = re.compile(r"(?!\d+:\d+$)[-\w.@\\${}]*[:%](.+)", re.DOTALL)
 # A short flag means what its program says. These take a secret after it.
 _SHORT_FLAGS = {
     flag: re.compile(rf"(?<![-\w])(?:{programs})(?![\w])")
     for flag, programs in {
-        "-p": r"sshpass|mysql\w*|mariadb|mongo\w*|racadm|ipmi\w*|bmc|redfish\w*|ilorest|login|-[uU]|--user(?:name)?",
+        "-p": r"sshpass|mysql\w*|mariadb|mongo\w*|racadm|ipmi\w*|bmc|redfish\w*|fence_\w+|ilorest|login"
+        r"|-[uU]|--user(?:name)?",
         "-k": r"ipmi\w*",
         "-y": r"ipmitool",
         "-a": r"redis-cli",
@@ -85,7 +91,7 @@ _HARMLESS = re.compile(
     r"|ip6?tables|logger|journalctl|systemctl|nsenter|setsebool|kubectl|docker run|nvidia-smi|dcgmi|lsblk|lsof)"
     r"[\"',]*\s"
 )
-_TAKES_ONE = re.compile(r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|ilorest|login)\b|\s--\s|\s\./\w")
+_TAKES_ONE = re.compile(r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|fence_\w+|ilorest|login)\b|\s--\s|\s\./\w")
 _TAKES_A_PORT = re.compile(r"\b(?:ssh|scp|sftp|psql)\b")
 _END_OF_COMMAND = re.compile(r"(?<!\\)\n(?![ \t]*- )|\s[|&]+\s|;\s")
 _CONTEXT = 400
@@ -104,9 +110,11 @@ def after_flag(flag: str, value: str, command: str) -> Span | None:
     if not flag.startswith("-"):
         is_announced = re.search(f"{_LEADS_TO_ONE}$", command)
         return (0, len(value)) if is_announced and not is_reference(value) and not _is_flag(value) else None
-    if flag in _LOGIN_FLAGS and (login := _LOGIN.fullmatch(value)):
+    if _takes_a_login(flag, command) and (login := _LOGIN.fullmatch(value)):
         return None if is_reference(value) or is_reference(login[1]) or "://" in value else login.span(1)
     if flag in _SHORT_FLAGS:
+        # A program inside a substitution is not the one that gets this flag.
+        command = re.sub(_SUBSTITUTION, "x", command)
         harmless, wanting = (
             max((m.end() for m in rule.finditer(f"{command} ")), default=0) for rule in (_HARMLESS, _TAKES_ONE)
         )
@@ -125,6 +133,11 @@ def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
         else:
             result.append((start, end))
     return tuple(result)
+
+
+def _takes_a_login(flag: str, command: str) -> bool:
+    is_httpies = flag in ("-a", "--auth") and re.search(r"(?:^|[\s/])https?\s", f"{command} ")
+    return bool(flag in _LOGIN_FLAGS or _CURLS_LOGIN.fullmatch(flag) or is_httpies)
 
 
 def _is_flag(word: str) -> bool:
@@ -199,7 +212,7 @@ def _by_flag(text: str, command: str) -> Iterator[Span]:
         if flag[:2] in ("-p", "-P", "-u") and len(flag) > 2 and not is_credential(flag):
             # As in `mysql -pSECRET`.
             flag, at = flag[:2], found.start() + 2
-        elif re.fullmatch(r"-[sSkLfv]+u", flag):
+        elif _CURLS_LOGIN.fullmatch(flag):
             flag = "-u"
         elif not found["gap"] and not (flag in _SHORT_FLAGS and text.startswith(("'", '"'), at)):
             continue
