@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.engine.setbacks import SECONDS_AFTER_REFUSAL
 from gpusteward.kube.kinds import JOB, NODE_SETUP, PLANNED_MAINTENANCE, POD
-from gpusteward.kube.objects import annotations_of, labels_of, name_of, uid_of
+from gpusteward.kube.objects import annotations_of, format_time, labels_of, name_of, uid_of
 from gpusteward.maintenance.holds import hold_of
 from gpusteward.recovery import jobs
 from gpusteward.recovery.records import record_of
@@ -191,3 +191,42 @@ def test_an_older_kueue_resumes_a_job_before_it_is_recorded_and_it_makes_no_pod(
         fleet.let_go()
         fleet.reach("succeeded")
     assert list(map(uid_of, fleet.jobs())) == [uid_of(job)]
+
+
+def test_a_reboot_whose_second_image_is_missing_leads_to_no_power_cycle():
+    stage = held_back("no image")
+    stage.breaks(fault=LOST)
+    (pod,) = (pod for pod in stage.cluster.all(POD) if JOB_NAME in labels_of(pod))
+    (job,) = stage.cluster.all(JOB)
+    first = {"name": "this-boot", "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}
+    stage.cluster.change(pod, {"status": {"initContainerStatuses": [first]}})
+    stage.settle()
+    let_pass(stage, 30)
+
+    stage.skip(job["spec"]["activeDeadlineSeconds"] - 38)
+    late = [{"type": name, "status": "True", "reason": "DeadlineExceeded"} for name in ("FailureTarget", "Failed")]
+    stage.cluster.change(job, {"status": {"conditions": late, "failed": 1}})
+    stage.kubernetes.stop(pod)
+    stage.settle()
+    let_pass(stage, 100, 400, 400)
+
+    assert (stage.position()[1], made(stage), stage.is_out()) == ("reboot", ["reboot"], True)
+
+
+def test_a_job_that_may_have_run_during_an_outage_is_not_taken_for_one_that_never_did():
+    stage = held_back("gated", approvals=[])
+    stage.breaks(fault=XID)
+    stage.approve("nvidia", eventId=stage.events()[0]["id"])
+    stage.settle()
+    (pod,) = (pod for pod in stage.cluster.all(POD) if JOB_NAME in labels_of(pod))
+    (job,) = stage.cluster.all(JOB)
+    stage.skip(60)
+    suspended = {"type": "Suspended", "status": "True", "lastTransitionTime": format_time(stage.cluster.now)}
+    stage.cluster.change(job, {"spec": {"suspend": True}, "status": {"conditions": [suspended]}})
+    stage.kubernetes.stop(pod)
+    stage.skip(4000)
+
+    lift(stage)
+
+    assert (stage.kubernetes.running_jobs(), stage.position()[:2]) == ([], ("failed", "gpu-reset"))
+    assert stage.is_out()

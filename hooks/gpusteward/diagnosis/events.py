@@ -109,22 +109,22 @@ def _add(by_reason: dict[str, Said], event: Obj) -> None:
 
 def last_word_on_pods_of(view: View, job: Obj) -> str:
     """The newest warning about a pod of the Job, which may be gone."""
-    events = _about_pods_of(view, job, "type=Warning")
+    try:
+        events = _about_pods_of(view, job, "type=Warning")
+    except Unreadable:
+        return ""
     return cut(max(events, key=_last_seen).get("message", ""), MAX_MESSAGE_BYTES) if events else ""
 
 
 def has_started_a_container(view: View, job: Obj) -> bool:
-    """Whether a kubelet has said so of a pod of the Job, which may be gone."""
+    """Whether a kubelet has said so of a pod of the Job, which may be gone. Raises Unreadable."""
     return bool(_about_pods_of(view, job, "reason=Started"))
 
 
 def _about_pods_of(view: View, job: Obj, fields: str) -> list[Obj]:
     source = Source(EVENT, job["metadata"]["namespace"], fields=f"{fields},involvedObject.kind=Pod", keep=_keep)
     since = parse_time(job["metadata"]["creationTimestamp"])
-    try:
-        return [e for e in view.fetch(source) if name_of(e).startswith(f"{name_of(job)}-") and _last_seen(e) >= since]
-    except Unreadable:
-        return []
+    return [e for e in view.fetch(source) if name_of(e).startswith(f"{name_of(job)}-") and _last_seen(e) >= since]
 
 
 def _newest_by_uid(view: View, beside: Obj, fields: str) -> dict[str, str] | None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from gpusteward.diagnosis.jobs import last_failure
 from gpusteward.diagnosis.pods import containers_of
 from gpusteward.inventory.nodes import boot_of, why_unready
-from gpusteward.kube.objects import Obj, dig
+from gpusteward.kube.objects import Obj, dig, pick
 from gpusteward.maintenance.job_steps import FollowJob
 from gpusteward.maintenance.jobs import started_at
 from gpusteward.maintenance.steps import Advance, Check, Failed, Outcome, Visit, Wait
@@ -51,8 +51,9 @@ class FollowReboot:
             return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
         waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting
         if isinstance(of_the_job, Wait):
-            began = {"began": True} if of_the_job.record.get("began") else {}
-            waiting = replace(waiting, actions=of_the_job.actions, record=began)
+            # A node that is down is what this Job is for, and does not make it stuck.
+            record = pick(of_the_job.record, "began") if why_unready(visit.node) else of_the_job.record
+            waiting = replace(waiting, actions=of_the_job.actions, record=record)
         if why_unready(visit.node):
             return waiting
         ending = of_the_job.overdue if isinstance(of_the_job, Wait) else of_the_job

@@ -6,7 +6,7 @@ end it at its deadline and delete the evidence, so before that it is cancelled a
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from gpusteward.diagnosis.events import has_started_a_container
 from gpusteward.diagnosis.jobs import ending_of
@@ -24,6 +24,7 @@ from gpusteward.kube.objects import (
     is_finished,
     labels_of,
     name_of,
+    parse_time,
     uid_of,
 )
 from gpusteward.maintenance.jobs import CANCELLED, QUEUED, RECREATE, STARTED, cancelling, is_unstarted, started_at
@@ -34,6 +35,8 @@ from gpusteward.text import cut
 _RECREATE_SECONDS = 120
 # One that is only slow is left until this long before its deadline. A CronJob looks only once a minute.
 _MARGIN_SECONDS = 90
+# Half of Kubernetes' default.
+_EVENTS_LAST = timedelta(minutes=30)
 _MAX_CAUSE_BYTES = 700
 _RESUMED: Obj = {"suspend": False}
 
@@ -67,6 +70,8 @@ class StartJob:
             return None
         if is_unstarted(job) and not ending_of(job, is_doom_enough=True):
             return self._start(visit, job)
+        if not pods and _may_have_run_unseen(job, visit.now):
+            return Wait(f"Job {name_of(job)} was suspended too long ago to tell if it ran", record={"began": True})
         return self._await(visit, job, pods)
 
     def _why_unwanted(self, visit: Visit) -> str:
@@ -154,6 +159,13 @@ def _waiting(visit: Visit, cause: str) -> Wait:
 
 def _never_started(visit: Visit, why: str) -> Failed:
     return Failed(f"Job {visit.hold.job} was never started, as {why}", is_cancelled=True, never_started=True)
+
+
+def _may_have_run_unseen(job: Obj, now: datetime) -> bool:
+    """Whether it was resumed for a while and then suspended, so long ago that its pod's Events may have expired."""
+    suspended, since = condition_of(job, "Suspended") or {}, started_at(job)
+    at = parse_time(moment) if (moment := suspended.get("lastTransitionTime")) else since
+    return suspended.get("status") == "True" and at > since + GRACE and now > since + _EVENTS_LAST
 
 
 def _has_stopped(job: Obj) -> bool:
