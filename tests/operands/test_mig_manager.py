@@ -8,6 +8,7 @@ from gpusteward.engine.preview import preview
 from gpusteward.engine.view import Snapshot
 from gpusteward.kube.objects import annotations_of, condition_of, dig, format_time, labels_of, uid_of
 from gpusteward.kube.patches import merged
+from gpusteward.maintenance.ledger import empty_ledger
 from gpusteward.operands.reconcilers import reconcilers
 from gpusteward.settings import Settings
 from gpusteward.vendors.nvidia import keys
@@ -18,6 +19,7 @@ from tests.operands.builders import PLUGIN, condition, only, placed_pods
 from tests.operands.test_status import NOW, a_node, decide
 from tests.rollouts.scene import Scene, maintenance
 from tests.support.objects import NS, pod, resource
+from tests.upgrades.site import gpu_pod
 
 PAUSE, GATE = "paused-for-mig-change", keys.deploy("device-plugin")
 RESTARTED = "gpusteward.dev/mig-manager-restarted"
@@ -35,9 +37,14 @@ def manager(age=3600, ready=True, operand=marks.MIG_MANAGER, **metadata):
     return merged(made, {"metadata": {"uid": "pod-1", **metadata}, "status": status})
 
 
+JOB = gpu_pod("train", mig_node()["metadata"]["name"])
+PAUSED_LEDGER = merged(empty_ledger(NS), {"data": {"pause.all": "{}"}})
 CASES = {
     "it had nothing to do": (mig_node(), manager(), RESTART),
     "it has failed": (mig_node({keys.MIG_STATE: "failed"}), manager(), RESTART),
+    "it has failed under a job": (mig_node({keys.MIG_STATE: "failed"}), manager(), JOB, []),
+    "it has failed, and all is paused": (mig_node({keys.MIG_STATE: "failed"}), manager(), PAUSED_LEDGER, []),
+    "it had nothing to do under a job": (mig_node(), manager(), JOB, RESTART),
     "in mid-change": (mig_node({keys.MIG_STATE: "pending"}), manager(), []),
     "it reboots the node": (mig_node({keys.MIG_STATE: "rebooting"}), manager(), []),
     "it has said nothing": (mig_node({keys.MIG_STATE: None}), manager(), []),

@@ -26,9 +26,13 @@ from gpusteward.kube.objects import (
     uid_of,
 )
 from gpusteward.kube.source import Source
+from gpusteward.maintenance.brake import why_braked
 from gpusteward.maintenance.errands import REBOOTING, kind_of_step
 from gpusteward.maintenance.holds import hold_of
+from gpusteward.maintenance.ledger import Ledger
 from gpusteward.operands.report import ROLLED_OUT
+from gpusteward.retention import Need, needs_of
+from gpusteward.settings import Settings
 from gpusteward.text import some_of
 from gpusteward.vendors.nvidia import keys, mig
 from gpusteward.vendors.nvidia.upgrade_marks import pauses_on
@@ -49,7 +53,8 @@ def paused_nodes(view: View) -> NewCondition | None:
     if stuck := view.select(NODE_METADATA, _standing, _STUCK):
         message = (
             f"the MIG manager has finished on {some_of(map(name_of, stuck))} and left the gates at {mig.PAUSE}, so "
-            "there is no device plugin. Its pod is restarted once for each layout; if this stays, read that pod's log"
+            "there is no device plugin. Its pod is restarted once for each layout, and after a failure only when no "
+            "pod uses the GPUs and the fleet is not paused; if this stays, read that pod's log"
         )
         return NewCondition(ROLLED_OUT, False, STUCK_REASON, message)
     if changing := view.select(NODE_METADATA, _standing, _CHANGING):
@@ -58,7 +63,7 @@ def paused_nodes(view: View) -> NewCondition | None:
     return None
 
 
-def decide_restarts(namespace: str, view: View, _key: str, now: datetime) -> Decision:
+def decide_restarts(settings: Settings, view: View, _key: str, now: datetime) -> Decision:
     if not view.all(Source(CLUSTER_POLICY)):
         return Decision()
     forget = {"metadata": {"annotations": {RESTARTED: None}}}
@@ -70,12 +75,15 @@ def decide_restarts(namespace: str, view: View, _key: str, now: datetime) -> Dec
     stuck = view.select(NODE_METADATA, _standing, _STUCK)
     if not stuck or why_stand_down(view):
         return Decision(actions)
-    managers, later = Source(POD, namespace, f"{marks.OPERAND}={marks.MIG_MANAGER}", keep=_keep_pod), []
+    managers, later = (
+        Source(POD, settings.operand_namespace, f"{marks.OPERAND}={marks.MIG_MANAGER}", keep=_keep_pod),
+        [],
+    )
     for node in filter(_is_left_in_peace, stuck):
         for pod in view.select(managers, _by_node_if_ready, name_of(node)):
             if now < (due := parse_time(pod["readySince"]) + TIME_TO_START):
                 later.append(due)
-            else:
+            elif not _would_disrupt(settings, view, node):
                 actions += _restart(node, pod)
     return Decision(actions, again_at=min(later, default=None))
 
@@ -94,6 +102,14 @@ def _restart(node: Obj, pod: Obj) -> list[Action]:
         first = Patch(node, "note the restart of its MIG manager", changes, metadata_only=True, lane=name)
     told = f"The MIG manager is restarted: {why}."
     return [first, Delete(pod, why, lane=name), Announce(node, told, STUCK_REASON, warning=True, lane=name)]
+
+
+def _would_disrupt(settings: Settings, view: View, node: Obj) -> bool:
+    """A new process tries a failed layout again, which takes the devices from whoever has them."""
+    if labels_of(node).get(keys.MIG_STATE) != "failed":
+        return False
+    need = needs_of(view, [name_of(node)], settings.operand_namespace).get(name_of(node), Need())
+    return bool(need.pods or why_braked(Ledger(view, settings.namespace)))
 
 
 def _is_left_in_peace(node: Obj) -> bool:

@@ -22,6 +22,6 @@ def reconcilers(settings: Settings) -> list[Reconciler]:
         ),
         Reconciler("operands-latecomers", partial(decide_latecomer, waiting), each=[waiting]),
         Reconciler("operands-leftovers", partial(decide_leftovers, settings.operand_namespace)),
-        Reconciler("operands-mig-manager", partial(decide_restarts, settings.operand_namespace)),
+        Reconciler("operands-mig-manager", partial(decide_restarts, settings)),
         Reconciler("operands-runtimes", Sweep(), each=[Source(CLUSTER_POLICY)]),
     ]
