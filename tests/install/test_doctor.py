@@ -73,9 +73,9 @@ def fresh(cluster):
 @pytest.fixture
 def installed(bare):
     bare.create(node("system"), gpu_node("gpu"))
-    result = gpusteward(
-        "install", "-f", "-", stdin=dump_yaml({"clusterPolicy": {"spec": only("devicePlugin")}}), cluster=bare
-    )
+    # With a plan, the trials include a repair's pod, which meets the CRDs chart's guard.
+    values = {"clusterPolicy": {"spec": only("devicePlugin")}, "recoveryPlans": {"nvidia": {"vendor": "nvidia"}}}
+    result = gpusteward("install", "-f", "-", stdin=dump_yaml(values), cluster=bare)
     assert result.exit_code == 0, result.output
     passes(bare)
     return bare

@@ -19,6 +19,7 @@ from gpusteward.kube.source import Source
 from gpusteward.releases.values import spelled
 from gpusteward.review.privileges import pod_spec
 from gpusteward.text import cut
+from gpusteward_render.node_jobs import NODE_UID
 
 _CONFIGURATIONS = [
     Kind("admissionregistration.k8s.io/v1", f"{kind}WebhookConfiguration") for kind in ("Validating", "Mutating")
@@ -186,10 +187,12 @@ def _trials(workload: Obj) -> list[Obj]:
     spec = merged(pod_spec(workload), _YET_TO_COME)
     for part in spec.keys() & {"initContainers", "containers"}:
         spec[part] = [merged(one, {"resources": {"claims": None}}) for one in spec[part]]
+    # With a node's UID and no owner, our own guard would take it for a restored pod.
+    marks = merged(pick(template["metadata"], "labels", "annotations"), {"annotations": {NODE_UID: None}})
     pod = {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": pick(template["metadata"], "labels", "annotations") | address,
+        "metadata": marks | address,
         "spec": spec,
     }
     return (
