@@ -69,6 +69,14 @@ groups:
           summary: A GPU could not be recovered.
           description: "Node {{ $labels.node }} has {{ $labels.reason }}, and its event is {{ $labels.state }}. Run `gpusteward recovery list`."
           runbook_url: docs/runbooks.md#gpustewardrecoveryfailed
+      - alert: GPUStewardRecoveryStuck
+        expr: max without (instance, pod) (gpusteward_recovery_node_job_stuck) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A repair's Job cannot start, and its node stays cordoned.
+          description: Node {{ $labels.node }} waits for it, and so do other repairs. Run `gpusteward recovery list`.
+          runbook_url: docs/runbooks.md#gpustewardrecoverystuck
       - alert: GPUStewardNodeNotQuarantined
         expr: max without (instance, pod) (gpusteward_recovery_node_not_quarantined) > 0
         for: 5m
@@ -106,7 +114,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A canary has halted a rollout, or a planned maintenance has failed on a node.
+          summary: A canary has halted a rollout, a planned maintenance has failed, or a Job is stuck on a node.
           description: Run `gpusteward rollout status {{ $labels.kind }}/{{ $labels.name }}`.
           runbook_url: docs/runbooks.md#gpustewardrolloutstopped
       - alert: GPUStewardWorkloadsStuck

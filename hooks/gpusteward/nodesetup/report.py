@@ -62,6 +62,11 @@ class Report:
         )
         return set_status(self.setup, status, f"{complete.reason}: {complete.message}")
 
+    @property
+    def is_stopped(self) -> bool:
+        """A failure has an alert of its own."""
+        return self.rollout.phase == "Halted" or any(node.state == "Stuck" for node in self.states)
+
     def warnings(self) -> list[str]:
         complete = self._complete()
         is_news = complete.reason in ("PackageFailed", "PackageStuck", "Halted") or self.stranded

@@ -81,7 +81,7 @@ class _Rollout:
             decision,
             actions=actions,
             warnings=report.warnings(),
-            readings=[*report.readings(), stopped(program.holder, rollout.phase == "Halted")],
+            readings=[*report.readings(), stopped(program.holder, report.is_stopped)],
         )
 
     def _turn(self, node: Obj) -> str:

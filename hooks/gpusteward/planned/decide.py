@@ -169,7 +169,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         decision,
         actions=[*([Require(resource, "its work is still wanted")] if is_bold else []), *decision.actions],
         warnings=[f"PlannedMaintenance {maintenance.name}: {complete.message}"] if reason in _BAD_NEWS else [],
-        readings=[stopped(maintenance.holder, reason in ("Failed", "Halted"))],
+        readings=[stopped(maintenance.holder, reason in ("Failed", "Halted", "Stuck"))],
     )
 
 

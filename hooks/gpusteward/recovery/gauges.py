@@ -18,13 +18,14 @@ NEEDING_PERSON = Gauge(
     "Events that no selector can approve, or whose Job cannot start.",
     ("plan",),
 )
+JOB_STUCK = Gauge("gpusteward_recovery_node_job_stuck", "1 while a repair's Job cannot start.", ("plan", "node"))
 OMITTED = Gauge("gpusteward_recovery_faults_omitted", "Faults for whose events there is no room.", ("plan",))
 ISOLATED = Gauge("gpusteward_recovery_nodes_isolated", "Nodes left cordoned with a broken GPU.", ("plan",))
 UNFENCED = Gauge(
     "gpusteward_recovery_node_not_quarantined", "1 while a faulty node cannot be quarantined.", ("plan", "node")
 )
 HELD_BACK = Gauge("gpusteward_recovery_held_back", "1 while approved recoveries may not start.", ("plan", "reason"))
-GAUGES = (EVENTS, FAULTS, NEEDING_PERSON, OMITTED, ISOLATED, UNFENCED, HELD_BACK)
+GAUGES = (EVENTS, FAULTS, NEEDING_PERSON, JOB_STUCK, OMITTED, ISOLATED, UNFENCED, HELD_BACK)
 
 
 def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]) -> list[Reading]:
@@ -34,6 +35,7 @@ def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Cas
         *(Reading(EVENTS, states[state], (*plan, state)) for state in get_args(EventState)),
         *(Reading(FAULTS, count, (*plan, *labels)) for labels, count in faults.items()),
         Reading(NEEDING_PERSON, sum(needs_person(ctx, told) for _, told in reports), plan),
+        *(Reading(JOB_STUCK, 1, (*plan, node)) for node in sorted({n for n, told in reports if told.is_stuck})),
         Reading(OMITTED, sum(case.omitted_faults for case in cases), plan),
         Reading(ISOLATED, len({node for node, told in reports if told.event.isolation == Isolation.DONE}), plan),
         *(Reading(UNFENCED, 1, (*plan, node)) for node in sorted({n for n, told in reports if told.not_quarantined})),
