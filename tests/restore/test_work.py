@@ -3,7 +3,7 @@
 import pytest
 
 from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import CONFIG_MAP, JOB, NODE_HISTORY, POD, RECOVERY_PLAN, WORKLOAD_RUN
+from gpusteward.kube.kinds import CONFIG_MAP, JOB, NODE_HISTORY, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
 from gpusteward.kube.objects import condition_of, dig, labels_of, name_of
 from gpusteward.kube.patches import merged
 from gpusteward.maintenance.holds import hold_of
@@ -61,6 +61,18 @@ def test_a_maintenance_and_a_repair_go_on_where_they_were(cluster, scene):
     assert [entry["outcome"] for entry in cluster.get(NODE_HISTORY, "a")["spec"]["entries"]] == ["succeeded"]
     assert sum(key.startswith("slot.") for key in cluster.get(CONFIG_MAP, NAME, NS)["data"]) == 1
     assert scene.cordoned() == ["broken"]
+
+
+def test_an_exported_maintenance_with_another_selector_takes_the_nodes_of_that(cluster, scene):
+    scene.add_nodes("a")
+    scene.add_nodes("b", pool="other")
+    work = cluster.create(maintenance(hold=True, rollout={"paused": True}))
+    scene.settle()
+    exported = as_restored(cluster.client.get(Ref.of(work)))
+    cluster.delete(work)
+    cluster.create(merged(exported, {"spec": {"nodeSelector": {"pool": "other"}}}))
+    scene.settle()
+    assert scene.status(work)["selection"] == ["b"]
 
 
 def test_a_halted_rollout_stays_halted_though_its_cause_has_passed(cluster, scene):

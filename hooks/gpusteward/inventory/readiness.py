@@ -8,7 +8,7 @@ from gpusteward.engine.view import View
 from gpusteward.inventory.inherited import inherited_daemon_sets, is_ready_pod_of, is_served_by_nvidia
 from gpusteward.inventory.pods import PODS, by_node
 from gpusteward.kube.kinds import DAEMON_SET
-from gpusteward.kube.objects import Obj, dig, has_labels, is_deleting, labels_of, name_of, pick
+from gpusteward.kube.objects import Obj, annotations_of, dig, has_labels, is_deleting, labels_of, name_of, pick
 from gpusteward.kube.source import Source
 from gpusteward.vendors.nvidia import keys
 from gpusteward.vendors.nvidia.upgrade_marks import pauses_on
@@ -44,7 +44,13 @@ def _keep(daemon_set: Obj) -> Obj:
         daemon_set["metadata"], "name", "namespace", "uid", "resourceVersion", "labels", "deletionTimestamp"
     )
     selector = dig(daemon_set, "spec", "template", "spec", "nodeSelector", default={})
-    return pick(daemon_set, "apiVersion", "kind") | {"metadata": metadata, "nodeSelector": selector}
+    # No node is to get one that only stays for its jobs.
+    is_going = is_deleting(daemon_set) or marks.LEAVING in annotations_of(daemon_set)
+    return pick(daemon_set, "apiVersion", "kind") | {
+        "metadata": metadata,
+        "nodeSelector": selector,
+        "isGoing": is_going,
+    }
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,7 @@ class Operands:
             return _inherited_on(self.view, node, inherited_daemon_sets(self.view), PODS)
         daemon_sets = self.view.all(Source(DAEMON_SET, self.namespace, marks.OPERAND, keep=_keep))
         placed = {
-            labels_of(d)[marks.OPERAND]
-            for d in daemon_sets
-            if has_labels(node, d["nodeSelector"]) and not is_deleting(d)
+            labels_of(d)[marks.OPERAND] for d in daemon_sets if has_labels(node, d["nodeSelector"]) and not d["isGoing"]
         }
         present = (pod["operand"] for pod in self.view.select(PODS, by_node, name_of(node))) if placed else ()
         ready = {operand.component for operand in present if operand and operand.is_ready}
@@ -94,9 +98,9 @@ def lacks_of(view: View, namespace: str, nodes: Sequence[Obj]) -> dict[str, list
                 lacks[name_of(node)].add(component)
     for daemon_set in view.all(Source(DAEMON_SET, namespace, marks.OPERAND)):
         component = labels_of(daemon_set)[marks.OPERAND]
-        if component not in _NEEDED or is_deleting(daemon_set):
+        if component not in _NEEDED or (kept := _keep(daemon_set))["isGoing"]:
             continue
-        selector, status = _keep(daemon_set)["nodeSelector"], daemon_set.get("status") or {}
+        selector, status = kept["nodeSelector"], daemon_set.get("status") or {}
         placed = [name_of(node) for node in nodes if has_labels(node, selector) and not is_served_by_nvidia(node)]
         is_current = status.get("observedGeneration") == daemon_set["metadata"].get("generation")
         if is_current and status.get("numberReady") == status.get("desiredNumberScheduled") == len(placed):

@@ -64,7 +64,10 @@ def _judge(view: View, policy: Policy, graceful: bool) -> tuple[NewCondition, bo
     if graceful and (message := why_held(view)):
         return NewCondition(CONDITION, False, "DiscoveryLost", message), False
     if kept := _marked(view, keys.KEPT_FOR):
-        message = f"the labels of the stack stay for {kept}. To remove them now, annotate the node {FORCE_REMOVAL}=true"
+        message = (
+            f"the labels of the stack stay for {kept}. To take the stack from under those pods, annotate the node "
+            f"{FORCE_REMOVAL}=true"
+        )
         return NewCondition(CONDITION, False, GPUS_IN_USE, message), False
     if left := _marked(view, keys.LEFT_TO):
         message = (

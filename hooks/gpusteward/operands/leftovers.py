@@ -24,15 +24,15 @@ def decide_leftovers(namespace: str, view: View, _key: str, _now: datetime) -> D
         for kind in (DAEMON_SET, SERVICE_ACCOUNT)
         for obj in view.select(owned.source_of(kind, namespace), _by_leaving, "leaving")
     )
-    actions, held_back = [], []
+    actions, warnings = [], []
     for holdings in dict.fromkeys(Holdings.holding(obj, namespace) for obj in marked):
         if holdings.owner_kind in owned.OPERAND_KINDS and not holdings.owners(view):
             removal = remove_all(view, holdings, holdings.read(view), f"{holdings.owner} is gone")
             # A resource may have come that our cache has yet to show.
             if removal.actions and not holdings.owners(Snapshot.uncached(view)):
                 actions += removal.actions
-            held_back += [f"{holdings.owner} is gone, and {removal.waiting}"] if removal.waiting else []
-    return Decision(actions, warnings=held_back, held_back=held_back)
+            warnings += [f"{holdings.owner} is gone, and {removal.waiting}"] if removal.waiting else []
+    return Decision(actions, warnings=warnings)
 
 
 def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *, is_forced: bool = False) -> Removal:

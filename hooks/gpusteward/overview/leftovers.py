@@ -31,8 +31,8 @@ def _leftover(view: View, holdings: Holdings, daemonsets: list[Obj]) -> Rollout:
         note = f"It is gone, and nothing manages the DaemonSets that it left: {names}. Recreate it, or delete them."
     elif needs := describe(needs_of(view, nodes, holdings.namespace, with_claims=True)):
         note = (
-            f"It is deleted, and its operands stay for {needs}. Put it back to keep them. To remove them now, annotate "
-            f"those nodes {FORCE_REMOVAL}=true."
+            f"It is deleted, and its operands stay for {needs}. Put it back to keep them. To take them from under "
+            f"those pods, annotate the node {FORCE_REMOVAL}=true."
         )
     else:
         note = "It is deleted, and its last operands are being removed."

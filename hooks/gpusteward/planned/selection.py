@@ -9,6 +9,7 @@ from textwrap import wrap
 from gpusteward.engine.actions import Action, Patch
 from gpusteward.kube.objects import Obj, annotations_of, name_of
 from gpusteward.maintenance.records import digest
+from gpusteward.planned.records import Maintenance
 from gpusteward_render.api.base import GROUP
 
 SELECTED = f"{GROUP}/selected"
@@ -19,7 +20,7 @@ _LENGTH = 10
 def remember_selection(resource: Obj, names: Iterable[str]) -> list[Action]:
     if _remembered(resource) is not None:
         return []
-    text = f"{name_of(resource)}/" + "".join(digest(name, length=_LENGTH) for name in names)
+    text = f"{_identity(resource)}/" + "".join(digest(name, length=_LENGTH) for name in names)
     return [Patch(resource, "remember its nodes", {"metadata": {"annotations": {SELECTED: text}}})]
 
 
@@ -30,6 +31,10 @@ def selected_before(resource: Obj, names: Iterable[str]) -> list[str] | None:
 
 
 def _remembered(resource: Obj) -> set[str] | None:
-    """A copy under another name is another maintenance."""
-    name, _, digests = annotations_of(resource).get(SELECTED, "").partition("/")
-    return set(wrap(digests, _LENGTH)) if name == name_of(resource) else None
+    identity, _, digests = annotations_of(resource).get(SELECTED, "").partition("/")
+    return set(wrap(digests, _LENGTH)) if identity == _identity(resource) else None
+
+
+def _identity(resource: Obj) -> str:
+    """A copy with another name, selector or work is another maintenance."""
+    return digest(name_of(resource), Maintenance.of(resource).work)

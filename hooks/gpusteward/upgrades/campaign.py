@@ -74,6 +74,7 @@ def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime
         max_unavailable=most,
         objection=partial(_objection, settings, context),
         evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
+        declared_version=digest(driver | {"upgradePolicy": None}),
         awaited=policy.wait_for_completion.pod_selector,
         has_it=lambda node: not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision)),
     )

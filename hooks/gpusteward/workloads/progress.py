@@ -13,17 +13,17 @@ _STARTED = "Started"
 def remember_progress(run: Obj) -> list[Action]:
     if not has_started(run):
         return []
-    text = f"{name_of(run)}/{dig(outcome_of(run), 'type', default=_STARTED)}"
+    text = f"{run['identity']}/{dig(outcome_of(run), 'type', default=_STARTED)}"
     mark = Patch(run, "a restore must not run it again", {"metadata": {"annotations": {PROGRESS: text}}})
     return [] if annotations_of(run).get(PROGRESS) == text else [mark]
 
 
 def after_a_restore(run: Obj, job: Obj | None, now: datetime) -> list[Action]:
     """Empty unless the run had started before it lost its status. `job` has its name, and is not owned by it."""
-    name, _, state = annotations_of(run).get(PROGRESS, "").partition("/")
-    # A copy under another name is another run.
-    if name != name_of(run) or has_started(run):
+    identity, _, state = annotations_of(run).get(PROGRESS, "").partition("/")
+    if identity != run["identity"] or has_started(run):
         return []
+    name = name_of(run)
     if state == _STARTED and job and labels_of(job).get(RUN_LABEL) == name:
         return [
             Patch(job, "it is the Job of a restored run", {"metadata": {"ownerReferences": [owner_reference(run)]}})

@@ -3,8 +3,9 @@
 from gpusteward.diagnosis.jobs import TTL, keep_job
 from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED, keep_pod
 from gpusteward.kube.kinds import JOB, POD, WORKLOAD_RUN
-from gpusteward.kube.objects import Obj, annotations_of, condition_of, dig, pick
+from gpusteward.kube.objects import Obj, annotations_of, condition_of, dig, name_of, pick
 from gpusteward.kube.source import Source
+from gpusteward.maintenance.records import digest
 from gpusteward.workloads.shortfall import WANTED_PODS
 from gpusteward_render.api.base import GROUP
 
@@ -20,6 +21,8 @@ _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creat
 def keep_run(run: Obj) -> Obj:
     """Finished runs pile up, so the template of one whose Job exists is dropped."""
     kept = run | {"metadata": pick(run["metadata"], *_METADATA) | {"annotations": pick(annotations_of(run), PROGRESS)}}
+    # A copy with another name or template is another run.
+    kept["identity"] = digest(name_of(run), dig(run, "spec", "jobTemplate"))
     if not has_started(run):
         return kept
     return kept | {"spec": run["spec"] | {"jobTemplate": {"spec": pick(template_of(run), TTL)}}}

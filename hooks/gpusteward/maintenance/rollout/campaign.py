@@ -43,6 +43,8 @@ class Campaign:
     awaited: str = ""
     # For a standing that may be behind: whether a node that is DONE has no older version.
     has_it: Callable[[Obj], bool] = lambda node: True
+    # Where `version` depends on more than the spec, and so changes in a restore: the spec's part of it.
+    declared_version: str = ""
 
 
 @dataclass(frozen=True)

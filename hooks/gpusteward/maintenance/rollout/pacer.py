@@ -24,7 +24,7 @@ from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, Grou
 
 STOPPED = Gauge(
     "gpusteward_rollout_stopped",
-    "1 while a canary has halted a rollout, or a maintenance has failed.",
+    "1 while a canary has halted a rollout, a maintenance has failed, or work on a node is stuck.",
     ("kind", "name"),
 )
 
@@ -36,9 +36,7 @@ def stopped(holder: str, is_stopped: bool) -> Reading:
 class Pacer:
     def __init__(self, runner: Runner, campaign: Campaign) -> None:
         self.runner, self.campaign, self._rules = runner, campaign, campaign.rules
-        self.status = with_lost_halt(
-            recalled(campaign.resource, campaign.version, runner.now), runner.ledger, campaign.resource
-        )
+        self.status = with_lost_halt(recalled(campaign.resource, campaign.version, runner.now), runner.ledger, campaign)
         end, protect = self._rules.patience_ends(self.status), self._rules.policy.protect
         is_patient = not (end and runner.now >= end)
         self._protection = Protection(protect.pod_selector if protect and is_patient else "")
@@ -74,7 +72,7 @@ class Pacer:
                 runner.turn(node, partial(_give_back, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
         verdict.status = _told(verdict, fleet)
-        remember_halt(verdict.status, runner.ledger, self.campaign.resource)
+        remember_halt(verdict.status, runner.ledger, self.campaign)
         return verdict
 
     def _why_stalled(self, node: Obj) -> str:
