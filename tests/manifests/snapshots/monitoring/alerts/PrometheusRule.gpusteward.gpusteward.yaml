@@ -88,6 +88,15 @@ spec:
       for: 2m
       labels:
         severity: warning
+    - alert: GPUStewardRecoveryStuck
+      annotations:
+        description: Node {{ $labels.node }} waits for it, and so do other repairs. Run `gpusteward recovery list`.
+        runbook_url: docs/runbooks.md#gpustewardrecoverystuck
+        summary: A repair's Job cannot start, and its node stays cordoned.
+      expr: max without (instance, pod) (gpusteward_recovery_node_job_stuck) > 0
+      for: 10m
+      labels:
+        severity: warning
     - alert: GPUStewardNodeNotQuarantined
       annotations:
         description: Node {{ $labels.node }} could not be quarantined, as when maxNodes is reached. Run `gpusteward recovery
@@ -129,7 +138,7 @@ spec:
       annotations:
         description: Run `gpusteward rollout status {{ $labels.kind }}/{{ $labels.name }}`.
         runbook_url: docs/runbooks.md#gpustewardrolloutstopped
-        summary: A canary has halted a rollout, or a planned maintenance has failed on a node.
+        summary: A canary has halted a rollout, a planned maintenance has failed, or a Job is stuck on a node.
       expr: max without (instance, pod) (gpusteward_rollout_stopped) > 0
       for: 5m
       labels:
