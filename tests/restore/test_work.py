@@ -62,6 +62,10 @@ def test_a_maintenance_and_a_repair_go_on_where_they_were(cluster, scene):
     assert sum(key.startswith("slot.") for key in cluster.get(CONFIG_MAP, NAME, NS)["data"]) == 1
     assert scene.cordoned() == ["broken"]
 
+    assert "patch Node broken: hand it over, still cordoned" in scene.cli("uninstall", "--dry-run")
+    assert "says: broken" in " ".join(scene.cli("uninstall").split())
+    assert scene.cordoned() == ["broken"]
+
 
 def test_an_exported_maintenance_with_another_selector_takes_the_nodes_of_that(cluster, scene):
     scene.add_nodes("a")

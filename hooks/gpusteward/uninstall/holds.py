@@ -4,9 +4,13 @@ from datetime import datetime
 
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.view import View
+from gpusteward.inventory.nodes import NODES
+from gpusteward.kube.objects import annotations_of, name_of
+from gpusteward.maintenance.holds import ISOLATED, is_cordoned
 from gpusteward.nodesetup import reconcilers as nodesetup
 from gpusteward.planned import reconcilers as planned
 from gpusteward.recovery import reconcilers as recovery
+from gpusteward.text import some_of
 from gpusteward.uninstall.release import Release
 from gpusteward.upgrades import reconcilers as upgrades
 
@@ -15,5 +19,15 @@ _HOLDERS = (recovery.HOLDERS, upgrades.HOLDERS, nodesetup.HOLDERS, planned.HOLDE
 
 def give_back(release: Release, view: View, now: datetime) -> Decision:
     """Each capability reads the ledger for itself, so only one may write at a time."""
-    decisions = [each.uninstall(release.settings, view, now) for each in _HOLDERS]
+    decisions = wind_ups(release, view, now)
     return max(decisions, key=lambda decision: (bool(decision.actions or decision.unread), bool(decision.warnings)))
+
+
+def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
+    return [each.uninstall(release.settings, view, now) for each in _HOLDERS]
+
+
+def left_cordoned(view: View) -> str:
+    """A sentence, if any node is."""
+    names = [name_of(node) for node in view.all(NODES) if is_cordoned(node) and ISOLATED in annotations_of(node)]
+    return f"these nodes stay cordoned, as their annotation {ISOLATED} says: {some_of(names, limit=20)}" * bool(names)

@@ -19,7 +19,7 @@ from gpusteward.text import some_of
 from gpusteward.uninstall import controller
 from gpusteward.uninstall.agents import remove_agents
 from gpusteward.uninstall.blockers import blockers, running_jobs
-from gpusteward.uninstall.holds import give_back
+from gpusteward.uninstall.holds import give_back, left_cordoned
 from gpusteward.uninstall.leftovers import end_ownership, remove_leftovers
 from gpusteward.uninstall.marks import remove_marks, why_marks_stay
 from gpusteward.uninstall.release import Release
@@ -112,6 +112,7 @@ class Procedure:
         self.warnings = [announcement.why for announcement in news]
         if why := why_marks_stay(release, view):
             self.warnings.append(f"our labels and annotations stay on the nodes, because {why}")
+        self.warnings += filter(None, [left_cordoned(view)])
         if strangers := unclaimed(release, view):
             listed = some_of(strangers, limit=len(strangers))
             self.warnings.append(f"these have our labels but may be someone's copies, so they stay: {listed}")

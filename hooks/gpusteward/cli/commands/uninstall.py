@@ -1,7 +1,7 @@
 import sys
 import time
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 import click
 
@@ -23,6 +23,7 @@ from gpusteward.text import some_of
 from gpusteward.uninstall import chart, gitops
 from gpusteward.uninstall.blockers import running_jobs
 from gpusteward.uninstall.discovery import discover
+from gpusteward.uninstall.holds import wind_ups
 from gpusteward.uninstall.procedure import Procedure
 from gpusteward.uninstall.release import Release
 from gpusteward.uninstall.resources import removals
@@ -128,8 +129,14 @@ def _refuse_while_git_wants_it(view: View, objects: list[Obj]) -> list[Obj]:
 
 def _preview(release: Release, view: View, objects: list[Obj], *, is_owner: bool) -> None:
     found = removals(release, view) if is_owner else []
+    decisions = wind_ups(release, view, datetime.now(UTC)) if is_owner else []
+    winding_up = (action for decision in decisions for action in decision.actions)
     journal = Journal()
-    for action in (*(action for removal in found for action in removal.actions), *chart.remove_objects(objects)):
+    for action in (
+        *winding_up,
+        *(action for removal in found for action in removal.actions),
+        *chart.remove_objects(objects),
+    ):
         journal.record(action)
     for blocker in running_jobs(release.settings, view) if is_owner else ():
         warn(f"the uninstall is blocked: {blocker}")
