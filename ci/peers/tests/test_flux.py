@@ -181,7 +181,9 @@ def test_an_approval_goes_when_it_is_removed_after_a_move_to_flux_and_back(flux:
             flux.run(f"helm upgrade --install -n {NS} {CRDS} {crds}")
             flux.run(f"helm upgrade --install -n {NS} {MAIN} {chart} -f values.json")
         else:
-            flux.run(f"gpusteward install -f values.json --reset-values --from-release {MAIN} --from-release {CRDS}")
+            # With the HelmRelease's crds.enabled=false it would leave the CRDs release alone.
+            flags = f"--set crds.enabled=true --reset-values --from-release {MAIN} --from-release {CRDS}"
+            flux.run(f"gpusteward install -f values.json {flags}")
 
     def approvals() -> list[str]:
         (live,) = flux.cluster.all(RECOVERY_PLAN)
