@@ -78,15 +78,12 @@ def lasting_pods(flux: Flux) -> dict[str, str]:
 
 
 @contextmanager
-def hook_with(flux: Flux, hook: str, fate: Fate | None, *, once: bool = False) -> Iterator[None]:
-    """With no fate, the hook runs."""
-    seen: list[str] = []
+def hook_with(flux: Flux, hook: str, fate: Fate | None) -> Iterator[None]:
+    """With no fate the hook runs, as it always does in a rollback."""
 
     def script(pod: Obj) -> Fate | None:
-        if labels_of(pod).get("app.kubernetes.io/component") != hook:
-            return None
-        seen.append(uid_of(pod))
-        return None if once and uid_of(pod) != seen[0] else fate
+        is_hook = labels_of(pod).get("app.kubernetes.io/component") == hook
+        return fate if is_hook and "pending-rollback" not in statuses(flux) else None
 
     flux.cluster.kubelet.scripts.append(script)
     yield
@@ -94,12 +91,14 @@ def hook_with(flux: Flux, hook: str, fate: Fate | None, *, once: bool = False) -
     flux.cluster.kubelet.revisit()
 
 
-def fail(flux: Flux, release: Obj, hook: str = "pre-upgrade") -> None:
-    """Commits a HelmRelease, and makes a hook fail in Flux's attempt at it. In a rollback the same hook works."""
-    with hook_with(flux, hook, Fate(exit_code=1, message="the hook is told to fail"), once=True):
+@contextmanager
+def failed(flux: Flux, release: Obj, hook: str = "pre-upgrade") -> Iterator[None]:
+    """Commits a HelmRelease, and waits for a hook to fail it. Flux may retry at once, so the hook keeps failing."""
+    with hook_with(flux, hook, Fate(exit_code=1, message="the hook is told to fail")):
         flux.commit(release)
         assert flux.outcome()["status"] == "False"
-    assert hook in dig(condition_of(flux.release(), "Released"), "message")
+        assert hook in dig(condition_of(flux.release(), "Released"), "message")
+        yield
 
 
 def statuses(flux: Flux, namespace: str = NS) -> list[str]:
@@ -159,7 +158,8 @@ def test_no_failed_hook_crashes_the_controller(flux: Flux, first: str) -> None:
     flux.roll_out(example(CRDS))
 
     for number, hook in enumerate(("pre-upgrade", "post-upgrade")):
-        fail(flux, main(change(number)), hook)
+        with failed(flux, main(change(number)), hook):
+            flux.assert_alive()
         flux.run(f"flux reconcile helmrelease {MAIN} -n {HOME} --force")
     await_stack(flux)
 
@@ -239,14 +239,16 @@ def test_the_checks_show_a_failed_stalled_or_suspended_helmrelease_and_their_com
     flux.roll_out(example(CRDS), main())
     assert_healthy(flux)
 
-    fail(flux, main(change(1)))
-    flux.run(advice(flux, "failed"))
+    with failed(flux, main(change(1))):
+        repair = advice(flux, "failed")
+    flux.run(repair)
     assert_healthy(flux)
 
     # After the rollback Helm's own record looks healthy.
-    fail(flux, main(change(2), upgrade=REMEDIATE), "post-upgrade")
-    assert statuses(flux)[-1] == "deployed"
-    flux.run(advice(flux, "stalled"))
+    with failed(flux, main(change(2), upgrade=REMEDIATE), "post-upgrade"):
+        assert statuses(flux)[-1] == "deployed"
+        repair = advice(flux, "stalled")
+    flux.run(repair)
     assert_healthy(flux)
 
     flux.run(f"flux suspend helmrelease {MAIN} -n {HOME}")
@@ -263,8 +265,9 @@ def test_the_checks_find_records_in_another_namespace_and_a_failure_that_leaves_
     advice(flux, "failed")
     assert "misspelt" in flux.shell(CHECKS[-1]).stdout
 
-    fail(flux, main(change(1), storageNamespace=None))
-    flux.run(advice(flux, "failed"))
+    with failed(flux, main(change(1), storageNamespace=None)):
+        repair = advice(flux, "failed")
+    flux.run(repair)
     assert_healthy(flux)
 
 
@@ -275,8 +278,7 @@ def test_the_printed_repair_installs_again_after_an_uninstall_as_remediation(
     flux: Flux, pre_delete: Fate | None, left: list[str]
 ) -> None:
     flux.roll_out(example(CRDS))
-    with hook_with(flux, "pre-delete", pre_delete):
-        fail(flux, main(install=REMEDIATE), "post-upgrade")
+    with hook_with(flux, "pre-delete", pre_delete), failed(flux, main(install=REMEDIATE), "post-upgrade"):
         assert statuses(flux) == left
         repair = advice(flux, "failed")
     flux.run(repair)
