@@ -297,7 +297,7 @@ class Life:
         """With every part of the chart that VALUES leave out, and one more resource of each kind."""
         guard = ("install", "gpusteward-crds", crds_chart(), "--set=crds.enabled=false", "-n", NS)
         self.cluster.run("helm4", *guard)
-        more = merged(EVERYTHING, {"rbac": {"namespaces": [TEAM, "default"]}})
+        more = merged(EVERYTHING, {"rbac": {"namespaces": [TEAM, "kube-public"]}})
         charts = {
             **declared("gpusteward-crds", {"crds": {"enabled": False}}),
             **declared("gpusteward", VALUES | {"controller": {"enabled": False}}),
