@@ -44,7 +44,7 @@ class Story:
 
         self.decision = decide_run(Settings(), Snapshot(load), "default/train", at(seconds))
         for action in self.decision.actions:
-            if isinstance(action, Patch) and action.subresource:
+            if isinstance(action, Patch) and action.target["kind"] == self.run["kind"]:
                 self.run = merged(self.run, action.changes)
             elif isinstance(action, Announce):
                 self.announced.append((action.reason, action.warning))
@@ -69,7 +69,7 @@ def test_the_job_is_deleted_at_the_limit_but_only_after_the_outcome_is_stored():
     assert condition_of(story.run, "Failed")["status"] == "True"
     assert not any(isinstance(action, Delete) for action in story.decision.actions)
     story.look(1001, HEALTHY)
-    assert [type(action) for action in story.decision.actions] == [Delete]
+    assert [type(action) for action in story.decision.actions if action.target["kind"] == "Job"] == [Delete]
 
 
 def test_without_a_limit_a_run_never_times_out():

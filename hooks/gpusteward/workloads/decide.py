@@ -29,11 +29,10 @@ def decide_run(settings: Settings, view: View, key: str, now: datetime) -> Decis
     is_in_reach = settings.workload_namespaces is None or namespace in settings.workload_namespaces
     # One cache serves every namespace, where we may read them all.
     scope = None if settings.workload_namespaces is None else namespace
-    if is_in_reach and (remembering := remember_progress(run)):
-        return Decision(remembering)
+    remembering = remember_progress(run) if is_in_reach else []
     if outcome_of(run):
         seen = set_status(run, Status(observed_generation=run["metadata"]["generation"]), "the run is over")
-        return Decision([*(_tidy(view, run, scope) if is_in_reach else ()), *seen])
+        return Decision([*(_tidy(view, run, scope) if is_in_reach else ()), *seen, *remembering])
     try:
         decision = (
             _advance(settings, view, run, scope, now)
@@ -44,7 +43,8 @@ def decide_run(settings: Settings, view: View, key: str, now: datetime) -> Decis
         if not error.is_forbidden:
             raise
         decision = _out_of_reach(run, "Forbidden", str(error), now)
-    return replace(decision, readings=[Reading(UNFINISHED, 1, (state_of(run),))] if state_of(run) else [])
+    readings = [Reading(UNFINISHED, 1, (state_of(run),))] if state_of(run) else []
+    return replace(decision, actions=[*decision.actions, *remembering], readings=readings)
 
 
 def _advance(settings: Settings, view: View, run: Obj, scope: str | None, now: datetime) -> Decision:
