@@ -221,10 +221,13 @@ def test_a_job_that_may_have_run_during_an_outage_is_not_taken_for_one_that_neve
     (pod,) = (pod for pod in stage.cluster.all(POD) if JOB_NAME in labels_of(pod))
     (job,) = stage.cluster.all(JOB)
     stage.skip(60)
-    suspended = {"type": "Suspended", "status": "True", "lastTransitionTime": format_time(stage.cluster.now)}
-    stage.cluster.change(job, {"spec": {"suspend": True}, "status": {"conditions": [suspended]}})
+    suspended = {"type": "Suspended", "status": "True", "lastTransitionTime": format_time(stage.cluster.time)}
+    stage.cluster.change(
+        stage.cluster.change(job, {"spec": {"suspend": True}}), {"status": {"conditions": [suspended]}}
+    )
     stage.kubernetes.stop(pod)
     stage.skip(4000)
+    stage.settle()
 
     lift(stage)
 

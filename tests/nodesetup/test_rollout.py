@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.kube.errors import ApiError
 from gpusteward.kube.kinds import EVENT, JOB, NODE, NODE_SETUP, POD
-from gpusteward.kube.objects import condition_of, dig
+from gpusteward.kube.objects import condition_of, dig, uid_of
 from gpusteward.nodesetup.reconcilers import reconcilers
 from gpusteward.settings import Settings
 from gpusteward_sandbox.fleet import node
@@ -174,10 +174,9 @@ def test_a_job_that_pod_security_gives_no_pod_says_so_and_keeps_saying_so_when_i
     cluster.create(node("n1"), node_setup(package(privileged=True)))
     with steward.running("nodesetup"):
         assert "violates PodSecurity" in summary(reaches(cluster, "PackageStuck"), "message")
-        cluster.patch(*cluster.all(JOB, "locked"), {"spec": {"activeDeadlineSeconds": 1}})
-        message = summary(reaches(cluster, "PackageFailed"), "message")
-    assert "deadline" in message
-    assert "violates PodSecurity" in message
+        first = cluster.patch(*cluster.all(JOB, "locked"), {"spec": {"activeDeadlineSeconds": 1}})
+        wait_for(lambda: {uid_of(job) for job in cluster.all(JOB, "locked")} - {uid_of(first)}, "its successor")
+        assert "violates PodSecurity" in summary(reaches(cluster, "PackageStuck"), "message")
 
 
 def test_without_a_setup_neither_all_full_nodes_nor_any_pod_is_cached(steward):

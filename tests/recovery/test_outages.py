@@ -57,14 +57,17 @@ def test_no_reset_starts_while_a_watch_is_failing(fleet, proxy, kind):
     assert len(fleet.jobs()) == 1
 
 
-def test_a_job_that_cannot_be_made_ends_the_try_and_spends_nothing(fleet, proxy):
+def test_a_job_that_cannot_be_made_is_waited_for_and_spends_nothing(fleet, proxy):
     fleet.intel("a", approvals=[ONCE])
     refuse(fleet, proxy, 500, creates_a_job)
     fleet.skip(602)
     fleet.settle()
     (event,) = fleet.events()
-    assert (event["state"], "could not be made" in event["stateMessage"]) == ("failed", True)
-    assert (fleet.is_untouched(), fleet.approvals()) == (True, {"once": "active"})
+    assert (event["state"], "has not started: it was rejected" in event["stateMessage"]) == ("blocked", True)
+    assert (event["needsPerson"], fleet.approvals()) == (True, {"once": "active"})
+    proxy.intercept = lambda request: None
+    fleet.skip(61)
+    fleet.reach("succeeded")
 
 
 def test_a_job_that_is_throttled_is_not_a_failed_try(fleet, proxy):

@@ -25,6 +25,8 @@ from gpusteward_render.node_jobs import BOOT
 
 # For Kubernetes to say that a Job is past its deadline.
 SLACK_SECONDS = 60
+# For this long, a busy or failing API server needs nobody's help.
+_PASSING = timedelta(seconds=60)
 
 
 def is_a_start(action: Action) -> bool:
@@ -73,7 +75,8 @@ class MakeJob:
         if not (setback.is_transient or advice_on(setback.message, namespace) or visit.hold.changed):
             return Failed(f"Job {self.name} was rejected: {setback.message}")
         why = f"Job {self.name} has not started: it was rejected: {with_advice(setback.message, namespace)}"
-        return Wait(why, None, [create], is_stuck=True)
+        is_passing = setback.is_transient and visit.now < (visit.hold.step_since or visit.now) + _PASSING
+        return Wait(why, None, [create], is_stuck=not is_passing)
 
 
 @dataclass(frozen=True)
