@@ -14,11 +14,10 @@ from gpusteward.engine.actions import Patch
 from gpusteward.engine.caches import Caches
 from gpusteward.engine.engine import Engine
 from gpusteward.engine.reconciler import Decision, Reconciler
-from gpusteward.inventory.election import VENDOR_POLICIES
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.kube.cache import Cache, Timing, Unreadable
 from gpusteward.kube.connection import Connection
-from gpusteward.kube.kinds import NODE, POD, SERVICE_ACCOUNT, Ref
+from gpusteward.kube.kinds import NODE, POD, SERVICE_ACCOUNT, VENDOR_CLUSTER_POLICY, Ref
 from gpusteward.kube.lease import Election
 from gpusteward.kube.source import Source
 from gpusteward.settings import Settings
@@ -144,7 +143,7 @@ def test_a_watch_waits_as_long_as_retry_after_says(steward, proxy, policy):
 def test_a_throttled_read_past_the_caches_is_logged_and_waits_as_long_as_retry_after_says(steward, proxy, caplog):
     def decide(view, key, now):
         # An absent API is asked for again and again, which serves as a clock.
-        return Decision(view.all(VENDOR_POLICIES[0]) + view.fetch(NODE_METADATA))
+        return Decision(view.all(Source(VENDOR_CLUSTER_POLICY)) + view.fetch(NODE_METADATA))
 
     proxy.intercept = lambda request: Refuse(429, retry_after=600) if request.path == "/api/v1/nodes" else None
     with steward.running(reconcilers=[Reconciler("test", decide)], proxy=proxy, timing=Timing(absent_api_poll=0.05)):

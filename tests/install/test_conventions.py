@@ -85,7 +85,7 @@ def test_what_we_go_by_cannot_be_replaced_and_no_installer_takes_an_operand_for_
         assert labels_of(obj).items() <= labels_of(by_name[obj["kind"], name_of(obj)]).items()
         if obj["kind"] == "DaemonSet":
             assert "app.kubernetes.io/instance" not in labels_of(by_name["DaemonSet", name_of(obj)])
-            assert not annotations_of(by_name["DaemonSet", name_of(obj)])
+            assert list(annotations_of(by_name["DaemonSet", name_of(obj)])) == ["gpusteward.dev/made-as"]
 
 
 @pytest.mark.parametrize(

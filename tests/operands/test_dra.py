@@ -155,8 +155,7 @@ def test_each_missing_prerequisite_says_what_to_do_and_is_noticed_once_done(clus
         wait_until_rolled_out(cluster, "GPUCluster", "g", pods=3)
 
         cluster.delete(ours(cluster, "GPUCluster", "g"))
-        wait_for(lambda: not ours(cluster, "GPUCluster", "g"))
-    assert operands(cluster, GPU_CLUSTER) == []
+        wait_for(lambda: not ours(cluster, "GPUCluster", "g") and operands(cluster, GPU_CLUSTER) == [])
 
 
 @needs_dra

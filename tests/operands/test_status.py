@@ -10,7 +10,7 @@ from gpusteward.engine.view import Snapshot
 from gpusteward.inventory.nodes import NODE_METADATA
 from gpusteward.kube.client import Client
 from gpusteward.kube.connection import Connection
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, EVENT, NAMESPACE, NVIDIA_DRIVER
+from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, EVENT, NAMESPACE, NVIDIA_DRIVER, SERVICE_ACCOUNT
 from gpusteward.kube.objects import condition_of, format_time, labels_of, name_of
 from gpusteward.kube.patches import merged
 from gpusteward.operands.fleet import OS_ID
@@ -243,14 +243,18 @@ def test_among_many_stuck_pods_a_sample_is_kept_and_still_names_one():
     assert sum("status" in kept for kept in view.all(source)) == 20
 
 
-def test_with_no_resource_nothing_is_watched_but_the_resources_their_daemonsets_and_waiting_driver_pods(
+def test_with_no_resource_nothing_is_watched_but_the_resources_their_leftovers_and_waiting_driver_pods(
     cluster, steward
 ):
     cluster.create(gpu_node("a"))
     own = [r for r in reconcilers(steward.settings) if r.name.startswith("operands-")]
     with steward.running(reconcilers=own) as engine:
         assert engine.settle(60)
-        expected = {source_of(DAEMON_SET, NS), *(source for r in own for source in r.each)}
+        expected = {
+            source_of(DAEMON_SET, NS),
+            source_of(SERVICE_ACCOUNT, NS),
+            *(source for r in own for source in r.each),
+        }
         assert {cache.source for cache in engine.caches.running()} == expected
 
 

@@ -23,6 +23,7 @@ each_release = pytest.mark.parametrize(
 )
 # It is a race which writes of a status land before the stop, and when the journal moves to the history.
 _UNSTEADY = {"resource": {"status": None}, "node": {"annotations": {JOURNAL: None}}}
+_BEFORE_ANY_WRITE = {"resource": {"status": None, "finalizers": None}}
 
 
 def cases_of(steps, half):
@@ -81,7 +82,9 @@ def test_todays_code_finishes_after_each_write_of_the_last_release(bare, operati
         assert writes == {case: writes_of(case) for case in cases}
         seen = scene.look()
         for case, step in cases.items():
-            assert merged(capture(scene, seen, case), _UNSTEADY) == merged(step, _UNSTEADY), case
+            # The finalizer is no counted write, so before the first one it may or may not be there.
+            unsteady = _UNSTEADY if writes_of(case) else _UNSTEADY | _BEFORE_ANY_WRITE
+            assert merged(capture(scene, seen, case), unsteady) == merged(step, unsteady), case
 
         apply_todays_crds(bare)
         finish(scene, history, Today(bare), late)

@@ -20,7 +20,7 @@ spec:
     - expression: >-
         has(request.userInfo.extra) && 'authentication.kubernetes.io/node-name' in request.userInfo.extra &&
         [dyn(oldObject), dyn(object)].all(slice, slice == null || has(slice.spec.nodeName) &&
-          slice.spec.nodeName in request.userInfo.extra['authentication.kubernetes.io/node-name'])
+        slice.spec.nodeName in request.userInfo.extra['authentication.kubernetes.io/node-name'])
       reason: Forbidden
       message: The DRA plugin may write only the ResourceSlices of the node that its pod runs on.
 ---

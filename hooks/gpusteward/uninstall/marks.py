@@ -28,11 +28,11 @@ from gpusteward_render.api.base import GROUP
 # manager, so the API server takes the name of their program.
 _OPERANDS = ("driver-manager", "nvidia-mig-manager")
 # The keys of NVIDIA's that we write, and those of our own that we do not.
-_NVIDIAS_KEYS = keys.DEPLOY_LABELS | {
+_NVIDIAS_KEYS = {
     *(keys.PRESENT, keys.MODE, keys.OWNER, keys.UPGRADE_STATE, keys.MIG_CONFIG),
     *(keys.AUTO_UPGRADE, BEGAN_CORDONED),
 }
-_FOR_PEOPLE = (keys.TAKE_OVER, FORCE_REMOVAL)
+_FOR_PEOPLE = (keys.OPT_OUT, keys.TAKE_OVER, FORCE_REMOVAL)
 
 
 def why_marks_stay(release: Release, view: View) -> str | None:
@@ -94,7 +94,9 @@ def _writers(node: Obj, part: str, key: str) -> set[str]:
     """Where a restore has lost who wrote a key, its name tells."""
     entries = dig(node, "metadata", "managedFields", default=())
     writers = [e for e in entries if f"f:{key}" in _fields(e, part) and not _has_restored(e)]
-    is_ours_by_name = key in _NVIDIAS_KEYS or (key.startswith(f"{GROUP}/") and key not in _FOR_PEOPLE)
+    is_ours_by_name = key in _NVIDIAS_KEYS or (
+        key.startswith((f"{GROUP}/", keys.deploy(""))) and key not in _FOR_PEOPLE
+    )
     return {entry["manager"] for entry in writers} or ({FIELD_MANAGER} if is_ours_by_name else set())
 
 

@@ -29,8 +29,7 @@ spec:
   - name: the-dra-plugin
     expression: request.userInfo.username == 'system:serviceaccount:gpusteward:nvidia-dra-driver-kubelet-plugin'
   validations:
-  - expression: |-
-      has(request.userInfo.extra) && 'authentication.kubernetes.io/node-name' in request.userInfo.extra && [dyn(oldObject), dyn(object)].all(slice, slice == null || has(slice.spec.nodeName) &&
-        slice.spec.nodeName in request.userInfo.extra['authentication.kubernetes.io/node-name'])
+  - expression: has(request.userInfo.extra) && 'authentication.kubernetes.io/node-name' in request.userInfo.extra && [dyn(oldObject),
+      dyn(object)].all(slice, slice == null || has(slice.spec.nodeName) && slice.spec.nodeName in request.userInfo.extra['authentication.kubernetes.io/node-name'])
     reason: Forbidden
     message: The DRA plugin may write only the ResourceSlices of the node that its pod runs on.
