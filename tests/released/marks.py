@@ -48,7 +48,7 @@ def ending_of(job):
 
 
 def may_run(job):
-    return not job["spec"].get("suspend") and not ending_of(job)
+    return not job["spec"].get("suspend") and job["spec"].get("parallelism") != 0 and not ending_of(job)
 
 
 def is_ready(pod):
