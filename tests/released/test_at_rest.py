@@ -39,7 +39,7 @@ def facts(value, path=""):
     return {fact for key, each in inner if key not in _FOR_PEOPLE for fact in facts(each, f"{path}/{key}")}
 
 
-def carry_on(fleet, program):
+def carry_on(fleet, program, unknown=()):
     cluster, before = fleet.cluster, facts(fleet.stored())
     earlier_jobs = set(map(name_of, cluster.all(JOB, NS)))
 
@@ -55,7 +55,7 @@ def carry_on(fleet, program):
         return sorted((entry["node"], entry["kind"], entry.get("outcome") or "open") for entry in entries)
 
     program.reconcile()
-    assert sorted(before - facts(fleet.stored())) == []
+    assert sorted(before - facts(fleet.stored()) - set(unknown)) == []
 
     (event,) = events_of(cluster.get(RECOVERY_PLAN, "repair"))
     program.run("recovery", "approve", event["id"], "--yes")
@@ -101,7 +101,8 @@ def test_todays_code_opens_all_that_a_release_stored_and_carries_on(cluster, ver
 def test_the_last_release_opens_all_that_todays_code_stored_and_carries_on(cluster):
     fleet, released = Fleet(cluster), Released(cluster)
     fleet.make(Today(cluster))
-    carry_on(fleet, released)
+    # It drops the one field that it does not know, which is about a Job that has ended.
+    carry_on(fleet, released, [("/Node/held/metadata/annotations/gpusteward.dev/maintenance/began", True)])
 
 
 @pytest.mark.slow
