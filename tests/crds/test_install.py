@@ -220,9 +220,10 @@ def test_one_release_cannot_hold_both_charts(cluster):
 
 @pytest.mark.slow
 def test_crds_that_flux_installs_are_left_to_it(bare):
-    bare.run("helm4", "install", "crds", crds_chart(), "-n", NS, "--create-namespace")
-    for crd in bare.all(CRD):
-        bare.patch(crd, {"metadata": {"labels": {"helm.toolkit.fluxcd.io/namespace": "flux-system"}}})
+    # Flux has its labels in the stored manifest too. On the CRDs alone, they may be left from an earlier one.
+    labels = {"helm.toolkit.fluxcd.io/name": "crds", "helm.toolkit.fluxcd.io/namespace": "flux-system"}
+    flags = ("-n", NS, "--create-namespace", "-f", "-")
+    bare.run("helm4", "install", "crds", crds_chart(), *flags, stdin=json.dumps({"commonLabels": labels}))
     by_hand = ["--no-hooks", "--set", "crds.enabled=false,controller.enabled=false,clusterPolicy.enabled=false"]
     bare.run("helm4", "install", "gpusteward", main_chart(), "-n", NS, *by_hand)
     result = install(bare, "--dry-run")
