@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from gpusteward.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, JOB
-from gpusteward.kube.objects import condition_of, dig
+from gpusteward.kube.objects import condition_of
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox import released
 from gpusteward_sandbox.sandbox import Sandbox
@@ -83,9 +83,5 @@ class Applied:
 
 def delete_the_policy(cluster: Sandbox) -> None:
     cluster.run("kubectl", "delete", "gscp", "--all", "--cascade=foreground", "--wait=false")
-
-    def is_waiting() -> bool:
-        (policy,) = cluster.all(CLUSTER_POLICY)
-        return "default/trainer" in dig(condition_of(policy, "Ready"), "message", default="")
-
-    wait_for(is_waiting, "the deletion to wait for the job")
+    wait_for(lambda: not cluster.all(CLUSTER_POLICY), "the policy to go")
+    assert "its operands stay for pod default/trainer" in cluster.gpusteward("status", "-o", "json").stdout

@@ -85,7 +85,8 @@ OTHERS_CRDS = [
 def test_no_request_is_forbidden_and_no_rule_goes_unused(bare):
     Life(bare).live()
 
-    requests = [r for r in bare.requests() if r["user"]["username"].startswith(ACCOUNTS)]
+    # A request whose token has just lost its account has no user.
+    requests = [r for r in bare.requests() if r["user"].get("username", "").startswith(ACCOUNTS)]
     assert [(r["user"]["username"], r["verb"], r["requestURI"]) for r in requests if was_denied(r)] == []
 
     granted = grants(template(VALUES))
