@@ -36,11 +36,8 @@ spec:
       == object.metadata.name
     reason: Forbidden
     message: The agent may write only to the Node that its pod runs on.
-  - expression: |-
-      variables.metadata.all(one, one.all(field, field == 'managedFields' ||
-        variables.metadata.all(other, field in other && other[field] == one[field]))) &&
-      variables.status.all(one, one.all(field, field == 'conditions' ||
-        variables.status.all(other, field in other && other[field] == one[field]))) &&
-      variables.others[0] == variables.others[1]
+  - expression: variables.metadata.all(one, one.all(field, field == 'managedFields' || variables.metadata.all(other, field
+      in other && other[field] == one[field]))) && variables.status.all(one, one.all(field, field == 'conditions' || variables.status.all(other,
+      field in other && other[field] == one[field]))) && variables.others[0] == variables.others[1]
     reason: Forbidden
     message: The agent may change only the condition GPUStewardFault.
