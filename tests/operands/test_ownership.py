@@ -8,6 +8,7 @@ from gpusteward.engine.actions import Delete
 from gpusteward.engine.view import Snapshot
 from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, GPU_CLUSTER, Kind, Ref
 from gpusteward.kube.objects import dig, labels_of, name_of
+from gpusteward.kube.patches import merged
 from gpusteward.operands.owned import OWNERLESS, component_of
 from gpusteward.operands.resources import decide_resource
 from gpusteward.settings import Settings
@@ -140,6 +141,18 @@ def test_a_driver_pod_without_a_daemonset_goes_with_its_policy_unless_the_operan
     view = Snapshot.of_objects([policy, pod("stray", "a", NS, labels_of(account)), *[link] * is_orphaning])
     actions = decide_resource(CLUSTER_POLICY, Settings(), view, "p", datetime.now(UTC)).actions
     assert [name_of(a.target) for a in actions if isinstance(a, Delete)] == ([] if is_orphaning else ["stray"])
+
+
+def test_an_operand_that_has_lost_its_owner_is_adopted_only_if_that_is_not_being_deleted():
+    spec = only("devicePlugin")
+    policy = resource("ClusterPolicy", "p", spec, uid="1", generation=1, finalizers=[FINALIZER])
+    link = merged(manifests_of("ClusterPolicy", spec)[0], {"metadata": {"uid": "2"}})
+    view = Snapshot.of_objects([policy, link])
+    first, second, *_ = decide_resource(CLUSTER_POLICY, Settings(), view, "p", datetime.now(UTC)).actions
+    assert [(each.verb, name_of(each.target)) for each in (first, second)] == [
+        ("require", "p"),
+        ("patch", name_of(link)),
+    ]
 
 
 @pytest.mark.slow

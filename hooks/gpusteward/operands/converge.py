@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
-from gpusteward.engine.actions import Action
+from gpusteward.engine.actions import Action, Require
 from gpusteward.engine.reconciler import Decision
 from gpusteward.engine.status import NewCondition
 from gpusteward.engine.view import View
@@ -17,7 +17,7 @@ from gpusteward.operands.basis import default_versions, version_field, versions_
 from gpusteward.operands.changes import Changes, apply_wanted, describe_taken, is_workload
 from gpusteward.operands.continuity import Continuity
 from gpusteward.operands.mig_manager import STUCK_REASON, paused_nodes
-from gpusteward.operands.owned import Holdings, address_of, component_of, hand_to
+from gpusteward.operands.owned import Holdings, address_of, component_of, hand_to, was_orphaned
 from gpusteward.operands.removal import CLAIMS_HELD, Removal, remove
 from gpusteward.operands.report import APPLIED, CURRENT, PREREQUISITES, READY, ROLLED_OUT, SUPPORTED, Report
 from gpusteward.operands.rollout import GRACE, Count, count_pods, why_lagging
@@ -91,8 +91,11 @@ def converge(view: View, owners: Sequence[Obj], holdings: Holdings, now: datetim
     before = condition_of(owner, READY) or {}
     refusal = before["message"] if changes.applies and before.get("reason") == _REFUSED else None
     held_back = [f"{subject}: {why}" for why in (removal.waiting, *(condition.message for condition in current)) if why]
+    # Our cache may show what an orphaning deletion has done before it shows the deletion.
+    check = [Require(owner, "it is not being deleted")] if any(map(was_orphaned, live)) else []
     return Decision(
         actions=[
+            *check,
             *(action for obj in staying for action in hand_to(obj, owners)),
             *_reporting_refusal(changes.applies, report_refusal),
             *removal.actions,

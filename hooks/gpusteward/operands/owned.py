@@ -157,6 +157,10 @@ def our_references(obj: Obj) -> list[Obj]:
     return [ref for ref in dig(obj, "metadata", "ownerReferences", default=()) if ref["apiVersion"] == API_VERSION]
 
 
+def was_orphaned(obj: Obj) -> bool:
+    return is_our_work(obj) and component_of(obj) not in OWNERLESS and not our_references(obj)
+
+
 def hand_to(obj: Obj, owners: Sequence[Obj]) -> list[Action]:
     ours, wanted = our_references(obj), references(obj, owners)
     if not is_our_work(obj) or _by_uid(ours) == _by_uid(wanted):

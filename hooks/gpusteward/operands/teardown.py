@@ -13,7 +13,7 @@ from gpusteward.kube.objects import Obj, annotations_of, is_deleting, is_made_by
 from gpusteward.kube.source import Source
 from gpusteward.operands import owned
 from gpusteward.operands.leftovers import remove_all
-from gpusteward.operands.owned import Holdings, component_of
+from gpusteward.operands.owned import Holdings
 from gpusteward.operands.report import Report
 from gpusteward.releases.marks import ARGO_TRACKING
 from gpusteward.retention import is_forced
@@ -35,7 +35,7 @@ def let_go(settings: Settings, view: View, owner: Obj, heirs: Sequence[Obj], now
         handovers = [action for obj in live for action in owned.hand_to(obj, heirs)]
         report = Report.halted("ignored", "Deleting", f"{owner['kind']} {name_of(heirs[0])} has the operands")
         return Decision([*handovers, *report.write(owner, now), *remove_finalizer(owner)])
-    if any(map(_was_orphaned, live)):
+    if any(map(owned.was_orphaned, live)):
         report = Report.halted("ignored", "Deleting", "Its operands stay for a later resource.")
         return Decision([*report.write(owner, now), *remove_finalizer(owner)])
 
@@ -61,7 +61,3 @@ def _argo_cds_hook(settings: Settings, view: View, owner: Obj) -> Obj | None:
     labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=pre-delete"
     jobs = view.all(Source(JOB, settings.namespace, labels, keep=dict))
     return next((job for job in jobs if is_made_by(job, "argocd") and not is_deleting(job)), None)
-
-
-def _was_orphaned(obj: Obj) -> bool:
-    return owned.is_our_work(obj) and component_of(obj) not in owned.OWNERLESS and not owned.our_references(obj)
