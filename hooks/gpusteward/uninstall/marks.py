@@ -67,8 +67,11 @@ def remove_marks(release: Release, view: View, _now: datetime) -> Decision:
 
 
 def _with_marks(node: Obj) -> Obj:
-    labels = {key for key, value in labels_of(node).items() if _is_our_label(key, value, _writers(node, "labels", key))}
-    annotations = {key for key in annotations_of(node) if _writers(node, "annotations", key) == {FIELD_MANAGER}}
+    entries = [entry for entry in dig(node, "metadata", "managedFields", default=()) if not _has_restored(entry)]
+    labels = {
+        key for key, value in labels_of(node).items() if _is_our_label(key, value, _writers(entries, "labels", key))
+    }
+    annotations = {key for key in annotations_of(node) if _writers(entries, "annotations", key) == {FIELD_MANAGER}}
     # A new install must not repeat a repair that has failed.
     annotations -= {RECORD} if '"events"' in annotations_of(node).get(RECORD, "") else set()
     metadata = identity(node)["metadata"] | {"labels": pick(labels_of(node), HOSTNAME)}
@@ -90,10 +93,9 @@ def _is_our_label(key: str, value: str, writers: set[str]) -> bool:
     return is_plain and bool(writers) and writers <= {FIELD_MANAGER, *_OPERANDS}
 
 
-def _writers(node: Obj, part: str, key: str) -> set[str]:
+def _writers(entries: list[Obj], part: str, key: str) -> set[str]:
     """Where a restore has lost who wrote a key, its name tells."""
-    entries = dig(node, "metadata", "managedFields", default=())
-    writers = [e for e in entries if f"f:{key}" in _fields(e, part) and not _has_restored(e)]
+    writers = [entry for entry in entries if f"f:{key}" in _fields(entry, part)]
     is_ours_by_name = key in _NVIDIAS_KEYS or (
         key.startswith((f"{GROUP}/", keys.deploy(""))) and key not in _FOR_PEOPLE
     )
