@@ -1,11 +1,11 @@
 """Field managers of NVIDIA's objects. Helm 4 refuses to change a field that another manager has set."""
 
+from gpusteward.crds.patches import HELM
 from gpusteward.engine.actions import Action, Patch
 from gpusteward.kube.client import FIELD_MANAGER
 from gpusteward.kube.objects import Obj, annotations_of
 from gpusteward.releases.marks import RELEASE_NAME
 
-_HELM = "helm"
 _GITOPS = ("helm-controller", "argocd-controller")
 
 
@@ -13,9 +13,9 @@ def give_spec_to_helm(obj: Obj) -> list[Action]:
     """For a resource of a Helm release that we have created again. Flux and Argo CD take fields by force anyway."""
     entries = obj["metadata"].get("managedFields", [])
     created = [one for one in entries if one["manager"] == FIELD_MANAGER and "f:spec" in one.get("fieldsV1", ())]
-    if not created or RELEASE_NAME not in annotations_of(obj) or any(one["manager"] == _HELM for one in entries):
+    if not created or RELEASE_NAME not in annotations_of(obj) or any(one["manager"] == HELM for one in entries):
         return []
-    given = [one | {"manager": _HELM, "operation": "Apply"} if one in created else one for one in entries]
+    given = [one | {"manager": HELM, "operation": "Apply"} if one in created else one for one in entries]
     return [Patch(obj, "Helm manages its fields again", {"metadata": {"managedFields": given}})]
 
 

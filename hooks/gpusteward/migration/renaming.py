@@ -9,6 +9,7 @@ from copy import deepcopy
 
 from gpusteward.engine.actions import Action, Create, Delete, Patch
 from gpusteward.engine.view import View
+from gpusteward.inventory.systems import KERNEL
 from gpusteward.kube import kinds
 from gpusteward.kube.objects import Obj, dig, is_deleting, name_of, uid_of
 from gpusteward.kube.source import Source
@@ -17,14 +18,13 @@ from gpusteward.migration.record import Record, Rename, write_record
 from gpusteward.migration.revisions import is_observed, mark_current, revisions_of, selected_by
 from gpusteward.migration.stages import Due
 
-_KERNEL = "feature.node.kubernetes.io/kernel-version.full"
 _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 _LONGEST_NAME = 63
 
 
 def name_under(driver: Obj, daemonset: Obj) -> str:
     """What NVIDIA's operator calls this DaemonSet when the NVIDIADriver has its present UID."""
-    kernel = dig(daemonset, "spec", "template", "spec", "nodeSelector", _KERNEL)
+    kernel = dig(daemonset, "spec", "template", "spec", "nodeSelector", KERNEL)
     text = f"{uid_of(driver)}-{kernel}" if dig(driver, "spec", "usePrecompiled") else uid_of(driver)
     # FNV-1a of 32 bits, with its decimal digits spelled as Kubernetes spells a revision's hash.
     number = 0x811C9DC5
