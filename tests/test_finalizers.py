@@ -2,20 +2,20 @@
 
 import pytest
 
-from gpusteward.engine.executor import Executor
-from gpusteward.engine.status import remove_finalizer
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import Ref
-from gpusteward.kube.objects import dig
+from gpusteward.runtime.engine.executor import Executor
+from gpusteward.runtime.engine.status import remove_finalizer
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import dig
 from gpusteward_render.api.base import FINALIZER
 from gpusteward_render.api.registry import definitions
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
-from tests.nodesetup.builders import package
-from tests.recovery.fleet import INTEL, ONCE, Fleet
+from tests.controllers.node_setup.builders import package
+from tests.controllers.recovery.fleet import INTEL, ONCE, Fleet
+from tests.controllers.workload_run.builders import job_spec, workload_run
 from tests.support.objects import needs_dra, resource
-from tests.workloads.builders import job_spec, workload_run
 
 # Kubernetes would write these as 4 and 8Gi.
 AS_TYPED = {"resources": {"limits": {"cpu": "4000m", "memory": "8192Mi"}}}

@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks.labeling import wait_until_idle
 from benchmarks.measuring import measured, report
 from benchmarks.recovery import NAMESPACE, PLAN, position, spread
-from gpusteward.kube.kinds import NODE, Ref
-from gpusteward.kube.objects import condition_of, dig
-from gpusteward.vendors.model import AGENT_CONDITION
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import condition_of, dig
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.controller import controller_process

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox
 

@@ -6,7 +6,7 @@ import sys
 import time
 
 from benchmarks.crd_check import MEASURED, TEXT, widget, widgets
-from gpusteward.kube.kinds import Kind, Ref
+from gpusteward.runtime.kube.kinds import Kind, Ref
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox
 from gpusteward_sandbox.waiting import wait_for
 

@@ -12,9 +12,9 @@ from benchmarks.labeling import wait_until_idle
 from benchmarks.large_fleet import PODS_A_NODE, Fleet, large_fleet
 from benchmarks.measuring import measured, report
 from benchmarks.recovery import position
-from gpusteward.kube.cache import Timing
-from gpusteward.kube.kinds import NODE, Ref
-from gpusteward.kube.objects import dig, name_of
+from gpusteward.runtime.kube.cache import Timing
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import dig, name_of
 from gpusteward_sandbox.controller import ControllerProcess, controller_process
 from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.tools import tool

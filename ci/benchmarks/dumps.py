@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.measuring import measured, report
 from benchmarks.realistic import realistic_node, workload_pod
-from gpusteward.kube.objects import Obj
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import API_VERSION
 
 USUAL = 200

@@ -18,14 +18,14 @@ from pathlib import Path
 
 from benchmarks.measuring import report
 from benchmarks.memory import MemoryCluster
-from gpusteward.kube.kinds import JOB, NODE, RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, annotations_of, dig, format_time, labels_of, name_of, pick, uid_of
-from gpusteward.kube.patches import merged
-from gpusteward.maintenance.holds import all_holds, is_cordoned
-from gpusteward.recovery import jobs
-from gpusteward.recovery.decide import decide_plan
-from gpusteward.settings import Settings
-from gpusteward.vendors.table import REMEDIES
+from gpusteward.controllers.recovery.decide import decide_plan
+from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.fleet.holds import all_holds, is_cordoned
+from gpusteward.fleet.vendors.table import REMEDIES
+from gpusteward.runtime.kube.kinds import JOB, NODE, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, labels_of, name_of, pick, uid_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.node_jobs import NODE_NAME, NODE_UID
 from gpusteward_sandbox.fleet import node

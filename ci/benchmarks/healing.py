@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from functools import partial
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.engine.engine import Engine
-from gpusteward.engine.view import Snapshot
-from gpusteward.kube.connection import Connection
-from gpusteward.kube.kinds import CLUSTER_POLICY, Ref
-from gpusteward.kube.objects import Obj, labels_of
-from gpusteward.operands.owned import Holdings
-from gpusteward.operands.resources import decide_resource
-from gpusteward.settings import Settings
+from gpusteward.controllers.operands.owned import Holdings
+from gpusteward.controllers.operands.resources import decide_resource
+from gpusteward.runtime.engine.engine import Engine
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.connection import Connection
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, Ref
+from gpusteward.runtime.kube.objects import Obj, labels_of
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox

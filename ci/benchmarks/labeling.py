@@ -13,13 +13,13 @@ from pathlib import Path
 
 from benchmarks.measuring import report
 from benchmarks.realistic import realistic_node
-from gpusteward.engine.actions import Patch
-from gpusteward.engine.view import Snapshot
-from gpusteward.kube.kinds import NODE
-from gpusteward.kube.objects import Obj, labels_of, name_of
-from gpusteward.labeling.nodes import decide_node
-from gpusteward.settings import Settings
-from gpusteward.vendors.nvidia.keys import OWNER
+from gpusteward.controllers.labeling.nodes import decide_node
+from gpusteward.fleet.vendors.nvidia.keys import OWNER
+from gpusteward.runtime.engine.actions import Patch
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.kinds import NODE
+from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.controller import ControllerProcess, controller_process

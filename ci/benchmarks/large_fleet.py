@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from benchmarks.realistic import pod_of, realistic_node, workload_pod
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import CONTROLLER_REVISION, DAEMON_SET, NODE, Ref
-from gpusteward.kube.objects import Obj, has_labels, labels_of, name_of, owner_reference, pick
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET, NODE, Ref
+from gpusteward.runtime.kube.objects import Obj, has_labels, labels_of, name_of, owner_reference, pick
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.crds import our_crds
 from gpusteward_render.operands import marks

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from gpusteward.cli.main import main
-from gpusteward.engine.reconciler import Decision, Reconciler
-from gpusteward.labeling import reconcilers as labeling
-from gpusteward.settings import Settings
+from gpusteward.controllers.labeling import reconcilers as labeling
+from gpusteward.runtime.engine.reconciler import Decision, Reconciler
+from gpusteward.runtime.settings import Settings
 
 _KEPT: list[object] = []
 _SOUND = labeling.reconcilers

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
 
-from gpusteward.engine.actions import Action, Create, Delete, Evict, Patch
-from gpusteward.engine.view import View
-from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, format_time, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.kube.source import Source
-from gpusteward.kube.store import Store
+from gpusteward.runtime.engine.actions import Action, Create, Delete, Evict, Patch
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj, format_time, name_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.store import Store
 
 
 class MemoryCluster(View):

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from datetime import timedelta
 
-from gpusteward.kube.objects import Obj, format_time, owner_reference, parse_time, pick
+from gpusteward.runtime.kube.objects import Obj, format_time, owner_reference, parse_time, pick
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.podstatus import Fate, status_for
 

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.labeling import wait_until_idle
 from benchmarks.measuring import report
 from benchmarks.realistic import realistic_node
-from gpusteward.kube.kinds import JOB, NODE, RECOVERY_PLAN, RESOURCE_SLICE, Kind, Ref
-from gpusteward.kube.objects import Obj, dig, labels_of, name_of
-from gpusteward.recovery.jobs import EVENT_ID
+from gpusteward.controllers.recovery.remedies.jobs import EVENT_ID
+from gpusteward.runtime.kube.kinds import JOB, NODE, RECOVERY_PLAN, RESOURCE_SLICE, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, name_of
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox import gpus

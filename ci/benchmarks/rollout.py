@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from gpusteward.maintenance.rollout import order
-from gpusteward.maintenance.rollout.model import Group
-from gpusteward.maintenance.rollout.rules import Rules
+from gpusteward.disruption.rollout import order
+from gpusteward.disruption.rollout.model import Group
+from gpusteward.disruption.rollout.rules import Rules
 from gpusteward_render.api.rollout import Protect, Rollout, RolloutStatus
 
 NODES, RACK, GPUS, LIMIT, BUSY = 512, 16, 8, 16, 0.9

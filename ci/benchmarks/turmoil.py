@@ -5,10 +5,19 @@ import re
 from collections import Counter
 
 from benchmarks.realistic import realistic_node
-from gpusteward.kube.kinds import DAEMON_SET, JOB, NODE, NODE_SETUP, PLANNED_MAINTENANCE, POD, RESOURCE_SLICE, Ref
-from gpusteward.kube.objects import Obj, dig, labels_of, uid_of
-from gpusteward.recovery import jobs
-from gpusteward.vendors.nvidia import keys
+from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import (
+    DAEMON_SET,
+    JOB,
+    NODE,
+    NODE_SETUP,
+    PLANNED_MAINTENANCE,
+    POD,
+    RESOURCE_SLICE,
+    Ref,
+)
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, uid_of
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.fleet import gpu_node, node

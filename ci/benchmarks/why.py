@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from benchmarks.measuring import measured, report
 from benchmarks.realistic import realistic_node, workload_pod
-from gpusteward.kube.kinds import POD
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.kinds import POD
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_sandbox.sandbox import start_sandbox
 from gpusteward_sandbox.tools import tool
 from gpusteward_sandbox.waiting import wait_for

@@ -7,7 +7,7 @@ import click
 
 from e2e import downloads, isolation
 from e2e.host import missing_packages, why_unfit
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.tools import tool
 
 TESTS = Path(__file__).parent / "tests"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from e2e.cluster import CRDS_RELEASE, FAULT, PROFILE_OF, RELEASE, Cluster
-from gpusteward.kube.kinds import NODE, Kind, Ref
-from gpusteward.kube.objects import Obj, dig
-from gpusteward.vendors.model import AGENT_CONDITION
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.runtime.kube.kinds import NODE, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_sandbox.waiting import wait_for
 

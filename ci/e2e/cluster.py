@@ -9,11 +9,11 @@ from pathlib import Path
 
 from e2e import images
 from e2e.programs import run
-from gpusteward.errors import Problem
-from gpusteward.kube.client import Client
-from gpusteward.kube.connection import Connection
-from gpusteward.kube.kinds import CRD, NAMESPACE, NODE, POD, Kind, Ref
-from gpusteward.kube.objects import Obj, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.connection import Connection
+from gpusteward.runtime.kube.kinds import CRD, NAMESPACE, NODE, POD, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, labels_of, name_of
 from gpusteward_render.api.base import API_VERSION, GROUP
 from gpusteward_sandbox.tools import tool
 

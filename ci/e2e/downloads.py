@@ -13,7 +13,7 @@ from pathlib import Path
 
 from e2e.isolation import DIE_WITH_CALLER
 from e2e.programs import run
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox.tools import cache_folder
 

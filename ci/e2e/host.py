@@ -6,7 +6,7 @@ from pathlib import Path
 
 from e2e import cgroups, isolation
 from e2e.programs import run
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox.tools import cache_folder
 

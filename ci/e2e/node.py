@@ -13,7 +13,7 @@ from e2e import images, isolation
 from e2e.host import CNI_PLUGINS
 from e2e.isolation import STATE
 from e2e.programs import run
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.tools import tool
 from gpusteward_sandbox.waiting import wait_for

@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 
 
 def run(*command: str | Path, **options: Any) -> str:

@@ -6,7 +6,7 @@ import click
 
 from gitops import isolation, registry
 from gitops.host import why_unfit
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.tools import argocd_versions, tool
 
 

@@ -1,7 +1,7 @@
 """The Applications that go into Git, and the parent that syncs them."""
 
 from gitops.settings import APPLICATION, ARGOCD_NAMESPACE
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import parse_objects
 

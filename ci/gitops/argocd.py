@@ -13,9 +13,9 @@ from gitops import applications, registry, servers, settings, status
 from gitops.applications import PARENT
 from gitops.repository import Repository
 from gitops.settings import APPLICATION, ARGOCD_NAMESPACE
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj, dig
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox
 from gpusteward_sandbox.waiting import wait_for

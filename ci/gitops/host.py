@@ -4,7 +4,7 @@ import shutil
 
 from e2e.programs import run
 from gitops import isolation, registry
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.debian import is_within_reach
 
 

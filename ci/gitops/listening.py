@@ -2,7 +2,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.waiting import wait_for
 
 

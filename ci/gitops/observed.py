@@ -1,7 +1,7 @@
 """What tests compare before and after a sync."""
 
-from gpusteward.kube.kinds import CRD, DEPLOYMENT, Kind
-from gpusteward.kube.objects import Obj, name_of
+from gpusteward.runtime.kube.kinds import CRD, DEPLOYMENT, Kind
+from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward_render.api.base import GROUP
 from gpusteward_sandbox.sandbox import Sandbox
 

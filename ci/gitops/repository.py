@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from e2e.programs import run
-from gpusteward.kube.objects import Obj, name_of
+from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward_render.documents import dump_yaml
 
 

@@ -2,8 +2,8 @@
 
 import secrets
 
-from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import read_objects
 from gpusteward_sandbox.sandbox import Sandbox

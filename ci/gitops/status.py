@@ -1,6 +1,6 @@
 """What an Application says of itself."""
 
-from gpusteward.kube.objects import Obj, dig, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, name_of
 
 
 def last_sync(app: Obj) -> Obj:

@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 import urllib3
 
-from gpusteward.kube.kinds import SERVICE_ACCOUNT, Ref
-from gpusteward.kube.objects import Obj, dig, pick
+from gpusteward.runtime.kube.kinds import SERVICE_ACCOUNT, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward_sandbox import released
 from gpusteward_sandbox.controlplane import ControlPlane
 from gpusteward_sandbox.hosts import Host

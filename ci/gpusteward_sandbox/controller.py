@@ -12,7 +12,7 @@ from pathlib import Path
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_sandbox.controlplane import free_port
 from gpusteward_sandbox.waiting import wait_for
 

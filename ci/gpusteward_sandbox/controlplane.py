@@ -10,10 +10,10 @@ from pathlib import Path
 
 import urllib3
 
-from gpusteward.errors import Problem
-from gpusteward.kube.client import Client
-from gpusteward.kube.connection import Connection
-from gpusteward.kube.kinds import SERVICE_ACCOUNT, Ref
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.connection import Connection
+from gpusteward.runtime.kube.kinds import SERVICE_ACCOUNT, Ref
 from gpusteward_sandbox.pki import write_pki
 from gpusteward_sandbox.tools import kubernetes_minor, tool
 from gpusteward_sandbox.waiting import wait_for

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.tools import cache_folder
 
 

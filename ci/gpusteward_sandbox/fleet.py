@@ -2,7 +2,7 @@
 
 import uuid
 
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj
 
 NVIDIA_PCI = "feature.node.kubernetes.io/pci-10de.present"
 

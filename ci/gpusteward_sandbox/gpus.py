@@ -6,11 +6,11 @@ All state is in the cluster, so a fault can as well be injected with kubectl fro
 import uuid
 from collections.abc import Callable
 
-from gpusteward.kube.kinds import JOB, NODE, RESOURCE_SLICE
-from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of
-from gpusteward.recovery import jobs
-from gpusteward.vendors.nvidia.xids import XID_TAINT
-from gpusteward.vendors.table import VENDORS, is_whole_node
+from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.fleet.vendors.nvidia.xids import XID_TAINT
+from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
+from gpusteward.runtime.kube.kinds import JOB, NODE, RESOURCE_SLICE
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.sandbox import Sandbox
 

@@ -4,10 +4,10 @@ import json
 import uuid
 from pathlib import Path
 
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj
 
 _STAND_IN = """import sys
-if "gpusteward.vendors.nvidia.nvml" in sys.orig_argv:
+if any(word.endswith(".nvidia.nvml") for word in sys.orig_argv):
     from pathlib import Path
     from gpusteward_sandbox.fake_nvml import install
     install(Path(sys.orig_argv[-1]) / "nvml.json")

@@ -9,13 +9,13 @@ import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from gpusteward.kube.cache import Cache, Timing
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import NODE, POD, Ref
-from gpusteward.kube.objects import Obj, dig, format_time, has_labels, is_deleting, key_of
-from gpusteward.kube.patches import difference
-from gpusteward.kube.source import Source
-from gpusteward.kube.workqueue import WorkQueue
+from gpusteward.runtime.kube.cache import Cache, Timing
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import NODE, POD, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, format_time, has_labels, is_deleting, key_of
+from gpusteward.runtime.kube.patches import difference
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.workqueue import WorkQueue
 from gpusteward_sandbox.container import Container, is_ours
 from gpusteward_sandbox.controlplane import ControlPlane
 from gpusteward_sandbox.node_software import DriverManager, MigManager

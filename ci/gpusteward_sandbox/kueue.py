@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import JOB, Ref
-from gpusteward.kube.objects import Obj, annotations_of, condition_of, labels_of, name_of, pick, uid_of
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import JOB, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, labels_of, name_of, pick, uid_of
 from gpusteward_sandbox.sandbox import Sandbox
 from gpusteward_sandbox.waiting import wait_for
 

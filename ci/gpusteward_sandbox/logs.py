@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from gpusteward.kube.kinds import POD
-from gpusteward.kube.objects import Obj
+from gpusteward.runtime.kube.kinds import POD
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_sandbox.sandbox import Sandbox
 
 

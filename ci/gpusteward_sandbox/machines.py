@@ -3,11 +3,11 @@
 import uuid
 from datetime import UTC, datetime
 
-from gpusteward.inventory.nodes import boot_of
-from gpusteward.kube.kinds import NODE, POD, RESOURCE_SLICE, Ref
-from gpusteward.kube.objects import Obj, annotations_of, format_time, is_deleting, labels_of, uid_of
-from gpusteward.recovery import jobs
-from gpusteward.vendors.table import is_whole_node
+from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.vendors.table import is_whole_node
+from gpusteward.runtime.kube.kinds import NODE, POD, RESOURCE_SLICE, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, is_deleting, labels_of, uid_of
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, REBOOT_REFUSED
 from gpusteward_render.setup_jobs import STEP
 from gpusteward_sandbox.fleet import node as new_node

@@ -7,11 +7,11 @@ ours shows.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gpusteward.kube.cache import Cache, Timing
-from gpusteward.kube.client import Client
-from gpusteward.kube.kinds import NODE, POD, Ref
-from gpusteward.kube.objects import Obj, annotations_of, dig, key_of, labels_of, name_of, uid_of, version_of
-from gpusteward.kube.source import Source
+from gpusteward.runtime.kube.cache import Cache, Timing
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.kinds import NODE, POD, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, key_of, labels_of, name_of, uid_of, version_of
+from gpusteward.runtime.kube.source import Source
 
 # An annotation of a Node. With a layout's name after it and FAIL or HANG as its value, it says how that layout goes.
 MIG_LAYOUT = "sandbox.gpusteward.dev/mig-"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpusteward.kube.objects import Obj, condition_of, dig, is_deleting
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting
 
 
 @dataclass(frozen=True)

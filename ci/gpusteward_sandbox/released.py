@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox.tools import cache_folder
 

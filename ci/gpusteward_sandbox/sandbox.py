@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gpusteward.kube.kinds import CRD, NAMESPACE, SERVICE_ACCOUNT, Kind, Ref
-from gpusteward.kube.objects import Obj, condition_of, dig
+from gpusteward.runtime.kube.kinds import CRD, NAMESPACE, SERVICE_ACCOUNT, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig
 from gpusteward_sandbox.controlplane import ControlPlane
 from gpusteward_sandbox.etcd import Etcd
 from gpusteward_sandbox.kubelet import Kubelet

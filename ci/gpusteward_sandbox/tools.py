@@ -13,7 +13,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 
 _PINS = tomllib.loads((Path(__file__).parent / "versions.toml").read_text())
 

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, JOB
-from gpusteward.kube.objects import condition_of
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, JOB
+from gpusteward.runtime.kube.objects import condition_of
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox import released
 from gpusteward_sandbox.sandbox import Sandbox

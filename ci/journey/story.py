@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from gpusteward.kube.kinds import (
+from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     CONFIG_MAP,
     CRD,
@@ -14,7 +14,7 @@ from gpusteward.kube.kinds import (
     POD,
     RECOVERY_PLAN,
 )
-from gpusteward.kube.objects import (
+from gpusteward.runtime.kube.objects import (
     Obj,
     annotations_of,
     condition_of,

@@ -1,9 +1,9 @@
 import yaml
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.cli.controller import metrics
-from gpusteward.engine.reconciler import Gauge
-from gpusteward.settings import Settings
+from gpusteward.runtime.controller import metrics
+from gpusteward.runtime.engine.reconciler import Gauge
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.charts import CHECKOUT, main_chart
 from gpusteward_render.generate import NOTICE
 

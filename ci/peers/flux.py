@@ -17,11 +17,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TypeVar
 
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, condition_of, dig, format_time, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.releases.flux import HELM_RELEASE
+from gpusteward.lifecycle.helm.flux import HELM_RELEASE
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import read_objects
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox

@@ -7,9 +7,9 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import Obj, condition_of, dig, name_of
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of
 from gpusteward_render.documents import parse_objects
 from gpusteward_sandbox.controlplane import free_port
 from gpusteward_sandbox.kueue import suspends_jobs

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from gpusteward.kube.kinds import DAEMON_SET, NODE, POD, VENDOR_CLUSTER_POLICY, VENDOR_DRIVER
-from gpusteward.kube.objects import Obj, dig, labels_of, uid_of
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE, POD, VENDOR_CLUSTER_POLICY, VENDOR_DRIVER
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, uid_of
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from gpusteward.review.markdown import as_markdown, code
-from gpusteward.review.masking.mask import Mask
+from gpusteward.reports.review.markdown import as_markdown, code
+from gpusteward.reports.review.masking.mask import Mask
 from gpusteward_render.errors import InputError
 from snapshot_report.cases import compare_cases
 from snapshot_report.snapshots import fork_point, read_commit, read_work_tree

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gpusteward.review.rendering import Assumptions, Rendering
-from gpusteward.review.report import Change, Report, compare, ranked
-from gpusteward.review.risk import Risk
+from gpusteward.reports.review.rendering import Assumptions, Rendering
+from gpusteward.reports.review.report import Change, Report, compare, ranked
+from gpusteward.reports.review.risk import Risk
 from snapshot_report.snapshots import Case
 
 

@@ -2,17 +2,17 @@
 
 import pytest
 
-from gpusteward.kube.client import Client
-from gpusteward.kube.connection import Connection
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import NODE, POD, SERVICE_ACCOUNT, Ref
-from gpusteward.kube.objects import condition_of, labels_of, pick, uid_of
-from gpusteward.vendors.model import AGENT_CONDITION
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.connection import Connection
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import NODE, POD, SERVICE_ACCOUNT, Ref
+from gpusteward.runtime.kube.objects import condition_of, labels_of, pick, uid_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.container import host_of
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
-from tests.recovery.fleet import NVIDIA, Fleet, plan_of
+from tests.controllers.recovery.fleet import NVIDIA, Fleet, plan_of
 from tests.support.charts import template
 from tests.support.cli import gpusteward
 from tests.support.objects import NS

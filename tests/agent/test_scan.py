@@ -6,8 +6,8 @@ import random
 import pytest
 
 from gpusteward.agent.kmsg import Kmsg
-from gpusteward.vendors.nvidia.checkup import HANGS, Examiner
-from gpusteward.vendors.nvidia.kernel_log import KernelLog
+from gpusteward.fleet.vendors.nvidia.checkup import HANGS, Examiner
+from gpusteward.fleet.vendors.nvidia.kernel_log import KernelLog
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.hosts import Host
 from tests.support.cli import gpusteward

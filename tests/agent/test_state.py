@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 from gpusteward.agent.state import State
-from gpusteward.inventory.agents import BY_A_PERSON
-from gpusteward.vendors.nvidia.checkup import HANGS, Checkup
-from gpusteward.vendors.nvidia.monitors import faults_in
-from gpusteward.vendors.nvidia.xids import fault_of_sxid, fault_of_xid
+from gpusteward.fleet.agents import BY_A_PERSON
+from gpusteward.fleet.vendors.nvidia.checkup import HANGS, Checkup
+from gpusteward.fleet.vendors.nvidia.monitors import faults_in
+from gpusteward.fleet.vendors.nvidia.xids import fault_of_sxid, fault_of_xid
 from gpusteward_sandbox import gpus
 
 A, B = gpus.bdf_of(0), gpus.bdf_of(1)

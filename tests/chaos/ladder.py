@@ -1,18 +1,18 @@
 """Every rung, under a quarantine."""
 
-from gpusteward.kube.kinds import NODE_HISTORY, POD
-from gpusteward.kube.objects import dig, uid_of
-from gpusteward.recovery.reported import Report, reporting
+from gpusteward.controllers.recovery.detection.manual_faults import Report, reporting
+from gpusteward.runtime.kube.kinds import NODE_HISTORY, POD
+from gpusteward.runtime.kube.objects import dig, uid_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.machines import Machines
 from tests.chaos.observing import nodes_at_rest, slots
 from tests.chaos.scenarios import Scenario
-from tests.recovery.fleet import Fleet
-from tests.recovery.stage import standing
+from tests.controllers.driver_upgrade.site import controlled
+from tests.controllers.recovery.fleet import Fleet
+from tests.controllers.recovery.stage import standing
 from tests.support.objects import pod
 from tests.support.steward import Steward
-from tests.upgrades.site import controlled
 
 _RUNGS = {
     "quarantine": {"enable": True, "maxNodes": 3},

@@ -3,17 +3,17 @@
 from collections import Counter
 from contextlib import contextmanager
 
-from gpusteward.engine.view import Snapshot
-from gpusteward.kube.cache import Cache
-from gpusteward.kube.kinds import NODE, POD
-from gpusteward.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
-from gpusteward.kube.source import Source
-from gpusteward.maintenance.ledger import Ledger
-from gpusteward.maintenance.slots import SLOT, Slot
-from gpusteward.recovery.records import RECORD, record_of
+from gpusteward.controllers.recovery.records import RECORD, record_of
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.slots import SLOT, Slot
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.cache import Cache
+from gpusteward.runtime.kube.kinds import NODE, POD
+from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+from tests.controllers.driver_upgrade.site import following, nobody
 from tests.support.objects import NS
 from tests.support.steward import QUICK
-from tests.upgrades.site import following, nobody
 
 
 def identities(objects):

@@ -2,8 +2,9 @@
 
 from contextlib import contextmanager
 
-from gpusteward.engine.status import has_finalizer
-from gpusteward.kube.kinds import (
+from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.runtime.engine.status import has_finalizer
+from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     CLUSTER_ROLE,
     CRD,
@@ -16,9 +17,8 @@ from gpusteward.kube.kinds import (
     RECOVERY_PLAN,
     SERVICE_ACCOUNT,
 )
-from gpusteward.kube.lease import LEASE_NAME
-from gpusteward.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
-from gpusteward.recovery import jobs
+from gpusteward.runtime.kube.lease import LEASE_NAME
+from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
 from gpusteward_render import __version__
 from gpusteward_render.crds import SCHEMA_VERSION
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL
@@ -27,12 +27,12 @@ from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import intel_slice
 from gpusteward_sandbox.waiting import wait_for
 from tests.chaos.observing import identities, nodes_at_rest, pod_births, resources_at_rest, slots
-from tests.crds.versions import OLDER, crds_at, live_annotations, owners
-from tests.recovery.fleet import STANDING, Fleet, plan_of
+from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, controlled, gpu_pod, policy, witnessed
+from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
+from tests.lifecycle.crds.versions import OLDER, crds_at, live_annotations, owners
+from tests.lifecycle.uninstall.installation import uninstalling_record
 from tests.support.objects import NS, pod, resource
 from tests.support.steward import Steward
-from tests.uninstall.installation import uninstalling_record
-from tests.upgrades.site import CAPABILITIES, NEW, Site, controlled, gpu_pod, policy, witnessed
 
 
 class Scenario:

@@ -1,9 +1,9 @@
 """All three operations at once, for both vendors, with mishaps of their own."""
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, JOB, NODE, NODE_SETUP, POD, RECOVERY_PLAN
-from gpusteward.kube.objects import annotations_of, dig, labels_of, name_of, uid_of
-from gpusteward.maintenance.holds import hold_of, is_cordoned
-from gpusteward.maintenance.states import RETRY
+from gpusteward.disruption.states import RETRY
+from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, JOB, NODE, NODE_SETUP, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of, name_of, uid_of
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL, SETUP_LABEL
 from gpusteward_render.operands import marks
 from gpusteward_sandbox.fleet import node
@@ -11,12 +11,12 @@ from gpusteward_sandbox.gpus import intel_slice
 from gpusteward_sandbox.podstatus import Fate
 from tests.chaos.observing import nodes_at_rest, resources_at_rest, slots
 from tests.chaos.scenarios import Scenario
-from tests.maintenance.test_together import PLAN
-from tests.nodesetup.builders import node_setup, package, packages_on, summary
-from tests.recovery.fleet import STANDING, Fleet, plan_of
+from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, gpu_pod, policy
+from tests.controllers.node_setup.builders import node_setup, package, packages_on, summary
+from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
+from tests.disruption.test_together import PLAN
 from tests.support.objects import NS
 from tests.support.steward import Steward
-from tests.upgrades.site import CAPABILITIES, NEW, Site, gpu_pod, policy
 
 # The first set-up Job of each hangs. Then one's Job is deleted while its pod lingers, and the other is made anew.
 _LINGERING, _ANEW = "lingering", "anew"

@@ -1,9 +1,9 @@
 """The Deployment and the CronJob, with their pods run by the sandbox."""
 
-from gpusteward.kube.kinds import CRON_JOB, JOB, NODE, POD
-from gpusteward.kube.objects import condition_of, name_of, pick
-from gpusteward.kube.patches import merged
-from gpusteward.maintenance.holds import MAINTENANCE
+from gpusteward.fleet.holds import MAINTENANCE
+from gpusteward.runtime.kube.kinds import CRON_JOB, JOB, NODE, POD
+from gpusteward.runtime.kube.objects import condition_of, name_of, pick
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.podstatus import Fate

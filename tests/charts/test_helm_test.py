@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, CRON_JOB, LEASE, POD
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRON_JOB, LEASE, POD
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox.fleet import gpu_node, node
 from tests.support.cli import gpusteward

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import (
+from gpusteward.fleet.holds import MAINTENANCE
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     CRD,
     GPU_CLUSTER,
@@ -19,11 +21,8 @@ from gpusteward.kube.kinds import (
     RECOVERY_PLAN,
     WORKLOAD_RUN,
 )
-from gpusteward.kube.objects import annotations_of, condition_of, dig, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.maintenance.holds import MAINTENANCE
-from gpusteward.releases.marks import ARGO_TRACKING
-from gpusteward.vendors.nvidia import keys
+from gpusteward.runtime.kube.objects import ARGO_TRACKING, annotations_of, condition_of, dig, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import API_VERSION, FINALIZER
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_render.crds import our_crds
@@ -32,14 +31,14 @@ from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import FAIL, INTEL_DEVICE_ID, Gpus, intel_slice, nvidia_slice
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import gpu_pod
+from tests.controllers.workload_run.builders import job_spec, workload_run
 from tests.gitops.installers import ARGO_MANAGER, EVERYTHING, declared
 from tests.manifests.case import all_cases, rendered
 from tests.support.charts import template
 from tests.support.cli import gpusteward
 from tests.support.labels import wait_for_label
 from tests.support.objects import NS, needs_dra, open_crd, pod, resource
-from tests.upgrades.site import gpu_pod
-from tests.workloads.builders import job_spec, workload_run
 
 pytestmark = [pytest.mark.slow, needs_dra]
 

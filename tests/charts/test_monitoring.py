@@ -7,9 +7,9 @@ import pytest
 from prometheus_client import generate_latest
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.cli.controller.loop import Controller
-from gpusteward.cli.controller.metrics import registry_of
-from gpusteward.settings import Settings
+from gpusteward.runtime.controller.loop import Controller
+from gpusteward.runtime.controller.metrics import registry_of
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.charts import CHECKOUT
 from metrics_reference.page import PAGE, exported, page
 from tests.support.charts import template

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from gpusteward.kube.objects import annotations_of
+from gpusteward.runtime.kube.objects import annotations_of
 from gpusteward_render.charts import crds_chart, main_chart
 from tests.support.charts import HelmRefused, template
 from tests.support.objects import dry_run

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import dump_yaml
 from snapshot_report.__main__ import main

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_ROLE, CRD, JOB, NODE, RESOURCE_SLICE, ROLE, SERVICE_ACCOUNT
-from gpusteward.kube.objects import annotations_of, dig, labels_of, name_of
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import CLUSTER_ROLE, CRD, JOB, NODE, RESOURCE_SLICE, ROLE, SERVICE_ACCOUNT
+from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of, name_of
 from gpusteward_sandbox.demo.story import BROKEN_NODE, Story
 from gpusteward_sandbox.gpus import slice_name
 from gpusteward_sandbox.waiting import wait_for

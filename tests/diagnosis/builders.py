@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from gpusteward.kube.objects import format_time
+from gpusteward.runtime.kube.objects import format_time
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

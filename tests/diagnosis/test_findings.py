@@ -7,9 +7,9 @@ from gpusteward.diagnosis.events import probe_failures
 from gpusteward.diagnosis.findings import Episodes, diagnose
 from gpusteward.diagnosis.jobs import ending_of, keep_job
 from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED, keep_pod
-from gpusteward.engine.view import Snapshot, Unreadable
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.objects import parse_time
+from gpusteward.runtime.engine.view import Snapshot, Unreadable
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.objects import parse_time
 from gpusteward_render.documents import read_objects
 from tests.diagnosis.builders import at, event, exited, placed, running, stamp, unplaced, waiting
 

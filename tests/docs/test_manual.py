@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import NAMESPACE
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import NAMESPACE
 from gpusteward_render.api.base import GROUP
 from gpusteward_render.api.registry import definitions
 from gpusteward_render.charts import CHECKOUT

@@ -1,6 +1,6 @@
 """The manifests of examples/, with the charts and the image of this checkout in place of a registry's."""
 
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import CHECKOUT, crds_chart, main_chart
 from gpusteward_render.documents import read_objects
 

@@ -10,9 +10,9 @@ import json
 import re
 import sys
 
-from gpusteward.kube.kinds import NAMESPACE, SECRET
-from gpusteward.kube.objects import dig, labels_of, name_of, pick
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import NAMESPACE, SECRET
+from gpusteward.runtime.kube.objects import dig, labels_of, name_of, pick
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.documents import parse_objects
 from gpusteward_sandbox.proxy import FaultProxy, Rewrite
 from tests.gitops.examples import CHARTS, with_local_image

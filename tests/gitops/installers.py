@@ -6,10 +6,9 @@ real one.
 
 import json
 
-from gpusteward.kube.kinds import CRD, JOB, POD, Kind, Ref
-from gpusteward.kube.objects import annotations_of, dig, key_of, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.releases.marks import ARGO_TRACKING
+from gpusteward.runtime.kube.kinds import CRD, JOB, POD, Kind, Ref
+from gpusteward.runtime.kube.objects import ARGO_TRACKING, annotations_of, dig, key_of, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.waiting import wait_for
 from tests.gitops.examples import CHARTS, example

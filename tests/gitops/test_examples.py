@@ -4,7 +4,7 @@ import subprocess
 import pytest
 import yaml
 
-from gpusteward.kube.objects import annotations_of, dig, name_of
+from gpusteward.runtime.kube.objects import annotations_of, dig, name_of
 from gpusteward_render import __version__
 from gpusteward_render.api.registry import definitions
 from gpusteward_render.documents import read_objects

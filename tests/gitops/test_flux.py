@@ -4,15 +4,15 @@ import shlex
 
 import pytest
 
-from gpusteward.kube.kinds import CONFIG_MAP, CRD, JOB, NODE, POD, SECRET
-from gpusteward.kube.objects import annotations_of, labels_of
-from gpusteward.kube.patches import merged
-from gpusteward.vendors.nvidia.keys import PRESENT
+from gpusteward.fleet.vendors.nvidia.keys import PRESENT
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, CRD, JOB, NODE, POD, SECRET
+from gpusteward.runtime.kube.objects import annotations_of, labels_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_sandbox.fleet import gpu_node
-from tests.crds.versions import DRIVERS, FUTURE_FIELD, NEWER, crds_at
-from tests.crds.widgets import chart_of, root_schema
 from tests.gitops.examples import example
 from tests.gitops.flux import MANAGER, Flux, FluxCrashed, FluxFailed
+from tests.lifecycle.crds.versions import DRIVERS, FUTURE_FIELD, NEWER, crds_at
+from tests.lifecycle.crds.widgets import chart_of, root_schema
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 

@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 
-from gpusteward.installer.managers import LAST_APPLIED, entries_of
-from gpusteward.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, CRD, CRON_JOB, JOB, NVIDIA_DRIVER, RECOVERY_PLAN
-from gpusteward.kube.objects import annotations_of, labels_of, name_of, pick
-from gpusteward.kube.patches import merged
-from gpusteward.releases.flux import FLUX_NAME
-from gpusteward.releases.marks import ARGO_TRACKING
+from gpusteward.lifecycle.helm.flux import FLUX_NAME
+from gpusteward.lifecycle.install.managers import LAST_APPLIED, entries_of
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, CRD, CRON_JOB, JOB, NVIDIA_DRIVER, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import ARGO_TRACKING, annotations_of, labels_of, name_of, pick
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.gpus import INTEL_DEVICE_ID, Gpus, intel_slice
 from gpusteward_sandbox.waiting import wait_for

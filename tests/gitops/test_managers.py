@@ -2,12 +2,12 @@
 
 import pytest
 
-from gpusteward.installer.crds_takeover import latest_installer, stale_marks
-from gpusteward.installer.leftovers import is_left_behind
-from gpusteward.installer.managers import HookRun, Installer, creator_of, inherited
-from gpusteward.kube.fieldsets import extract, fields_v1, paths_of
-from gpusteward.kube.objects import key_of, kind_and_name
-from gpusteward.kube.patches import merged
+from gpusteward.lifecycle.install.crds_takeover import latest_installer, stale_marks
+from gpusteward.lifecycle.install.leftovers import is_left_behind
+from gpusteward.lifecycle.install.managers import HookRun, Installer, creator_of, inherited
+from gpusteward.runtime.kube.fieldsets import extract, fields_v1, paths_of
+from gpusteward.runtime.kube.objects import key_of, kind_and_name
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import main_chart
 from tests.gitops.installers import EVERYTHING, declared
 from tests.support.charts import template

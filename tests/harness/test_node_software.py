@@ -1,8 +1,8 @@
 """The sandbox does to a Node what NVIDIA's driver manager and MIG manager do, with no gpusteward running."""
 
-from gpusteward.kube.kinds import NODE
-from gpusteward.kube.objects import dig, labels_of
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import NODE
+from gpusteward.runtime.kube.objects import dig, labels_of
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.machines import Machines

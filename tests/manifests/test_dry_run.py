@@ -1,7 +1,7 @@
 import pytest
 
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import NAMESPACE
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import NAMESPACE
 from tests.manifests.case import all_cases, own_objects
 from tests.support.objects import dry_run, is_servable, open_crd
 

@@ -15,8 +15,8 @@ from datetime import UTC, datetime
 
 import yaml
 
-from gpusteward.kube.kinds import CONFIG_MAP, NODE, NODE_HISTORY, NODE_SETUP, PLANNED_MAINTENANCE, RECOVERY_PLAN
-from gpusteward.kube.objects import condition_of, dig, format_time, kind_and_name, parse_time, pick
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, NODE, NODE_HISTORY, NODE_SETUP, PLANNED_MAINTENANCE, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import condition_of, dig, format_time, kind_and_name, parse_time, pick
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.container import host_of
 from gpusteward_sandbox.fleet import node

@@ -5,9 +5,9 @@ import re
 import threading
 from collections import Counter
 
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import NODE
-from gpusteward.kube.objects import annotations_of, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import NODE
+from gpusteward.runtime.kube.objects import annotations_of, is_deleting, labels_of, name_of
 from gpusteward_sandbox.proxy import FaultProxy, Refuse
 from tests.released.marks import CASE, JOURNAL, LEDGER, TIME, writes_of
 

@@ -4,10 +4,10 @@ import threading
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import JOB, NODE, POD
-from gpusteward.kube.objects import is_deleting, is_finished
-from gpusteward.kube.source import Source, list_source
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import JOB, NODE, POD
+from gpusteward.runtime.kube.objects import is_deleting, is_finished
+from gpusteward.runtime.kube.source import Source, list_source
 from gpusteward_sandbox.waiting import wait_for
 from tests.released.marks import case_of, ending_of, is_cordoned, is_ready, may_run
 from tests.released.operations import (

@@ -3,7 +3,7 @@
 import json
 import re
 
-from gpusteward.kube.objects import annotations_of, dig
+from gpusteward.runtime.kube.objects import annotations_of, dig
 
 LEDGER = "gpusteward-ledger"
 HOLD = "gpusteward.dev/maintenance"

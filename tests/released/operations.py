@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gpusteward.kube.kinds import NODE_SETUP, NVIDIA_DRIVER, RECOVERY_PLAN
-from gpusteward.kube.objects import condition_of, dig, is_deleting, labels_of
+from gpusteward.runtime.kube.kinds import NODE_SETUP, NVIDIA_DRIVER, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import condition_of, dig, is_deleting, labels_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import gpu_node, node
 from tests.released.marks import SKIP_UPGRADE, UPGRADE_STATE, is_isolated, is_ready

@@ -4,8 +4,8 @@ import os
 import sys
 from contextlib import contextmanager
 
-from gpusteward.kube.kinds import CRD
-from gpusteward.kube.objects import dig, name_of
+from gpusteward.runtime.kube.kinds import CRD
+from gpusteward.runtime.kube.objects import dig, name_of
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.crds import our_crds
 from gpusteward_render.documents import read_objects

@@ -7,8 +7,16 @@ has every chance to give a node back too early, and its writes come in the same 
 from collections import defaultdict
 from contextlib import suppress
 
-from gpusteward.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD
-from gpusteward.kube.objects import annotations_of, dig, has_labels, is_deleting, is_finished, labels_of, name_of
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD
+from gpusteward.runtime.kube.objects import (
+    annotations_of,
+    dig,
+    has_labels,
+    is_deleting,
+    is_finished,
+    labels_of,
+    name_of,
+)
 from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for

@@ -14,9 +14,18 @@ from pathlib import Path
 
 import yaml
 
-from gpusteward.kube.kinds import CONFIG_MAP, JOB, RESOURCE_SLICE
-from gpusteward.kube.objects import annotations_of, dig, format_time, is_deleting, labels_of, name_of, parse_time, pick
-from gpusteward.kube.patches import difference, merged
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, JOB, RESOURCE_SLICE
+from gpusteward.runtime.kube.objects import (
+    annotations_of,
+    dig,
+    format_time,
+    is_deleting,
+    labels_of,
+    name_of,
+    parse_time,
+    pick,
+)
+from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward_sandbox.gpus import slice_name, uuid_of
 from gpusteward_sandbox.released import VERSION
 from tests.released.marks import LEDGER, NODE_UID, RECOVERY, TIME, ending_of, is_cordoned, is_ready, may_run

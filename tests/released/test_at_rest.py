@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import (
+from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     DAEMON_SET,
     JOB,
@@ -15,7 +15,7 @@ from gpusteward.kube.kinds import (
     POD,
     RECOVERY_PLAN,
 )
-from gpusteward.kube.objects import annotations_of, condition_of, dig, name_of
+from gpusteward.runtime.kube.objects import annotations_of, condition_of, dig, name_of
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.released import COMMITS
 from tests.released.at_rest import OVER, XID, Fleet

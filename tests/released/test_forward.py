@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from gpusteward.kube.kinds import NODE_HISTORY
-from gpusteward.kube.objects import annotations_of, dig
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import NODE_HISTORY
+from gpusteward.runtime.kube.objects import annotations_of, dig
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_sandbox.released import COMMITS, VERSION
 from tests.released.history import followed
 from tests.released.marks import JOURNAL, case_name, writes_of

@@ -1,7 +1,7 @@
 import pytest
 
-from gpusteward.kube.kinds import JOB, NODE, POD
-from gpusteward.kube.objects import is_deleting, name_of
+from gpusteward.runtime.kube.kinds import JOB, NODE, POD
+from gpusteward.runtime.kube.objects import is_deleting, name_of
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.released import COMMITS

@@ -1,9 +1,9 @@
 """A backup and its restore, in the order of docs/backup.md. Nothing keeps its UID, status, owners or managedFields."""
 
-from gpusteward.kube import kinds
-from gpusteward.kube.kinds import NODE, POD, Kind
-from gpusteward.kube.objects import annotations_of, is_deleting, pick
-from gpusteward.operands.owned import OPERAND_KINDS, SERVICE_MONITOR
+from gpusteward.controllers.operands.owned import OPERAND_KINDS, SERVICE_MONITOR
+from gpusteward.runtime.kube import kinds
+from gpusteward.runtime.kube.kinds import NODE, POD, Kind
+from gpusteward.runtime.kube.objects import annotations_of, is_deleting, pick
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.crds import our_crds
 from gpusteward_render.node_jobs import NODE_UID

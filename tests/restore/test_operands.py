@@ -1,11 +1,11 @@
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE
-from gpusteward.kube.objects import annotations_of, dig, labels_of
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE
+from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.operands import marks
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import operands
+from tests.controllers.operands.builders import operands
 from tests.restore.backup import Backup, as_restored
 from tests.safety.busy import BOTH, SPEC, end_the_job, stack_on, start_a_job
 from tests.support.cli import gpusteward

@@ -2,22 +2,22 @@
 
 import pytest
 
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import CONFIG_MAP, JOB, NODE_HISTORY, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
-from gpusteward.kube.objects import condition_of, dig, labels_of, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.maintenance.holds import hold_of
-from gpusteward.maintenance.ledger import NAME
+from gpusteward.disruption.ledger import NAME
+from gpusteward.fleet.holds import hold_of
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, JOB, NODE_HISTORY, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
+from gpusteward.runtime.kube.objects import condition_of, dig, labels_of, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import crds_chart
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
-from tests.nodesetup.builders import node_setup, package
-from tests.recovery.fleet import NVIDIA, ONCE, STANDING, plan_of
+from tests.controllers.node_setup.builders import node_setup, package
+from tests.controllers.recovery.fleet import NVIDIA, ONCE, STANDING, plan_of
+from tests.controllers.workload_run.builders import workload_run
+from tests.disruption.rollout.scene import VERIFY, Scene, maintenance
 from tests.restore.backup import Backup, as_restored
-from tests.rollouts.scene import VERIFY, Scene, maintenance
 from tests.support.objects import NS
-from tests.workloads.builders import workload_run
 
 FAULTS = {"nodeConditions": [{"type": "SysLogsXIDError"}], "quarantine": {"enable": True}}
 

@@ -1,14 +1,14 @@
 """A fleet with one job on it. These tests go by what a user sees, so that they can be run against any release."""
 
-from gpusteward.kube.kinds import EVENT, POD, Kind
-from gpusteward.kube.objects import dig, is_deleting, labels_of
+from gpusteward.runtime.kube.kinds import EVENT, POD, Kind
+from gpusteward.runtime.kube.objects import dig, is_deleting, labels_of
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import only
+from tests.controllers.driver_upgrade.site import gpu_pod
+from tests.controllers.operands.builders import only
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
-from tests.upgrades.site import gpu_pod
 
 STACK = ("driver", "toolkit", "device-plugin")
 SPEC = only("driver", "toolkit", "devicePlugin")

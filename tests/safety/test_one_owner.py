@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE, POD, RECOVERY_PLAN
-from gpusteward.kube.objects import annotations_of, condition_of, is_deleting
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import annotations_of, condition_of, is_deleting
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import only
-from tests.recovery.fleet import ONCE, STANDING, Fleet, plan_of
+from tests.controllers.operands.builders import only
+from tests.controllers.recovery.fleet import ONCE, STANDING, Fleet, plan_of
+from tests.lifecycle.uninstall.installation import RESETTING, SMALL, operands
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, needs_dra, resource
-from tests.uninstall.installation import RESETTING, SMALL, operands
 
 
 def run(cluster, *args):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE
-from gpusteward.kube.objects import labels_of
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE
+from gpusteward.runtime.kube.objects import labels_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
 from tests.safety.busy import BOTH, SPEC, stack_on, wait_until_told

@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, NVIDIA_DRIVER, POD
-from gpusteward.kube.objects import dig, name_of
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, NVIDIA_DRIVER, POD
+from gpusteward.runtime.kube.objects import dig, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.driver import Driver
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import RHEL, only, running
+from tests.controllers.operands.builders import RHEL, only, running
 from tests.safety.busy import BOTH, SPEC, conditions, end_the_job, stack_on, start_a_job
 from tests.support.objects import NS, resource
 

@@ -5,17 +5,17 @@ import shlex
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, DEPLOYMENT, JOB, POD, SECRET
-from gpusteward.kube.objects import condition_of, dig
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, DEPLOYMENT, JOB, POD, SECRET
+from gpusteward.runtime.kube.objects import condition_of, dig
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
+from tests.lifecycle.uninstall.installation import SMALL
 from tests.safety.busy import BOTH, SPEC, stack_on, start_a_job
 from tests.support.charts import HelmRefused, template
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, resource
-from tests.uninstall.installation import SMALL
 
 HELMS = pytest.mark.parametrize(("helm", "atomic"), [("helm3", "--atomic"), ("helm4", "--rollback-on-failure")])
 VALUES = SMALL | {"crds": {"enabled": False}}

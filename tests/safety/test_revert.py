@@ -4,18 +4,18 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, NODE_SETUP, NVIDIA_DRIVER, POD, RECOVERY_PLAN, SERVICE_ACCOUNT
-from gpusteward.kube.objects import dig, is_deleting, labels_of, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.operands.removal import is_leaving
+from gpusteward.controllers.operands.removal import is_leaving
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NODE_SETUP, NVIDIA_DRIVER, POD, RECOVERY_PLAN, SERVICE_ACCOUNT
+from gpusteward.runtime.kube.objects import dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import FINALIZER
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import only, operands
+from tests.controllers.operands.builders import only, operands
+from tests.lifecycle.uninstall.installation import IDLE
 from tests.safety.busy import BOTH, SPEC, end_the_job, stack_on, start_a_job
 from tests.safety.test_releases import upgrade
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, pod, resource
-from tests.uninstall.installation import IDLE
 
 FORCE = {"helm3": [], "helm4": ["--force-conflicts"]}
 POOLED = merged(SPEC, {"driver": {"useNvidiaDriverCRD": True}})

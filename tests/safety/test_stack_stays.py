@@ -2,19 +2,19 @@ import json
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, NVIDIA_DRIVER, POD, SERVICE_ACCOUNT, Ref
-from gpusteward.kube.objects import name_of
-from gpusteward.kube.patches import merged
-from gpusteward.settings import Settings
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, NVIDIA_DRIVER, POD, SERVICE_ACCOUNT, Ref
+from gpusteward.runtime.kube.objects import name_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.settings import Settings
 from gpusteward_sandbox.fleet import NVIDIA_PCI, gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
-from tests.operands.builders import only, operands
+from tests.controllers.driver_upgrade.site import gpu_pod
+from tests.controllers.operands.builders import only, operands
 from tests.safety.busy import BOTH, SPEC, STACK, announced, end_the_job, stack_on, start_a_job, status_of
 from tests.support.cli import gpusteward
 from tests.support.labels import set_labels
 from tests.support.objects import NS, pod, resource
 from tests.support.steward import Steward
-from tests.upgrades.site import gpu_pod
 
 EVICTING = {"upgradePolicy": {"autoUpgrade": True}}
 

@@ -1,6 +1,6 @@
-from gpusteward.kube.kinds import NODE
-from gpusteward.kube.objects import labels_of
-from gpusteward.vendors.nvidia.keys import PRESENT
+from gpusteward.fleet.vendors.nvidia.keys import PRESENT
+from gpusteward.runtime.kube.kinds import NODE
+from gpusteward.runtime.kube.objects import labels_of
 from gpusteward_sandbox.waiting import wait_for
 
 

@@ -5,13 +5,13 @@ It keeps what is written, and nothing else happens: no pod is made, and none lea
 
 from collections import defaultdict
 
-from gpusteward.engine.actions import Announce, Evict, Require
-from gpusteward.engine.executor import Executor
-from gpusteward.engine.setbacks import Setbacks
-from gpusteward.engine.view import Snapshot
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.objects import key_of, name_of
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.engine.actions import Announce, Evict, Require
+from gpusteward.runtime.engine.executor import Executor
+from gpusteward.runtime.engine.lane_failures import Setbacks
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.objects import key_of, name_of
+from gpusteward.runtime.kube.patches import merged
 
 
 class Workers:

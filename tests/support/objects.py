@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from gpusteward.kube.kinds import Kind
-from gpusteward.kube.objects import dig
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import dig
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_sandbox.tools import kubernetes_minor
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.released import VERSION, released_tree
 
 

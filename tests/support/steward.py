@@ -4,11 +4,11 @@ import uuid
 from contextlib import contextmanager
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.engine.engine import Engine
-from gpusteward.kube.cache import Timing
-from gpusteward.kube.connection import Connection
-from gpusteward.kube.objects import annotations_of
-from gpusteward.settings import Settings
+from gpusteward.runtime.engine.engine import Engine
+from gpusteward.runtime.kube.cache import Timing
+from gpusteward.runtime.kube.connection import Connection
+from gpusteward.runtime.kube.objects import annotations_of
+from gpusteward.runtime.settings import Settings
 from gpusteward_sandbox.waiting import wait_for
 from tests.support.charts import template
 from tests.support.objects import NS

@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 
 from e2e.cluster import PROFILE_OF, Cluster
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import POD
-from gpusteward.kube.objects import name_of
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import POD
+from gpusteward.runtime.kube.objects import name_of
 
 _CLUSTER = pytest.StashKey[Cluster]()
 

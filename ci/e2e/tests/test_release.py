@@ -7,9 +7,9 @@ import pytest
 
 from e2e.cleanup import restoring
 from e2e.cluster import CRDS_RELEASE, NS, PRIVILEGED_NS, RELEASE, VALUES, Cluster, resource
-from gpusteward.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, LEASE, NODE, NVIDIA_DRIVER, POD, Ref
-from gpusteward.kube.objects import Obj, annotations_of, dig, labels_of, name_of
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CLUSTER_ROLE, LEASE, NODE, NVIDIA_DRIVER, POD, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_sandbox.fleet import NVIDIA_PCI
 from gpusteward_sandbox.waiting import wait_for

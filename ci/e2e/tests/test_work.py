@@ -8,8 +8,8 @@ import pytest
 from e2e.cleanup import restoring
 from e2e.cluster import FAULT, NS, PRIVILEGED_NS, RELEASE, TENANT_NS, VALUES, Cluster, resource
 from e2e.images import STAND_IN
-from gpusteward.kube.kinds import JOB, NAMESPACE, NODE, NODE_SETUP, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
-from gpusteward.kube.objects import Obj, condition_of, dig, name_of
+from gpusteward.runtime.kube.kinds import JOB, NAMESPACE, NODE, NODE_SETUP, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox.waiting import wait_for
 

@@ -8,8 +8,8 @@ import pytest
 from gitops.argocd import ArgoCD, start_argocd
 from gitops.settings import APPLICATION, REAL_CRD
 from gitops.status import describe
-from gpusteward.kube.kinds import POD
-from gpusteward.kube.objects import name_of
+from gpusteward.runtime.kube.kinds import POD
+from gpusteward.runtime.kube.objects import name_of
 from gpusteward_sandbox.container import is_ours
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.tools import argocd_versions

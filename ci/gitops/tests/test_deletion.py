@@ -3,8 +3,8 @@
 from gitops.applications import CRDS, MAIN
 from gitops.argocd import ArgoCD
 from gitops.observed import uids
-from gpusteward.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, JOB, NODE, POD, RECOVERY_PLAN
-from gpusteward.kube.objects import annotations_of, condition_of, is_deleting
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, JOB, NODE, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import annotations_of, condition_of, is_deleting
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for

@@ -6,8 +6,8 @@ from gitops.applications import CRDS, MAIN
 from gitops.argocd import ArgoCD
 from gitops.observed import uids
 from gitops.status import last_sync
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, DEPLOYMENT
-from gpusteward.kube.objects import Obj, dig
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, DEPLOYMENT
+from gpusteward.runtime.kube.objects import Obj, dig
 
 REFUSED = {"clusterPolicy": {"spec": {"toolkit": {"env": [{"name": "RUNTIME", "value": "podman"}]}}}}
 

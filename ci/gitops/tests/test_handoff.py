@@ -4,9 +4,9 @@ from gitops.applications import CRDS, MAIN
 from gitops.argocd import ArgoCD
 from gitops.observed import our_crds, uids
 from gitops.status import is_synced
-from gpusteward.kube.errors import ApiError
-from gpusteward.kube.kinds import CLUSTER_POLICY, CRD, NVIDIA_DRIVER
-from gpusteward.kube.patches import merged
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, NVIDIA_DRIVER
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render import __version__
 from gpusteward_render.api.base import API_VERSION
 

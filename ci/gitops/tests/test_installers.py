@@ -5,10 +5,9 @@ import pytest
 from gitops.applications import CRDS, MAIN
 from gitops.argocd import ArgoCD
 from gitops.status import is_synced
-from gpusteward.kube.kinds import RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, annotations_of, dig, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.releases.marks import ARGO_TRACKING
+from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import ARGO_TRACKING, Obj, annotations_of, dig, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_sandbox.gpus import INTEL_DEVICE_ID
 from gpusteward_sandbox.waiting import wait_for

@@ -10,7 +10,8 @@ from gitops.applications import CRDS, MAIN, PARENT
 from gitops.argocd import ArgoCD
 from gitops.observed import controller_version, our_crds, uids
 from gitops.status import is_synced, last_sync
-from gpusteward.kube.kinds import (
+from gpusteward.fleet.vendors.nvidia.keys import PRESENT
+from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     CRD,
     DAEMON_SET,
@@ -21,8 +22,7 @@ from gpusteward.kube.kinds import (
     SECRET,
     SERVICE_ACCOUNT,
 )
-from gpusteward.kube.objects import annotations_of, condition_of, labels_of, name_of
-from gpusteward.vendors.nvidia.keys import PRESENT
+from gpusteward.runtime.kube.objects import annotations_of, condition_of, labels_of, name_of
 from gpusteward_render import __version__
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_render.crds import SCHEMA_VERSION

@@ -7,9 +7,9 @@ import pytest
 
 from gitops.applications import CRDS, MAIN
 from gitops.argocd import ArgoCD, Deletion
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, NODE
-from gpusteward.kube.objects import is_deleting, labels_of
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DEPLOYMENT, NODE
+from gpusteward.runtime.kube.objects import is_deleting, labels_of
 from gpusteward_sandbox import released
 from journey.installers import charts_of
 from journey.story import VALUES, Story

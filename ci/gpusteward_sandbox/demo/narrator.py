@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from gpusteward.errors import Problem
-from gpusteward.text import printable
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.text import printable
 
 
 class Narrator:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from gpusteward.cli.terminal import progress, say
-from gpusteward.errors import Problem
+from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.demo.story import Story
 from gpusteward_sandbox.sandbox import Sandbox, start_sandbox
 from gpusteward_sandbox.tools import tool

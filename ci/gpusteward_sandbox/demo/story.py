@@ -5,11 +5,11 @@ import shlex
 import shutil
 from collections.abc import Iterator
 
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import CLUSTER_POLICY, CRD, GPU_CLUSTER, NODE_HISTORY, POD, RECOVERY_PLAN
-from gpusteward.kube.objects import Obj, dig, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, GPU_CLUSTER, NODE_HISTORY, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.charts import crds_chart, main_chart
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox import gpus

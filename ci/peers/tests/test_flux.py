@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, CRD, DEPLOYMENT, NVIDIA_DRIVER, POD, RECOVERY_PLAN, SECRET
-from gpusteward.kube.objects import Obj, condition_of, dig, is_deleting, labels_of, name_of, uid_of
-from gpusteward.kube.patches import merged
-from gpusteward.releases.flux import maker_of
+from gpusteward.lifecycle.helm.flux import maker_of
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, DEPLOYMENT, NVIDIA_DRIVER, POD, RECOVERY_PLAN, SECRET
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.patches import merged
 from gpusteward_render import __version__
 from gpusteward_sandbox import released
 from gpusteward_sandbox.fleet import gpu_node

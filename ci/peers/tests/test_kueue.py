@@ -6,8 +6,8 @@ from gpusteward_sandbox.sandbox import start_sandbox
 from peers.kueue import real_kueue
 from peers.programs import peer_file
 from tests.conftest import Recycler
-from tests.maintenance import beside_kueue
-from tests.maintenance.operations import Operations
+from tests.disruption import beside_kueue
+from tests.disruption.operations import Operations
 from tests.support.steward import Steward
 
 

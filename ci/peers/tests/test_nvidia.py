@@ -5,9 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from gpusteward.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, POD, VENDOR_CLUSTER_POLICY, VENDOR_DRIVER
-from gpusteward.kube.objects import annotations_of, condition_of, dig, is_deleting, key_of, labels_of, name_of, uid_of
-from gpusteward.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, NODE, POD, VENDOR_CLUSTER_POLICY, VENDOR_DRIVER
+from gpusteward.runtime.kube.objects import (
+    annotations_of,
+    condition_of,
+    dig,
+    is_deleting,
+    key_of,
+    labels_of,
+    name_of,
+    uid_of,
+)
 from gpusteward_render.operands import marks
 from gpusteward_sandbox.released import released_tree
 from gpusteward_sandbox.sandbox import Sandbox

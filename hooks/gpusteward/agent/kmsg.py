@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpusteward.errors import Problem
-from gpusteward.vendors.nvidia.kernel_log import MARKERS
+from gpusteward.fleet.vendors.nvidia.kernel_log import MARKERS
+from gpusteward.runtime.errors import Problem
 
 _HEADER = re.compile(rb"([0-9]{1,4}),([0-9]{1,20}),[0-9]{1,20},[^;]{0,100};")
 # The device gives one record for each read, and refuses a buffer that is too short for it.

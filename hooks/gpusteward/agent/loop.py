@@ -11,18 +11,18 @@ from pathlib import Path
 
 from gpusteward.agent.kmsg import Kmsg
 from gpusteward.agent.state import State
-from gpusteward.inventory.agents import REPAIRED
-from gpusteward.inventory.nodes import NODES
-from gpusteward.kube.cache import Cache, Timing, Unreadable
-from gpusteward.kube.client import Client
-from gpusteward.kube.errors import KubeError
-from gpusteward.kube.kinds import NODE, Ref
-from gpusteward.kube.objects import Obj, annotations_of, condition_of, format_time, labels_of
-from gpusteward.kube.source import Source
-from gpusteward.vendors.model import AGENT_CONDITION
-from gpusteward.vendors.nvidia.checkup import Checkup, Examiner
-from gpusteward.vendors.nvidia.kernel_log import KernelLog
-from gpusteward.vendors.nvidia.operands import needs_gpus_closed
+from gpusteward.fleet.agents import REPAIRED
+from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.fleet.vendors.nvidia.checkup import Checkup, Examiner
+from gpusteward.fleet.vendors.nvidia.kernel_log import KernelLog
+from gpusteward.fleet.vendors.nvidia.operands import needs_gpus_closed
+from gpusteward.runtime.kube.cache import Cache, Timing, Unreadable
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, format_time, labels_of
+from gpusteward.runtime.kube.source import Source
 from gpusteward_render.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from typing import Any
 import re2
 
 from gpusteward.agent.kmsg import Kmsg, is_the_kernels
-from gpusteward.kube.objects import Obj
-from gpusteward.vendors.model import Fault, Need
-from gpusteward.vendors.nvidia.checkup import Checkup
-from gpusteward.vendors.nvidia.kernel_log import KernelLog, Sighting
+from gpusteward.fleet.vendors.model import Fault, Need
+from gpusteward.fleet.vendors.nvidia.checkup import Checkup
+from gpusteward.fleet.vendors.nvidia.kernel_log import KernelLog, Sighting
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
 
 IGNORE = "ignore"

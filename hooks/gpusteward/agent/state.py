@@ -6,12 +6,12 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from gpusteward.inventory.agents import BY_A_PERSON, FOUND, LOG_ONLY, NONE_FOUND
-from gpusteward.kube.objects import Obj
-from gpusteward.maintenance.records import Record
-from gpusteward.vendors.model import AGENT_CONDITION, Fault, Need
-from gpusteward.vendors.nvidia.checkup import FLEETING, Checkup
-from gpusteward.vendors.nvidia.monitors import entry_for
+from gpusteward.fleet.agents import BY_A_PERSON, FOUND, LOG_ONLY, NONE_FOUND
+from gpusteward.fleet.records import Record
+from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need
+from gpusteward.fleet.vendors.nvidia.checkup import FLEETING, Checkup
+from gpusteward.fleet.vendors.nvidia.monitors import entry_for
+from gpusteward.runtime.kube.objects import Obj
 
 _CHECKUPS_TO_BE_SURE = 3
 _MOST_FAULTS = 64

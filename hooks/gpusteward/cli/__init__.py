@@ -1,0 +1,1 @@
+"""The command line, and the entry points of the chart's hook Jobs."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from gpusteward.engine.reconciler import Reconciler
-from gpusteward.settings import Settings
+from gpusteward.runtime.engine.reconciler import Reconciler
+from gpusteward.runtime.settings import Settings
 
 # Each of these packages has a `reconcilers.reconcilers(settings)`. A hook imports only those that it runs.
 _PACKAGES = {

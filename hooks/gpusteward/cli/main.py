@@ -11,8 +11,8 @@ import click
 
 from gpusteward.cli import commands
 from gpusteward.cli.groups import PackageGroup
-from gpusteward.errors import Problem
-from gpusteward.text import printable
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.text import printable
 from gpusteward_render import __version__
 from gpusteward_render.errors import InputError
 

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from gpusteward.cli.options import Command
-from gpusteward.review.masking.mask import Mask
+from gpusteward.reports.review.masking.mask import Mask
 
 
 def masked(command: Command) -> Command:

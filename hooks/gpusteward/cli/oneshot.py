@@ -9,13 +9,13 @@ import click
 
 from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.cli.options import Target
-from gpusteward.cli.owning import own_the_cluster
+from gpusteward.cli.owner_check import own_the_cluster
 from gpusteward.cli.terminal import say, warn
-from gpusteward.engine.actions import Action, Announce, Require
-from gpusteward.engine.engine import Engine
-from gpusteward.errors import Problem
-from gpusteward.settings import Settings
-from gpusteward.text import some_of
+from gpusteward.runtime.engine.actions import Action, Announce, Require
+from gpusteward.runtime.engine.engine import Engine
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
 
 _LINES_OF_A_KIND = 20
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gpusteward.settings import Settings
+from gpusteward.runtime.settings import Settings
 
 # Half of a command's start, which one that needs no cluster is spared.
 if TYPE_CHECKING:
-    from gpusteward.kube.client import Client
-    from gpusteward.kube.connection import Connection
-    from gpusteward.releases.helm import Helm
+    from gpusteward.lifecycle.helm.program import Helm
+    from gpusteward.runtime.kube.client import Client
+    from gpusteward.runtime.kube.connection import Connection
 
 Command = Callable[..., Any]
 
@@ -31,19 +31,19 @@ class Target:
 
     @functools.cached_property
     def connection(self) -> "Connection":
-        from gpusteward.kube.connection import Connection
+        from gpusteward.runtime.kube.connection import Connection
 
         return Connection(self.kubeconfig, self.context)
 
     @functools.cached_property
     def client(self) -> "Client":
-        from gpusteward.kube.client import Client
+        from gpusteward.runtime.kube.client import Client
 
         return Client(self.connection)
 
     @functools.cached_property
     def helm(self) -> "Helm":
-        from gpusteward.releases.helm import Helm
+        from gpusteward.lifecycle.helm.program import Helm
 
         return Helm(self.connection)
 

@@ -8,8 +8,8 @@ import click
 
 from gpusteward.cli.helm_options import release_name
 from gpusteward.cli.options import Command
-from gpusteward.releases.records import CRDS_CHART, MAIN_CHART
-from gpusteward.review.rendering import EXAMPLE_KERNEL
+from gpusteward.lifecycle.helm.records import CRDS_CHART, MAIN_CHART
+from gpusteward.reports.review.rendering import EXAMPLE_KERNEL
 from gpusteward_render.operands.toolkit import RUNTIMES
 
 _WORD = r"[A-Za-z0-9](?:[-._A-Za-z0-9]{0,61}[A-Za-z0-9])?"

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gpusteward.text import printable
+from gpusteward.runtime.text import printable
 from gpusteward_render.documents import dump_yaml
 
 

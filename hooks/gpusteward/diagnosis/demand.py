@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import lru_cache
 
-from gpusteward.kube.objects import Obj, annotations_of, containers_in, dig, pick
+from gpusteward.runtime.kube.objects import Obj, annotations_of, containers_in, dig, pick
 from gpusteward_render.quantities import thousandths
 
 # The annotations by which Volcano and KAI find a pod's PodGroup.

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, Trouble
-from gpusteward.engine.view import Unreadable, View
-from gpusteward.kube.kinds import EVENT
-from gpusteward.kube.objects import Obj, dig, name_of, parse_time, pick
-from gpusteward.kube.source import Source
-from gpusteward.text import cut
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.kinds import EVENT
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, parse_time, pick
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.text import cut
 
 # Up to this many are each asked about by name.
 FEW_OBJECTS = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, SCHEDULING_BLOCKED, Trouble, is_live, not_ready, unschedulable
-from gpusteward.kube.objects import Obj, dig, name_of
-from gpusteward.text import cut
+from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.runtime.text import cut
 
 DEFAULT_GRACE = timedelta(seconds=300)
 

@@ -8,11 +8,11 @@ from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.diagnosis.pods import containers_of
 from gpusteward.diagnosis.unstarted import GRACE, has_started, obstacle_of
-from gpusteward.engine.view import View
-from gpusteward.kube.kinds import JOB, POD
-from gpusteward.kube.objects import Obj, dig, name_of, parse_time, uid_of
-from gpusteward.kube.source import Source
-from gpusteward.text import cut
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import JOB, POD
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, parse_time, uid_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.text import cut
 
 _HOOKS = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component in (pre-upgrade, post-upgrade, pre-delete)"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, containers_of, failure_of
-from gpusteward.kube.objects import Obj, condition_of, dig, name_of, parse_time, pick
-from gpusteward.text import cut
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time, pick
+from gpusteward.runtime.text import cut
 
 TTL = "ttlSecondsAfterFinished"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.diagnosis.demand import placement_of
-from gpusteward.kube.objects import Obj, condition_of, dig, format_time, is_deleting, name_of, parse_time, pick
-from gpusteward.kube.patches import merged
-from gpusteward.text import cut
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time, is_deleting, name_of, parse_time, pick
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.text import cut
 
 SCHEDULING_BLOCKED = "WorkloadSchedulingBlocked"
 PODS_NOT_READY = "WorkloadPodsNotReady"

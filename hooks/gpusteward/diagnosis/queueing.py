@@ -2,8 +2,8 @@
 
 from gpusteward.diagnosis.admission import QUOTAS, Advice
 from gpusteward.diagnosis.events import newest_event
-from gpusteward.engine.view import View
-from gpusteward.kube.objects import Obj, labels_of
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, labels_of
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 # On a pod that Kueue gates by itself, and not through the pod's Job.

@@ -10,8 +10,8 @@ from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of, last_failure
 from gpusteward.diagnosis.pods import containers_of
 from gpusteward.diagnosis.queueing import MANAGED_LABEL, exclusion, why_suspended
-from gpusteward.engine.view import View
-from gpusteward.kube.objects import Obj, condition_of, dig, labels_of, name_of
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, name_of
 
 # A stuck pod changes only a message, so there is no cause to wait long.
 GRACE = timedelta(seconds=3)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
+from tests.controllers.operands.builders import RHEL, SLES, UBUNTU, manifests_of, only
 from tests.manifests.case import Case
-from tests.operands.builders import RHEL, SLES, UBUNTU, manifests_of, only
 
 DIGEST = "sha256:" + "0123456789abcdef" * 4
 CONFIG_KEYS = (("modules", ("nvidia.conf",)), ("repos", ("mirror.list",)), ("certs", ("a.crt", "b.crt")))

@@ -1,4 +1,4 @@
-from gpusteward.review.examples import manifests_of
+from gpusteward.reports.review.examples import manifests_of
 from gpusteward_render.api.registry import definitions
 from gpusteward_render.operands.site import Site
 from tests.manifests.case import Case, chart_case

@@ -1,6 +1,6 @@
 """The files of examples/values, each with the operands that differ from the default's."""
 
-from gpusteward.review.rendering import Assumptions, Rendering
+from gpusteward.reports.review.rendering import Assumptions, Rendering
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import parse_documents
 from tests.manifests.case import Case, chart_case

@@ -1,6 +1,6 @@
-from gpusteward.inventory.systems import OS_ID, OS_VERSION
-from gpusteward.recovery.events import Event
-from gpusteward.recovery.jobs import job_for
+from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.remedies.jobs import job_for
+from gpusteward.fleet.operating_systems import OS_ID, OS_VERSION
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.documents import parse_documents

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from gpusteward.agent.loop import Agent
-from gpusteward.cli.controller.logs import log_as_json
 from gpusteward.cli.options import Target, host_root_option, object_name, target_options
+from gpusteward.runtime.controller.logs import log_as_json
 
 
 @click.command("agent")

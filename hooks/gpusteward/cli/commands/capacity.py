@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
-from gpusteward.capacity.losses import hours_lost
-from gpusteward.capacity.tally import FIELDS, tally_of
 from gpusteward.cli.options import Target, files_option, output_option, period, target_options
 from gpusteward.cli.terminal import print_data, print_table, say
-from gpusteward.engine.view import Snapshot
-from gpusteward.history.reading import histories_of
-from gpusteward.inventory.dumps import read_dump
-from gpusteward.inventory.nodes import NODES
-from gpusteward.inventory.pods import workload_sources
-from gpusteward.kube.objects import Obj, labels_of, name_of
-from gpusteward.ownership import settings_in
-from gpusteward.vendors.nvidia.keys import PRODUCT
+from gpusteward.fleet.dumps import read_dump
+from gpusteward.fleet.gpu_tally import FIELDS, tally_of
+from gpusteward.fleet.history.reading import histories_of
+from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.pods import workload_sources
+from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
+from gpusteward.lifecycle.ownership import settings_in
+from gpusteward.reports.lost_hours import hours_lost
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
 
 
 @click.command("capacity")

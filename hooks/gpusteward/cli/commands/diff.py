@@ -8,20 +8,20 @@ from gpusteward.cli.masked import masked
 from gpusteward.cli.options import Target, files_option, target_options
 from gpusteward.cli.site_options import assumption_options
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.inventory.dumps import read_dump
-from gpusteward.kube.kinds import Ref
-from gpusteward.kube.objects import Obj, pick
-from gpusteward.review.fleet_report import compare_on, foresee
-from gpusteward.review.formats import as_data, as_text
-from gpusteward.review.markdown import as_markdown
-from gpusteward.review.masking.mask import Mask
-from gpusteward.review.rendering import Assumptions, Rendering
-from gpusteward.review.report import compare
-from gpusteward.review.sides import read_documents, render_files
-from gpusteward.review.snapshots import aligned, assumptions_in, read_snapshot
-from gpusteward.review.world import World
+from gpusteward.fleet.dumps import read_dump
+from gpusteward.reports.review.fleet_report import compare_on, foresee
+from gpusteward.reports.review.formats import as_data, as_text
+from gpusteward.reports.review.markdown import as_markdown
+from gpusteward.reports.review.masking.mask import Mask
+from gpusteward.reports.review.rendering import Assumptions, Rendering
+from gpusteward.reports.review.report import compare
+from gpusteward.reports.review.sides import read_documents, render_files
+from gpusteward.reports.review.simulated_cluster import World
+from gpusteward.reports.review.snapshots import aligned, assumptions_in, read_snapshot
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import Obj, pick
 
 _SIDE = click.Path(path_type=Path, allow_dash=True)
 

@@ -10,19 +10,19 @@ from gpusteward.cli.masked import assigned, masked
 from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.crds.chart import kube_version_flag
-from gpusteward.doctor.bundle import bundle_of
-from gpusteward.doctor.examination import examine
-from gpusteward.doctor.installation import is_too_old
-from gpusteward.doctor.patient import Patient, Result, State, as_installed, controller_in
-from gpusteward.engine.view import Snapshot, Unreadable
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj
-from gpusteward.review.masking.mask import Mask
-from gpusteward.review.masking.names import HIDDEN
-from gpusteward.review.rendering import Assumptions, Rendering
-from gpusteward.review.sides import read_documents, render_files
-from gpusteward.text import some_of
+from gpusteward.lifecycle.crds.chart import kube_version_flag
+from gpusteward.reports.doctor.bundle import bundle_of
+from gpusteward.reports.doctor.context import Patient, Result, State, as_installed, controller_in
+from gpusteward.reports.doctor.installation import is_too_old
+from gpusteward.reports.doctor.runner import examine
+from gpusteward.reports.review.masking.mask import Mask
+from gpusteward.reports.review.masking.names import HIDDEN
+from gpusteward.reports.review.rendering import Assumptions, Rendering
+from gpusteward.reports.review.sides import read_documents, render_files
+from gpusteward.runtime.engine.view import Snapshot, Unreadable
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.text import some_of
 from gpusteward_render import __version__
 from gpusteward_render.errors import InputError
 

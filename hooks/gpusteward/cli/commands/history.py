@@ -7,11 +7,11 @@ import click
 
 from gpusteward.cli.options import Target, object_name, period, target_options
 from gpusteward.cli.terminal import print_data, print_table, say, warn
-from gpusteward.engine.view import Snapshot
-from gpusteward.history.reading import FIELDS_IN_FULL, entries_in, histories_of, omitted_from
-from gpusteward.inventory.nodes import live_node
-from gpusteward.kube.objects import Obj
-from gpusteward.text import printable
+from gpusteward.fleet.history.reading import FIELDS_IN_FULL, entries_in, histories_of, omitted_from
+from gpusteward.fleet.nodes import live_node
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.text import printable
 from gpusteward_render.errors import InputError
 
 

@@ -4,12 +4,12 @@ import click
 
 from gpusteward.cli.options import Target, files_option, target_options
 from gpusteward.cli.terminal import print_data
-from gpusteward.errors import Problem
-from gpusteward.importing import sources
-from gpusteward.importing.report import Notes, Part
-from gpusteward.importing.resources import import_resources
-from gpusteward.importing.values import as_values
-from gpusteward.text import printable
+from gpusteward.lifecycle.import_ import sources
+from gpusteward.lifecycle.import_.report import Notes, Part
+from gpusteward.lifecycle.import_.resources import import_resources
+from gpusteward.lifecycle.import_.values import as_values
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.text import printable
 from gpusteward_render.documents import dump_yaml
 from gpusteward_render.errors import InputError
 

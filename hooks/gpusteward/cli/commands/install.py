@@ -10,21 +10,21 @@ from gpusteward.cli.helm_options import dry_run_option, from_release_option, rel
 from gpusteward.cli.oneshot import warn_of_some
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import progress, say, warn
-from gpusteward.engine.view import Snapshot, Unreadable
-from gpusteward.errors import Problem
-from gpusteward.installer.installation import Installation
-from gpusteward.installer.values import Unmentioned
-from gpusteward.installer.voice import Voice
-from gpusteward.kube.objects import Obj
-from gpusteward.operands.owned import other_namespaces
-from gpusteward.ownership import other_owner
-from gpusteward.releases.helm import values_flags
-from gpusteward.releases.state import ReleaseId
-from gpusteward.review.fleet_report import compare_on, foresee
-from gpusteward.review.formats import as_text
-from gpusteward.review.refusals import refusals
-from gpusteward.review.rendering import Assumptions, Rendering, by_address
-from gpusteward.review.report import compare
+from gpusteward.controllers.operands.owned import other_namespaces
+from gpusteward.lifecycle.helm.program import values_flags
+from gpusteward.lifecycle.helm.state import ReleaseId
+from gpusteward.lifecycle.install.installation import Installation
+from gpusteward.lifecycle.install.progress import Voice
+from gpusteward.lifecycle.install.values import Unmentioned
+from gpusteward.lifecycle.ownership import other_owner
+from gpusteward.reports.review.fleet_report import compare_on, foresee
+from gpusteward.reports.review.formats import as_text
+from gpusteward.reports.review.refusals import refusals
+from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address
+from gpusteward.reports.review.report import compare
+from gpusteward.runtime.engine.view import Snapshot, Unreadable
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj
 
 
 @click.command("install")

@@ -4,16 +4,16 @@ from gpusteward.cli.helm_options import dry_run_option
 from gpusteward.cli.oneshot import Journal, budget_option
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.migration.finish import Finish
-from gpusteward.migration.hand_back import HandBack
-from gpusteward.migration.outlook import outlook
-from gpusteward.migration.record import read_record
-from gpusteward.migration.stages import go_through
-from gpusteward.migration.take_over import TakeOver, first_record
-from gpusteward.ownership import other_owner
-from gpusteward.uninstall.discovery import discover
+from gpusteward.lifecycle.migrate.finish import Finish
+from gpusteward.lifecycle.migrate.forecast import outlook
+from gpusteward.lifecycle.migrate.record import read_record
+from gpusteward.lifecycle.migrate.stages import go_through
+from gpusteward.lifecycle.migrate.take_over import TakeOver, first_record
+from gpusteward.lifecycle.migrate.undo import HandBack
+from gpusteward.lifecycle.ownership import other_owner
+from gpusteward.lifecycle.uninstall.discovery import discover
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
 
 
 @click.command("migrate")

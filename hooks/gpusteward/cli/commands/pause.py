@@ -1,3 +1,3 @@
-from gpusteward.cli.commands.recovery.holding import pause
+from gpusteward.cli.commands.recovery.pause import pause
 
 command = pause

@@ -11,24 +11,24 @@ from gpusteward.cli.capabilities import capabilities_argument, reconcilers_for
 from gpusteward.cli.options import Target, files_option, output_option, settings_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.engine.actions import Action, Announce, Patch
-from gpusteward.engine.preview import preview, together
-from gpusteward.engine.view import Snapshot, View
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import NODE, Ref
-from gpusteward.kube.objects import Obj, annotations_of, labels_of, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.kube.source import Source
-from gpusteward.labeling.discovery import why_held
-from gpusteward.review.driver_risks import is_driver
-from gpusteward.review.foresight import Foresight, inputs_of, with_resources
-from gpusteward.review.formats import node_lines, nodes_as_data
-from gpusteward.review.rendering import Assumptions
-from gpusteward.review.rollouts import forecast_as_data, forecast_lines, forecasts, headline
-from gpusteward.review.sides import read_documents, render_files, split
-from gpusteward.review.world import World
-from gpusteward.settings import Settings
-from gpusteward.text import some_of
+from gpusteward.controllers.labeling.discovery import why_held
+from gpusteward.reports.review.driver_risks import is_driver
+from gpusteward.reports.review.formats import node_lines, nodes_as_data
+from gpusteward.reports.review.rendering import Assumptions
+from gpusteward.reports.review.rollouts import forecast_as_data, forecast_lines, forecasts, headline
+from gpusteward.reports.review.sides import read_documents, render_files, split
+from gpusteward.reports.review.simulated_cluster import World
+from gpusteward.reports.review.simulation import Foresight, inputs_of, with_resources
+from gpusteward.runtime.engine.actions import Action, Announce, Patch
+from gpusteward.runtime.engine.preview import preview, together
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
 
 
 @click.command("plan")

@@ -3,9 +3,9 @@ import click
 from gpusteward.cli.capabilities import capabilities_argument
 from gpusteward.cli.oneshot import budget_option, reconcile_once
 from gpusteward.cli.options import Target, settings_options
-from gpusteward.errors import Problem
-from gpusteward.settings import Settings
-from gpusteward.text import some_of
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
 
 
 @click.command("reconcile")

@@ -8,15 +8,15 @@ from gpusteward.cli.helm_options import release_name, storage_option
 from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.terminal import print_data, print_table, say, warn
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
-from gpusteward.engine.view import Snapshot, Unreadable
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj, format_time
-from gpusteward.overview.delivery import find_managed
-from gpusteward.overview.gitops import summarize_manager
-from gpusteward.overview.model import Health
-from gpusteward.releases.installers import ByArgoCd, Fix
-from gpusteward.releases.records import read_contents
-from gpusteward.releases.state import ReleaseId, age
+from gpusteward.lifecycle.helm.installers import ByArgoCd, Fix
+from gpusteward.lifecycle.helm.records import read_contents
+from gpusteward.lifecycle.helm.state import ReleaseId, age
+from gpusteward.reports.status.delivery import find_managed
+from gpusteward.reports.status.gitops import summarize_manager
+from gpusteward.reports.status.model import Health
+from gpusteward.runtime.engine.view import Snapshot, Unreadable
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj, format_time
 
 
 @click.group("release")

@@ -6,10 +6,10 @@ import click
 from gpusteward.cli.options import files_option, namespace_name
 from gpusteward.cli.site_options import node_options
 from gpusteward.cli.terminal import print_data, warn
-from gpusteward.kube.kinds import Ref
-from gpusteward.review.examples import manifests_of
-from gpusteward.review.rendering import Assumptions, Rendering, by_address, is_ours, of_other_releases, spec_of
-from gpusteward.review.sides import read_documents, render_files, split
+from gpusteward.reports.review.examples import manifests_of
+from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address, is_ours, of_other_releases, spec_of
+from gpusteward.reports.review.sides import read_documents, render_files, split
+from gpusteward.runtime.kube.kinds import Ref
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.documents import dump_yaml
 from gpusteward_render.errors import InputError

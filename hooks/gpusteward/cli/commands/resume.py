@@ -1,3 +1,3 @@
-from gpusteward.cli.commands.recovery.holding import resume
+from gpusteward.cli.commands.recovery.pause import resume
 
 command = resume

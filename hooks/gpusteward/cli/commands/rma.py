@@ -4,11 +4,11 @@ import click
 
 from gpusteward.cli.options import Target, object_name, output_option, target_options
 from gpusteward.cli.terminal import print_data, print_table, say
-from gpusteward.engine.view import Snapshot
-from gpusteward.history.reading import histories_of
-from gpusteward.history.rma import case_for
-from gpusteward.kube.kinds import NODE, Ref
-from gpusteward.kube.objects import Obj, format_time
+from gpusteward.fleet.history.reading import histories_of
+from gpusteward.reports.rma import case_for
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward_render.errors import InputError
 
 

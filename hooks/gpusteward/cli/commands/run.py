@@ -7,14 +7,14 @@ import socket
 import click
 
 from gpusteward.cli.capabilities import capabilities_argument, reconcilers_for
-from gpusteward.cli.controller.endpoints import Endpoints
-from gpusteward.cli.controller.logs import log_as_json
-from gpusteward.cli.controller.loop import Controller
 from gpusteward.cli.options import Target, settings_options
-from gpusteward.cli.owning import own_the_cluster
-from gpusteward.kube.kinds import LEASE, Ref
-from gpusteward.kube.lease import LEASE_NAME, Election
-from gpusteward.settings import Settings
+from gpusteward.cli.owner_check import own_the_cluster
+from gpusteward.runtime.controller.endpoints import Endpoints
+from gpusteward.runtime.controller.logs import log_as_json
+from gpusteward.runtime.controller.loop import Controller
+from gpusteward.runtime.kube.kinds import LEASE, Ref
+from gpusteward.runtime.kube.lease import LEASE_NAME, Election
+from gpusteward.runtime.settings import Settings
 
 
 @click.command("run")

@@ -8,10 +8,10 @@ import click
 from gpusteward.agent.scan import IGNORE, findings, messages_in_file, messages_of_machine
 from gpusteward.cli.options import host_root_option, output_option
 from gpusteward.cli.terminal import print_data, print_table, say, warn
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj
-from gpusteward.text import sentence
-from gpusteward.vendors.nvidia.checkup import Checkup, Examiner
+from gpusteward.fleet.vendors.nvidia.checkup import Checkup, Examiner
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.text import sentence
 from gpusteward_render.errors import InputError
 
 

@@ -7,12 +7,12 @@ from gpusteward.cli.masked import assigned, masked
 from gpusteward.cli.options import namespace_name
 from gpusteward.cli.site_options import assumption_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj
-from gpusteward.review.masking.mask import Mask
-from gpusteward.review.rendering import Assumptions
-from gpusteward.review.sides import read_documents, render_files
-from gpusteward.review.snapshots import refresh, staleness
+from gpusteward.reports.review.masking.mask import Mask
+from gpusteward.reports.review.rendering import Assumptions
+from gpusteward.reports.review.sides import read_documents, render_files
+from gpusteward.reports.review.snapshots import refresh, staleness
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj
 
 
 @click.command("snapshot")

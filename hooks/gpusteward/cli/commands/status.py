@@ -15,16 +15,16 @@ from gpusteward.cli.helm_options import storage_option
 from gpusteward.cli.options import Target, object_name, output_option, target_options
 from gpusteward.cli.screen.sections import Screen
 from gpusteward.cli.terminal import print_data, say
-from gpusteward.engine.caches import CachedView, Caches
-from gpusteward.engine.view import Snapshot
-from gpusteward.kube.cache import Timing
-from gpusteward.kube.objects import Obj, format_time
-from gpusteward.overview.delivery import Delivery, read_delivery
-from gpusteward.overview.gather import gather
-from gpusteward.overview.model import Overview
-from gpusteward.overview.node import describe_node
-from gpusteward.settings import Settings
-from gpusteward.vendors.nvidia.keys import PRODUCT
+from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
+from gpusteward.reports.status.delivery import Delivery, read_delivery
+from gpusteward.reports.status.gather import gather
+from gpusteward.reports.status.model import Overview
+from gpusteward.reports.status.node import describe_node
+from gpusteward.runtime.engine.caches import CachedView, Caches
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.cache import Timing
+from gpusteward.runtime.kube.objects import Obj, format_time
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
 
 _REDRAW_SECONDS = 1
@@ -85,7 +85,7 @@ def command(
 def _follow(target: Target, read: Callable[[], Delivery], label: str) -> Generator[Overview, None, None]:
     """From watches, so that a large fleet is listed once."""
     # A watch that fails shows on the screen, which a log line would tear.
-    logging.getLogger("gpusteward.kube").setLevel(logging.CRITICAL)
+    logging.getLogger("gpusteward.runtime.kube").setLevel(logging.CRITICAL)
     caches = Caches(target.client, Timing(), lambda _source, _key: None)
     view = CachedView(caches, lambda: None)
     recent = functools.lru_cache(maxsize=1)(lambda _period: read())

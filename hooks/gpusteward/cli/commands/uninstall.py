@@ -5,28 +5,28 @@ from datetime import UTC, datetime
 
 import click
 
-from gpusteward import ownership
 from gpusteward.cli.helm_options import release_name
 from gpusteward.cli.oneshot import Journal, budget_option
 from gpusteward.cli.options import Target, namespace_name, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.engine.reconciler import Decision
-from gpusteward.engine.view import Snapshot, View
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import Ref
-from gpusteward.kube.objects import Obj, dig, is_deleting
-from gpusteward.releases.records import MAIN_CHART, read_values
-from gpusteward.releases.search import find_release
-from gpusteward.releases.state import Release as HelmsRelease
-from gpusteward.releases.state import ReleaseId
-from gpusteward.text import some_of
-from gpusteward.uninstall import chart, gitops
-from gpusteward.uninstall.blockers import running_jobs
-from gpusteward.uninstall.discovery import discover
-from gpusteward.uninstall.holds import wind_ups
-from gpusteward.uninstall.procedure import Procedure
-from gpusteward.uninstall.release import Release
-from gpusteward.uninstall.resources import removals
+from gpusteward.lifecycle import ownership
+from gpusteward.lifecycle.helm.records import MAIN_CHART, read_values
+from gpusteward.lifecycle.helm.search import find_release
+from gpusteward.lifecycle.helm.state import Release as HelmsRelease
+from gpusteward.lifecycle.helm.state import ReleaseId
+from gpusteward.lifecycle.uninstall import chart, gitops
+from gpusteward.lifecycle.uninstall.blockers import running_jobs
+from gpusteward.lifecycle.uninstall.discovery import discover
+from gpusteward.lifecycle.uninstall.holds import wind_ups
+from gpusteward.lifecycle.uninstall.procedure import Procedure
+from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.resources import removals
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import Obj, dig, is_deleting
+from gpusteward.runtime.text import some_of
 
 
 @click.command("uninstall")

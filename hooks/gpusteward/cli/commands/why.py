@@ -6,17 +6,17 @@ import click
 
 from gpusteward.cli.options import Target, files_option, output_option, target_options
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.engine.view import Snapshot, Unreadable, View
-from gpusteward.errors import Problem
-from gpusteward.inventory.dumps import read_dump
-from gpusteward.kube.kinds import NAMESPACE, Ref
-from gpusteward.kube.objects import Obj, format_time, name_of
-from gpusteward.kube.source import Source
-from gpusteward.releases.state import age
-from gpusteward.text import some_of
-from gpusteward.why.catalog import Catalog, Entry
-from gpusteward.why.survey import survey_all, survey_one
-from gpusteward.why.verdict import Finding
+from gpusteward.fleet.dumps import read_dump
+from gpusteward.lifecycle.helm.state import age
+from gpusteward.reports.why.catalog import Catalog, Entry
+from gpusteward.reports.why.survey import survey_all, survey_one
+from gpusteward.reports.why.verdict import Finding
+from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import NAMESPACE, Ref
+from gpusteward.runtime.kube.objects import Obj, format_time, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
 
 _CAUSES_SHOWN = 5

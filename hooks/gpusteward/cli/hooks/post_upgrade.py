@@ -6,15 +6,15 @@ from gpusteward.cli.helm_options import account_option, declared_option, release
 from gpusteward.cli.oneshot import budget_option, reconcile_once
 from gpusteward.cli.options import Target, settings_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.engine.status import STALLED
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.installer.leftovers import STACK_KINDS, ChartObjects
-from gpusteward.installer.takeover import find_run
-from gpusteward.kube.kinds import Ref
-from gpusteward.overview.checks import judgement, resources_of
-from gpusteward.settings import Settings
-from gpusteward.text import some_of
+from gpusteward.lifecycle.install.leftovers import STACK_KINDS, ChartObjects
+from gpusteward.lifecycle.install.takeover import find_run
+from gpusteward.reports.status.checks import judgement, resources_of
+from gpusteward.runtime.engine.status import STALLED
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
 
 _PAUSE_SECONDS = 0.5
 _JUDGING = ("labeling", "recovery", "operands", "nodesetup")

@@ -6,15 +6,15 @@ from gpusteward.cli.helm_options import release_name
 from gpusteward.cli.oneshot import Journal, budget_option
 from gpusteward.cli.options import Target, settings_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.engine.view import Snapshot, Unreadable, View
-from gpusteward.errors import Problem
-from gpusteward.ownership import other_owner
-from gpusteward.releases.records import list_records
-from gpusteward.settings import Settings
-from gpusteward.uninstall.controller import workloads_of
-from gpusteward.uninstall.evidence import Evidence, evidence_of
-from gpusteward.uninstall.procedure import Procedure
-from gpusteward.uninstall.release import Release
+from gpusteward.lifecycle.helm.records import list_records
+from gpusteward.lifecycle.ownership import other_owner
+from gpusteward.lifecycle.uninstall.controller import workloads_of
+from gpusteward.lifecycle.uninstall.procedure import Procedure
+from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.trigger import Evidence, evidence_of
+from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.settings import Settings
 
 
 @click.command("pre-delete")

@@ -6,21 +6,21 @@ import click
 from gpusteward.cli.helm_options import account_option, declared_option, release_name, storage_option
 from gpusteward.cli.options import Target, namespace_name, operand_namespace_option, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.crds.operand_namespace import namespace_warnings, refuse_move
-from gpusteward.crds.ruling import Wishes
-from gpusteward.crds.upkeep import Upkeep
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.installer.crds_takeover import CrdsTakeover
-from gpusteward.installer.leftovers import ChartObjects
-from gpusteward.installer.takeover import Takeover, find_run
-from gpusteward.kube.client import Client
-from gpusteward.kube.kinds import NAMESPACE, Kind, Ref
-from gpusteward.operands.owned import other_namespaces
-from gpusteward.ownership import other_owner
-from gpusteward.releases.search import find_release
-from gpusteward.releases.state import Release, ReleaseId
-from gpusteward.releases.terminating import finish_deletions
+from gpusteward.controllers.operands.owned import other_namespaces
+from gpusteward.lifecycle.crds.operand_namespace import namespace_warnings, refuse_move
+from gpusteward.lifecycle.crds.ownership_rules import Wishes
+from gpusteward.lifecycle.crds.pre_upgrade import Upkeep
+from gpusteward.lifecycle.helm.search import find_release
+from gpusteward.lifecycle.helm.state import Release, ReleaseId
+from gpusteward.lifecycle.helm.terminating import finish_deletions
+from gpusteward.lifecycle.install.crds_takeover import CrdsTakeover
+from gpusteward.lifecycle.install.leftovers import ChartObjects
+from gpusteward.lifecycle.install.takeover import Takeover, find_run
+from gpusteward.lifecycle.ownership import other_owner
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.kinds import NAMESPACE, Kind, Ref
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.errors import InputError
 

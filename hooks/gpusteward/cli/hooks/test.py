@@ -6,13 +6,13 @@ import click
 from gpusteward.cli.helm_options import release_name
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.crds.owners import Installed
-from gpusteward.crds.skew import verify
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.kube.kinds import CRD, Ref
-from gpusteward.kube.objects import name_of
-from gpusteward.overview.checks import check_release
+from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.skew import verify
+from gpusteward.reports.status.checks import check_release
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import CRD, Ref
+from gpusteward.runtime.kube.objects import name_of
 from gpusteward_render.crds import our_crds
 
 _PAUSE_SECONDS = 2

@@ -7,9 +7,9 @@ from math import ceil
 from rich.text import Text
 
 from gpusteward.cli.screen.page import Page, aligned, counted, padded, plain
-from gpusteward.overview.fleet import count_states
-from gpusteward.overview.model import Fleet, NodeState, NodeSummary
-from gpusteward.text import some_of
+from gpusteward.reports.status.fleet import count_states
+from gpusteward.reports.status.model import Fleet, NodeState, NodeSummary
+from gpusteward.runtime.text import some_of
 
 CELLS = {
     NodeState.FAILED: ("X", "bold red"),

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from gpusteward.overview.model import Health
-from gpusteward.text import printable
+from gpusteward.reports.status.model import Health
+from gpusteward.runtime.text import printable
 
 _MARKS = {Health.FINE: ("✓", "green"), Health.NOTICE: ("•", "cyan"), Health.NEEDS_PERSON: ("!", "bold yellow")}
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")

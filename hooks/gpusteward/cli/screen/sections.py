@@ -9,9 +9,9 @@ from rich.text import Text
 
 from gpusteward.cli.screen.fleet_map import draw_fleet
 from gpusteward.cli.screen.page import Page, aligned, counted, mark, plain
-from gpusteward.overview.model import CrdSummary, Health, Overview, Recoveries, Rollout, Workloads
-from gpusteward.releases.state import age
-from gpusteward.text import some_of
+from gpusteward.lifecycle.helm.state import age
+from gpusteward.reports.status.model import CrdSummary, Health, Overview, Recoveries, Rollout, Workloads
+from gpusteward.runtime.text import some_of
 
 # Of a list that can be long, this many are shown.
 _MAX_ITEMS = 4

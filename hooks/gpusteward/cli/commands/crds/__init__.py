@@ -1,9 +1,9 @@
 import click
 
-from gpusteward.cli.commands.crds import adopting, checking, migrating
+from gpusteward.cli.commands.crds import adopt, check, migrate_storage
 
 
-@click.group("crds", commands=[adopting.adopt, checking.check_command, migrating.migrate_storage])
+@click.group("crds", commands=[adopt.adopt, check.check_command, migrate_storage.migrate_storage])
 def command() -> None:
     """Check, hand over and migrate the CRDs of any Helm chart.
 

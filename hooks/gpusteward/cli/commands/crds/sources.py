@@ -11,11 +11,11 @@ import click
 
 from gpusteward.cli.helm_options import values_options
 from gpusteward.cli.options import Command, Target
-from gpusteward.crds.chart import ChartCrds, chart_name, crds_among, fetched, is_chart, read_crds, render_crds
-from gpusteward.releases.helm import Helm, flags_for
-from gpusteward.releases.records import CRDS_CHART
-from gpusteward.releases.state import ReleaseId
-from gpusteward.releases.values import are_values, layered
+from gpusteward.lifecycle.crds.chart import ChartCrds, chart_name, crds_among, fetched, is_chart, read_crds, render_crds
+from gpusteward.lifecycle.helm.program import Helm, flags_for
+from gpusteward.lifecycle.helm.records import CRDS_CHART
+from gpusteward.lifecycle.helm.state import ReleaseId
+from gpusteward.lifecycle.helm.values import are_values, layered
 from gpusteward_render.charts import crds_chart
 from gpusteward_render.crds import our_crds
 from gpusteward_render.errors import InputError

@@ -1,7 +1,7 @@
 import click
 
-from gpusteward.cli.commands.maintenance.following import cancel, finish, list_maintenances
-from gpusteward.cli.commands.maintenance.starting import start
+from gpusteward.cli.commands.maintenance.start import start
+from gpusteward.cli.commands.maintenance.status import cancel, finish, list_maintenances
 
 
 @click.group("maintenance", commands=[start, list_maintenances, finish, cancel])

@@ -1,9 +1,9 @@
 import click
 
-from gpusteward.cli.commands.recovery.approving import approve, revoke
-from gpusteward.cli.commands.recovery.holding import pause, release, resume
-from gpusteward.cli.commands.recovery.listing import list_events
-from gpusteward.cli.commands.recovery.reporting import report
+from gpusteward.cli.commands.recovery.approve import approve, revoke
+from gpusteward.cli.commands.recovery.list_ import list_events
+from gpusteward.cli.commands.recovery.pause import pause, release, resume
+from gpusteward.cli.commands.recovery.report import report
 
 
 @click.group("recovery", commands=[list_events, approve, revoke, report, pause, resume, release])

@@ -8,15 +8,15 @@ from gpusteward.cli.commands.recovery import requests
 from gpusteward.cli.commands.recovery.requests import listed_events
 from gpusteward.cli.options import Target
 from gpusteward.cli.terminal import warn
-from gpusteward.engine.view import Snapshot
-from gpusteward.errors import Problem
-from gpusteward.kube.client import Client
-from gpusteward.kube.kinds import RECOVERY_PLAN, Ref
-from gpusteward.kube.objects import Obj, condition_of, dig, name_of
-from gpusteward.maintenance.runner import WRITE_REFUSED
-from gpusteward.recovery.limits import MAY_START
-from gpusteward.recovery.records import PLANS
-from gpusteward.text import some_of
+from gpusteward.controllers.recovery.approvals.limits import MAY_START
+from gpusteward.controllers.recovery.records import PLANS
+from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.kinds import RECOVERY_PLAN, Ref
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of
+from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.errors import Problem
-from gpusteward.kube.objects import Obj, annotations_of, dig, name_of
-from gpusteward.kube.patches import merged
-from gpusteward.recovery.approvals import GIVEN, REVOKED, Approvals, Grant, revoked_keys
-from gpusteward.text import some_of
-from gpusteward.vendors.table import may_replace
+from gpusteward.controllers.recovery.approvals.matching import GIVEN, REVOKED, Approvals, Grant, revoked_keys
+from gpusteward.fleet.vendors.table import may_replace
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.text import some_of
 from gpusteward_render.api.kinds.gpurecoveryplan import Approval, GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
 

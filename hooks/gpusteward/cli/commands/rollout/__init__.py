@@ -1,8 +1,8 @@
 import click
 
-from gpusteward.cli.commands.rollout.planning import plan
-from gpusteward.cli.commands.rollout.steering import pause, promote, resume
-from gpusteward.cli.commands.rollout.watching import status
+from gpusteward.cli.commands.rollout.control import pause, promote, resume
+from gpusteward.cli.commands.rollout.plan import plan
+from gpusteward.cli.commands.rollout.status import status
 
 
 @click.group("rollout", commands=[plan, status, pause, resume, promote])

@@ -1,0 +1,117 @@
+"""Lists, finishes and cancels planned maintenances."""
+
+import click
+
+from gpusteward.cli.options import Target, object_name, output_option, target_options
+from gpusteward.cli.terminal import print_data, print_table, say
+from gpusteward.controllers.planned_maintenance.records import FINISHED, HOLDER_PREFIX, MAINTENANCES
+from gpusteward.controllers.planned_maintenance.steps import HOLDING
+from gpusteward.disruption.reboot_steps import kind_of_step
+from gpusteward.fleet.holds import Hold, all_holds
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, uid_of
+from gpusteward.runtime.text import some_of
+from gpusteward_render.errors import InputError
+
+
+def _find(view: View, name: str) -> Obj:
+    if not (found := view.get(MAINTENANCES, name)):
+        raise InputError(f"there is no PlannedMaintenance called {name}")
+    return found
+
+
+def _holds_of(view: View, name: str) -> dict[str, tuple[Obj, Hold]]:
+    return {name_of(node): (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
+
+
+@click.command("list")
+@output_option
+@target_options
+def list_maintenances(target: Target, output: str) -> None:
+    """List the planned maintenances, with the nodes that are held for you.
+
+    \b
+    Example:
+      gpusteward maintenance list
+    """
+    view = Snapshot.of_cluster(target.client)
+    found = [
+        {
+            "name": name_of(one),
+            "state": dig(condition_of(one, "Complete"), "reason", default="Unseen"),
+            "reason": dig(one, "spec", "reason", default=""),
+            **{count: dig(one, "status", f"{count}Nodes", default=0) for count in ("selected", "complete", "failed")},
+            "held": [n for n, (_, hold) in _holds_of(view, name_of(one)).items() if kind_of_step(hold.step) == HOLDING],
+            "message": dig(condition_of(one, "Complete"), "message", default=""),
+        }
+        for one in view.all(MAINTENANCES)
+    ]
+    if output != "table":
+        print_data({"maintenances": found}, output)
+    elif found:
+        rows = (
+            (
+                m["name"],
+                m["state"],
+                f"{m['complete']}/{m['selected']}",
+                m["failed"],
+                some_of(m["held"]) or "-",
+                m["reason"],
+            )
+            for m in found
+        )
+        print_table(("name", "state", "done", "failed", "held for you", "reason"), rows)
+    else:
+        say("There is no planned maintenance.")
+
+
+@click.command()
+@click.argument("name", type=object_name)
+@click.argument("nodes", nargs=-1, type=object_name)
+@target_options
+def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
+    """Say that you are done with these nodes, or with all that are held for you now. They go on to `verify`.
+
+    A node that has failed must be named. It then stays cordoned, is yours, and frees its slot.
+
+    \b
+    Example:
+      gpusteward maintenance finish rack-a node03
+    """
+    view = Snapshot.of_cluster(target.client)
+    holds = _holds_of(view, name_of(_find(view, name)))
+    held = [node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING]
+    if others := set(nodes) - {*held, *(node for node, (_, hold) in holds.items() if hold.isolated)}:
+        raise Problem(f"{name} does not hold {some_of(others)} for you; it holds {some_of(held) or 'none'}")
+    if not (nodes or held):
+        raise Problem(f"{name} holds no node for you now")
+    for node, hold in (holds[node] for node in nodes or held):
+        target.client.patch(Ref.of(node), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
+        told = "is yours, and stays cordoned" if hold.isolated else "returns to service once it has passed its checks"
+        say(f"Node {name_of(node)} {told}.")
+
+
+@click.command()
+@click.argument("name", type=object_name)
+@click.option("-y", "--yes", is_flag=True, help="Do not ask. It asks only if a node is held for a person.")
+@target_options
+def cancel(target: Target, name: str, yes: bool) -> None:
+    """Delete it. Its nodes are given back: one in mid-step when that step ends, and one that has failed never.
+
+    \b
+    Example:
+      gpusteward maintenance cancel rack-a
+    """
+    view = Snapshot.of_cluster(target.client)
+    resource, holds = _find(view, name), _holds_of(view, name)
+    if (held := some_of(node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING)) and not yes:
+        click.confirm(f"Someone may be at work on {held}. Return that to service, unverified?", abort=True)
+    target.client.delete(Ref.of(resource), uid=uid_of(resource))
+    say(f"Deleted the PlannedMaintenance {name}.")
+    for node, (_, hold) in holds.items():
+        if hold.isolated or hold.unfit:
+            say(f"Node {node} stays cordoned: {hold.isolated or hold.unfit}")
+        elif hold.disruptive and kind_of_step(hold.step) != HOLDING:
+            say(f"Node {node} is given back once its step has ended: {hold.disruptive}")

@@ -1,0 +1,131 @@
+"""Gives approvals and takes them back."""
+
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import get_args
+
+import click
+
+from gpusteward.cli.commands.recovery import requests
+from gpusteward.cli.commands.recovery.plans import annotate, approval_ids, event_ids, read_plans, warn_about
+from gpusteward.cli.commands.recovery.requests import Listed, grants_of, listed_events, spec_of
+from gpusteward.cli.options import Target, target_options
+from gpusteward.cli.terminal import print_data, say, warn
+from gpusteward.controllers.recovery.remedies.attempt import evicts
+from gpusteward.disruption.drain import Drain
+from gpusteward.fleet.disruption_budgets import budgets_of
+from gpusteward.fleet.gpu_users import gpu_users
+from gpusteward.fleet.pods import fetch_by_node, traits
+from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.objects import format_time, key_of, name_of
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.kinds.gpurecoveryplan import Approval, ResetType
+from gpusteward_render.errors import InputError
+
+
+@click.command()
+@click.argument("events", nargs=-1, required=True, shell_complete=event_ids)
+@click.option("--override", type=click.Choice(get_args(ResetType)), help="Run this reset, not the suggested one.")
+@click.option("--expires-in", type=click.IntRange(1, 525600), metavar="MINUTES", help="Start no Job after this long.")
+@click.option("--comment", help="Why. It is copied to the Job.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option("--print", "only_print", is_flag=True, help="Change nothing, and print the YAML for a pull request.")
+@target_options
+def approve(
+    target: Target,
+    events: tuple[str, ...],
+    override: str | None,
+    expires_in: int | None,
+    comment: str | None,
+    yes: bool,
+    only_print: bool,
+) -> None:
+    """Allow one try on the rung that each of these events stands on.
+
+    It shows which pods would be evicted, and asks first. The approval is an annotation of the plan, so Helm and Git
+    neither undo it nor conflict with it.
+
+    \b
+    Example:
+      gpusteward recovery approve evt-node03-sbr-5f0c2e91ab --comment 'INC-1234'
+    """
+    now = datetime.now(UTC)
+    expires_at = format_time(now + timedelta(minutes=expires_in)) if expires_in else None
+    known = {listed.event["id"]: listed for listed in listed_events(read_plans(target))}
+    if unknown := set(events) - known.keys():
+        raise InputError(f"no plan has the event {some_of(unknown)}; `gpusteward recovery list` shows those there are")
+    by_plan: dict[str, list[Approval]] = {}
+    chosen = [known[event] for event in dict.fromkeys(events)]
+    for listed in chosen:
+        by_plan.setdefault(name_of(listed.plan), []).append(
+            requests.approval_for(listed, override, expires_at, comment)
+        )
+    if only_print:
+        for name, approvals in by_plan.items():
+            say(f"---\n# Add to spec.approvals of the GPURecoveryPlan {name}.")
+            print_data([terms.model_dump(by_alias=True, exclude_defaults=True) for terms in approvals], "yaml")
+        return
+
+    for listed in chosen:
+        _show_consequences(target, listed, override or listed.suggested)
+    if not yes:
+        click.confirm("Approve?", abort=True)
+    requests.check_unchanged(chosen, read_plans(target))
+    for name, approvals in by_plan.items():
+        warn_about(annotate(target, name, partial(requests.approving, approvals=approvals, now=now)))
+        for terms in approvals:
+            say(f"Approved {terms.event_id} as {terms.id}.")
+
+
+def _show_consequences(target: Target, listed: Listed, run: str) -> None:
+    view, node = Snapshot.of_cluster(target.client), listed.event["nodeName"]
+    spec = spec_of(listed.plan)
+    settings = Settings(target.namespace, target.namespace)
+    is_evicted = evicts(view, spec, settings, run)
+    present = fetch_by_node(view, [node])[node]
+    pods = Drain(is_evicted).chosen(present, settings)
+    gpu = listed.event.get("gpuBDF") or listed.event.get("gpuUUID")
+    what = "the whole of" if is_whole_node(run) else f"GPU {gpu} on" if gpu else "every GPU on"
+    say(f"{listed.event['id']}: {run} of {what} node {node}.")
+    say(f"The node is cordoned, and {'these pods are evicted:' if pods else 'no pod is evicted.'}")
+    for pod in pods:
+        budgets = some_of(map(name_of, budgets_of(view, pod)))
+        say(f"  {key_of(pod)}" + (f" (PodDisruptionBudget {budgets})" if budgets else ""))
+    if is_whole_node(run) and (spared := [key_of(p) for p in present if traits(p).is_evictable and p not in pods]):
+        warn(f"these pods are not evicted, and go down with the node: {some_of(spared)}")
+    users = gpu_users(view, node, present, target.namespace, VENDORS[spec.vendor])
+    if staying := [key_of(pod) for pod in users if pod not in pods]:
+        warn(f"these pods use a GPU there and are not evicted, so the {run} may fail or hurt them: {some_of(staying)}")
+
+
+@click.command()
+@click.argument("approval", shell_complete=approval_ids)
+@target_options
+def revoke(target: Target, approval: str) -> None:
+    """Take back an approval, by its id or by the id of the event that it names.
+
+    A drain is withdrawn. A Job that has started is left to end.
+
+    \b
+    Example:
+      gpusteward recovery revoke cli-3fa2b8c1
+    """
+    now = datetime.now(UTC)
+    found = [
+        (plan, grants)
+        for plan in read_plans(target)
+        if (grants := [grant for grant in grants_of(plan, now) if approval in (grant.id, grant.terms.event_id)])
+    ]
+    if not found:
+        raise InputError(f"no plan has an approval called {approval}, or one that names such an event")
+    for plan, grants in found:
+        annotate(target, name_of(plan), partial(requests.revoking, grants=grants, now=now))
+        ids = {grant.id for grant in grants}
+        say(f"Revoked {some_of(ids)} in the plan {name_of(plan)}.")
+        if approval not in ids and (selectors := requests.active_selectors(plan, now)):
+            warn(f"a selector may still cover {approval}: {some_of(selectors)}. Revoke that too, or pause the plan")
+        for event in (listed.event for listed in listed_events([plan])):
+            if event.get("approvalId") in ids and event["state"] in ("in-progress", "verifying"):
+                warn(f"Job {event.get('jobName') or 'of its check'} has started already, and is left to end")

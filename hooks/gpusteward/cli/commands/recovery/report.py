@@ -1,0 +1,125 @@
+"""Opens an event for a fault that a person has found."""
+
+from typing import get_args
+
+import click
+
+from gpusteward.cli.commands.recovery.plans import plan_names, some_plans
+from gpusteward.cli.commands.recovery.requests import spec_of
+from gpusteward.cli.options import Target, object_name, target_options
+from gpusteward.cli.terminal import say
+from gpusteward.controllers.recovery.detection.manual_faults import Report, report_on, reporting
+from gpusteward.controllers.recovery.escalation.sequence import judged
+from gpusteward.fleet.agents import BY_A_PERSON, repaired
+from gpusteward.fleet.nodes import gpus_of, live_node
+from gpusteward.fleet.resource_slices import slices_of
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.fleet.vendors.table import VENDORS
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import Obj, condition_of, has_labels, name_of, version_of
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.kinds.gpurecoveryplan import RecoveryType
+from gpusteward_render.errors import InputError
+from gpusteward_render.node_jobs import GPU_UUID, PCI_ADDRESS
+
+_MAX_REASON = 200
+
+
+@click.command()
+@click.argument("node", type=object_name)
+@click.option("--reason", help="What is wrong.")
+@click.option("--remedy", type=click.Choice(get_args(RecoveryType)), help="Its first rung.  [default: a person]")
+@click.option("--gpu", default="", metavar="ADDRESS", help="PCI address or UUID of the GPU.  [default: the whole node]")
+@click.option("--plan", shell_complete=plan_names, help="The plan that is to have it, if several could.")
+@click.option("--clear", is_flag=True, help="Say that the reported fault has gone, and those that our agent has found.")
+@target_options
+def report(
+    target: Target, node: str, reason: str | None, remedy: str | None, gpu: str, plan: str | None, clear: bool
+) -> None:
+    """Open an event for a fault that you have found.
+
+    It is quarantined, approved and recorded as any other. It ends with its remedy, or with --clear.
+
+    \b
+    Example:
+      gpusteward recovery report node03 --reason 'NIC flaps' --remedy reboot
+    """
+    if clear == bool(reason and reason.strip()) or (clear and (remedy or gpu or plan)):
+        raise InputError("give either --reason, or --clear with no other option")
+    view = Snapshot.of_cluster(target.client)
+    if not (found := live_node(view, node, None)):
+        raise InputError(f"there is no node called {node}")
+    if clear:
+        _clear(target, found)
+        return
+    chosen = _plan_for(view, found, some_plans(target, [plan] if plan else []))
+    made = _report(chosen, " ".join((reason or "").split()), remedy or "", gpu)
+    _store(target, found, made)
+    say(f"Reported to the plan {made.plan}. `gpusteward recovery list` shows its event.")
+
+
+def _clear(target: Target, node: Obj) -> None:
+    target.client.patch(Ref.of(node), reporting(None))
+    say(f"Node {name_of(node)} has no reported fault now.")
+    if condition_of(node, AGENT_CONDITION):
+        target.client.patch(Ref.of(node), repaired(version_of(node), BY_A_PERSON))
+        # For an agent that is gone. One that runs writes its condition again.
+        cleared = {"type": AGENT_CONDITION, "status": "False", "reason": "ClearedByAPerson", "message": ""}
+        withdrawal = {"status": {"conditions": [cleared]}}
+        merging = "application/strategic-merge-patch+json"
+        target.client.request("PATCH", Ref.of(node).path("status"), body=withdrawal, content_type=merging)
+        say("Its agent forgets the faults that it has logged, and how many GPUs and NVLinks the node had.")
+
+
+def _plan_for(view: View, node: Obj, plans: list[Obj]) -> Obj:
+    def has_its_gpus(plan: Obj) -> bool:
+        vendor = VENDORS[spec_of(plan).vendor]
+        return bool(gpus_of(node, vendor, "capacity") or view.fetch(slices_of(vendor, name_of(node))))
+
+    selecting = [plan for plan in plans if has_labels(node, spec_of(plan).node_selector)]
+    fitting = (list(filter(has_its_gpus, selecting)) or selecting) if len(selecting) > 1 else selecting
+    if not fitting:
+        raise Problem(f"node {name_of(node)} is not selected by {some_of(map(name_of, plans))}")
+    if len(fitting) > 1:
+        raise InputError(
+            f"several plans could have node {name_of(node)}; give --plan with one of {some_of(map(name_of, fitting))}"
+        )
+    return fitting[0]
+
+
+def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
+    bdf, uuid = gpu.lower() if PCI_ADDRESS.fullmatch(gpu.lower()) else "", gpu if GPU_UUID.fullmatch(gpu) else ""
+    if gpu and not (bdf or uuid):
+        raise InputError(f"--gpu: {gpu!r} is neither a PCI address such as 0000:04:00.0 nor a UUID such as GPU-...")
+    if len(reason) > _MAX_REASON or not reason.isprintable():
+        raise InputError(f"--reason must be plain text of at most {_MAX_REASON} characters")
+    made = Report(plan=name_of(plan), reason=reason, remedy=remedy, bdf=bdf, uuid=uuid)
+    if not (fault := judged(made.fault, spec_of(plan))):
+        raise Problem(f"spec.remedies of the plan {made.plan} would ignore this report")
+    if remedy and fault.ladder[:1] != (remedy,):
+        raise InputError(
+            f"the plan {made.plan} has no {remedy} for this: configure it, or give --gpu if it needs a PCI address"
+        )
+    return made
+
+
+def _store(target: Target, node: Obj, made: Report) -> None:
+    """Never in the place of another person's report."""
+    current: Obj | None = node
+    while current:
+        if (earlier := report_on(current)) and earlier != made:
+            raise Problem(f"node {name_of(node)} has a report already ({earlier.reason}); --clear ends it")
+        changes = reporting(made)
+        try:
+            target.client.patch(
+                Ref.of(node), {"metadata": changes["metadata"] | {"resourceVersion": version_of(current)}}
+            )
+            return
+        except ApiError as error:
+            if error.code != 409:
+                raise
+        current = live_node(Snapshot.of_cluster(target.client), name_of(node), None)
+    raise Problem(f"node {name_of(node)} has gone")

@@ -1,0 +1,81 @@
+"""Shows the waves of what is due, or of what a change would make due."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from gpusteward.cli.commands.rollout.lookup import holder_of, named
+from gpusteward.cli.options import Target, files_option, output_option, settings_options
+from gpusteward.cli.site_options import release_option
+from gpusteward.cli.terminal import print_data, say
+from gpusteward.lifecycle.ownership import settings_in
+from gpusteward.reports.review.rendering import Assumptions, is_ours
+from gpusteward.reports.review.rollouts import forecast_as_data, forecast_lines, headline
+from gpusteward.reports.review.sides import read_documents, render_files, split
+from gpusteward.reports.review.simulation import Foresight, inputs_of
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.errors import Problem
+from gpusteward.runtime.kube.kinds import NODE, Kind
+from gpusteward.runtime.kube.objects import Obj, key_of, pick
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
+from gpusteward_render.errors import InputError
+
+
+@click.command()
+@click.argument("name", required=False)
+@files_option("A dump to read in place of the cluster, or changed resources or values to lay over it.")
+@release_option
+@output_option
+@settings_options
+def plan(
+    target: Target, settings: Settings, release: str, name: str | None, files: tuple[Path, ...], output: str
+) -> None:
+    """Show the waves, and the jobs that would be interrupted or waited for. It changes nothing.
+
+    \b
+    Example:
+      gpusteward rollout plan -f training-driver.yaml
+      gpusteward rollout plan -f dump.yaml -f values.yaml
+    """
+    values, dumps, changed = [], [], list[Obj]()
+    for file in read_documents(files):
+        own_values, objects = split([file])
+        values += own_values
+        if all(map(is_ours, objects)):
+            changed += objects
+        else:
+            dumps.append(file)
+    dump = split(dumps)[1]
+    if dump and not any(obj["kind"] == NODE.name for obj in dump):
+        raise InputError("the dump has no Node; make it with `kubectl get nodes,pods,gpusteward -A -o yaml`")
+    view = Snapshot.of_objects(dump) if dump else Snapshot.of_cluster(target.client)
+    unstated = vars(Settings(settings.namespace, settings.namespace))
+    stated = {field: value for field, value in vars(settings).items() if value != unstated[field]}
+    settings = replace(settings_in(view, settings.namespace), **stated)
+    old, new, new_settings = list(_as_they_are(view, changed)), [_as_typed(obj) for obj in changed], settings
+    if values:
+        wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
+        old += inputs_of(view, wanted.assumptions.release, wanted.settings.operand_namespace)
+        new, new_settings = [*wanted.inputs, *new], wanted.settings
+        settings = replace(settings, operand_namespace=new_settings.operand_namespace)
+    foresight = Foresight(view, old, new, settings, new_settings, datetime.now(UTC), is_dump=bool(dump))
+    holder = holder_of(named(foresight.after, name)) if name else None
+    rollouts = [told for told in foresight.rollouts if holder in (None, told.holder)]
+    if output != "table":
+        print_data({"rollouts": list(map(forecast_as_data, rollouts))}, output)
+    else:
+        say("\n\n".join("\n  ".join((headline(t), *forecast_lines(t))) for t in rollouts) or "No node is due.")
+    if errors := foresight.last_word.errors:
+        raise Problem("\n".join(errors))
+
+
+def _as_typed(resource: Obj) -> Obj:
+    return pick(resource, "apiVersion", "kind", "spec") | {"metadata": pick(resource["metadata"], "name", "namespace")}
+
+
+def _as_they_are(view: View, resources: list[Obj]) -> Iterator[Obj]:
+    return map(_as_typed, filter(None, (view.get(Source(Kind.of(obj)), key_of(obj)) for obj in resources)))

@@ -1,0 +1,37 @@
+"""Capacity as metrics. Each node is a key, so one pod's change costs one node's count."""
+
+from datetime import datetime
+from functools import partial
+
+from gpusteward.fleet.agents import is_agent_down
+from gpusteward.fleet.gpu_tally import tally_of
+from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
+from gpusteward.runtime.engine.reconciler import Decision, Gauge, Reading, Reconciler
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import labels_of
+from gpusteward.runtime.settings import Settings
+
+_STATES = ("allocated", "idle", "broken", "maintenance")
+GPUS = Gauge("gpusteward_gpus", "Physical GPUs: allocated, idle, broken or maintenance.", ("product", "state"))
+FREE = Gauge("gpusteward_whole_nodes_free", "Nodes whose GPUs are all idle.", ("product",))
+AGENT_DOWN = Gauge("gpusteward_agent_down", "1 while a node's agent is not running.", ("node",))
+
+
+def _decide(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
+    if not (node := view.get(NODES, name) if name else None):
+        return Decision()
+    tally, product = tally_of(view, node, settings.runtime_required_taint), labels_of(node).get(PRODUCT, "")
+    counts = [
+        *(Reading(GPUS, tally[s], (product, s)) for s in _STATES),
+        Reading(FREE, tally["wholeNodesFree"], (product,)),
+    ]
+    return Decision(
+        readings=counts * bool(tally)
+        + [Reading(AGENT_DOWN, 1, (name,))] * is_agent_down(view, settings.operand_namespace, node)
+    )
+
+
+def reconcilers(settings: Settings) -> list[Reconciler]:
+    each = [NODES] if settings.capacity_metrics else []
+    return [Reconciler("capacity", partial(_decide, settings), each, gauges=(GPUS, FREE, AGENT_DOWN), is_optional=True)]

@@ -1,0 +1,118 @@
+"""One driver's upgrade, as a rollout sees it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, partial
+
+from gpusteward.controllers.driver_upgrade.blockers import objection_to
+from gpusteward.controllers.driver_upgrade.context import Context, Rules
+from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
+from gpusteward.controllers.driver_upgrade.records import UPGRADE, Notes
+from gpusteward.controllers.driver_upgrade.revisions import changed_revisions
+from gpusteward.controllers.driver_upgrade.steps import Steps
+from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.rollout import rules
+from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
+from gpusteward.disruption.rollout.pacer import Pacer
+from gpusteward.disruption.runner import Runner
+from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.records import digest
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, is_skipped, state_of
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
+from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
+
+_STANDINGS: dict[str, Standing] = {
+    State.REQUIRED: Standing.DUE,
+    State.DONE: Standing.DONE,
+    State.FAILED: Standing.FAILED,
+}
+
+
+@dataclass(frozen=True)
+class _Availability:
+    """An index of NODES."""
+
+    coverage: Coverage
+
+    def __call__(self, node: Obj) -> Iterator[str]:
+        if (pool := self.coverage.pool_of(node)) is None:
+            return
+        yield pool
+        if (is_cordoned(node) and not _is_queued(node)) or why_unready(node):
+            yield f"{pool} unavailable"
+
+
+@dataclass(frozen=True)
+class _Standing:
+    coverage: Coverage
+    pool: str
+
+    def __call__(self, node: Obj) -> Standing | None:
+        is_ours = self.coverage.pool_of(node) == self.pool and not is_skipped(node)
+        return _STANDINGS.get(state_of(node)) if is_ours else None
+
+
+def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> Pacer:
+    """Raises InputError for a `rollout` that cannot be followed."""
+    view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
+    most = allowed(policy.max_unavailable, view.count(NODES, index, context.pool))
+    limits = cache(lambda: _limits(context, runner, most))
+    runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits())
+    driver = dig(resource, "spec", *["driver"] * (context.pool == POLICY_POOL), default={})
+    campaign = Campaign(
+        resource,
+        context.holder,
+        rules.Rules.of(resource, policy.rollout, f"{context.rules.where}.rollout", now),
+        digest(driver | {"upgradePolicy": None}, changed_revisions(view, context.namespace, context.pool)),
+        _Standing(context.coverage, context.pool),
+        most=min(most, policy.max_parallel_upgrades or most),
+        max_unavailable=most,
+        objection=partial(_objection, settings, context),
+        evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
+        declared_version=digest(driver | {"upgradePolicy": None}),
+        awaited=policy.wait_for_completion.pod_selector,
+        has_it=lambda node: not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision)),
+    )
+    return Pacer(runner, campaign)
+
+
+def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
+    if (coverage := Coverage.read(view)) is None:
+        return
+    for holder, pool in coverage.holders(view).items():
+        kind = CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER
+        if resource := view.get(Source(kind), holder.partition("/")[2]):
+            context = Context(view, view, settings.operand_namespace, coverage, pool, holder, Rules.of(resource, pool))
+            yield pacer_for(settings, context, resource, now)
+
+
+def _steps_for(context: Context, node: Obj) -> Steps | None:
+    driver = context.driver_of(node)
+    return Steps(context, driver, Notes().for_a_try(driver, is_requested(node))) if driver else None
+
+
+def _objection(settings: Settings, context: Context, node: Obj, spares: Spares) -> str:
+    if not (steps := _steps_for(context, node)):
+        return "has no driver DaemonSet"
+    return objection_to(context.view, node, steps.driver) or steps.refusal(settings, node, spares)
+
+
+def _is_queued(node: Obj) -> bool:
+    return bool((hold := hold_of(node)) and hold.queued)
+
+
+def _limits(context: Context, runner: Runner, most: int) -> list[Limit]:
+    view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
+    # A holder reserves its slot before it cordons.
+    reserved = ((slot, view.get(NODES, slot.node)) for slot in runner.slots.by_uid.values())
+    others = (node for slot, node in reserved if node and not (slot.waits and _is_queued(node)))
+    in_the_pool = [node for node in others if context.coverage.pool_of(node) == context.pool]
+    besides = frozenset(map(name_of, (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable"))))
+    parallel = [Limit(policy.max_parallel_upgrades, "maxParallelUpgrades allows {nodes} at once")]
+    unavailable = Limit(most, "maxUnavailable allows {nodes} out of service, counting {taken}", besides)
+    return [*(parallel if policy.max_parallel_upgrades else ()), unavailable]

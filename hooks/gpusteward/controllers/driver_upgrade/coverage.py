@@ -1,0 +1,71 @@
+"""Whose driver each node runs, and whether that driver is ours to upgrade."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from gpusteward.controllers.labeling.policy import read_policy
+from gpusteward.fleet.active_policy import elect, why_stand_down
+from gpusteward.fleet.holds import kind_of
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_skipped, state_of
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
+from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+
+# A pool is the name of an NVIDIADriver, or this, for the ClusterPolicy's own driver.
+POLICY_POOL = ""
+# Counted apart from the other nodes in `upgrade-required`.
+SKIPPED = "skipped"
+
+HOLDER_KINDS = (CLUSTER_POLICY.name, NVIDIA_DRIVER.name)
+_GATE = keys.deploy("driver")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Also an index of nodes, by `<pool> <state>`."""
+
+    pools: frozenset[str]
+    automatic: frozenset[str]
+
+    @classmethod
+    def read(cls, view: View) -> "Coverage | None":
+        """None while we do not manage the nodes at all."""
+        policy = read_policy(view, "")
+        if not policy.exists or why_stand_down(view):
+            return None
+        pools = {pool.name: pool.auto_upgrade for pool in policy.live_drivers}
+        if policy.device_plugin and not policy.device_plugin.uses_driver_pools:
+            pools[POLICY_POOL] = policy.device_plugin.auto_upgrade
+        return cls(frozenset(pools), frozenset(pool for pool, is_on in pools.items() if is_on))
+
+    def pool_of(self, node: Obj) -> str | None:
+        """None unless the node's driver is upgraded automatically."""
+        labels = labels_of(node)
+        if labels.get(_GATE) != "true":
+            return None
+        if (owner := annotations_of(node).get(keys.NEXT_OWNER) or labels.get(keys.OWNER)) and owner in self.pools:
+            return owner if owner in self.automatic else None
+        return POLICY_POOL if POLICY_POOL in self.automatic and labels.get(keys.MODE) == keys.DEVICE_PLUGIN else None
+
+    def __call__(self, node: Obj) -> Iterator[str]:
+        if (pool := self.pool_of(node)) is not None:
+            state = state_of(node)
+            yield f"{pool} {SKIPPED if state == State.REQUIRED and is_skipped(node) else state}"
+
+    def holders(self, view: View) -> dict[str, str]:
+        """The pool of each resource that may hold nodes."""
+        holders = {f"{NVIDIA_DRIVER.name}/{pool}": pool for pool in self.automatic - {POLICY_POOL}}
+        if POLICY_POOL in self.automatic and (active := elect(view.all(Source(CLUSTER_POLICY)))):
+            holders[f"{CLUSTER_POLICY.name}/{name_of(active)}"] = POLICY_POOL
+        return holders
+
+
+def is_upgrade(holder: str) -> bool:
+    return kind_of(holder) in HOLDER_KINDS
+
+
+def active_holders(view: View) -> Collection[str]:
+    coverage = Coverage.read(view)
+    return coverage.holders(view) if coverage else ()

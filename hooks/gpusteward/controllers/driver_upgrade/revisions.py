@@ -1,0 +1,148 @@
+"""The driver that a node should run, from its DaemonSet's newest revision, beside the one that it does."""
+
+from dataclasses import dataclass
+
+from gpusteward.controllers.driver_upgrade.driver_pods import DriverPod, digest_in, driver_pods, facts, owner_of
+from gpusteward.controllers.labeling.migration import is_yet_to_move
+from gpusteward.controllers.operands.fleet import system_of, system_served
+from gpusteward.controllers.operands.removal import is_leaving
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
+from gpusteward.runtime.kube.objects import (
+    REVISION_HASH,
+    Obj,
+    annotations_of,
+    dig,
+    identity,
+    is_deleting,
+    labels_of,
+    name_of,
+)
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.operands import marks
+
+
+@dataclass(frozen=True)
+class Target:
+    owner: str
+    # Empty until Kubernetes has caught up with the DaemonSet's latest change.
+    revision: str = ""
+    digest: str = ""
+    tolerations: tuple[Obj, ...] = ()
+    image: str = ""
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One node's driver. Pods that are terminating are neither outdated nor current."""
+
+    target: Target
+    outdated: list[Obj]
+    current: Obj | None
+    terminating: list[Obj]
+    # A migration has yet to take NVIDIA's pods off the node.
+    is_inherited: bool = False
+
+    @property
+    def is_ready(self) -> bool:
+        return self.current is not None and facts(self.current).is_ready and not (self.outdated or self.terminating)
+
+    @property
+    def keeps_modules(self) -> bool:
+        """Whether a new pod would find the modules that it wants loaded, and so leave them and their users alone."""
+        loaded = {facts(pod).digest if facts(pod).is_ready else None for pod in self.outdated}
+        return bool(self.target.digest) and loaded == {self.target.digest}
+
+
+def read_driver(view: View, namespace: str, node: Obj, pool: str) -> Driver | None:
+    """None if the pool has no DaemonSet for this node."""
+    pods = driver_pods(view, namespace, name_of(node))
+    candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
+    owners, system = {facts(pod).owner for pod in pods if facts(pod).is_scheduled}, system_of(node)
+    # A node that has lost its OS labels stays with the DaemonSet that it has.
+    matching = (d for d in candidates if d["system"] in (system, system.any_kernel)) if system else ()
+    daemon_set = next(iter(matching), None) or next((d for d in candidates if d["metadata"]["uid"] in owners), None)
+    if daemon_set is None:
+        return None
+    target = _target(view, namespace, daemon_set)
+    is_moving = keys.NEXT_OWNER in annotations_of(node)
+    ours = [pod for pod in pods if _matters(facts(pod), target) or (is_moving and facts(pod).is_scheduled)]
+    live = [pod for pod in ours if not is_deleting(pod)] if target.revision else []
+    current = next(
+        (pod for pod in live if (facts(pod).owner, facts(pod).revision) == (target.owner, target.revision)), None
+    )
+    return Driver(
+        target,
+        [pod for pod in live if pod is not current],
+        current,
+        list(filter(is_deleting, ours)),
+        is_yet_to_move(node),
+    )
+
+
+def _matters(pod: DriverPod, target: Target) -> bool:
+    if pod.is_scheduled:
+        return pod.owner in (target.owner, "")
+    # Under OnDelete an outdated pod that fits on no node would keep its successor out for ever.
+    return pod.owner == target.owner and pod.revision != target.revision
+
+
+def is_still_wanted(view: View, namespace: str, pool: str, target: Target) -> bool:
+    candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
+    return any(_target(view, namespace, d) == target for d in candidates if d["metadata"]["uid"] == target.owner)
+
+
+def changed_revisions(view: View, namespace: str, pool: str) -> list[str]:
+    """A DaemonSet that is only new, as for another system, changes no node's driver."""
+    daemon_sets = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
+    newest = filter(None, (_newest_revision(view, namespace, daemon_set) for daemon_set in daemon_sets))
+    return sorted(revision["target"].revision for revision in newest if revision["revision"] > 1)
+
+
+def validator_selectors(view: View, namespace: str) -> list[dict[str, str]]:
+    return [d["nodeSelector"] for d in view.select(_daemon_sets(namespace), _by_role, f"{marks.VALIDATOR} ")]
+
+
+def _target(view: View, namespace: str, daemon_set: Obj) -> Target:
+    newest = _newest_revision(view, namespace, daemon_set)
+    return newest["target"] if newest and daemon_set["isObserved"] else Target(daemon_set["metadata"]["uid"])
+
+
+def _newest_revision(view: View, namespace: str, daemon_set: Obj) -> Obj | None:
+    source = Source(CONTROLLER_REVISION, namespace, f"{marks.OPERAND}={marks.DRIVER}", keep=_keep_revision)
+    revisions = view.select(source, _by_owner, daemon_set["metadata"]["uid"])
+    return max(revisions, key=lambda revision: revision["revision"], default=None)
+
+
+def _daemon_sets(namespace: str) -> Source:
+    return Source(DAEMON_SET, namespace, marks.OPERAND, keep=_keep_daemon_set)
+
+
+def _keep_daemon_set(daemon_set: Obj) -> Obj:
+    # Without the counts in its status, a pod that comes or goes wakes no other node.
+    labels = labels_of(daemon_set)
+    observed = dig(daemon_set, "status", "observedGeneration", default=0)
+    return identity(daemon_set) | {
+        # Narrowing changes the template, which is no reason for an upgrade.
+        "role": "" if is_leaving(daemon_set) else f"{labels[marks.OPERAND]} {labels.get(marks.DRIVER_POOL, '')}",
+        "system": system_served(labels),
+        "nodeSelector": dig(daemon_set, "spec", "template", "spec", "nodeSelector", default={}),
+        "isObserved": observed >= daemon_set["metadata"].get("generation", 0),
+    }
+
+
+def _keep_revision(revision: Obj) -> Obj:
+    spec = dig(revision, "data", "spec", "template", "spec", default={})
+    tolerations = tuple(spec.get("tolerations", ()))
+    image = next((container.get("image", "") for container in spec.get("containers", ())), "")
+    target = Target(owner_of(revision), labels_of(revision).get(REVISION_HASH, ""), digest_in(spec), tolerations, image)
+    return identity(revision) | {"revision": revision.get("revision", 0), "target": target}
+
+
+def _by_role(daemon_set: Obj) -> list[str]:
+    return [] if is_deleting(daemon_set) else [daemon_set["role"]]
+
+
+def _by_owner(revision: Obj) -> list[str]:
+    return [revision["target"].owner]

@@ -1,0 +1,48 @@
+"""One pass over a driver that has nodes to upgrade: first those that it holds, then those that wait."""
+
+from functools import partial
+
+from gpusteward.controllers.driver_upgrade.context import Context
+from gpusteward.controllers.driver_upgrade.report import CONDITION, FAILED, HALTED, UPGRADING, WAITING
+from gpusteward.controllers.driver_upgrade.work import Progress, carry_on, start
+from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
+from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.status import NewCondition
+from gpusteward.runtime.kube.objects import Obj, name_of
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.rollout import RolloutStatus
+
+_BROKEN = "no other node starts until that is mended"
+
+
+def roll_out(context: Context, pacer: Pacer, waiting: int) -> tuple[Decision, NewCondition, RolloutStatus]:
+    def go_on(turn: Turn) -> Progress | None:
+        return carry_on(context, turn, turn.hold) if turn.hold else None
+
+    def take(node: Obj) -> str:
+        return runner.take(node, partial(start, context))
+
+    runner = pacer.runner
+    progress = {name_of(node): moved for node in pacer.tend() if (moved := runner.turn(node, go_on))}
+    verdict = pacer.admit(take, stop=_BROKEN if any(moved.is_broken for moved in progress.values()) else "")
+
+    failures = [f"{name}: {moved.why}" for name, moved in progress.items() if moved.has_failed]
+    going = (f"{name} {moved.why}".strip() for name, moved in progress.items() if not moved.has_failed)
+    under_way, reasons, left = [*going, *verdict.started], why_waiting(verdict), waiting - len(verdict.started)
+    parts = [
+        f"Stuck, as {some_of(runner.troubles.values(), limit=3)}." if runner.troubles else "",
+        f"Failed: {some_of(failures, limit=3)}." if failures else "",
+        f"Upgrading: {some_of(under_way, limit=3)}." if under_way else "",
+        f"Still to start: {left}{f' ({reasons})' if reasons else ''}." if left > 0 else "",
+        runner.damage,
+    ]
+    reasons_by_weight = (
+        (WRITE_REFUSED, runner.troubles),
+        (FAILED, failures),
+        (HALTED, verdict.status.phase == "Halted"),
+        (UPGRADING, under_way),
+    )
+    reason = next((reason for reason, applies in reasons_by_weight if applies), WAITING)
+    return runner.decision(), NewCondition(CONDITION, False, reason, " ".join(filter(None, parts))), verdict.status

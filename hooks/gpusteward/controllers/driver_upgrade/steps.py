@@ -1,0 +1,213 @@
+"""The steps of one node's upgrade. Each is named after the value that it gives the state label."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gpusteward.controllers.driver_upgrade.context import Context
+from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, facts
+from gpusteward.controllers.driver_upgrade.records import Notes
+from gpusteward.controllers.driver_upgrade.revisions import Driver, validator_selectors
+from gpusteward.controllers.labeling.migration import serve, served_by
+from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, Visit, Wait
+from gpusteward.fleet.agents import agents_on
+from gpusteward.fleet.gpu_users import gpu_users
+from gpusteward.fleet.pods import fetch_by_node, pods_on, traits
+from gpusteward.fleet.vendors.model import AGENT_PAUSED
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, SKIP_DRAIN, State, pauses_on
+from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
+from gpusteward.runtime.engine.actions import Delete
+from gpusteward.runtime.kube.objects import Obj, annotations_of, key_of, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.selectors import selects
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
+from gpusteward_render.operands.marks import NOBODY, THEIRS
+
+VALIDATION_SECONDS = 600
+_VALIDATOR = "nvidia-operator-validator"
+# While the node may have no working driver, an uninstall must not uncordon it and leave.
+_REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
+
+
+def unevictable_users(context: Context, node: Obj) -> str:
+    """A phrase, while a pod that would come straight back uses a GPU of the node."""
+    fixed = (pod for pod in pods_on(context.view, name_of(node)) if not traits(pod).is_evictable)
+    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, name_of(node), fixed, context.namespace))
+    return users and f"{users} (a DaemonSet's or a static pod, which cannot be evicted)"
+
+
+@dataclass(frozen=True)
+class Steps:
+    context: Context
+    driver: Driver
+    notes: Notes
+
+    def by_state(self) -> dict[str, Step]:
+        def step(state: State, check: Check, seconds: int = 0, disruptive: str = "") -> Step:
+            labels = {keys.UPGRADE_STATE: state.value} | ({AGENT_PAUSED: "true"} if state == State.POD_RESTART else {})
+            return Step(state.value, check, seconds, disruptive, lambda _: labels)
+
+        policy = self.context.rules.policy
+        steps = (
+            step(State.CORDON, self._begin),
+            step(State.WAIT_FOR_JOBS, self._wait_for_jobs, policy.wait_for_completion.timeout_seconds),
+            step(State.POD_DELETION, self._evict_gpu_pods, policy.pod_deletion.timeout_seconds),
+            step(State.DRAIN, self._drain, policy.drain.timeout_seconds),
+            step(State.POD_RESTART, self._restart_pod, disruptive=_REPLACING),
+            step(State.VALIDATION, self._validate, VALIDATION_SECONDS, _REPLACING),
+            step(State.UNCORDON, lambda _: Done("the driver works")),
+        )
+        return {step.name: step for step in steps}
+
+    @property
+    def is_done_already(self) -> bool:
+        return self.driver.is_ready and not self._doomed
+
+    def evicted(self, settings: Settings, node: Obj) -> list[Obj]:
+        pods = [] if self.notes.keeps else pods_on(self.context.view, name_of(node))
+        return Drain(self._uses_a_gpu).chosen(pods, settings)
+
+    def refusal(self, settings: Settings, node: Obj, spares: Callable[[Obj], bool]) -> str:
+        """A predicate, if it is known beforehand that its GPUs cannot be freed."""
+        view, rules = self.context.view, self.context.rules
+        if self.notes.keeps:
+            return ""
+        if users := unevictable_users(self.context, node):
+            return f"has its GPUs in use by {users}"
+
+        def ends_first(pod: Obj) -> bool:
+            return spares(pod) or bool(rules.jobs and selects(rules.jobs, pod))
+
+        ways = [rules.policy.pod_deletion, *[rules.policy.drain] * rules.policy.drain.enable]
+        drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in ways)
+        refusals = [drain.refusal(view, settings, name_of(node), ends_first) for drain in drains]
+        return f"cannot be freed of {refusals[-1]}" if all(refusals) else ""
+
+    def gpus_in_use_by(self, visit: Visit) -> str:
+        """A phrase, while anything uses a GPU of the node."""
+        found = Drain(self._uses_a_gpu, _is_gpu, late=Failed)(visit)
+        left = found.overdue.why if isinstance(found, Wait) and found.overdue else ""
+        return left or unevictable_users(self.context, visit.node)
+
+    def unproven(self, node: Obj) -> str:
+        """What has yet to show that the new driver works."""
+        pod = self.driver.current
+        if self.driver.is_inherited:
+            return "NVIDIA's pods to end"
+        if self.driver.terminating:
+            return f"the old driver pod {name_of(self.driver.terminating[0])} to end"
+        if pod is None:
+            return "a new driver pod"
+        if not facts(pod).is_ready:
+            return f"the driver pod {name_of(pod)} to be ready" + (f" ({why})" if (why := facts(pod).waiting) else "")
+        if any(OWN_PAUSE in value for value in pauses_on(node).values()):
+            return "the driver manager to resume the other operands"
+        return "the validator to be ready" if self._has_validator(node) and not self._is_validated(node) else ""
+
+    @property
+    def _doomed(self) -> list[Obj]:
+        current = self.driver.current
+        return [*self.driver.outdated, *([current] if current and uid_of(current) == self.notes.replaces else [])]
+
+    def _begin(self, _visit: Visit) -> Outcome:
+        if self.notes.keeps:
+            return Advance("the modules stay loaded, so no pod is evicted", State.POD_RESTART)
+        return Advance("it is cordoned")
+
+    def _wait_for_jobs(self, visit: Visit) -> Outcome:
+        def awaited(pods: list[Obj]) -> list[Obj]:
+            return [pod for pod in pods if traits(pod).is_evictable and selects(selector, pod)]
+
+        name, selector = name_of(visit.node), self.context.rules.jobs
+        if jobs := selector and (
+            awaited(pods_on(visit.view, name)) or awaited(fetch_by_node(visit.view, [name])[name])
+        ):
+            late = Advance("its jobs have had their time")
+            return Wait(f"waits for the pods {some_of(map(key_of, jobs))} to finish", late)
+        return Advance("there is no job to wait for")
+
+    def _evict_gpu_pods(self, visit: Visit) -> Outcome:
+        policy, options = self.context.rules.policy, self.context.rules.policy.pod_deletion
+        if users := unevictable_users(self.context, visit.node):
+            return Failed(f"its GPUs are in use by {users}")
+
+        def late(left: str) -> Advance | Failed:
+            why = f"its GPUs could not be freed of {left}"
+            return Advance(why, State.DRAIN) if policy.drain.enable else Failed(why)
+
+        outcome = Drain(self._uses_a_gpu, _is_gpu, options.force, options.delete_empty_dir, late)(visit)
+        is_over = isinstance(outcome, Advance) and not outcome.to
+        return Advance("nothing uses its GPUs", State.POD_RESTART) if is_over else outcome
+
+    def _drain(self, visit: Visit) -> Outcome:
+        def is_drained(pod: Obj) -> bool:
+            return selects(self.context.rules.drained, pod) and labels_of(pod).get(SKIP_DRAIN) != "true"
+
+        options = self.context.rules.policy.drain
+        if not options.enable:
+            return Advance("the drain was turned off", State.POD_DELETION)
+        drain = Drain(is_drained, _is_gpu, options.force, options.delete_empty_dir, _not_drained)
+        if isinstance(outcome := drain(visit), Advance) and (users := self.gpus_in_use_by(visit)):
+            return Failed(f"the drain spared {users}, so the driver cannot be unloaded")
+        return outcome
+
+    def _restart_pod(self, visit: Visit) -> Outcome:
+        keeps, pod = self.notes.keeps, self.driver.current
+        if keeps and keeps != self.driver.target.digest:
+            record = {"notes": self.notes.but(keeps="").as_notes()}
+            return Advance("the driver has changed again, and must be unloaded", State.WAIT_FOR_JOBS, record)
+        is_theirs = served_by(visit.node) == THEIRS
+        if (doomed := self._doomed) or is_theirs:
+            if not keeps and (users := self.gpus_in_use_by(visit)):
+                return Advance(f"its GPUs are in use again, by {users}", State.WAIT_FOR_JOBS)
+            if not keeps and (agent := next(iter(agents_on(visit.view, name_of(visit.node))), None)):
+                return Wait(f"waits for the pod {key_of(agent)} to end")
+            if not self.context.is_confirmed(self.driver.target):
+                return Wait("its DaemonSet is changing")
+            if is_theirs:
+                return Wait("waits for NVIDIA's pods to end", marks=serve(NOBODY))
+            # With the new owner on the node, each pool's DaemonSet does the rest.
+            if pool := annotations_of(visit.node).get(keys.NEXT_OWNER):
+                marks = {"metadata": {"labels": {keys.OWNER: pool}, "annotations": {keys.NEXT_OWNER: None}}}
+                return Wait(f"moves to the pool {pool}", marks=marks)
+            deletions = [Delete(old, f"upgrade the driver of node {name_of(visit.node)}") for old in doomed]
+            return Wait("waits for the old driver pod to end", actions=deletions)
+        if self.driver.is_ready:
+            return Advance("the new driver pod is ready")
+        if pod and facts(pod).is_crashing:
+            return Failed(f"the driver pod {name_of(pod)} has restarted over {MOST_RESTARTS} times")
+        return Wait(f"waits for {self.unproven(visit.node)}")
+
+    def _validate(self, visit: Visit) -> Outcome:
+        if self.driver.outdated:
+            record = {"notes": self.notes.for_a_try(self.driver, is_forced=False).as_notes()}
+            return Advance("the driver has changed again", State.CORDON, record)
+        if unproven := self.unproven(visit.node):
+            return Wait(f"waits for {unproven}", Failed(f"it waited {VALIDATION_SECONDS} s for {unproven}"))
+        return Advance("the driver works") if visit.hold.cordoned else Done("the driver works")
+
+    def _uses_a_gpu(self, pod: Obj) -> bool:
+        return bool(gpu_users(self.context.view, pod["node"], [pod], self.context.namespace))
+
+    def _has_validator(self, node: Obj) -> bool:
+        labels = labels_of(node)
+        return any(
+            all(labels.get(key) == value or labels.get(key, "").startswith(PAUSE) for key, value in selector.items())
+            for selector in validator_selectors(self.context.view, self.context.namespace)
+        )
+
+    def _is_validated(self, node: Obj) -> bool:
+        return any(
+            (pod["metadata"]["namespace"], labels_of(pod).get("app")) == (self.context.namespace, _VALIDATOR)
+            and traits(pod).is_ready
+            for pod in pods_on(self.context.view, name_of(node))
+        )
+
+
+def _not_drained(left: str) -> Failed:
+    return Failed(f"it could not be drained of {left}")
+
+
+def _is_gpu(device: Obj) -> bool:
+    return bool(device["driver"] == NVIDIA.dra_drivers[0])

@@ -1,0 +1,96 @@
+"""Copies what has happened into the NodeHistories, and tells each node of its faults in an Event."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from gpusteward.controllers.history.merging import is_news, updated
+from gpusteward.fleet.history.journal import JOURNAL, journal_of
+from gpusteward.fleet.history.sources import faults_by_node, plans_in
+from gpusteward.fleet.history.store import HISTORIES, briefs_of, fetch_whole
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODE_METADATA, live_node, machine_of
+from gpusteward.runtime.engine.actions import Action, Announce, Create, Patch
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import NODE_HISTORY
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, name_of
+from gpusteward.runtime.text import sentence
+from gpusteward_render.api.kinds.nodehistory import MAX_ENTRIES
+
+# Each costs requests. Its writes bring the next decision.
+_NODES_AT_ONCE = 50
+_EVENTS_AT_ONCE = 8
+
+
+def decide_recording(view: View, _key: str, now: datetime) -> Decision:
+    told, journaled = faults_by_node(view), {name_of(n): n for n in view.select(NODE_METADATA, _by_journal, JOURNAL)}
+    if not view.served_as(HISTORIES):
+        missing = ["no history is kept, as the cluster lacks the CRD of NodeHistory; upgrade the CRDs chart"]
+        return Decision(warnings=missing if told or journaled else [])
+    for name, node in journaled.items():
+        told[name] |= {entry.id: entry.model_dump(by_alias=True, exclude_none=True) for entry in journal_of(node) or ()}
+    # Those whose writes fail must not keep the others waiting.
+    names = sorted({*told, *view.groups(HISTORIES, _with_open_entries)}, key=lambda name: (name in view.setbacks, name))
+    lanes = ((name, _actions(view, name, told[name], journaled.get(name), now)) for name in names)
+    busy = islice(((name, actions) for name, actions in lanes if actions), _NODES_AT_ONCE)
+    return Decision([replace(action, lane=name) for name, actions in busy for action in actions])
+
+
+def _actions(view: View, name: str, told: dict[str, Obj], journaled: Obj | None, now: datetime) -> list[Action]:
+    if journaled and journal_of(journaled) is None:
+        return []
+    outcomes = {brief.id: brief.outcome for brief in briefs_of(view.get(HISTORIES, name))}
+    is_behind = any(is_news(entry, outcomes.get(id)) for id, entry in told.items())
+    is_stranded = any(not outcome and id not in told for id, outcome in outcomes.items())
+    if (is_behind or is_stranded) and (writes := _writes(view, name, told, now)):
+        return writes
+    if not journaled or hold_of(journaled):
+        return []
+    return [
+        Patch(
+            journaled, "its history has its journal", {"metadata": {"annotations": {JOURNAL: None}}}, metadata_only=True
+        )
+    ]
+
+
+def _writes(view: View, name: str, told: dict[str, Obj], now: datetime) -> list[Action]:
+    stored, node = fetch_whole(view, name), live_node(view, name, None)
+    before = dig(stored, "spec", "entries", default=[])
+    entries = updated(before, told, machine_of(node) if node else "", plans_in(view), format_time(now))
+    if entries == before:
+        return []
+    known, kept = {entry["id"]: entry for entry in before}, {entry["id"] for entry in entries}
+    omitted = dig(stored, "spec", "omittedEntries", default=0) + len(known.keys() - kept)
+    spec: Obj = {"entries": entries} | ({"omittedEntries": omitted} if omitted else {})
+    changed = [entry for entry in entries if known.get(entry["id"]) != entry]
+    why = f"record {changed[0]['kind']} {changed[0]['reason']}" if changed else f"keep {MAX_ENTRIES} entries"
+    metadata = {"name": name, "labels": {"app.kubernetes.io/managed-by": "gpusteward"}}
+    fresh = {"apiVersion": NODE_HISTORY.api_version, "kind": NODE_HISTORY.name, "metadata": metadata, "spec": spec}
+    news = [each for entry in changed for each in _announcements(node, entry, entry["id"] not in known)] if node else []
+    return [Patch(stored, why, {"spec": spec}) if stored else Create(fresh, why), *news[:_EVENTS_AT_ONCE]]
+
+
+def _announcements(node: Obj, entry: Obj, is_new: bool) -> list[Announce]:
+    """Upgrades and set-ups tell the node themselves."""
+    gpu = entry.get("gpuBDF") or entry.get("gpuUUID")
+    what, outcome = entry["reason"] + (f" on GPU {gpu}" if gpu else ""), entry.get("outcome")
+    why = f": {entry['message']}" if entry.get("message") else ""
+    if entry["kind"] == "fault":
+        began = Announce(node, f"{what} (event {entry['id']}){'' if outcome else why}.", "GPUFault", warning=True)
+        ended = Announce(node, f"{what} is {outcome}{why}".rstrip(".") + ".", "GPUFaultEnded")
+    elif entry["kind"] == "repair":
+        began = Announce(node, sentence(f"a {entry['reason']} for {entry.get('event')} has begun"), "GPURepairStarted")
+        verdict = sentence(f"the {entry['reason']} for {entry.get('event')} has ended as {outcome}{why}")
+        ended = Announce(node, verdict, "GPURepairEnded", warning=outcome == "failed")
+    else:
+        return []
+    return [began] * is_new + [ended] * bool(outcome)
+
+
+def _by_journal(node: Obj) -> list[str]:
+    return [JOURNAL] if JOURNAL in annotations_of(node) else []
+
+
+def _with_open_entries(history: Obj) -> list[str]:
+    return [name_of(history)] if any(not brief.outcome for brief in briefs_of(history)) else []

@@ -1,0 +1,64 @@
+"""Mistakes in the policy that stop labeling, wholly or from the owner step on."""
+
+from dataclasses import dataclass
+
+from gpusteward.controllers.labeling.discovery import counts_as_present
+from gpusteward.controllers.labeling.policy import Policy
+from gpusteward.controllers.labeling.rules import selecting_pools, with_deploy_labels, with_discovery
+from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, labels_of
+from gpusteward.runtime.text import some_of
+
+_CONSEQUENCE = "no node's driver owner changes until that is mended"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    reason: str
+    message: str
+
+
+def bad_default_mode(policy: Policy) -> Conflict | None:
+    if policy.default_mode in ("", *keys.MODES):
+        return None
+    return Conflict(
+        "BadDefaultMode",
+        f"bad default mode: {policy.default_mode!r} is neither dra nor device-plugin, so no node is labeled",
+    )
+
+
+def owner_conflict(view: View, policy: Policy, graceful: bool) -> Conflict | None:
+    live = policy.live_drivers
+    if names := [pool.name for pool in live if pool.is_default and pool.selector]:
+        return _conflict("default driver with selector", f"{some_of(names)} is the default and has a nodeSelector")
+    if names := [pool.name for pool in live if keys.OWNER in dict(pool.selector)]:
+        return _conflict("reserved selector key", f"the nodeSelector of {some_of(names)} uses {keys.OWNER}")
+    if len(names := [pool.name for pool in live if pool.is_default]) > 1:
+        return _conflict("several default drivers", f"{some_of(names)} all have default: true")
+    if sum(not pool.is_default for pool in live) > 1 and (
+        overlaps := view.groups(NODE_METADATA, Overlaps(policy, graceful))
+    ):
+        return _conflict("overlapping drivers", f"{overlaps[0]} select the same node")
+    return None
+
+
+def _conflict(category: str, detail: str) -> Conflict:
+    return Conflict(category.title().replace(" ", ""), f"{category}: {detail}; {_CONSEQUENCE}")
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    """An index of the nodes that several pools select, by the names of those pools."""
+
+    policy: Policy
+    graceful: bool
+
+    def __call__(self, node: Obj) -> list[str]:
+        hardware = counts_as_present(node) if self.graceful else has_hardware(labels_of(node))
+        # A selector may name a label that the earlier steps set.
+        labels = with_deploy_labels(with_discovery(labels_of(node), self.policy, hardware), self.policy)
+        pools = selecting_pools(labels, self.policy)
+        return [" and ".join(pool.name for pool in pools)] if len(pools) > 1 else []

@@ -1,0 +1,129 @@
+"""Decides one node's labels: NVIDIA's rules, and the care that they leave out."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from gpusteward.controllers.labeling import rules
+from gpusteward.controllers.labeling.conflicts import bad_default_mode, owner_conflict
+from gpusteward.controllers.labeling.discovery import has_vanished, sight
+from gpusteward.controllers.labeling.guards import kept_labels, other_stack_on
+from gpusteward.controllers.labeling.migration import with_server, with_their_annotation
+from gpusteward.controllers.labeling.policy import Policy, read_policy
+from gpusteward.controllers.labeling.rules import Labels
+from gpusteward.controllers.labeling.runtimes import with_runtime
+from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.gates import gates_in
+from gpusteward.fleet.vendors.nvidia.labels import is_gpu_node
+from gpusteward.runtime.engine.actions import Patch
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import POD
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, identity, labels_of, name_of
+from gpusteward.runtime.kube.patches import difference, merged
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
+from gpusteward_render.operands.marks import NOBODY, SERVED_BY
+
+# Another stack's pod may not be watched.
+_LOOK_AGAIN = timedelta(seconds=30)
+# Nor is one that has ended, and is yet to be removed.
+_UNTIL_A_POD_GOES = timedelta(seconds=1)
+
+
+def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Decision:
+    node = view.get(NODE_METADATA, name)
+    policy = read_policy(view, settings.default_mode)
+    if node is None or not policy.exists or bad_default_mode(policy) or why_stand_down(view):
+        return Decision()
+
+    before = labels_of(node)
+    grace = timedelta(seconds=settings.discovery_grace_seconds)
+    sighting = sight(view, node, grace, now)
+    labels = rules.with_deploy_labels(rules.with_discovery(before, policy, sighting.hardware), policy)
+    annotations: Labels = merged(annotations_of(node), {keys.DISCOVERY_MISSING: sighting.mark})
+    warnings = []
+    if sighting.until:
+        warnings.append(f"has lost its discovery label, and keeps its GPU labels until {format_time(sighting.until)}")
+    elif has_vanished(node) and not grace:
+        warnings.append("has lost its discovery label, so its GPU labels go, in a cluster only after the grace period")
+
+    if other := other_stack_on(view, node, labels, policy, settings.operand_namespace):
+        return _leave_alone(node, other, now)
+
+    follows_owners = not (policy.assigns_owners and owner_conflict(view, policy, graceful=bool(grace)))
+    if follows_owners and policy.assigns_owners:
+        labels = rules.with_owner(labels, policy)
+        if rules.may_adopt_driver_pod(labels, policy) and _has_orphaned_driver_pod(view, name, settings):
+            labels = labels | {keys.UPGRADE_STATE: "upgrade-required"}
+    labels = with_server(view, node, labels, policy)
+    kept, kept_for = kept_labels(view, node, labels, policy, settings.operand_namespace)
+    # The deletion of a pool asks for no eviction, so its busy nodes only wait.
+    is_moving = kept.keys() == {keys.OWNER} and any(pool.name == kept[keys.OWNER] for pool in policy.live_drivers)
+    marks = {keys.KEPT_FOR: kept_for or None, keys.NEXT_OWNER: labels.get(keys.OWNER) if is_moving else None}
+    annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
+    if follows_owners:
+        annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
+        annotations = with_their_annotation(node, annotations)
+    withheld = keys.SEIZING - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
+    labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
+    what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"
+    held_back = [f"node {name} keeps {what} for {kept_for}"] if kept else []
+
+    changes = difference(
+        {"labels": before, "annotations": annotations_of(node)}, {"labels": labels, "annotations": annotations}
+    )
+    return Decision(
+        actions=[Patch(node, _describe(changes), {"metadata": changes}, metadata_only=True)] if changes else [],
+        again_at=now + _UNTIL_A_POD_GOES if labels.get(SERVED_BY) == NOBODY else sighting.until,
+        warnings=[*held_back, *(f"node {name} {warning}" for warning in (*warnings, *_oddities(labels, policy)))],
+        held_back=held_back,
+    )
+
+
+def _leave_alone(node: Obj, other: str, now: datetime) -> Decision:
+    mark = {"metadata": {"annotations": {keys.LEFT_TO: other}}}
+    held_back = [f"node {name_of(node)} is left alone, as {other} serves its GPUs"]
+    is_marked = annotations_of(node).get(keys.LEFT_TO) == other
+    return Decision(
+        actions=[] if is_marked else [Patch(node, f"leave it to {other}", mark, metadata_only=True)],
+        again_at=now + _LOOK_AGAIN,
+        warnings=held_back,
+        held_back=held_back,
+    )
+
+
+def _oddities(labels: Labels, policy: Policy) -> Iterator[str]:
+    """What the rules let pass in silence."""
+    mode = labels.get(keys.MODE)
+    if not is_gpu_node(labels):
+        if keys.OWNER in labels:
+            yield f"has the driver owner {labels[keys.OWNER]!r} but no GPU"
+    elif mode not in keys.MODES:
+        yield f"has the unknown mode {mode!r}, so neither stack serves it"
+    elif not (policy.has_dra if mode == keys.DRA else policy.device_plugin):
+        yield f"is in mode {mode}, but there is no {'GPUCluster' if mode == keys.DRA else 'ClusterPolicy'} to serve it"
+    elif mode == keys.DRA and labels.get(keys.OPT_OUT) == "false":
+        yield f"has the opt-out {keys.OPT_OUT}=false, which a DRA node ignores"
+
+
+def _describe(changes: Obj) -> str:
+    changed = {**changes.get("labels", {}), **changes.get("annotations", {})}
+    removed = sum(value is None for value in changed.values())
+    counts = (("set", len(changed) - removed), ("remove", removed))
+    return f"{' and '.join(f'{verb} {count}' for verb, count in counts if count)} of its GPU labels and annotations"
+
+
+def _has_orphaned_driver_pod(view: View, node: str, settings: Settings) -> bool:
+    pods = Source(POD, settings.operand_namespace, "app.kubernetes.io/component=nvidia-driver", keep=_placement)
+    return view.count(pods, _orphans_by_node, node) > 0
+
+
+def _placement(pod: Obj) -> Obj:
+    is_orphan = dig(pod, "status", "phase") == "Running" and not pod["metadata"].get("ownerReferences")
+    return identity(pod) | {"orphanOn": dig(pod, "spec", "nodeName") if is_orphan else None}
+
+
+def _orphans_by_node(pod: Obj) -> list[str]:
+    return [pod["orphanOn"]] if pod["orphanOn"] else []

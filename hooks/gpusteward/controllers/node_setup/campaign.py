@@ -1,0 +1,94 @@
+"""One NodeSetup, as a rollout sees it, and what its failures allow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, Program, Task, ran
+from gpusteward.controllers.node_setup.work import SET_UP
+from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
+from gpusteward.disruption.rollout.pacer import Pacer
+from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.runner import Runner
+from gpusteward.disruption.states import state_of
+from gpusteward.fleet.holds import quarantined_nodes
+from gpusteward.fleet.nodes import NODES, is_tainted
+from gpusteward.fleet.pods import pods_on
+from gpusteward.fleet.records import digest
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, name_of, parse_time
+from gpusteward.runtime.settings import Settings
+
+
+@dataclass(frozen=True)
+class _Standing:
+    program: Program
+    taint: str
+
+    def __call__(self, node: Obj) -> Standing | None:
+        if self.program.failure_on(node):
+            return Standing.FAILED
+        if self.program.next_task(node):
+            return Standing.NEW if is_tainted(node, self.taint) else Standing.DUE
+        return Standing.DONE if self.program.selects(node) else None
+
+
+class SetupCampaign:
+    def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
+        self._settings, self._view, self._program = settings, view, program
+        self._taint = settings.runtime_required_taint
+        # A paused NodeSetup can still be deleted.
+        self.most = max(
+            allowed(program.spec.max_unavailable, view.count(NODES, program, SELECTED)), program.is_removing
+        )
+        failures = {name_of(n): f for n in view.select(NODES, program, FAILED) if (f := program.failure_on(n))}
+        self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
+        # It grows during the decision.
+        self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
+        policy = program.spec.rollout.model_copy(update={"canary": None} if program.is_removing else {})
+        campaign = Campaign(
+            setup,
+            program.holder,
+            Rules.of(setup, policy, "spec.rollout", now),
+            digest([str(task) for task in program.tasks]),
+            _Standing(program, self._taint),
+            most=self.most,
+            max_unavailable=self.most,
+            objection=self._objection,
+            evicts=lambda node: Drain().chosen(pods_on(view, name_of(node)), settings) if program.drains(node) else [],
+            drains=any(task.package.drains for task in program.tasks),
+        )
+        self.pacer = Pacer(Runner(settings, view, program.holder, now, SET_UP, self._limits), campaign)
+
+    @cached_property
+    def quarantined(self) -> frozenset[str]:
+        return frozenset(name_of(node) for node in quarantined_nodes(self._view) if self._program.selects(node))
+
+    def may_go_on(self, node: Obj, task: Task) -> bool:
+        if not self.failed:
+            return True
+        is_proven = not task.uninstall and self._view.count(NODES, self._program, ran(task.package))
+        return bool(is_proven) and self._is_new(node) and len(self.failed) < self._program.spec.max_failed_nodes
+
+    def _objection(self, node: Obj, spares: Spares) -> str:
+        if (task := self._program.next_task(node)) and not self.may_go_on(node, task):
+            return "waits, as a failure has stopped the rollout"
+        refusal = self._program.drains(node) and Drain().refusal(self._view, self._settings, name_of(node), spares)
+        return f"cannot be freed of {refusal}" if refusal else ""
+
+    def _limits(self, node: Obj) -> list[Limit]:
+        # A tainted node is not in service, so its set-up takes nothing away.
+        besides = frozenset() if is_tainted(node, self._taint) else self.quarantined
+        # After a failure only new nodes start, and `maxFailedNodes` bounds those that it has isolated.
+        return [Limit(self.most, besides=besides, counts_isolated=not self.failed)]
+
+    def _is_new(self, node: Obj) -> bool:
+        joined = node["metadata"].get("creationTimestamp")
+        return is_tainted(node, self._taint) or bool(joined and parse_time(joined) > self._first_failure)
+
+
+def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
+    return (SetupCampaign(settings, view, setup, Program.of(setup), now).pacer for setup in view.all(SETUPS))

@@ -1,0 +1,104 @@
+"""What a NodeSetup wants of each node. A Program is also the index that sorts the nodes by where they stand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from gpusteward.controllers.node_setup.records import UNREADABLE, Failure, has_history, history_of
+from gpusteward.disruption.states import RETRY
+from gpusteward.fleet.records import digest
+from gpusteward.runtime.kube.kinds import NODE_SETUP
+from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.api.kinds.nodesetup import NodeSetupSpec
+from gpusteward_render.api.node_work import Package
+
+SETUPS = Source(NODE_SETUP)
+HOLDER_PREFIX = f"{NODE_SETUP.name}/"
+_OS = "kubernetes.io/os"
+
+SELECTED, COMPLETE, PENDING, FAILED, RECORDED = "selected", "complete", "pending", "failed", "recorded"
+
+
+@dataclass(frozen=True)
+class Task:
+    package: Package = field(compare=False)
+    uninstall: bool
+    # Changes with anything that could make a failed task succeed.
+    attempt: str
+
+    def __str__(self) -> str:
+        name = self.package.name
+        return f"the uninstall step of {name}" if self.uninstall else f"package {name} {self.package.version}"
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    selector: tuple[tuple[str, str], ...]
+    tasks: tuple[Task, ...]
+    is_removing: bool
+    spec: NodeSetupSpec = field(compare=False)
+
+    @classmethod
+    def of(cls, setup: Obj) -> "Program":
+        spec, is_removing = NodeSetupSpec.from_stored(setup.get("spec")), is_deleting(setup)
+        packages = [p for p in reversed(spec.packages) if p.uninstall] if is_removing else spec.packages
+        tasks = tuple(Task(package, is_removing, _attempt(setup, package)) for package in packages)
+        return cls(name_of(setup), tuple(sorted(spec.node_selector.items())), tasks, is_removing, spec)
+
+    @property
+    def holder(self) -> str:
+        return HOLDER_PREFIX + self.name
+
+    def selects(self, node: Obj) -> bool:
+        """A package is for Linux, unless the selector says otherwise."""
+        is_meant = labels_of(node).get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
+        return is_meant and has_labels(node, dict(self.selector))
+
+    def next_task(self, node: Obj) -> Task | None:
+        return next(self.tasks_for(node), None)
+
+    def tasks_for(self, node: Obj) -> Iterator[Task]:
+        """Packages are uninstalled wherever they ran, whether or not the node is still selected."""
+        history = history_of(node, self.name)
+        if self.is_removing:
+            return (task for task in self.tasks if task.package.name in history.packages)
+        missing = (task for task in self.tasks if not history.has(task.package.name, task.package.version))
+        return missing if self.selects(node) else iter(())
+
+    def drains(self, node: Obj) -> bool:
+        return any(task.package.drains for task in self.tasks_for(node))
+
+    def failure_on(self, node: Obj) -> Failure | None:
+        """The failure that stands in the way, if any."""
+        history, task = history_of(node, self.name), self.next_task(node)
+        if history is UNREADABLE:
+            return history.failure if self.is_removing or self.selects(node) else None
+        return history.failure if history.failure and task and history.failure.attempt == task.attempt else None
+
+    def __call__(self, node: Obj) -> list[str]:
+        history = history_of(node, self.name)
+        proofs = (ran(package) for package in self.spec.packages if history.has(package.name, package.version))
+        return [*proofs, *self._groups(node)]
+
+    def _groups(self, node: Obj) -> list[str]:
+        groups = [SELECTED] if self.selects(node) else []
+        if self.failure_on(node):
+            return [*groups, FAILED]
+        if self.next_task(node):
+            return [*groups, PENDING]
+        if self.is_removing:
+            return [*groups, RECORDED] if has_history(node, self.name) else groups
+        return [SELECTED, COMPLETE] if groups else []
+
+
+def ran(package: Package) -> str:
+    """The group of the nodes on which it has worked."""
+    return f"ran {package.name}"
+
+
+def _attempt(setup: Obj, package: Package) -> str:
+    # Of the package as it was typed: with a later release's defaults in it, an upgrade would retry every failure.
+    typed = next(entry for entry in setup["spec"]["packages"] if entry["name"] == package.name)
+    secrets = setup["spec"].get("imagePullSecrets")
+    return digest(typed, secrets, is_deleting(setup), annotations_of(setup).get(RETRY))

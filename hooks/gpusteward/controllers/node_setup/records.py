@@ -1,0 +1,97 @@
+"""What a NodeSetup stores on a node: what it has done in an annotation, and the package under way in the hold."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from gpusteward.disruption.reboot_steps import ARMING, REBOOTING, RESTORING
+from gpusteward.disruption.stack_ready import Stack
+from gpusteward.fleet.holds import hold_of, kind_of, with_record
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.kube.kinds import NODE_SETUP
+from gpusteward.runtime.kube.objects import Obj, annotations_of
+from gpusteward_render.api.base import GROUP
+from gpusteward_render.errors import InputError
+
+PREFIX = f"{GROUP}/setup."
+DRAINING, PREPARING, RUNNING = "draining", "preparing", "running"
+AFTER_THE_JOB = (ARMING, REBOOTING, RESTORING)
+STEPS = (DRAINING, PREPARING, RUNNING, *AFTER_THE_JOB)
+
+
+class Failure(Record):
+    # The failure stands for as long as the node's next task has this fingerprint.
+    attempt: str
+    message: str
+    job: str
+    at: AwareDatetime | None = None
+
+
+class History(Record):
+    format: Literal[1]
+    # The version of each package that has run, by name.
+    packages: dict[str, str]
+    failure: Failure | None = None
+    # Packages whose last Job did not succeed. The node may be half changed, so even the version it had runs again.
+    unfinished: tuple[str, ...] = ()
+
+    def has(self, package: str, version: str) -> bool:
+        return self.packages.get(package) == version and package not in self.unfinished
+
+
+class Run(Record):
+    """The notes of the hold. The spec may have changed since."""
+
+    job: str
+    package: str
+    version: str
+    uninstall: bool
+    attempt: str
+    title: str
+    # For a package that reboots: how long that may take, and what must come back.
+    reboot_seconds: int = 0
+    stacks: dict[str, Stack] = {}
+
+
+_EMPTY = History.model_construct(format=1, packages={})
+# It may say that a package has run, so nothing runs on that node.
+UNREADABLE = _EMPTY.but(
+    failure=Failure.model_construct(
+        attempt="", message=f"its annotation {PREFIX}* is in no format that we know", job=""
+    )
+)
+
+
+def has_history(node: Obj, setup: str) -> bool:
+    return PREFIX + setup in annotations_of(node)
+
+
+def history_of(node: Obj, setup: str) -> History:
+    try:
+        return History.read(annotations_of(node)[PREFIX + setup]) if has_history(node, setup) else _EMPTY
+    except InputError:
+        return UNREADABLE
+
+
+def storing(setup: str, history: History | None) -> Obj:
+    """The merge patch for the node. None removes it."""
+    return {"metadata": {"annotations": {PREFIX + setup: history and history.stored()}}}
+
+
+def after_success(before: History, run: Run) -> History:
+    others = {name: version for name, version in before.packages.items() if name != run.package}
+    packages = others if run.uninstall else others | {run.package: run.version}
+    return History(format=1, packages=packages, unfinished=tuple(sorted({*before.unfinished} - {run.package})))
+
+
+def migrate(node: Obj, now: datetime) -> Obj:
+    """A drain begins anew, as format 1 does not say which package it is for."""
+    hold = hold_of(node)
+    if not hold or hold.format > 1 or kind_of(hold.holder) != NODE_SETUP.name:
+        return node
+    run = hold.notes.get("run", {})
+    step = "" if not run else RUNNING if run.get("made") else PREPARING
+    # Its Job was not made suspended, so it may have run.
+    unfit = f"{hold.holder}: {run.get('title')} has yet to succeed" if run and hold.cordoned else ""
+    return with_record(node, hold.but(step=step, step_since=now, job=run.get("job", ""), unfit=unfit, notes=run))

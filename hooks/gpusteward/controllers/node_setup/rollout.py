@@ -1,0 +1,134 @@
+"""The next steps for one NodeSetup: its rollout or, once it is deleted, its removal."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from gpusteward.controllers.node_setup.campaign import SetupCampaign
+from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, RECORDED, SELECTED, SETUPS, Program
+from gpusteward.controllers.node_setup.records import storing
+from gpusteward.controllers.node_setup.report import Report, taint_warning, unreadable
+from gpusteward.controllers.node_setup.taints import staying_tainted
+from gpusteward.controllers.node_setup.work import OF_THE_REBOOT, Work
+from gpusteward.disruption.job_steps import is_a_start
+from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.rollout.model import Verdict
+from gpusteward.disruption.rollout.pacer import stopped, why_held_back
+from gpusteward.disruption.states import state_of
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.engine.actions import Action, Announce, Delete, Evict, Patch, Require
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.status import add_finalizer, has_finalizer, remove_finalizer
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
+from gpusteward.runtime.settings import Settings
+from gpusteward_render.api.kinds.nodesetup import NodeState
+from gpusteward_render.api.rollout import MAX_NAMED, RolloutStatus
+from gpusteward_render.errors import InputError
+
+# Each write brings the next decision, so this only keeps one decision short.
+_CLEANED_AT_ONCE = 200
+# Long enough to read a log, and short enough that a large rollout does not fill the caches.
+_JOB_KEPT_SECONDS = 600
+
+
+def decide_setup(settings: Settings, view: View, key: str, now: datetime) -> Decision:
+    setup = view.get(SETUPS, key)
+    if not setup or (is_deleting(setup) and not has_finalizer(setup)):
+        return Decision()
+    program = Program.of(setup)
+    try:
+        return _Rollout(settings, view, setup, program, now).decide()
+    except InputError as error:
+        return Decision(unreadable(setup, str(error), now), errors=[f"NodeSetup {key}: {error}"])
+
+
+class _Rollout:
+    def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
+        self._view, self._setup, self._program, self._now = view, setup, program, now
+        self._taint = settings.runtime_required_taint
+        groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED)
+        self._counts = {group: view.count(NODES, program, group) for group in groups}
+        self._campaign = SetupCampaign(settings, view, setup, program, now)
+        self._runner, self._failed = self._campaign.pacer.runner, self._campaign.failed
+        self._states: dict[str, NodeState] = {}
+
+    def decide(self) -> Decision:
+        runner, program, counts = self._runner, self._program, self._counts
+        held = runner.held_nodes()
+        # Jobs are looked at first, so that nothing starts in the decision that finds a failure.
+        for node in sorted(self._campaign.pacer.tend(), key=lambda node: not getattr(hold_of(node), "disruptive", "")):
+            self._turn(node)
+        verdict = self._campaign.pacer.admit(self._turn)
+        self._tell_of_waits(verdict)
+
+        stranded = staying_tainted(self._view, self._taint, program) if program.is_removing else []
+        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
+        is_over = not held and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
+        states = list((self._states | self._failed | stuck).values())
+        paused, rollout = self._why_held_back(verdict), self._remembered(verdict.status)
+        report = Report(self._setup, counts, states, is_over, paused, stranded, self._taint, runner.damage, rollout)
+        if program.is_removing and is_over:
+            return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
+        runner.reap(self._needs_job, _JOB_KEPT_SECONDS)
+        last = [*self._unmark(set(map(name_of, held))), *report.actions(self._now)]
+        decision = runner.decision(first=add_finalizer(self._setup), last=last)
+        # Our cache may still show a package that is no longer wanted.
+        is_bold = runner.taken_now or any(isinstance(a, Evict) or is_a_start(a) for a in decision.actions)
+        actions = [*([Require(self._setup, "its packages are still wanted")] if is_bold else []), *decision.actions]
+        return replace(
+            decision,
+            actions=actions,
+            warnings=report.warnings(),
+            readings=[*report.readings(), stopped(program.holder, report.is_stopped)],
+        )
+
+    def _turn(self, node: Obj) -> str:
+        """Says why the node is at no step afterwards."""
+
+        def work(turn: Turn) -> str:
+            if state := Work(self._setup, self._program, self._campaign.may_go_on)(turn):
+                (self._failed if state.state == "Failed" else self._states)[state.name] = state
+            return "" if turn.step else "cannot start now"
+
+        return self._runner.take(node, work)
+
+    def _tell_of_waits(self, verdict: Verdict) -> None:
+        for name, why in islice(verdict.waits.items(), 0 if self._failed else MAX_NAMED):
+            if (node := self._view.get(NODES, name)) and (task := self._program.next_task(node)):
+                self._states.setdefault(name, state_of(name, "Waiting", f"{task}: the node {why}"))
+
+    def _why_held_back(self, verdict: Verdict) -> str:
+        """Why no more nodes start, where that is not its own pace."""
+        if not self._campaign.most:
+            return "maxUnavailable is 0"
+        is_others_doing = self._campaign.quarantined or self._runner.admission.shared.most is not None
+        return why_held_back(verdict) or (verdict.full if is_others_doing else "")
+
+    def _remembered(self, status: RolloutStatus) -> RolloutStatus:
+        """What the whole fleet runs needs no canary before it reaches a new node."""
+        is_proven = status.phase == "Finished" and any(group.done and not group.canary for group in status.groups or ())
+        return status.model_copy(update={"promoted": True} if is_proven and self._program.spec.rollout.canary else {})
+
+    def _needs_job(self, job: Obj, node: Obj) -> bool:
+        """A failure keeps its Job, for the log."""
+        hold, failure = hold_of(node), self._program.failure_on(node)
+        noted = hold.notes.get("job") if hold and hold.step else None
+        return name_of(job).removesuffix(OF_THE_REBOOT) in (noted, failure and failure.job)
+
+    def _unmark(self, held: set[str]) -> list[Action]:
+        nodes = [node for node in self._view.select(NODES, self._program, RECORDED) if name_of(node) not in held]
+        why, removal = f"{self._program.holder} is going", storing(self._program.name, None)
+        return [Patch(node, why, removal, lane=name_of(node)) for node in nodes[:_CLEANED_AT_ONCE]]
+
+    def _finish(self, report: Report) -> list[Action]:
+        holder = self._program.holder
+        # The status goes with the object, and an Event stays a while longer.
+        warning, last_status = taint_warning(report.stranded, report.taint, limit=50), report.actions(self._now)
+        return [
+            *(Delete(job, f"{holder} is going") for job in self._runner.jobs.of_holder(holder)),
+            *last_status,
+            *([Announce(self._setup, warning, "NodesStayTainted", warning=True)] if warning and last_status else []),
+            *remove_finalizer(self._setup),
+        ]

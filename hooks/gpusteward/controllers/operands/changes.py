@@ -1,0 +1,111 @@
+"""The writes that turn the live operands into the wanted ones, each with what it does to running pods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpusteward.controllers.operands import owned
+from gpusteward.controllers.operands.drift import drift, signed
+from gpusteward.controllers.operands.owned import CLAIM_TEMPLATE, Holdings, address_of, component_of
+from gpusteward.controllers.operands.restored import take_back
+from gpusteward.fleet.resource_slices import NodesWith, slices_of
+from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
+from gpusteward.runtime.engine.actions import Action, Apply, Delete
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import DAEMON_SET, DEPLOYMENT, RUNTIME_CLASS, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, is_deleting
+from gpusteward.runtime.text import some_of
+from gpusteward_render.operands import marks
+
+# No object has this version, so an apply that names it can only create, and never takes what another just made.
+_ONLY_IF_ABSENT = {"resourceVersion": "1"}
+
+
+@dataclass
+class Changes:
+    applies: list[Action] = field(default_factory=list)
+    # Wanted names that someone else's objects have.
+    taken: list[Obj] = field(default_factory=list)
+
+
+def apply_wanted(
+    view: View, holdings: Holdings, wanted: Sequence[Obj], live: Sequence[Obj], owners: Sequence[Obj]
+) -> Changes:
+    by_address = {address_of(obj): obj for obj in live}
+    changes = Changes()
+    for obj in wanted:
+        current = by_address.get(address_of(obj)) or _namesake(view, holdings, obj)
+        if current is None:
+            changes.applies.append(Apply(_with(obj, owners, _ONLY_IF_ABSENT), "it does not exist"))
+        elif not (component_of(current) or current["ourFields"]):
+            if not _serves_as_well(current, obj):
+                changes.taken.append(current)
+        elif "restoredFields" in current and not is_deleting(current):
+            changes.applies.append(take_back(current, _with(obj, owners, {"uid": current["metadata"]["uid"]})))
+        elif not is_deleting(current) and (found := drift(current, obj := _as_storable(view, current, obj))):
+            if obj["kind"] == CLAIM_TEMPLATE.name and found.before.get("spec") != found.after.get("spec"):
+                why = "its spec cannot be changed, so it is made anew; no pod restarts"
+                changes.applies.append(Delete(current, why, details=found.diff()))
+                continue
+            why = f"it differs from the spec; {_effect(current, obj) if found.changes_pods else 'no pod restarts'}"
+            target = _with(obj, owners, {"uid": current["metadata"]["uid"]})
+            changes.applies.append(Apply(target, why, details=found.diff()))
+    return changes
+
+
+def _as_storable(view: View, live: Obj, wanted: Obj) -> Obj:
+    """A cluster without device taints drops a claim's tolerations, so their lack counts only once a GPU has a taint."""
+    if wanted["kind"] != CLAIM_TEMPLATE.name or (intolerant := _without_tolerations(wanted)) == wanted:
+        return wanted
+    is_dropped = _without_tolerations(live["spec"]) == live["spec"]
+    is_needless = is_dropped and not view.groups(slices_of(NVIDIA), NodesWith(only_tainted=True))
+    return dict(intolerant) if is_needless else wanted
+
+
+def _without_tolerations(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_tolerations(child) for key, child in value.items() if key != "tolerations"}
+    return list(map(_without_tolerations, value)) if isinstance(value, list) else value
+
+
+def _namesake(view: View, holdings: Holdings, obj: Obj) -> Obj | None:
+    """An object of this name that lacks our labels: someone else's, or one of ours from which they were removed."""
+    source = holdings.source_for(obj)
+    # Watching it tells us when the name is free. For the many names that are free already, one look is cheaper.
+    is_watched = obj["kind"] == RUNTIME_CLASS.name
+    return next(iter(view.all(source)), None) if is_watched or view.fetch(source) else None
+
+
+def _serves_as_well(theirs: Obj, ours: Obj) -> bool:
+    # k3s and RKE2 bring their own.
+    return bool(ours["kind"] == RUNTIME_CLASS.name and theirs["handler"] == ours["handler"])
+
+
+def _with(obj: Obj, owners: Sequence[Obj], precondition: Obj) -> Obj:
+    obj, references = signed(obj), owned.references(obj, owners)
+    return obj | {"metadata": obj["metadata"] | precondition | ({"ownerReferences": references} if references else {})}
+
+
+def _effect(live: Obj, wanted: Obj) -> str:
+    if dig(wanted, "spec", "updateStrategy", "type") != "OnDelete":
+        at_a_time = dig(wanted, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
+        return f"restarts {counted_pods(live)}{f', {at_a_time} at a time' if at_a_time else ''}"
+    ways = {marks.DRIVER: "by the driver's upgradePolicy"} | dict.fromkeys(marks.REPLACED_WHEN_IDLE, "on idle nodes")
+    how = ways.get(component_of(wanted), "as you delete each")
+    return f"restarts {counted_pods(live)} later, {how}"
+
+
+def counted_pods(workload: Obj) -> str:
+    count = dig(workload, "status", "currentNumberScheduled" if workload["kind"] == DAEMON_SET.name else "replicas")
+    return "its pods" if count is None else f"{count} pod{'s' * (count != 1)}"
+
+
+def is_workload(obj: Obj) -> bool:
+    return obj["kind"] in (DAEMON_SET.name, DEPLOYMENT.name)
+
+
+def describe_taken(taken: Sequence[Obj]) -> str:
+    return (
+        f"not made by gpusteward, and so left alone: {some_of(str(Ref.of(obj)) for obj in taken)}. "
+        "Delete each, or turn off its component"
+    )

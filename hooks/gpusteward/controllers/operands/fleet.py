@@ -1,0 +1,131 @@
+"""What the operands need to know of the nodes. It is read by groups, so one more node like the rest wakes nobody."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from gpusteward.fleet.nodes import NODE_METADATA, keep_runtime, runtime_name
+from gpusteward.fleet.operating_systems import KERNEL, OS_ID, OS_VERSION
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.gates import has_gate
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import NODE
+from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.operands import marks
+from gpusteward_render.operands.site import System
+from gpusteward_render.operands.toolkit import RUNTIMES
+
+_DRIVER_GATE = keys.deploy("driver")
+
+
+def system_of(node: Obj) -> System | None:
+    name, version = labels_of(node).get(OS_ID), labels_of(node).get(OS_VERSION)
+    return System(name, version, labels_of(node).get(KERNEL, "")) if name and version else None
+
+
+def system_served(labels: Mapping[str, str]) -> System:
+    """By the labels of a driver's DaemonSet or pod."""
+    return System(*(labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
+
+
+def _traits(node: Obj) -> Iterator[str]:
+    """An index. The words of a group are label values, which hold no space."""
+    labels, system = labels_of(node), system_of(node)
+    os = f"{system.id} {system.version} {system.kernel}" if system else ""
+    if system or has_hardware(labels):
+        yield "discovered"
+    if keys.PRESENT in labels:
+        yield f"has-had-gpu {os}"
+    if served_by := labels.get(marks.SERVED_BY):
+        yield f"served-by {served_by}"
+    if not is_gpu_node(labels):
+        return
+    mode, owner = labels.get(keys.MODE), labels.get(keys.OWNER)
+    yield f"mode={mode}"
+    yield f"mode={mode} {os}"
+    yield f"mode={mode}-runtime {labels.get(marks.RUNTIME, '')}"
+    if has_gate(labels, keys.VGPU_MANAGER):
+        yield f"vgpu {os}"
+    if owner:
+        yield f"mode={mode}-owned {owner}"
+    if has_gate(labels, _DRIVER_GATE):
+        pools = {owner or "", annotations_of(node).get(keys.NEXT_OWNER, owner or "")}
+        yield from (f"driver-for-{claimant} {os}" for claimant in (f"mode={mode}", *(f"pool={p}" for p in pools)))
+
+
+@dataclass(frozen=True)
+class Fleet:
+    groups: list[str]
+
+    @classmethod
+    def read(cls, view: View) -> "Fleet":
+        return cls(view.groups(NODE_METADATA, _traits))
+
+    @property
+    def is_discovered(self) -> bool:
+        return "discovered" in self.groups
+
+    def systems_in_mode(self, mode: str) -> set[System | None]:
+        """None stands for the nodes without OS labels, here and below."""
+        return self._systems(f"mode={mode}")
+
+    def systems_needing_driver(self, pool: str) -> set[System | None]:
+        """Of an NVIDIADriver's nodes or, without one, of the ClusterPolicy's."""
+        return self._systems(f"driver-for-pool={pool}" if pool else f"driver-for-mode={keys.DEVICE_PLUGIN}")
+
+    def may_have(self, system: System) -> bool:
+        """False only if no node that has ever had a GPU could be running it."""
+        return any(found is None or found.may_be(system) for found in self._systems("has-had-gpu"))
+
+    @property
+    def vgpu_systems(self) -> set[System | None]:
+        return self._systems("vgpu")
+
+    @property
+    def labeled_runtimes(self) -> set[str]:
+        return set(self._under(f"mode={keys.DEVICE_PLUGIN}-runtime")) & set(RUNTIMES)
+
+    @property
+    def servers(self) -> set[str]:
+        """During a migration, whose pods the nodes run."""
+        return set(self._under("served-by"))
+
+    def pools_in_mode(self, mode: str) -> set[str]:
+        return set(self._under(f"mode={mode}-owned"))
+
+    def _systems(self, trait: str) -> set[System | None]:
+        return {System(*os.split()) if os else None for os in self._under(trait)}
+
+    def _under(self, trait: str) -> list[str]:
+        return [group.partition(" ")[2] for group in self.groups if group.startswith(f"{trait} ")]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    node: str
+    # k3s and RKE2 keep containerd's files in places of their own.
+    is_k3s: bool = False
+
+
+def read_runtime(view: View, fleet: Fleet, before: Obj | None) -> Runtime | None:
+    """Watches one node, since the full Nodes of a large fleet are costly. It stays the same one while it can."""
+    known = Runtime(before["name"], before["node"]) if before else None
+    stack = f"mode={keys.DEVICE_PLUGIN}"
+    if stack not in fleet.groups:
+        return known
+    node = view.get(NODE_METADATA, known.node) if known else None
+    if not node or stack not in _traits(node):
+        # One with no label, if there is one, since only the first toolkit serves those.
+        group = unlabeled if (unlabeled := f"{stack}-runtime ") in fleet.groups else stack
+        node = next(iter(view.select(NODE_METADATA, _traits, group)), None)
+    reply = node and view.get(Source(NODE, fields=f"metadata.name={name_of(node)}", keep=keep_runtime), name_of(node))
+    return (runtime_of(reply) if reply else None) or known
+
+
+def runtime_of(node: Obj) -> Runtime | None:
+    name = runtime_name(node)
+    return (
+        Runtime(name, name_of(node), "k3s" in node["status"]["nodeInfo"]["containerRuntimeVersion"]) if name else None
+    )

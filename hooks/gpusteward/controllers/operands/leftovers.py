@@ -1,0 +1,73 @@
+"""Finishes the removal of operands whose resource is gone, as the jobs that need them end."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gpusteward.controllers.operands import owned
+from gpusteward.controllers.operands.drift import as_applied
+from gpusteward.controllers.operands.owned import Holdings, component_of
+from gpusteward.controllers.operands.removal import LEAVING_MARK, Removal, is_leaving, remove
+from gpusteward.runtime.engine.actions import Apply
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.kube.kinds import DAEMON_SET, GPU_CLUSTER, POD, SERVICE_ACCOUNT
+from gpusteward.runtime.kube.objects import Obj, dig, identity, pick
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.operands import marks
+
+
+def decide_leftovers(namespace: str, view: View, _key: str, _now: datetime) -> Decision:
+    marked = (
+        obj
+        for kind in (DAEMON_SET, SERVICE_ACCOUNT)
+        for obj in view.select(owned.source_of(kind, namespace), _by_leaving, "leaving")
+    )
+    actions, warnings = [], []
+    for holdings in dict.fromkeys(Holdings.holding(obj, namespace) for obj in marked):
+        if holdings.owner_kind in owned.OPERAND_KINDS and not holdings.owners(view):
+            removal = remove_all(view, holdings, holdings.read(view), f"{holdings.owner} is gone")
+            # A resource may have come that our cache has yet to show.
+            if removal.actions and not holdings.owners(Snapshot.uncached(view)):
+                actions += removal.actions
+            warnings += [f"{holdings.owner} is gone, and {removal.waiting}"] if removal.waiting else []
+    return Decision(actions, warnings=warnings)
+
+
+def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *, is_forced: bool = False) -> Removal:
+    """Marks the ServiceAccounts of what has to stay, and deletes those last.
+
+    So the removal goes on where no DaemonSet is left to show it: after a crash, or for a driver pod that has none.
+    """
+    doomed = [*stray_driver_pods(view, holdings), *sorted(live, key=lambda obj: _is_account(obj) and is_leaving(obj))]
+    removal = remove(view, holdings.namespace, doomed, why, is_forced=is_forced)
+    marking = [
+        Apply(merged(as_applied(obj), LEAVING_MARK), f"{why}; it stays for its pods")
+        for obj in filter(_is_account, live)
+        if component_of(obj) in removal.needs and owned.is_our_work(obj) and not is_leaving(obj)
+    ]
+    return replace(removal, actions=[*removal.actions, *marking])
+
+
+def stray_driver_pods(view: View, holdings: Holdings) -> list[Obj]:
+    """Those that were left running for an upgrade to replace, and that nothing else would ever remove."""
+    if holdings.owner_kind == GPU_CLUSTER:
+        return []
+    selector = f"{marks.OPERAND}={marks.DRIVER},{marks.OWNER_KIND}={holdings.owner_kind.name}"
+    selector += f",{marks.DRIVER_POOL}={holdings.pool}" if holdings.pool else ""
+    pods = view.fetch(Source(POD, holdings.namespace, selector, keep=_placement))
+    return [pod for pod in pods if not dig(pod, "metadata", "ownerReferences")]
+
+
+def _is_account(obj: Obj) -> bool:
+    return bool(obj["kind"] == SERVICE_ACCOUNT.name)
+
+
+def _by_leaving(obj: Obj) -> list[str]:
+    return ["leaving"] if is_leaving(obj) else []
+
+
+def _placement(pod: Obj) -> Obj:
+    metadata = identity(pod)["metadata"] | pick(pod["metadata"], "labels", "ownerReferences")
+    return identity(pod) | {"metadata": metadata, "spec": pick(pod["spec"], "nodeName")}

@@ -1,0 +1,143 @@
+"""Removes operands, but not from the nodes that still need them.
+
+A DaemonSet that some nodes need is narrowed to those by its node affinity, under OnDelete so that no pod restarts. That
+is one write, which no cache of Kubernetes' can see half of, and it holds with no controller of ours running.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from gpusteward.controllers.operands import owned
+from gpusteward.controllers.operands.changes import counted_pods, is_workload
+from gpusteward.controllers.operands.drift import as_applied
+from gpusteward.controllers.operands.owned import component_of
+from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.pods import pods_of
+from gpusteward.fleet.retention import GPUS_IN_USE, Need, describe, needs_of
+from gpusteward.runtime.engine.actions import Action, Apply, Delete
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.text import some_of
+from gpusteward_render.operands import marks
+
+LEAVING_MARK = {"metadata": {"annotations": {marks.LEAVING: "it stays only on the nodes whose GPUs are in use"}}}
+CLAIMS_HELD = "ClaimsHeld"
+
+HOSTNAME = "kubernetes.io/hostname"
+_TERMS = ("spec", "template", "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+# Components that stay for as long as any of these others does.
+_SERVING = {
+    marks.RUNTIME_CLASSES: (marks.TOOLKIT, marks.DEVICE_PLUGIN),
+    marks.COMPUTE_DOMAINS: (marks.DRA_PLUGIN,),
+    marks.CONFIG: marks.PROTECTED,
+}
+
+
+@dataclass
+class Removal:
+    actions: list[Action] = field(default_factory=list)
+    # For each component that has to stay, what keeps it on each node.
+    needs: defaultdict[str, dict[str, Need]] = field(default_factory=lambda: defaultdict(dict))
+
+    @property
+    def by_node(self) -> dict[str, Need]:
+        return {node: need for needs in self.needs.values() for node, need in needs.items()}
+
+    @property
+    def reason(self) -> str:
+        return (
+            CLAIMS_HELD if any(need.claims for need in self.needs.get(marks.DRA_PLUGIN, {}).values()) else GPUS_IN_USE
+        )
+
+    @property
+    def waiting(self) -> str:
+        """A sentence, while something has to stay."""
+        stay = "stays" if len(self.needs) == 1 else "stay"
+        return f"the {some_of(self.needs)} {stay} for {describe(self.by_node)}" if self.needs else ""
+
+
+def remove(
+    view: View,
+    namespace: str,
+    objects: Sequence[Obj],
+    why: str,
+    *,
+    is_forced: bool = False,
+    leaving_pods_of: Collection[str] = (),
+    all_await_claims: bool = False,
+) -> Removal:
+    """`objects` may hold pods that have no DaemonSet. Of the rest, only our own work is removed."""
+    doomed = [obj for obj in objects if not is_deleting(obj) and (obj["kind"] == POD.name or owned.is_our_work(obj))]
+    removal, staying = Removal(), []
+    guarded = () if is_forced else set(marks.PROTECTED) - set(leaving_pods_of)
+    for component in (component for component in marks.PROTECTED if component in guarded):
+        runners = [(obj, nodes) for obj in doomed if component_of(obj) == component and (nodes := _nodes_of(view, obj))]
+        with_claims = all_await_claims or component == marks.DRA_PLUGIN
+        needs = needs_of(view, sorted({n for _, nodes in runners for n in nodes}), namespace, with_claims=with_claims)
+        for obj, nodes in runners:
+            if needed := {node: needs[node] for node in nodes if node in needs}:
+                removal.needs[component] |= needed
+                removal.actions += _narrow(view, obj, needed, why) if obj["kind"] == DAEMON_SET.name else []
+                staying.append(obj)
+
+    for obj in (obj for obj in doomed if obj not in staying):
+        component = component_of(obj)
+        runs_pods = obj["kind"] in (DAEMON_SET.name, POD.name)
+        if not runs_pods and any(name in removal.needs for name in _SERVING.get(component, (component,))):
+            removal.actions += owned.hand_to(obj, [])
+        else:
+            removal.actions.append(_delete(obj, why, component in leaving_pods_of))
+    return removal
+
+
+def is_leaving(operand: Obj) -> bool:
+    return marks.LEAVING in annotations_of(operand)
+
+
+def is_kept_on(daemonset: Obj, node: Obj) -> bool:
+    """Whether a DaemonSet that is narrowed still covers the node."""
+    for term in dig(daemonset, *_TERMS, "nodeSelectorTerms", default=()):
+        by_label = any(labels_of(node).get(HOSTNAME) in rule["values"] for rule in term.get("matchExpressions", ()))
+        if by_label or any(name_of(node) in rule["values"] for rule in term.get("matchFields", ())):
+            return True
+    return False
+
+
+def _nodes_of(view: View, obj: Obj) -> list[str]:
+    if obj["kind"] == POD.name:
+        return list(filter(None, [obj["spec"].get("nodeName")]))
+    if obj["kind"] != DAEMON_SET.name:
+        return []
+    nodes = filter(None, (view.get(NODE_METADATA, pod["node"]) for pod in pods_of(view, obj)))
+    # A node that was let go is never taken back, though its pod may linger.
+    return [name_of(node) for node in nodes if not is_leaving(obj) or is_kept_on(obj, node)]
+
+
+def _narrow(view: View, daemonset: Obj, needed: dict[str, Need], why: str) -> list[Action]:
+    # A field selector takes only one name, so the label is much shorter where there is one.
+    hostnames = {name: labels_of(node).get(HOSTNAME) for name in needed if (node := view.get(NODE_METADATA, name))}
+    labeled = sorted(set(filter(None, hostnames.values())))
+    terms = [{"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": labeled}]}] if labeled else []
+    terms += [
+        {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}
+        for name in sorted(hostnames)
+        if not hostnames[name]
+    ]
+    if is_leaving(daemonset) and dig(daemonset, *_TERMS, "nodeSelectorTerms") == terms:
+        return []
+    changes: Obj = {"nodeSelectorTerms": terms}
+    for step in reversed(_TERMS):
+        changes = {step: changes}
+    changes["spec"]["updateStrategy"] = {"type": "OnDelete", "rollingUpdate": None}
+    changes |= LEAVING_MARK
+    return [Apply(merged(as_applied(daemonset), changes), f"{why}; stops its pods, but for {describe(needed)}")]
+
+
+def _delete(obj: Obj, why: str, leaves_pods: bool) -> Delete:
+    if not is_workload(obj):
+        return Delete(obj, why)
+    effect = f"leaves {counted_pods(obj)} running" if leaves_pods else f"stops {counted_pods(obj)}"
+    return Delete(obj, f"{why}; {effect}", orphan=leaves_pods)

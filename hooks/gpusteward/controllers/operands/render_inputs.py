@@ -1,0 +1,90 @@
+"""What a driver's or toolkit's DaemonSet was rendered from. It tells a new spec from a new release of ours."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from gpusteward.controllers.operands.drift import BASIS
+from gpusteward.controllers.operands.fleet import system_served
+from gpusteward.controllers.operands.owned import component_of
+from gpusteward.runtime.kube.kinds import DAEMON_SET, NVIDIA_DRIVER
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
+from gpusteward.runtime.kube.patches import merged
+from gpusteward_render.api.base import Model
+from gpusteward_render.api.components import Image
+from gpusteward_render.operands import marks
+from gpusteward_render.operands.driver import Build
+
+# The parts of a spec that end up in the kernel, with the container of each.
+_CONTAINERS = {"driver": "nvidia-driver-ctr", "gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}
+
+
+class Basis(Model):
+    # With `versions` filled in.
+    spec: Obj
+    # Those that the spec left to us, by part.
+    versions: dict[str, str] = {}  # noqa: RUF012
+    runtime: str
+    config_keys: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    rival_pools: tuple[str, ...] = ()
+    conventions: str = ""
+    template: Obj
+
+    @classmethod
+    def on(cls, daemonset: Obj) -> "Basis | None":
+        try:
+            return cls.model_validate_json(annotations_of(daemonset).get(BASIS, ""), extra="ignore")
+        except ValidationError:
+            return None
+
+    def annotating(self, daemonset: Obj) -> Obj:
+        text = json.dumps(self.model_dump(mode="json", by_alias=True), separators=(",", ":"), sort_keys=True)
+        return daemonset | {"metadata": merged(daemonset["metadata"], {"annotations": {BASIS: text}})}
+
+
+def default_versions(build: Build | None) -> dict[str, str]:
+    """Ours, for each part that is deployed and whose spec names none."""
+    return {
+        part: image.version
+        for part, image in _images(build).items()
+        if "version" not in image.model_fields_set and image.reference() != image.image
+    }
+
+
+def versions_in_use(build: Build | None, live: Sequence[Obj]) -> dict[str, str]:
+    """For the same parts. A default that is running stays, whatever this release's is."""
+    versions, images = default_versions(build), _images(build)
+    for daemonset in (obj for obj in live if obj["kind"] == DAEMON_SET.name and component_of(obj) == marks.DRIVER):
+        basis = Basis.on(daemonset)
+        running = basis.versions if basis else {part: _version_in(daemonset, part, images[part]) for part in versions}
+        versions |= {part: running[part] for part in versions if running.get(part)}
+    return versions
+
+
+def with_versions(owner: Obj, versions: dict[str, str]) -> Obj:
+    """The owner's spec as it is rendered. The stored one is never written."""
+    patch: Obj = {part: {"version": version} for part, version in versions.items()}
+    if owner["kind"] == NVIDIA_DRIVER.name:
+        patch |= patch.pop("driver", {})
+    spec: Obj = merged(owner.get("spec"), patch)
+    return spec
+
+
+def version_field(owner: Obj, part: str) -> str:
+    return "version" if (owner["kind"], part) == (NVIDIA_DRIVER.name, "driver") else f"{part}.version"
+
+
+def _images(build: Build | None) -> dict[str, Image]:
+    parts = (("driver", build.driver), ("gds", build.gds), ("gdrcopy", build.gdrcopy)) if build else ()
+    return {part: image for part, image in parts if image.enabled}
+
+
+def _version_in(daemonset: Obj, part: str, image: Image) -> str:
+    """For a DaemonSet that has no basis, as those of 0.1.0 do not."""
+    containers = dig(daemonset, "spec", "template", "spec", "containers", default=())
+    running = next((c.get("image", "") for c in containers if c["name"] == _CONTAINERS[part]), "")
+    system = system_served(labels_of(daemonset))
+    name, _, tag = running.rpartition(":")
+    is_alike = name == image.reference().rpartition(":")[0] and tag.endswith(system.image_suffix)
+    return str(tag.removesuffix(system.image_suffix)) if is_alike else ""

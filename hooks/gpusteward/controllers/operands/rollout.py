@@ -1,0 +1,124 @@
+"""How far the pods have come, and why one that lags does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from gpusteward.controllers.operands.owned import component_of
+from gpusteward.diagnosis.admission import with_advice
+from gpusteward.diagnosis.events import creation_refusal, newest_warning, probe_failures
+from gpusteward.diagnosis.findings import DEFAULT_GRACE, diagnose
+from gpusteward.diagnosis.pods import Trouble, keep_pod_without_output
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, pick
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.operands import marks
+from gpusteward_render.operands.needs import needed_by
+
+# A rollout gets this long before its pods are looked at, and so does each pod before it is named.
+GRACE = timedelta(seconds=30)
+# With more unready pods than this, a sample of them tells as much, for a small part of the memory.
+_MANY = 200
+_LOOKED_AT = 50
+
+
+@dataclass(frozen=True)
+class Count:
+    name: str
+    desired: int
+    ready: int
+    updated: int
+    # False while a workload is missing, or Kubernetes has not yet counted for its latest spec.
+    is_current: bool
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_current and min(self.ready, self.updated) >= self.desired
+
+    def __str__(self) -> str:
+        outdated = f", {self.updated} updated" if self.updated < self.desired else ""
+        return (
+            f"{self.name} {self.ready}/{self.desired} ready{outdated}" if self.is_current else f"{self.name} starting"
+        )
+
+
+def count_pods(workloads: Sequence[Obj], changing: set[str]) -> list[Count]:
+    """For each component that has a workload, or is about to get a new or changed one."""
+    counts = []
+    for component in marks.COMPONENTS:
+        own = [workload for workload in workloads if component_of(workload) == component]
+        if own or component in changing:
+            desired, ready, updated = (sum(numbers) for numbers in zip((0, 0, 0), *map(_numbers, own), strict=True))
+            is_current = component not in changing and all(map(_is_counted, own))
+            counts.append(Count(component, desired, ready, updated, is_current))
+    return counts
+
+
+def _numbers(workload: Obj) -> tuple[int, ...]:
+    status = workload.get("status") or {}
+    if workload["kind"] == DAEMON_SET.name:
+        return tuple(
+            status.get(name, 0) for name in ("desiredNumberScheduled", "numberReady", "updatedNumberScheduled")
+        )
+    replicas = dig(workload, "spec", "replicas", default=1)
+    return replicas, status.get("readyReplicas", 0), status.get("updatedReplicas", 0)
+
+
+def _is_counted(workload: Obj) -> bool:
+    return bool(dig(workload, "status", "observedGeneration", default=0) >= workload["metadata"].get("generation", 0))
+
+
+@dataclass(frozen=True)
+class Lag:
+    cause: str = ""
+    # To be stored and passed back, so that Events are listed once an episode.
+    probe_failures: Mapping[str, str] = field(default_factory=dict)
+
+
+def why_lagging(view: View, workloads: Sequence[Obj], now: datetime, known: Mapping[str, str] | None = None) -> Lag:
+    """The cause in the first workload that has unready pods, since the later ones wait for it."""
+    for workload in (w for component in marks.COMPONENTS for w in workloads if component_of(w) == component):
+        desired, ready, _ = _numbers(workload)
+        if ready >= desired:
+            continue
+        has_no_pod = workload["kind"] == DAEMON_SET.name and not dig(workload, "status", "currentNumberScheduled")
+        if has_no_pod and (refusal := creation_refusal(view, workload)):
+            return Lag(f"{name_of(workload)}: {with_advice(refusal, workload['metadata']['namespace'])}")
+        selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
+        keep = _keep_a_sample if desired - ready > _MANY else _keep_unready
+        pods = view.select(Source(POD, workload["metadata"]["namespace"], selector, keep=keep), _unready, "unready")
+        for trouble in diagnose(pods[:_LOOKED_AT], now, GRACE).stuck:
+            return _explain(view, trouble, now, known)
+        # A pod that cannot mount a Secret seems to be starting, and only an Event tells why.
+        placed = next((pod for pod in pods if dig(pod, "spec", "nodeName")), None)
+        uses_secrets = any(needed.kind == "Secret" for needed in needed_by([workload]))
+        if placed and uses_secrets and "secret" in (warning := newest_warning(view, placed)):
+            return Lag(f"pod {name_of(placed)} on {placed['spec']['nodeName']}: {warning}")
+        break
+    return Lag()
+
+
+def _explain(view: View, trouble: Trouble, now: datetime, known: Mapping[str, str] | None) -> Lag:
+    # The first answer is kept, and any sooner the driver's probe has not run, or fails only because of the build.
+    probes = probe_failures(view, [trouble], known) if now >= trouble.counts_from + DEFAULT_GRACE else {}
+    cause = probes.get(trouble.pod["metadata"]["uid"]) or trouble.cause
+    node = dig(trouble.pod, "spec", "nodeName")
+    return Lag(f"pod {name_of(trouble.pod)}{f' on {node}' if node else ''}: {cause}", probes)
+
+
+def _keep_unready(pod: Obj) -> Obj:
+    return _stub(pod) if dig(condition_of(pod, "Ready"), "status") == "True" else keep_pod_without_output(pod)
+
+
+def _keep_a_sample(pod: Obj) -> Obj:
+    return _keep_unready(pod) if pod["metadata"]["uid"].endswith("0") else _stub(pod)
+
+
+def _stub(pod: Obj) -> Obj:
+    metadata = pick(pod["metadata"], "name", "namespace", "uid", "resourceVersion")
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
+
+
+def _unready(pod: Obj) -> list[str]:
+    return ["unready"] if "status" in pod else []

@@ -1,0 +1,117 @@
+"""What a PlannedMaintenance wants, and what it stores on its nodes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gpusteward.disruption.rollout.campaign import Standing
+from gpusteward.disruption.stack_ready import Stack
+from gpusteward.disruption.states import RETRY
+from gpusteward.fleet.records import Record, digest
+from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
+from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of, pick, uid_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.api.base import GROUP
+from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceSpec
+from gpusteward_render.errors import InputError
+
+MAINTENANCES = Source(PLANNED_MAINTENANCE)
+HOLDER_PREFIX = f"{PLANNED_MAINTENANCE.name}/"
+# Annotations of a node. A person sets the second to the `run` in its hold.
+RESULTS = f"{GROUP}/planned"
+FINISHED = f"{GROUP}/finished"
+_RESULTS_OF_GONE_ONES = 10
+
+
+class Notes(Record):
+    uid: str
+    work: str
+    # Ends the names of this try's Jobs.
+    run: str
+    stacks: dict[str, Stack] = {}
+    # For when the resource has gone: the name of the last step, and the longest that one may take.
+    last: str = ""
+    seconds: int
+
+
+class Result(Record):
+    uid: str
+    work: str
+    failure: str = ""
+    retry: str = ""
+    run: str = ""
+
+
+class _Results(Record):
+    format: Literal[1]
+    # By the name of the resource, the oldest first.
+    results: dict[str, Result]
+
+
+@dataclass(frozen=True)
+class Maintenance:
+    """Called with a node, it gives its standing."""
+
+    name: str
+    uid: str
+    # Stands for what is done, and why.
+    work: str
+    retry: str
+    selection: frozenset[str]
+    made_at: str
+    spec: PlannedMaintenanceSpec = field(compare=False)
+
+    @classmethod
+    def of(cls, resource: Obj, selection: Collection[str] = ()) -> "Maintenance":
+        # As it was typed: with a later release's defaults in it, an upgrade would make it other work.
+        typed = pick(resource["spec"], "nodeSelector", "reason", "packages", "reboot", "migConfig", "verify")
+        return cls(
+            name_of(resource),
+            uid_of(resource),
+            digest(typed),
+            annotations_of(resource).get(RETRY, ""),
+            frozenset(selection),
+            resource["metadata"].get("creationTimestamp") or "9999",
+            PlannedMaintenanceSpec.from_stored(resource["spec"]),
+        )
+
+    @property
+    def holder(self) -> str:
+        return HOLDER_PREFIX + self.name
+
+    def failure_on(self, node: Obj) -> Result | None:
+        result = result_on(node, self.name)
+        is_standing = result and (result is _UNREADABLE or (result.work, result.retry) == (self.work, self.retry))
+        return result if result and result.failure and is_standing else None
+
+    def __call__(self, node: Obj) -> Standing | None:
+        # A machine that has joined since under the same name is another.
+        if name_of(node) not in self.selection or node["metadata"].get("creationTimestamp", "") > self.made_at:
+            return None
+        if self.failure_on(node):
+            return Standing.FAILED
+        result = result_on(node, self.name)
+        is_done = result and not result.failure and (result.uid == self.uid or result.work == self.work)
+        return Standing.DONE if is_done else Standing.DUE
+
+
+_UNREADABLE = Result.model_construct(uid="", work="", failure=f"its annotation {RESULTS} is in no format that we know")
+
+
+def result_on(node: Obj, name: str) -> Result | None:
+    try:
+        return _results_on(node).get(name)
+    except InputError:
+        return _UNREADABLE
+
+
+def storing(node: Obj, name: str, result: Result, existing: Collection[str]) -> Obj:
+    """The merge patch for the node."""
+    results = {other: found for other, found in _results_on(node).items() if other != name} | {name: result}
+    dropped = [other for other in results if other not in existing][:-_RESULTS_OF_GONE_ONES]
+    kept = _Results(format=1, results={other: found for other, found in results.items() if other not in dropped})
+    return {"metadata": {"annotations": {RESULTS: kept.stored()}}}
+
+
+def _results_on(node: Obj) -> dict[str, Result]:
+    return _Results.read(annotations_of(node)[RESULTS]).results if RESULTS in annotations_of(node) else {}

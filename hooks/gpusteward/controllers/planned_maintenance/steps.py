@@ -1,0 +1,109 @@
+"""The steps of one node's maintenance."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from gpusteward.controllers.planned_maintenance.records import FINISHED, Maintenance, Notes
+from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.job_steps import FollowJob, MakeJob
+from gpusteward.disruption.reboot_steps import ARMING, CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps
+from gpusteward.disruption.runner import Operation
+from gpusteward.disruption.stack_ready import Stack, await_stacks
+from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, Wait, in_turn
+from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.operating_systems import talos_version
+from gpusteward.fleet.readiness import Operands
+from gpusteward.fleet.vendors.nvidia import mig
+from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of, uid_of
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.node_work import MAX_PACKAGES
+from gpusteward_render.node_jobs import NodeJob
+from gpusteward_render.setup_jobs import reboot_job, setup_job, verify_job
+
+DRAINING, PREPARING, RUNNING, PARTITIONING, HOLDING = "draining", "preparing", "running", "partitioning", "holding"
+_KINDS = (DRAINING, PREPARING, RUNNING, ARMING, REBOOTING, RESTORING, PARTITIONING, HOLDING)
+MAINTAIN = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
+
+
+def steps_of(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) -> list[Step]:
+    """Once the node has been changed, no repair may take it over until the last is done."""
+    steps, is_changed = [], False
+    for number, step in enumerate(_steps(maintenance, notes, node, namespace)):
+        is_changed |= bool(step.disruptive) and step.name != ARMING
+        disruptive = (step.disruptive or "it is between two steps") if is_changed else ""
+        steps.append(replace(step, name=f"{step.name}-{number}", disruptive=disruptive))
+    return steps
+
+
+def _steps(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) -> Iterator[Step]:
+    name, spec, timeouts = maintenance.name, maintenance.spec, maintenance.spec.timeouts
+
+    def job(word: str) -> NodeJob:
+        words = (part[:20].replace(".", "-").rstrip("-") for part in (name, word))
+        return NodeJob("-".join(["maint", *words, notes.run]), namespace, name_of(node), uid_of(node))
+
+    def running(made: NodeJob, what: str, render: Callable[[NodeJob], Obj]) -> Iterator[Step]:
+        making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", Drain())
+        yield Step(PREPARING, making, CREATION_SECONDS, is_a_break=True)
+        yield Step(
+            RUNNING, FollowJob(needs=Drain(), gives_up=False), disruptive=f"Job {namespace}/{made.name} runs {what}"
+        )
+
+    def rebooting(word: str) -> Iterator[Step]:
+        made = replace(job(word), boot=boot_of(node), talos=talos_version(node))
+        render = partial(reboot_job, made, name, spec)
+        yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds)
+        yield Step(RESTORING, await_stacks(notes.stacks), timeouts.stack_seconds)
+
+    yield Step(DRAINING, Drain(), timeouts.drain_seconds)
+    for number, package in enumerate(spec.packages):
+        render = partial(setup_job, owner=name, spec=spec, package=package)
+        yield from running(job(f"{number}-{package.name}"), f"package {package.name} {package.version}", render)
+        yield from rebooting(f"{number}r") if package.reboot else ()
+    yield from rebooting("reboot") if spec.reboot else ()
+    if spec.mig_config:
+        yield Step(DRAINING, Drain(), timeouts.drain_seconds, is_a_break=True)
+        yield Step(
+            PARTITIONING, partial(_partition, spec.mig_config), timeouts.mig_seconds, "its MIG layout is changing"
+        )
+    # It is always there, so that `hold` may change while nodes are under way.
+    yield Step(HOLDING, partial(_hold, maintenance, notes), disruptive="it is held for a person")
+    restored = await_stacks(stacks_afterwards(maintenance, notes))
+    yield Step(RESTORING, in_turn(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds)
+    yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
+
+
+def stacks_afterwards(maintenance: Maintenance, notes: Notes) -> dict[str, Stack]:
+    """A new layout offers other GPUs."""
+    return {vendor: s.but(gpus={}) if maintenance.spec.mig_config else s for vendor, s in notes.stacks.items()}
+
+
+def await_layout(visit: Visit) -> Outcome:
+    if (verdict := mig.verdict_in(labels_of(visit.node))) is None:
+        return Wait("waiting for the MIG manager", Failed("the MIG manager gave no verdict in time"))
+    if mig.is_stuck(labels_of(visit.node)):
+        # Its pod is about to be restarted, and the new one's verdict must not pass for that on a later layout.
+        late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
+        return Wait("waiting for the MIG manager to open the gates", late)
+    return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
+
+
+def _partition(layout: str, visit: Visit) -> Outcome:
+    if labels := mig.asking_for(labels_of(visit.node), layout):
+        late = Failed("its MIG layout could not be asked for")
+        return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
+    return await_layout(visit)
+
+
+def _await_operands(visit: Visit) -> Outcome:
+    """After a layout that failed, the next attempt may find no working stack to compare with."""
+    if lacking := some_of(Operands(visit.view, visit.settings.operand_namespace).lacking(visit.node)):
+        return Wait(f"waiting for {lacking}", Failed(f"its GPU stack has not come back: it waited for {lacking}"))
+    return Advance("its GPU stack is up")
+
+
+def _hold(maintenance: Maintenance, notes: Notes, visit: Visit) -> Outcome:
+    if maintenance.spec.hold and annotations_of(visit.node).get(FINISHED) != notes.run:
+        return Wait(f"it is yours until `gpusteward maintenance finish {maintenance.name}`")
+    return Advance("nobody needs it any longer")

@@ -1,0 +1,1 @@
+"""Whether a repair step may start: approvals, pauses and limits."""

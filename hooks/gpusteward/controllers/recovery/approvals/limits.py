@@ -1,0 +1,73 @@
+"""What holds a whole plan back."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from gpusteward.controllers.recovery.approvals.pause_and_revocations import damage_to_restraints
+from gpusteward.controllers.recovery.context import Context
+from gpusteward.controllers.recovery.escalation.sequence import mistake_in_remedies
+from gpusteward.disruption.admission import allowed
+from gpusteward.disruption.global_pause import PAUSED, why_braked
+from gpusteward.disruption.windows import window_at
+from gpusteward.runtime.engine.status import NewCondition
+from gpusteward.runtime.kube.objects import annotations_of, format_time
+from gpusteward.runtime.text import cut
+from gpusteward_render.errors import InputError
+
+MAY_START = "MayStart"
+
+
+@dataclass(frozen=True)
+class Limits:
+    # What is wrong with the spec beyond what the API server can check.
+    mistake: str
+    # Why nothing may start.
+    halt: NewCondition | None
+    # Why standing approvals are held.
+    breaker: str
+
+    @classmethod
+    def of(cls, ctx: Context, faulty_nodes: Set[str]) -> "Limits":
+        try:
+            mistake, (is_open, change) = "", window_at(ctx.spec.maintenance_windows, ctx.now)
+        except InputError as error:
+            mistake, is_open, change = str(error), False, None
+        mistake = mistake or mistake_in_remedies(ctx.spec)
+        ctx.runner.wake_at(change)
+        note, damage = annotations_of(ctx.plan).get(PAUSED), damage_to_restraints(ctx.ledger, ctx.plan)
+        halts = (
+            ("Deleting", ctx.is_leaving, "the plan is being deleted"),
+            ("Paused", braked := why_braked(ctx.ledger), braked),
+            ("InvalidSpec", mistake, mistake),
+            ("Paused", ctx.spec.paused, "the plan is paused by spec.paused"),
+            ("Paused", note is not None, f"the plan is paused ({cut(note or 'no reason given', 120)})"),
+            ("Paused", damage, f"the plan may be paused: {damage}"),
+            ("DryRun", ctx.spec.dry_run, "the plan is a dry run"),
+            ("OutsideWindow", not is_open, f"the next maintenance window opens at {format_time(change or ctx.now)}"),
+        )
+        halt = next((NewCondition(MAY_START, False, reason, why) for reason, applies, why in halts if applies), None)
+        return cls(mistake, halt, _breaker(ctx, faulty_nodes))
+
+    @property
+    def stop(self) -> str:
+        """Why not even work that disrupts nothing may start, which needs no window."""
+        return self.halt.message if self.halt and self.halt.reason != "OutsideWindow" else ""
+
+    @property
+    def may_start(self) -> NewCondition:
+        if self.breaker and not self.halt:
+            return NewCondition(MAY_START, False, "BreakerTripped", self.breaker)
+        return self.halt or NewCondition(MAY_START, True, "Allowed", "approved recoveries may start")
+
+
+def _breaker(ctx: Context, faulty: Set[str]) -> str:
+    spec, breaker = ctx.spec, ctx.spec.breaker
+    # To a plan that can switch machines off, a network partition must not look like so many dead nodes.
+    unready = ctx.detector.unready_nodes() - faulty if faulty and (spec.power_cycle or spec.replace) else set()
+    count = len(faulty) + len(unready)
+    if not breaker.enable or count < breaker.min_nodes:
+        return ""
+    fleet = len(ctx.detector.gpu_nodes)
+    what = "have a fault or are not Ready" if unready else "have a fault"
+    is_tripped = count >= allowed(breaker.threshold, fleet)
+    return f"{count} of {fleet} nodes {what}, so the breaker holds standing approvals" if is_tripped else ""

@@ -1,0 +1,111 @@
+"""A plan's approvals, and which of them covers an event.
+
+Those given on the command line are annotations of the plan. No chart or Git repository has those keys, so neither side
+overwrites or conflicts with the other.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic_core import from_json
+
+from gpusteward.controllers.recovery.events import Event
+from gpusteward.fleet.records import digest
+from gpusteward.fleet.vendors.table import fences, is_whole_node
+from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, name_of, parse_time
+from gpusteward_render.api.kinds.gpurecoveryplan import Approval, GPURecoveryPlanSpec
+from gpusteward_render.errors import InputError
+
+# Each is followed by the approval's id. The first holds an approval as JSON, the second keys of those in the spec.
+GIVEN = "approval.gpusteward.dev/"
+REVOKED = "revoked.gpusteward.dev/"
+# Holds the reason.
+
+
+@dataclass(frozen=True)
+class Grant:
+    id: str
+    # What is recorded as spent. It is the same after a re-sync, and in a plan that was made anew.
+    key: str
+    terms: Approval
+    expires: datetime | None
+    # `spent`, `revoked` or `expired` if the plan alone shows that it is void.
+    void: str
+
+    @property
+    def is_one_shot_selector(self) -> bool:
+        return self.terms.selector is not None and not self.terms.persistent
+
+    def selects(self, event: Event, node: Obj) -> bool:
+        selector = self.terms.selector
+        return (
+            selector is not None
+            and selector.recovery_type in ((event.type,) if fences(event.type) else (None, event.type))
+            and not (self.terms.override and is_whole_node(event.type))
+            and selector.node_name in (None, name_of(node))
+            and has_labels(node, selector.node_selector or {})
+        )
+
+    def recovery_for(self, event: Event) -> str:
+        return self.terms.override.recovery_type if self.terms.override else event.type
+
+
+class Approvals:
+    def __init__(self, plan: Obj, spec: GPURecoveryPlanSpec, now: datetime) -> None:
+        self.problems: list[str] = []
+        grants: dict[str, Grant] = {}
+        for terms in (*spec.approvals, *self._given(plan)):
+            grant = _grant(plan, terms, now)
+            if grants.setdefault(grant.key, grant).terms != terms:
+                self.problems.append(f"two approvals are called {grant.id}, and only the first counts")
+        self.all = list(grants.values())
+        self.live = [grant for grant in self.all if not grant.void]
+        self._selectors = sorted((g for g in self.live if g.terms.selector), key=lambda g: g.terms.persistent)
+        self._naming: dict[str, list[Grant]] = {}
+        for grant in self.live:
+            if grant.terms.event_id:
+                self._naming.setdefault(grant.terms.event_id, []).append(grant)
+
+    def covering(self, event: Event, node: Obj) -> list[Grant]:
+        """The unspent ones, by rank: those that name the event, one-shot selectors, standing ones."""
+        selectors = (
+            grant
+            for grant in self._selectors
+            if (grant.terms.persistent or grant.key in event.covered) and grant.selects(event, node)
+        )
+        naming = (grant for grant in self._naming.get(event.id, ()) if grant.terms.recovery_type in (None, event.type))
+        return [grant for grant in (*naming, *selectors) if grant.key not in event.spent]
+
+    def _given(self, plan: Obj) -> Iterable[Approval]:
+        for name, text in sorted(annotations_of(plan).items()):
+            if name.startswith(GIVEN):
+                try:
+                    terms = Approval.from_input(from_json(text) | {"id": name.removeprefix(GIVEN)}, "approval")
+                    if not terms.event_id or terms.selector or terms.persistent:
+                        raise InputError("it must have an eventId and no selector")
+                    yield terms
+                except (InputError, ValueError, TypeError) as error:
+                    self.problems.append(f"the annotation {name} is ignored: {error}")
+
+
+def revoked_keys(plan: Obj, grant_id: str) -> set[str]:
+    """Approvals of several events may share an id."""
+    return set(annotations_of(plan).get(REVOKED + grant_id, "").split())
+
+
+def _grant(plan: Obj, terms: Approval, now: datetime) -> Grant:
+    if terms.event_id:
+        key = digest(terms.id, terms.event_id, length=12)
+    else:
+        key = digest(
+            name_of(plan), terms.persistent, terms.id or (terms.selector and terms.selector.to_obj()), length=12
+        )
+    grant_id = terms.id or f"approval-{key[:8]}"
+    expires = parse_time(terms.expires_at) if terms.expires_at else None
+    voids = (
+        ("spent", terms.consumed),
+        ("revoked", key in revoked_keys(plan, grant_id)),
+        ("expired", expires is not None and now >= expires),
+    )
+    return Grant(grant_id, key, terms, expires, next((word for word, applies in voids if applies), ""))

@@ -1,0 +1,63 @@
+"""A one-shot selector covers the events that are open when it first matches, and no others, ever."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from pydantic import AwareDatetime
+
+from gpusteward.controllers.recovery.context import Context
+from gpusteward.controllers.recovery.detection.collect import Case
+from gpusteward.disruption.ledger import FULL_BYTES
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.kube.objects import dig
+
+APPROVAL = "approval"
+# For another writer's caches to catch up.
+_SETTLING = timedelta(minutes=10)
+
+
+class Binding(Record):
+    plan: str = ""
+    id: str = ""
+    matched: AwareDatetime | None = None
+    # The ends of the events' ids, for as long as any of them is open.
+    covers: tuple[str, ...] = ()
+    # The latest Job that it was spent on.
+    job: str = ""
+
+
+def bind_selectors(ctx: Context, cases: Sequence[Case]) -> list[Case]:
+    """Gives the cases with each event's `covered` filled in."""
+    # The status is a second witness, in case the ledger was deleted.
+    reported = dig(ctx.plan, "status", "approvals", default=())
+    matched = {*ctx.ledger.ids(APPROVAL), *(a["key"] for a in reported if a["state"] in ("spent", "lapsed", "active"))}
+    # A new event's id counts only once it is stored.
+    may_bind = not any(case.has_news for case in cases) and ctx.ledger.size < FULL_BYTES
+    still_open = [(event, case.node) for case in cases for event in case.events if not event.mended]
+    covered: dict[str, list[str]] = {}
+    for grant in (grant for grant in ctx.approvals.all if grant.is_one_shot_selector):
+        binding = ctx.ledger.get(APPROVAL, grant.key, Binding)
+        if may_bind and not grant.void and grant.key not in matched:
+            fitting = (e for e, node in still_open if e.type and not ctx.is_exhausted(e) and grant.selects(e, node))
+            covers = tuple(event.id[-12:] for event in fitting)
+            binding = Binding(plan=ctx.name, id=grant.id, matched=ctx.after(0), covers=covers) if covers else None
+        if binding:
+            live = {event.id[-12:] for event, _ in still_open}.intersection(binding.covers)
+            jobs = (event.job for case in cases for event in case.events if grant.key in event.spent)
+            is_done = not live and (binding.matched or ctx.now) + _SETTLING < ctx.now
+            binding = binding.but(job=binding.job or next(jobs, ""), covers=() if is_done else binding.covers)
+            ctx.ledger.put(APPROVAL, grant.key, binding, f"record what the approval {grant.id} covers")
+            for end in live:
+                covered.setdefault(end, []).append(grant.key)
+    return (
+        [
+            replace(
+                case,
+                events=[e.but(covered=tuple(sorted({*e.covered, *covered.get(e.id[-12:], ())}))) for e in case.events],
+            )
+            for case in cases
+        ]
+        if covered
+        else list(cases)
+    )

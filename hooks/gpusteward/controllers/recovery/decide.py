@@ -1,0 +1,149 @@
+"""One decision for one plan, or for what a plan has left behind."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+
+from gpusteward.controllers.recovery.approvals.eligibility import EventReport
+from gpusteward.controllers.recovery.approvals.limits import Limits
+from gpusteward.controllers.recovery.approvals.one_shot import bind_selectors
+from gpusteward.controllers.recovery.approvals.pause_and_revocations import remember, restore
+from gpusteward.controllers.recovery.context import Context
+from gpusteward.controllers.recovery.detection.collect import Case, survey
+from gpusteward.controllers.recovery.escalation.work import Work, as_mended, state_at
+from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.records import PLANS, events_on, holder_for, nodes_with_records
+from gpusteward.controllers.recovery.status.closed import first_expiry
+from gpusteward.controllers.recovery.status.gauges import readings
+from gpusteward.controllers.recovery.status.report import NodeReports, report
+from gpusteward.disruption.cleanup import holders_of_nodes
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.engine.actions import Require
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.status import NewCondition, add_finalizer, conditions_with, remove_finalizer, set_status
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of, uid_of
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import sentence
+from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec, GPURecoveryPlanStatus
+from gpusteward_render.errors import InputError
+from gpusteward_render.recovery import VERIFY
+
+
+def decide_plan(settings: Settings, view: View, name: str, now: datetime) -> Decision:
+    plan = view.get(PLANS, name)
+    if plan is None:
+        return Decision()
+    try:
+        spec = GPURecoveryPlanSpec.from_stored(plan.get("spec"))
+    except InputError as error:
+        return _refused(plan, "InvalidSpec", str(error), now)
+    try:
+        return _decide(Context(settings, view, plan, spec, now, is_leaving=is_deleting(plan)))
+    except InputError as error:
+        return _refused(plan, "Unreadable", str(error), now)
+
+
+def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
+    """As a plan's deletion does, whether the plan is gone or stays."""
+    name = holder.removeprefix(holder_for(""))
+    if plan := view.get(PLANS, name):
+        spec = GPURecoveryPlanSpec.from_stored(plan.get("spec"))
+    else:
+        spec = _spec_from_records(view, name)
+    ctx = Context(settings, view, plan or {"metadata": {"name": name}}, spec, now, is_leaving=True)
+    if plan:
+        remember(ctx.ledger, plan)
+    reports = _carry_out(ctx, Limits.of(ctx, set()), survey(ctx), is_uninstall)
+    unproven = ((node, told.event) for node, told in reports if told.event.is_committed)
+    waiting = [f"{event.work} on node {node} has yet to be proven" for node, event in unproven]
+    return replace(ctx.runner.decision(), warnings=waiting)
+
+
+def _decide(ctx: Context) -> Decision:
+    plan, runner = ctx.plan, ctx.runner
+    finalizer = [] if ctx.is_leaving else add_finalizer(plan)
+    if restoring := restore(ctx.ledger, plan):
+        return Decision([*finalizer, *restoring])
+    remember(ctx.ledger, plan)
+    cases = survey(ctx)
+    limits = Limits.of(ctx, {name_of(case.node) for case in cases if case.is_faulty(ctx)})
+    cases = cases if ctx.is_leaving else bind_selectors(ctx, cases)
+    reports = _carry_out(ctx, limits, cases)
+    runner.wake_at(first_expiry(plan), *(grant.expires for grant in ctx.approvals.live))
+
+    decision = runner.decision()
+    is_at_work = any(action.lane for action in decision.actions)
+    check = [Require(plan, "its approvals still stand")] if is_at_work else []
+    is_cleaned_up = ctx.is_leaving and not decision.actions and _has_nothing_left(ctx)
+    told = [*report(ctx, limits, reports, cases), *(remove_finalizer(plan) if is_cleaned_up else [])]
+    return replace(
+        decision,
+        actions=[*finalizer, *check, *decision.actions, *told],
+        errors=[f"plan {ctx.name}: {limits.mistake}"] if limits.mistake else [],
+        warnings=[f"plan {ctx.name}: {warning}" for warning in _warnings(ctx, reports, cases)],
+        readings=readings(ctx, limits, reports, cases),
+    )
+
+
+def _carry_out(ctx: Context, limits: Limits, cases: list[Case], is_uninstall: bool = False) -> NodeReports:
+    """The oldest fault goes first."""
+    runner, reports = ctx.runner, []
+    for case in sorted(cases, key=lambda c: min((e.opened for e in c.events if not e.mended), default="")):
+        name = name_of(case.node)
+        told = case.health and runner.turn(case.node, Work(ctx, limits, case.health, case.events, is_uninstall))
+        if case.health and case.health.node == case.node:
+            ctx.migration.forget(uid_of(case.node))
+        # An event whose Job is refused says so itself, with the fix.
+        if name in runner.troubles and not any(each.is_stuck for each in told or ()):
+            told = [_in_trouble(event, runner.troubles[name]) for event in case.events]
+        reports += [(name, each) for each in told or ()]
+
+    def needs_job(job: Obj, node: Obj) -> bool:
+        events = [event for event in events_on(node) if event.step or not ctx.is_leaving]
+        coming = (name for event in events if event.step for name in (event.job_name(), event.job_name(VERIFY)))
+        return name_of(job) in {*coming, *(name for event in events for name in event.jobs)}
+
+    runner.reap(needs_job)
+    return sorted(reports, key=lambda each: (each[1].event.opened, each[1].event.id))
+
+
+def _in_trouble(event: Event, trouble: str) -> EventReport:
+    if event.mended:
+        return as_mended(event)
+    state = state_at(event.step) if event.step else "failed" if event.failures or not event.type else "blocked"
+    return EventReport(event, state, sentence(trouble))
+
+
+def _spec_from_records(view: View, plan: str) -> GPURecoveryPlanSpec:
+    """Enough to tell whether a fault has cleared."""
+    nodes = filter(None, (view.get(NODES, name) for name in nodes_with_records(view, plan)))
+    events = sorted((e for node in nodes for e in events_on(node) if e.plan == plan), key=lambda e: not e.step)
+    vendor, _, device_id = events[0].scope.partition("/") if events else (None, "", None)
+    return GPURecoveryPlanSpec.from_stored({"vendor": vendor, "deviceId": device_id or None})
+
+
+def _has_nothing_left(ctx: Context) -> bool:
+    jobs = (job for job in ctx.runner.jobs.of_holder(ctx.runner.holder) if not is_deleting(job))
+    return not any(jobs) and ctx.runner.holder not in holders_of_nodes(ctx.view, ctx.ledger)
+
+
+def _warnings(ctx: Context, reports: NodeReports, cases: list[Case]) -> list[str]:
+    states, omitted = Counter(each.state for _, each in reports), sum(case.omitted_faults for case in cases)
+    stuck = ", ".join(f"{states[s]} {s}" for s in ("waiting-approval", "missing-firmware", "failed") if states[s])
+    return [
+        *ctx.approvals.problems,
+        *ctx.ledger.damage.values(),
+        *[f"a fault on node {name_of(c.node)} is left to the plan {c.left_to}" for c in cases if c.left_to][:5],
+        *([f"has events that wait for a person ({stuck}); see `gpusteward recovery list`"] if stuck else []),
+        *([f"has no room to list {omitted} more faults"] if omitted else []),
+    ]
+
+
+def _refused(plan: Obj, reason: str, why: str, now: datetime) -> Decision:
+    status = GPURecoveryPlanStatus(
+        observed_generation=plan["metadata"].get("generation", 1),
+        state="error",
+        conditions=conditions_with(plan, [NewCondition("Ready", False, reason, why)], now),
+    )
+    return Decision(set_status(plan, status, "say what cannot be read"), errors=[f"plan {name_of(plan)}: {why}"])

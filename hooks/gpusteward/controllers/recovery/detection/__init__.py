@@ -1,0 +1,1 @@
+"""Turns the faults that drivers, monitors and people report into a plan's events."""

@@ -1,0 +1,118 @@
+"""Gathers a plan's events node by node, brings them up to date, and drops what is over. It writes nothing."""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import partial
+
+from gpusteward.controllers.recovery.context import Context
+from gpusteward.controllers.recovery.detection.health import NodeHealth, is_same_gpu
+from gpusteward.controllers.recovery.detection.tracking import follow, note_take_over, open_event, untracked
+from gpusteward.controllers.recovery.detection.unverified import doubting_wiped_taints
+from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.records import PLANS, events_on, listed_by_node, nodes_with_records
+from gpusteward.controllers.recovery.status.closed import Ending
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.kube.objects import Obj, has_labels, name_of, parse_time
+from gpusteward_render.api.kinds.gpurecoveryplan import MAX_EVENTS
+
+_KEPT_SUCCESSES = 50
+# How long the failures of a deleted plan wait for it to be made anew.
+_ORPHAN_LIFE = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One node under one plan."""
+
+    node: Obj
+    # None if its records cannot be read. Its events are then as the status had them.
+    health: NodeHealth | None
+    events: list[Event]
+    # The open events of other plans. A fault that two plans cover belongs to the one that saw it first.
+    others: list[Event] = field(default_factory=list)
+    # Why each event that was dropped has ended, by id.
+    endings: dict[str, Ending] = field(default_factory=dict)
+    has_news: bool = False
+    omitted_faults: int = 0
+    left_to: str = ""
+
+    def is_faulty(self, ctx: Context) -> bool:
+        is_selected = not ctx.is_leaving and has_labels(self.node, ctx.spec.node_selector)
+        return bool(is_selected and self.health and self.health.faults)
+
+
+def survey(ctx: Context) -> list[Case]:
+    listed = listed_by_node(ctx.plan, ctx.scope)
+    rivals = {name_of(plan): listed_by_node(plan, "") for plan in ctx.view.all(PLANS) if name_of(plan) != ctx.name}
+    names = {
+        *listed,
+        *nodes_with_records(ctx.view, ctx.name),
+        *map(name_of, ctx.runner.held_nodes()),
+        *ctx.migration.nodes.values(),
+        *(() if ctx.is_leaving else ctx.detector.suspects()),
+    }
+    cases = []
+    for node in filter(None, (ctx.view.get(NODES, name) for name in sorted(names))):
+        own = listed.get(name_of(node), [])
+        cases.append(ctx.runner.guarded(name_of(node), partial(_case, ctx, node, own, rivals)) or Case(node, None, own))
+
+    room = MAX_EVENTS - sum(not event.mended for case in cases for event in case.events)
+    for position, case in enumerate(cases):
+        if case.health and case.is_faulty(ctx):
+            cases[position] = _with_new_events(ctx, case, case.health, max(room, 0))
+            room -= len(cases[position].events) - len(case.events)
+    mended = sorted((e for case in cases for e in case.events if e.mended), key=lambda e: (e.until or ctx.now, e.id))
+    surplus = {event.id for event in mended[::-1][min(_KEPT_SUCCESSES, max(room, 0)) :]}
+    return [replace(case, events=[event for event in case.events if event.id not in surplus]) for case in cases]
+
+
+def _case(ctx: Context, read: Obj, listed: list[Event], rivals: dict[str, dict[str, list[Event]]]) -> Case:
+    node = ctx.runner.migrated(read)
+    health, stored = ctx.detector.look(node), events_on(node)
+    others = [event for event in stored if event.plan in rivals and not event.mended]
+    own = [event for event in stored if event.plan == ctx.name]
+    claims = [event for events in rivals.values() for event in events.get(name_of(node), ()) if not event.mended]
+    for event in (event for event in listed if event.is_untried_on(node)):
+        earlier = (claim for claim in claims if (claim.opened, claim.plan) < (event.opened, event.plan))
+        known = (*(other for other in own if not other.mended or other.id == event.id), *others, *earlier)
+        if not any(is_same_gpu(event, other) for other in known):
+            # An older CRD drops the field.
+            own.append(event if event.sources else event.but(sources=tuple(health.reporting(event))))
+
+    # These would come back, without their history, from a record that is behind.
+    lagging = {event.id for event in listed if not event.job} & {event.id for event in stored if event.job}
+    events: list[Event] = []
+    endings: dict[str, Ending] = {}
+    for event in doubting_wiped_taints(note_take_over(ctx, own, node), health):
+        after, ending = follow(ctx, event, health)
+        if after and not _is_kept(ctx, after, node):
+            after, ending = None, Ending("dropped", "the plan no longer covers it")
+        if ending and event.id in lagging | ctx.migration.event_ids:
+            after, ending = event, None
+        events += [after] if after else []
+        endings |= {event.id: ending} if ending else {}
+    has_news = any(event.id not in {known.id for known in own} for event in events)
+    return Case(read, health, events, [*others, *claims], endings, has_news)
+
+
+def _is_kept(ctx: Context, event: Event, node: Obj) -> bool:
+    if event.mended:
+        ctx.runner.wake_at(event.until)
+        return not ctx.is_leaving and ctx.now < (event.until or ctx.now)
+    if ctx.covers(event, node) or event.is_committed or (event.isolation and hold_of(node)):
+        return True
+    return ctx.is_leaving and event.outlives_plan and ctx.now < (event.until or parse_time(event.opened)) + _ORPHAN_LIFE
+
+
+def _with_new_events(ctx: Context, case: Case, health: NodeHealth, room: int) -> Case:
+    own = untracked(health, case.events)
+    faults = untracked(health, case.events + case.others) if own and case.others else own
+    new = [open_event(ctx, health, fault, case.events + case.others) for fault in faults[:room]]
+    return replace(
+        case,
+        events=case.events + new,
+        has_news=case.has_news or bool(new),
+        omitted_faults=len(faults[room:]),
+        left_to=case.others[0].plan if len(faults) < len(own) else "",
+    )

@@ -1,0 +1,42 @@
+"""A fault that a person has reported. It is an annotation, so it needs no monitor and goes with the Node."""
+
+from gpusteward.fleet.records import Record
+from gpusteward.fleet.vendors.model import REPORT, Fault, Need
+from gpusteward.runtime.kube.objects import Obj, annotations_of
+from gpusteward_render.errors import InputError
+
+REPORTED = "gpusteward.dev/reported"
+# In the place of a plan's name, for a report that cannot be read.
+UNKNOWN_PLAN = "*"
+
+
+class Report(Record):
+    plan: str
+    reason: str
+    remedy: str = ""
+    bdf: str = ""
+    uuid: str = ""
+
+    @property
+    def fault(self) -> Fault:
+        first = (self.remedy,) if self.remedy else ()
+        return Fault(Need.PERSON, "reported", self.reason, REPORT, self.bdf, self.uuid, ladder=first)
+
+
+def report_on(node: Obj) -> Report | None:
+    try:
+        return Report.read(annotations_of(node)[REPORTED]) if REPORTED in annotations_of(node) else None
+    except InputError as error:
+        raise InputError(f"its annotation {REPORTED} is not in a format that we know ({error})") from None
+
+
+def reporting(report: Report | None) -> Obj:
+    """The merge patch for the node. None withdraws it."""
+    return {"metadata": {"annotations": {REPORTED: report and report.stored()}}}
+
+
+def by_reported_plan(node: Obj) -> list[str]:
+    try:
+        return [report.plan] if (report := report_on(node)) else []
+    except InputError:
+        return [UNKNOWN_PLAN]

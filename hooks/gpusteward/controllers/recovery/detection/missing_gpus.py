@@ -1,0 +1,98 @@
+"""A node that offers fewer GPUs than it has. The Node keeps since when, so no restart begins the grace time anew."""
+
+from datetime import datetime, timedelta
+
+from pydantic import AwareDatetime
+
+from gpusteward.fleet.gpu_counts import counted
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, why_unready
+from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.records import Record
+from gpusteward.fleet.vendors.model import ALLOCATABLE, Fault, Need
+from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN, needs_gpus_closed
+from gpusteward.runtime.engine.actions import Action, Patch
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
+from gpusteward_render.errors import InputError
+
+SHORTFALL = "gpusteward.dev/shortfall"
+
+
+class _Shortfall(Record):
+    since: AwareDatetime
+    # Once the grace time is over. It then stands until all the GPUs are back, whatever the plugin does.
+    fault: str = ""
+
+
+def shortfall_on(node: Obj) -> list[Fault]:
+    return (
+        [Fault(Need.REBOOT, "gpus-missing", found.fault, ALLOCATABLE)] if (found := _read(node)) and found.fault else []
+    )
+
+
+def with_a_shortfall(node: Obj) -> list[str]:
+    return [name_of(node)] if SHORTFALL in annotations_of(node) else []
+
+
+def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
+    specs = list(filter(None, map(_counting, view.all(_PLANS))))
+    names = {*view.groups(NODE_METADATA, with_a_shortfall), *(view.groups(NODES, _short) if specs else ())}
+    actions: list[Action] = []
+    ends = []
+    for node in filter(None, (view.get(NODES, name) for name in sorted(names))):
+        graces = [spec.missing_gpus.grace_seconds for spec in specs if has_labels(node, spec.node_selector)]
+        before, count = _read(node), counted(node)
+        if not graces or (count.total and count.working >= count.total):
+            after = None
+        elif before and before.fault:
+            after = before
+        elif not _short(node) or _may_be_passing(view, node):
+            after = None
+        else:
+            after = before or _Shortfall(since=now.replace(microsecond=0))
+            ends.append(end := after.since + timedelta(seconds=min(graces)))
+            after = after.but(fault=f"it offers {count.working} of its {count.total} GPUs") if now >= end else after
+        if (text := after and after.stored()) != annotations_of(node).get(SHORTFALL):
+            why = "note that it offers too few GPUs" if after else "it is not known to lack a GPU"
+            actions.append(Patch(node, why, {"metadata": {"annotations": {SHORTFALL: text}}}, lane=name_of(node)))
+    return Decision(actions, min((end for end in ends if end > now), default=None))
+
+
+def _may_be_passing(view: View, node: Obj) -> bool:
+    """A plugin that restarts offers nothing for a while, and so does a node that other work has."""
+    hold, labels = hold_of(node), labels_of(node)
+    if why_unready(node) or needs_gpus_closed(labels) or (hold and hold.step):
+        return True
+    if counted(node).working:
+        return False
+    plugins = (pod for pod in pods_on(view, name_of(node)) if labels_of(pod).get("app") == DEVICE_PLUGIN[1])
+    return not any(traits(pod).is_ready for pod in plugins)
+
+
+def _short(node: Obj) -> list[str]:
+    count = counted(node)
+    return [name_of(node)] if count.working < count.total else []
+
+
+def _read(node: Obj) -> _Shortfall | None:
+    """One that is damaged is written anew."""
+    try:
+        return _Shortfall.read(annotations_of(node)[SHORTFALL]) if SHORTFALL in annotations_of(node) else None
+    except InputError:
+        return None
+
+
+def _counting(plan: Obj) -> GPURecoveryPlanSpec | None:
+    try:
+        spec = GPURecoveryPlanSpec.from_stored(plan.get("spec"))
+    except InputError:
+        return None
+    return spec if spec.missing_gpus.enable and not (spec.dry_run or is_deleting(plan)) else None
+
+
+_PLANS = Source(RECOVERY_PLAN)

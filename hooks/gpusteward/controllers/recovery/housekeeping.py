@@ -1,0 +1,75 @@
+"""Keeps the nodes' records and the ledger bounded, and reopens stuck gates, whatever plans there are."""
+
+from datetime import datetime
+
+from gpusteward.controllers.recovery.approvals.matching import Approvals
+from gpusteward.controllers.recovery.approvals.one_shot import APPROVAL, Binding
+from gpusteward.controllers.recovery.events import Stage
+from gpusteward.controllers.recovery.ledger_migration import Migration
+from gpusteward.controllers.recovery.records import ANY_PLAN, PLANS, holder_for, nodes_with_records, record_of, storing
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.runner import Operation, Runner
+from gpusteward.fleet.holds import UNREADABLE, hold_of
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, live_node
+from gpusteward.fleet.vendors.table import REMEDIES
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, labels_of, name_of, uid_of
+from gpusteward.runtime.settings import Settings
+from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
+
+MAX_REMEMBERED_SELECTORS = 1000
+_GATES = [remedy.gates for remedy in REMEDIES.values() if remedy.gates]
+_PAUSED_STEPS = (Stage.PAUSING, Stage.PAUSING_PLUGIN, Stage.PREPARING, Stage.RUNNING)
+
+
+def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime) -> Decision:
+    ledger = Ledger(view, settings.namespace)
+    migration = Migration(ledger)
+    runner = Runner(settings, view, holder_for(""), now, Operation((), migration), ledger=ledger)
+
+    def tidy(turn: Turn) -> None:
+        if turn.node == turn.read:
+            migration.forget(uid_of(turn.node))
+        record = record_of(turn.node)
+        turn.mark(storing(record.events, record.attempts, now), "forget the attempts that no longer count")
+        runner.wake_at(*record.attempts)
+        if gates := _stuck_gates(turn.node):
+            turn.mark({"metadata": {"labels": gates}}, "another controller has written the pause of a reset back")
+
+    names = {
+        *nodes_with_records(view, ANY_PLAN),
+        *migration.nodes.values(),
+        *view.groups(NODE_METADATA, _with_stuck_gates),
+    }
+    nodes = {uid_of(node): node for node in (view.get(NODES, name) for name in sorted(names)) if node}
+    for node in nodes.values():
+        runner.turn(node, tidy)
+    for uid in migration.nodes.keys() - nodes.keys():
+        if not live_node(view, migration.nodes[uid], uid):
+            migration.forget(uid)
+    _forget_old_selectors(view, ledger, now)
+    return runner.decision()
+
+
+def _stuck_gates(node: Obj) -> dict[str, str]:
+    """NVIDIA's driver manager reads the gates when it starts, and puts those values back when it ends."""
+    stuck = {gate: value for gates in _GATES for gate, value in gates.reopening(labels_of(node)).items()}
+    hold = hold_of(node) if stuck else None
+    may_have_closed_them = hold and (hold.format == 1 or hold is UNREADABLE or hold.step in _PAUSED_STEPS)
+    return {} if may_have_closed_them else stuck
+
+
+def _with_stuck_gates(node: Obj) -> list[str]:
+    return [name_of(node)] if _stuck_gates(node) else []
+
+
+def _forget_old_selectors(view: View, ledger: Ledger, now: datetime) -> None:
+    if (excess := len(ledger.ids(APPROVAL)) - MAX_REMEMBERED_SELECTORS) > 0:
+        approvals = (
+            Approvals(plan, GPURecoveryPlanSpec.from_stored(plan.get("spec")), now) for plan in view.all(PLANS)
+        )
+        listed, bindings = {grant.key for each in approvals for grant in each.all}, ledger.entries(APPROVAL, Binding)
+        for key in sorted(bindings.keys() - listed, key=lambda key: (bindings[key].matched or now, key))[:excess]:
+            ledger.put(APPROVAL, key, None, "forget the oldest selectors")

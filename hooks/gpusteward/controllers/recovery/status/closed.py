@@ -1,0 +1,46 @@
+"""The events that ended in another way than a repair. The status keeps them for a while, and `history` for good."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from gpusteward.runtime.kube.objects import Obj, dig, format_time, parse_time, pick
+from gpusteward_render.api.kinds.gpurecoveryplan import MAX_CLOSED_EVENTS, ClosedEvent
+
+_KEPT = timedelta(days=1)
+_COPIED = ("id", "nodeName", "gpuBDF", "gpuUUID", "gpuSerial", "reason", "detectedAt")
+
+
+class Ending(NamedTuple):
+    outcome: Literal["cleared", "superseded", "dropped"]
+    why: str
+
+
+def closing(plan: Obj, still_listed: Iterable[str], endings: Mapping[str, Ending], now: datetime) -> list[ClosedEvent]:
+    """Those that the status shows as open, and that are over."""
+    listed, closed = set(still_listed), []
+    for entry in dig(plan, "status", "events", default=()):
+        if entry["id"] not in listed and entry["state"] != "succeeded":
+            outcome, why = endings.get(
+                entry["id"], Ending("dropped", "its node is gone, or the plan no longer covers it")
+            )
+            ending = {"outcome": outcome, "message": why, "closedAt": format_time(now)}
+            closed.append(ClosedEvent.from_stored(pick(entry, *_COPIED) | ending))
+    return closed
+
+
+def with_earlier(plan: Obj, closed: list[ClosedEvent], now: datetime) -> list[ClosedEvent]:
+    earlier = (ClosedEvent.from_stored(entry) for entry in _stored(plan) if now < _expiry(entry))
+    return [*earlier, *closed][-MAX_CLOSED_EVENTS:]
+
+
+def first_expiry(plan: Obj) -> datetime | None:
+    return min(map(_expiry, _stored(plan)), default=None)
+
+
+def _stored(plan: Obj) -> list[Obj]:
+    return list(dig(plan, "status", "closedEvents", default=()))
+
+
+def _expiry(entry: Obj) -> datetime:
+    return parse_time(entry["closedAt"]) + _KEPT

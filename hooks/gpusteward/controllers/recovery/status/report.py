@@ -1,0 +1,173 @@
+"""Shows people where things stand: the plan's status and its Events."""
+
+from collections import Counter
+
+from gpusteward.controllers.recovery.approvals.eligibility import EventReport
+from gpusteward.controllers.recovery.approvals.limits import MAY_START, Limits
+from gpusteward.controllers.recovery.approvals.matching import Grant
+from gpusteward.controllers.recovery.approvals.one_shot import APPROVAL, Binding
+from gpusteward.controllers.recovery.context import Context
+from gpusteward.controllers.recovery.detection.collect import Case
+from gpusteward.controllers.recovery.escalation.current_step import next_rung
+from gpusteward.controllers.recovery.events import Event, Isolation
+from gpusteward.controllers.recovery.status.closed import closing, with_earlier
+from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.fleet.vendors.table import may_replace
+from gpusteward.runtime.engine.actions import Action, Announce
+from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time
+from gpusteward.runtime.text import cut, sentence, some_of
+from gpusteward_render.api.kinds import gpurecoveryplan as api
+from gpusteward_render.api.kinds.gpurecoveryplan import MAX_MESSAGES, EventState
+
+# Each with the name of its node.
+NodeReports = list[tuple[str, EventReport]]
+
+_BAD_STATES: tuple[EventState, ...] = ("failed", "missing-firmware")
+# Of one reason in one pass. Each is a request, and a storm of faults must not hold up the work on them.
+_MAX_ANNOUNCEMENTS = 20
+# With these, a full status stays well below the size that etcd takes.
+_TEXT_BYTES_IN_ALL = 300_000
+_MAX_TEXT_BYTES = 600
+
+
+def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]) -> list[Action]:
+    before = {entry["id"]: entry for entry in dig(ctx.plan, "status", "events", default=())}
+    text_bytes = min(_MAX_TEXT_BYTES, _TEXT_BYTES_IN_ALL // max(len(reports), 1))
+    entries = [_entry(ctx, node, told, before.get(told.event.id, {}), text_bytes) for node, told in reports]
+    endings = {id: why for case in cases for id, why in case.endings.items()}
+    closed = closing(ctx.plan, (entry.id for entry in entries), endings, ctx.now)
+    news = _news(ctx.plan, before, entries, closed, limits.may_start)
+    messages = [
+        *dig(ctx.plan, "status", "messages", default=()),
+        *(cut(f"{format_time(ctx.now)} {item.why}", _MAX_TEXT_BYTES) for item in news),
+    ]
+    dropped = dig(ctx.plan, "status", "omittedMessages", default=0) + len(messages[:-MAX_MESSAGES])
+    states = Counter(entry.state for entry in entries)
+    still_open = len(entries) - states["succeeded"]
+    conditions = _conditions(ctx, limits, still_open, states["waiting-approval"])
+    status = api.GPURecoveryPlanStatus(
+        observed_generation=ctx.plan["metadata"].get("generation", 1),
+        conditions=conditions_with(
+            ctx.plan, conditions, ctx.now, without=() if ctx.runner.troubles else [WRITE_REFUSED]
+        ),
+        state="error" if any(states[state] for state in _BAD_STATES) else "active" if still_open else "idle",
+        open_events=still_open,
+        awaiting_approval=states["waiting-approval"],
+        events=entries,
+        closed_events=with_earlier(ctx.plan, closed, ctx.now),
+        omitted_events=sum(case.omitted_faults for case in cases) or None,
+        approvals=_approvals(ctx, [told.event for _, told in reports]),
+        messages=messages[-MAX_MESSAGES:],
+        omitted_messages=dropped or None,
+    )
+    why = news[0].why if len(news) == 1 else f"show its {still_open} open events"
+    return [*set_status(ctx.plan, status, why), *_thinned(news)]
+
+
+def needs_person(ctx: Context, told: EventReport) -> bool:
+    return told.is_stuck or (told.state == "failed" and (not told.event.type or ctx.is_exhausted(told.event)))
+
+
+def _entry(ctx: Context, node: str, told: EventReport, before: Obj, text_bytes: int) -> api.Event:
+    event = told.event
+    has_try = bool(event.step or event.job)
+    is_overridden = has_try and may_replace(event.type, event.run)
+    run = event.run if is_overridden or (event.mended and event.run) else event.type
+    isolated = ". The node stays cordoned" if event.isolation == Isolation.DONE and not event.step else ""
+    isolated = f". The node is not quarantined, as {told.not_quarantined}" if told.not_quarantined else isolated
+    is_watched = ctx.spec.quarantine.enable and not event.mended
+    return api.Event(
+        id=event.id,
+        node_name=node,
+        gpu_bdf=event.bdf or None,
+        gpu_uuid=event.uuid or None,
+        gpu_serial=event.serial or None,
+        reason=event.reason,
+        note=cut(event.note, text_bytes // 2) or None,
+        ladder=list(event.ladder),
+        quarantined=bool(event.step or event.isolation) and not told.not_quarantined if is_watched else None,
+        sources=list(event.sources),
+        recovery_type=api.EventType(
+            type=run,
+            suggested_type=event.type or None if run != event.type else None,
+            next=None if event.mended else next_rung(event) or None,
+        )
+        if run
+        else None,
+        state=told.state,
+        state_message=cut(f"{told.message.rstrip('.')}{isolated}.", text_bytes),
+        needs_person=needs_person(ctx, told) or None,
+        approval_id=told.approval_id or (event.approval_id if has_try else "") or None,
+        job_name=event.job or None,
+        past_jobs=list(event.past_jobs),
+        retry_count=event.failures or None,
+        detected_at=event.opened,
+        last_updated=before["lastUpdated"] if before.get("state") == told.state else format_time(ctx.now),
+    )
+
+
+def _news(
+    plan: Obj, before: dict[str, Obj], entries: list[api.Event], closed: list[api.ClosedEvent], may_start: NewCondition
+) -> list[Announce]:
+    news = [Announce(plan, f"{e.id} on {e.node_name} is closed: {e.message}.", "RecoveryClosed") for e in closed]
+    for entry in entries:
+        if (dig(before, entry.id, "state"), dig(before, entry.id, "retryCount")) != (entry.state, entry.retry_count):
+            why = f"{entry.id} on {entry.node_name} is {entry.state}: {entry.state_message}"
+            is_bad = entry.state in (*_BAD_STATES, "waiting-approval")
+            news.append(Announce(plan, why, f"Recovery{entry.state.title().replace('-', '')}", warning=is_bad))
+    if dig(condition_of(plan, MAY_START), "reason", default="Allowed") != may_start.reason:
+        is_bad = may_start.reason in ("BreakerTripped", "InvalidSpec")
+        news.append(Announce(plan, sentence(may_start.message), f"Recovery{may_start.reason}", warning=is_bad))
+    return news
+
+
+def _thinned(news: list[Announce]) -> list[Announce]:
+    thinned = []
+    for reason in dict.fromkeys(item.reason for item in news):
+        alike = [item for item in news if item.reason == reason]
+        thinned += alike[:_MAX_ANNOUNCEMENTS]
+        if rest := alike[_MAX_ANNOUNCEMENTS:]:
+            why = f"The same goes for {len(rest)} more events. `gpusteward recovery list` shows them."
+            thinned.append(Announce(rest[0].target, why, reason, warning=rest[0].warning))
+    return thinned
+
+
+def _conditions(ctx: Context, limits: Limits, still_open: int, awaiting: int) -> list[NewCondition]:
+    may_start, troubles = limits.may_start, sentence(some_of(ctx.runner.troubles.values(), limit=3))
+    return [
+        NewCondition("Ready", False, "InvalidSpec", limits.mistake)
+        if limits.mistake
+        else NewCondition("Ready", True, "Accepted", f"The plan is watching for faults. {ctx.runner.damage}".strip()),
+        NewCondition(
+            "GPUsHealthy", not still_open, "Faults" if still_open else "NoFaults", f"Open events: {still_open}."
+        ),
+        NewCondition(
+            "AwaitingApproval", bool(awaiting), "Waiting" if awaiting else "None", f"Events waiting: {awaiting}."
+        ),
+        NewCondition(MAY_START, may_start.holds, may_start.reason, sentence(may_start.message)),
+        *([NewCondition(WRITE_REFUSED, True, "Refused", troubles)] if ctx.runner.troubles else []),
+    ]
+
+
+def _approvals(ctx: Context, events: list[Event]) -> list[api.ApprovalStatus]:
+    before = {entry["key"]: entry for entry in dig(ctx.plan, "status", "approvals", default=())}
+    open_ids = {event.id for event in events if not event.mended}
+    jobs = {key: event.job for event in events for key in event.spent}
+    unspent = {key for event in events if not event.mended for key in event.covered if key not in event.spent}
+
+    def status_of(grant: Grant) -> api.ApprovalStatus:
+        known = before.get(grant.key, {})
+        record = ctx.ledger.get(APPROVAL, grant.key, Binding)
+        job = (record and record.job) or known.get("jobName") or jobs.get(grant.key)
+        if job and grant.key not in unspent:
+            state = "spent"
+        elif grant.void:
+            state = grant.void
+        elif grant.terms.persistent or grant.key in unspent or grant.terms.event_id in open_ids:
+            state = "active"
+        else:
+            state = "lapsed" if record or known.get("state") in ("active", "lapsed") else "unmatched"
+        return api.ApprovalStatus(id=grant.id, key=grant.key, state=state, job_name=job)
+
+    return [status_of(grant) for grant in ctx.approvals.all]

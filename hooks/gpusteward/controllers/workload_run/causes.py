@@ -1,0 +1,80 @@
+"""The causes in a run's status. What they rest on is not watched, so it is looked at again every minute."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache, partial
+
+from gpusteward.controllers.workload_run.missing_pods import lacks_pods
+from gpusteward.diagnosis.causes.collect import Inquiry
+from gpusteward.diagnosis.causes.fit_analysis import Arithmetic
+from gpusteward.diagnosis.causes.model import Cause
+from gpusteward.diagnosis.causes.occupancy import Occupancy
+from gpusteward.diagnosis.causes.queues import GROUP_NAMED_BY, OLDER_WORKLOADS, WORKLOAD, Wait, wait_of
+from gpusteward.diagnosis.causes.starting import LONG, is_creating, placed_at
+from gpusteward.diagnosis.events import FEW_OBJECTS, Heard
+from gpusteward.diagnosis.findings import Diagnosis
+from gpusteward.diagnosis.pods import is_live
+from gpusteward.fleet.faults import fault_on
+from gpusteward.fleet.history.store import HISTORIES, briefs_of, fetch_whole
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, uid_of
+from gpusteward.runtime.kube.source import Source
+
+_AGAIN = timedelta(minutes=1)
+
+
+def causes_of(
+    view: View, job: Obj, pods: Sequence[Obj], diagnosis: Diagnosis, now: datetime, grace: timedelta
+) -> tuple[list[Cause], datetime | None]:
+    """Also when to ask again."""
+    view, creating = view.quietly(), list(filter(is_creating, pods))
+    heard = Heard(view, job["metadata"]["namespace"], [uid_of(pod) for pod in creating[:FEW_OBJECTS]])
+    inquiry = Inquiry(
+        view,
+        now,
+        grace,
+        heard,
+        cache(partial(_faults_on, view)),
+        partial(_arithmetic, view, job["metadata"]["namespace"]),
+    )
+    troubled = [pod for pod in pods if dig(condition_of(pod, "ContainersReady"), "status") != "True"]
+    waits = list(_waits(view, job, pods))
+    causes = inquiry.causes(troubled, diagnosis, waits, lacks_pods(job) and not any(map(is_live, pods)))
+    is_queued = job["spec"].get("suspend") and "kueue.x-k8s.io/queue-name" in labels_of(job)
+    is_moving = is_queued or waits or any(cause.detail for cause in causes)
+    moments = [max(placed_at(pod, now) + max(LONG, grace), now + _AGAIN) for pod in creating]
+    return causes, now + _AGAIN if is_moving else min(moments, default=None)
+
+
+def _waits(view: View, job: Obj, pods: Sequence[Obj]) -> Iterator[Wait]:
+    namespace = job["metadata"]["namespace"]
+    gangs = {(GROUP_NAMED_BY[key], name) for pod in pods if is_live(pod) for key, name in pod.get("gangs", {}).items()}
+    sources = [Source(kind, namespace, fields=f"metadata.name={name}") for kind, name in gangs]
+    if job["spec"].get("suspend"):
+        sources.append(
+            Source(WORKLOAD, namespace, f"kueue.x-k8s.io/job-uid={uid_of(job)}", older_versions=OLDER_WORKLOADS)
+        )
+    for source in sources:
+        with suppress(Unreadable):
+            yield from filter(None, map(wait_of, view.fetch(source)))
+
+
+def _arithmetic(view: View, namespace: str) -> Arithmetic:
+    """Whoever reads the run may have no right to know what runs in other namespaces."""
+    occupancy = cache(lambda: Occupancy.cached(view))
+    return Arithmetic(
+        view.all(NODES),
+        occupancy,
+        partial(fault_on, view),
+        knows_every_resource=False,
+        names=lambda job: job.startswith(f"{namespace}/"),
+    )
+
+
+def _faults_on(view: View, node: str) -> list[Obj]:
+    with suppress(Unreadable):
+        if any(brief.is_a_fault for brief in briefs_of(view.get(HISTORIES, node))):
+            return [e for e in dig(fetch_whole(view, node), "spec", "entries", default=()) if e["kind"] == "fault"]
+    return []

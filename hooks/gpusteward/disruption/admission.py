@@ -1,0 +1,131 @@
+"""The one answer to "may this node start now"."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.jobs import Jobs
+from gpusteward.disruption.ledger import FULL_BYTES_FOR_SLOTS, NAME, Ledger
+from gpusteward.disruption.shared_limit import SharedLimit
+from gpusteward.disruption.slots import Slots
+from gpusteward.fleet.holds import group_of, hold_of, holds_of_group, is_repair, isolated_nodes
+from gpusteward.fleet.nodes import why_unready
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
+from gpusteward.runtime.text import some_of
+
+
+def allowed(count_or_percent: int | str, total: int) -> int:
+    """A percentage rounds up, so that a small fleet is not stuck at none."""
+    text = str(count_or_percent)
+    return math.ceil(int(text[:-1]) * total / 100) if text.endswith("%") else int(text)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """On the nodes that the holder's group has."""
+
+    nodes: int
+    # A phrase for when it is reached, which may use `nodes` and `taken`.
+    says: str = "maxUnavailable allows {nodes} out of service, taken by {taken}"
+    # Nodes that count besides. One of them adds nothing to their number, so they do not count against it.
+    besides: frozenset[str] = frozenset()
+    counts_isolated: bool = True
+    counts_waiting: bool = False
+    # Whether a node that the group has already must fit in anew.
+    is_strict: bool = False
+
+
+Limits = Callable[[Obj], Sequence[Limit]]
+
+
+@dataclass
+class Admission:
+    view: View
+    ledger: Ledger
+    slots: Slots
+    jobs: Jobs
+    holder: str
+    limits: Limits
+    # The nodes for which a request has just failed.
+    unwritable: Collection[str]
+    shared: SharedLimit
+
+    def why_not(self, node: Obj, *, fences: bool = False, waits: bool = False) -> str:
+        if objection := self.objection(node, fences=fences):
+            return f"the node {objection}"
+        return self.why_no_room(node, limits=() if waits else None)
+
+    def objection(self, node: Obj, *, fences: bool = False) -> str:
+        """What about the node itself rules it out, as a predicate. Work that `fences` it needs nothing of it."""
+        if taken := self.why_not_ours(node):
+            return taken
+        if not fences and (at_work := self.jobs.at_work_on(node)):
+            return f"is in use by Job {at_work}: it or its pod has not ended"
+        return "" if fences and not is_deleting(node) else why_unready(node)
+
+    def why_not_ours(self, node: Obj) -> str:
+        hold = hold_of(node)
+        # A repair outranks work that has yet to change the node.
+        yields = hold and hold.format > 1 and hold.is_interruptible
+        outranked = hold.holder if hold and yields and is_repair(self.holder) and not is_repair(hold.holder) else None
+        for other in (hold and hold.holder, self.slots.holder_of(node)):
+            if other not in (None, self.holder, outranked):
+                return f"is held by {other}"
+        is_ours = hold and hold.holder == self.holder
+        return "cannot be written" if name_of(node) in self.unwritable and not is_ours else ""
+
+    def why_no_room(self, node: Obj, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
+        """A hold counts even without its slot, as after the loss of the ledger, unless `only_slots`."""
+        if not only_slots and (braked := why_braked(self.ledger)):
+            return braked
+        name, known = name_of(node), (self._reserved,) if only_slots else (self._reserved, self._held)
+        for limit in self.limits(node) if limits is None else limits:
+            taken = {other for some in known for other, waits in some.items() if limit.counts_waiting or not waits}
+            taken -= {name} if limit.is_strict else set()
+            counted = {other for other in taken if limit.counts_isolated or other not in self._isolated}
+            counted |= set() if name in limit.besides else limit.besides
+            if name not in taken and len(counted) >= limit.nodes:
+                names = some_of((n + " (isolated)" * (n in self._isolated) for n in counted), limit=3)
+                return (limit.says if counted else limit.says.partition(",")[0]).format(nodes=limit.nodes, taken=names)
+        if limits is None and (shared := self.shared.why_not(name, self.at_work(only_slots), only_slots=only_slots)):
+            return shared
+        is_full = self.ledger.size > FULL_BYTES_FOR_SLOTS and not any(name in some for some in known)
+        return f"the ConfigMap {NAME} is full" if is_full else ""
+
+    def why_no_room_for_all(self, nodes: Sequence[Obj]) -> str:
+        before = dict(self._reserved)
+        try:
+            for node in nodes:
+                if full := self.why_no_room(node):
+                    return full
+                self.count_in(node, waits=False)
+            return ""
+        finally:
+            self._reserved.clear()
+            self._reserved.update(before)
+
+    def at_work(self, only_slots: bool = False) -> set[str]:
+        """The group's nodes that do more than wait."""
+        known = (self._reserved,) if only_slots else (self._reserved, self._held)
+        return {name for some in known for name, waits in some.items() if not waits}
+
+    def count_in(self, node: Obj, waits: bool) -> None:
+        self._reserved[name_of(node)] = waits and self._reserved.get(name_of(node), True)
+
+    @cached_property
+    def _reserved(self) -> dict[str, bool]:
+        """The group's nodes, each with whether it only waits."""
+        return {slot.node: slot.waits for slot in self.slots.by_uid.values() if slot.group == group_of(self.holder)}
+
+    @cached_property
+    def _held(self) -> dict[str, bool]:
+        group, holds = group_of(self.holder), holds_of_group(self.view, self.holder)
+        promised = {name_of(node): True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
+        return promised | {name_of(node): hold.waits for node, hold in holds if group_of(hold.holder) == group}
+
+    @cached_property
+    def _isolated(self) -> set[str]:
+        return set(isolated_nodes(self.view))

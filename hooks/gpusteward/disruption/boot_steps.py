@@ -1,0 +1,70 @@
+"""The steps that wait for a node to come back. Only a new boot ID shows that it was gone."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from gpusteward.diagnosis.jobs import last_failure
+from gpusteward.diagnosis.pods import containers_of
+from gpusteward.disruption.job_steps import FollowJob
+from gpusteward.disruption.jobs import started_at
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait
+from gpusteward.fleet.nodes import boot_of, why_unready
+from gpusteward.runtime.kube.objects import Obj, dig, pick
+from gpusteward_render.node_jobs import is_reboot_refusal
+
+
+def has_booted(node: Obj, before: str) -> bool:
+    return boot_of(node) not in ("", before)
+
+
+@dataclass(frozen=True)
+class AwaitBoot:
+    before: str
+    seconds: int
+
+    def __call__(self, visit: Visit) -> Advance | Wait:
+        is_new = has_booted(visit.node, self.before)
+        if is_new and not why_unready(visit.node):
+            return Advance("it is Ready in a new boot")
+        awaited = "become Ready after its boot" if is_new else "boot anew"
+        return Wait(f"waiting for the node to {awaited}", Failed(f"the node did not {awaited} in {self.seconds} s"))
+
+
+@dataclass(frozen=True)
+class FollowReboot:
+    """The Job's pod dies with its node, or never ends. Neither says anything."""
+
+    follow: FollowJob
+    boot: AwaitBoot
+
+    def __call__(self, visit: Visit) -> Outcome:
+        if unstarted := self.follow.before_its_start(visit):
+            return unstarted
+        of_the_job = self.follow.after_its_start(visit)
+        if isinstance(waiting := self.boot(visit), Advance):
+            return waiting
+        name = visit.hold.job
+        job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
+        containers = (container for pod in pods for _, container in containers_of(pod))
+        is_refused = any(is_reboot_refusal(c["name"], dig(c, "state", "terminated", "exitCode")) for c in containers)
+        if is_refused and not has_booted(visit.node, self.boot.before):
+            return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
+        waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting
+        if isinstance(of_the_job, Wait):
+            # A node that is down is what this Job is for, and does not make it stuck.
+            record = pick(of_the_job.record, "began") if why_unready(visit.node) else of_the_job.record
+            waiting = replace(waiting, actions=of_the_job.actions, record=record)
+        if why_unready(visit.node):
+            return waiting
+        ending = of_the_job.overdue if isinstance(of_the_job, Wait) else of_the_job
+        if isinstance(ending, Failed) and ending.is_inconclusive:
+            waiting = replace(waiting, overdue=ending)
+        if isinstance(of_the_job, Wait):
+            why = f"{waiting.why}; {of_the_job.why}"
+            return replace(waiting, why=why, again_at=of_the_job.again_at, is_stuck=of_the_job.is_stuck)
+        return waiting
+
+
+def follow_reboot(seconds: int, follow: FollowJob) -> Check:
+    """Of the boot that the latest Job was made to end."""
+    return lambda visit: FollowReboot(follow, AwaitBoot(visit.hold.ends_boot, seconds))(visit)

@@ -1,0 +1,71 @@
+"""Winds up the work of holders that are gone, and of all holders in an uninstall."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from gpusteward.disruption.global_pause import mirror_brake
+from gpusteward.disruption.jobs import Jobs
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.shared_limit import WANTED, Wanted
+from gpusteward.disruption.slots import slots_of
+from gpusteward.fleet.holds import holders_with_holds, kind_of
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.settings import Settings
+
+
+@dataclass(frozen=True)
+class Holders:
+    """One capability's."""
+
+    kinds: tuple[str, ...]
+    # Those that still see to their own nodes.
+    active: Callable[[View], Collection[str]]
+    # Given a holder, and whether this is an uninstall. Its warnings name what it has to wait for.
+    wind_up: Callable[[Settings, View, str, datetime, bool], Decision]
+    # Those that have left something behind other than a hold, a slot or a Job.
+    with_records: Callable[[View], Iterable[str]] = lambda view: ()
+
+    def clean_up(self, settings: Settings, view: View, _key: str, now: datetime) -> Decision:
+        gone = self._with_leftovers(settings, view)
+        # Another writer may already be at work for a resource that our cache has yet to show.
+        for witness in (view, Snapshot.uncached(view)):
+            gone -= set(self.active(witness)) if gone else set()
+        decision = _together(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
+        # The command line of 0.2.0 pauses and resumes without the marker.
+        mirror_brake(ledger := Ledger(view, settings.namespace))
+        return replace(decision, actions=decision.actions or ledger.actions())
+
+    def uninstall(self, settings: Settings, view: View, now: datetime) -> Decision:
+        everyone = self._with_leftovers(settings, view) | set(self.active(view))
+        return _together(self.wind_up(settings, view, holder, now, True) for holder in sorted(everyone))
+
+    def _with_leftovers(self, settings: Settings, view: View) -> set[str]:
+        ledger = Ledger(view, settings.namespace)
+        holders = {
+            *holders_of_nodes(view, ledger),
+            *Jobs(view, settings.operand_namespace).holders(),
+            *(entry.holder for entry in ledger.entries(WANTED, Wanted).values()),
+            *self.with_records(view),
+        }
+        return {holder for holder in holders if kind_of(holder) in self.kinds}
+
+
+def holders_of_nodes(view: View, ledger: Ledger) -> set[str]:
+    """Those that have a hold or a slot."""
+    return {*holders_with_holds(view), *(slot.holder for slot in slots_of(ledger).values())}
+
+
+def _together(decisions: Iterable[Decision]) -> Decision:
+    """Each has read the same nodes and ledger, so one that would write what another does waits for the next round."""
+    whole = Decision()
+    for decision in decisions:
+        is_apart = {action.lane for action in whole.actions}.isdisjoint(action.lane for action in decision.actions)
+        whole = Decision(
+            [*whole.actions, *(decision.actions if is_apart else ())],
+            min(filter(None, (whole.again_at, decision.again_at)), default=None),
+            warnings=[*whole.warnings, *decision.warnings],
+            unread={**whole.unread, **decision.unread},
+        )
+    return whole

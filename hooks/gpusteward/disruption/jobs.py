@@ -1,0 +1,205 @@
+"""Our Jobs on nodes, as the cluster has them. They have no owner, as a foreground deletion would kill them half-way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from gpusteward.diagnosis.jobs import TTL, ending_of, keep_job
+from gpusteward.diagnosis.pods import containers_of, keep_pod_without_output, owner_uids
+from gpusteward.fleet.holds import UNREADABLE, hold_of
+from gpusteward.fleet.nodes import NODES, boot_of, live_node
+from gpusteward.runtime.engine.actions import Action, Delete, Patch
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import JOB, NODE_SETUP, PLANNED_MAINTENANCE, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import (
+    Obj,
+    annotations_of,
+    dig,
+    is_deleting,
+    is_finished,
+    labels_of,
+    name_of,
+    parse_time,
+    pick,
+    uid_of,
+)
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, PLAN_LABEL, PLANNED_LABEL, REMOTE, SETUP_LABEL
+
+# Annotations of a Job: when we let it start, and why it must make no more pods.
+STARTED = "gpusteward.dev/started"
+CANCELLED = "gpusteward.dev/cancelled"
+# Beside the first: it is left to Kueue to resume it. Beside the second: another Job takes its place.
+QUEUED = "gpusteward.dev/queued"
+RECREATE = "gpusteward.dev/recreate"
+
+_HOLDER_LABELS = {RECOVERY_PLAN.name: PLAN_LABEL, NODE_SETUP.name: SETUP_LABEL, PLANNED_MAINTENANCE.name: PLANNED_LABEL}
+# A pod keeps it when its Job is deleted.
+_JOB_NAME = "batch.kubernetes.io/job-name"
+
+
+def node_of(obj: Obj) -> str:
+    return str(annotations_of(obj).get(NODE_NAME) or dig(obj, "spec", "nodeName", default=""))
+
+
+def is_a_jobs(pod: Obj) -> bool:
+    return bool(_by_holder(pod))
+
+
+def is_unstarted(job: Obj) -> bool:
+    """Whether it can make no pod until we let it. Kueue resumes a Job by itself, but leaves its parallelism alone."""
+    is_older_kind = bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
+    return dig(job, "spec", "parallelism") == 0 or is_older_kind
+
+
+def cancelling(job: Obj, why: str, *, recreate: bool = False) -> Patch:
+    """The Job controller deletes its pod, and makes no other, whoever resumes it."""
+    marks = {CANCELLED: why} | ({RECREATE: "true"} if recreate else {})
+    changes = {"metadata": {"annotations": marks}, "spec": {"suspend": True, "parallelism": 0}}
+    return Patch(job, f"cancel it, as {why}", changes)
+
+
+def started_at(job: Obj) -> datetime:
+    """When we let it start or, if that was later, when a queue did."""
+    ours = annotations_of(job).get(STARTED) or job["metadata"]["creationTimestamp"]
+    queues = dig(job, "status", "startTime") if QUEUED in annotations_of(job) else None
+    return max(parse_time(ours), parse_time(queues or ours))
+
+
+def is_running(job: Obj) -> bool:
+    """Whether it may yet make a pod. One that may not can still have a pod at work."""
+    return not (is_unstarted(job) or is_deleting(job) or ending_of(job, is_doom_enough=True))
+
+
+class Jobs:
+    def __init__(self, view: View, namespace: str) -> None:
+        self._view = view
+        self._namespace = namespace
+        self._jobs = Source(JOB, namespace, keep=keep_job)
+        self._pods = Source(POD, namespace, _JOB_NAME, keep=_keep_pod)
+
+    def holders(self) -> list[str]:
+        return self._view.groups(self._jobs, _by_holder)
+
+    def of_holder(self, holder: str) -> list[Obj]:
+        return self._view.select(self._jobs, _by_holder, holder)
+
+    def cached(self, name: str) -> Obj | None:
+        return self._view.get(self._jobs, f"{self._namespace}/{name}")
+
+    def get(self, name: str, uid: str = "") -> Obj | None:
+        """None only if the API server confirms it. A writer that is behind may make a deleted Job anew."""
+        if (job := self.cached(name)) and uid in ("", uid_of(job)):
+            return job
+        by_name = Source(JOB, self._namespace, fields=f"metadata.name={name}", keep=keep_job)
+        return next((job for job in self._view.fetch(by_name) if uid in ("", uid_of(job))), None)
+
+    def pods_of(self, job: str) -> list[Obj]:
+        return self._view.select(self._pods, _by_job, job)
+
+    def own_pods(self, job: Obj) -> list[Obj]:
+        return _not_of_a_namesake(job, self.pods_of(name_of(job)))
+
+    def live_pods_of(self, job: Obj) -> list[Obj]:
+        return _not_of_a_namesake(job, self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={name_of(job)}")))
+
+    def survives_a_boot(self, job: str) -> bool:
+        """The kubelet may run a pod again after a boot, but never one that is being stopped."""
+        return any(not (is_finished(pod) or is_deleting(pod)) for pod in self.pods_of(job))
+
+    def busy_nodes(self) -> set[str]:
+        """Those on which something may be at work."""
+        return {*self._view.groups(self._jobs, _running_by_node), *self._view.groups(self._pods, _unfinished_by_node)}
+
+    def at_work_on(self, node: Obj, *, confirm: bool = False) -> str:
+        return next(self.all_at_work_on(node, confirm=confirm), "")
+
+    def all_at_work_on(self, node: Obj, *, confirm: bool = False) -> Iterator[str]:
+        """The names of our Jobs that are not over there. One is over once its pods are, or the boot or machine is."""
+        name, hold = name_of(node), hold_of(node)
+        yield from (
+            name_of(job) for job in self._view.select(self._jobs, _running_by_node, name) if _acts_on(job, node)
+        )
+        ended = hold.ended_by_reboot(node) if hold else ()
+
+        def lingering(pods: Iterable[Obj]) -> Iterator[str]:
+            for pod in filter(_unfinished_by_node, pods):
+                is_a_guest = node_of(pod) != name
+                if is_a_guest or (
+                    _acts_on(pod, node) and not (is_deleting(pod) and labels_of(pod)[_JOB_NAME] in ended)
+                ):
+                    yield labels_of(pod)[_JOB_NAME]
+
+        yield from lingering(self._view.select(self._pods, _unfinished_by_node, name))
+        if confirm:
+            yield from lingering(self._view.fetch(replace(self._pods, fields=f"spec.nodeName={name}")))
+        if confirm and hold and hold.remote:
+            yield from lingering(self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={hold.job}")))
+
+    def reap(self, job: Obj, is_wanted: Callable[[Obj, Obj], bool], keep_seconds: int) -> list[Action]:
+        """Under `keep_seconds` a finished Job gets a TTL, and only now, so that no outage can lose its outcome."""
+        if is_deleting(job) or dig(job, "spec", TTL) is not None:
+            return []
+        cached = self._view.get(NODES, node_of(job))
+        if cached and _is_left_suspended(job, cached):
+            live = live_node(self._view, node_of(job), annotations_of(job).get(NODE_UID))
+            if live and _is_left_suspended(job, live):
+                return [replace(cancelling(job, "nothing waits for it any more"), independent=True)]
+        if cached and _is_for(job, cached) and is_wanted(job, cached):
+            return []
+        node = live_node(self._view, node_of(job), annotations_of(job).get(NODE_UID))
+        if node is None:
+            # To remove the node may be just what it is doing.
+            is_at_work = REMOTE in annotations_of(job) and is_running(job)
+            return [] if is_at_work else [Delete(job, "its node is gone", independent=True)]
+        has_begun = any(dig(c, "state", "running") for pod in self.pods_of(name_of(job)) for _, c in containers_of(pod))
+        if is_wanted(job, node) or (is_running(job) and (has_begun or hold_of(node))):
+            return []
+        if keep_seconds and ending_of(job):
+            return [Patch(job, "its outcome is recorded", {"spec": {TTL: keep_seconds}}, independent=True)]
+        return [Delete(job, "nothing needs it any more", independent=True)]
+
+
+def _not_of_a_namesake(job: Obj, pods: list[Obj]) -> list[Obj]:
+    """The pods of a Job that was recreated outlast it for a moment."""
+    return [pod for pod in pods if uid_of(job) in (owner_uids(pod) or [uid_of(job)])]
+
+
+def _is_left_suspended(job: Obj, node: Obj) -> bool:
+    """Whether another controller could resume it at any time, though no step follows it."""
+    if not (dig(job, "spec", "suspend") and is_running(job)):
+        return False
+    hold = hold_of(node)
+    return hold is None or (hold is not UNREADABLE and hold.format > 1 and not (hold.step and hold.job == name_of(job)))
+
+
+def _is_for(obj: Obj, node: Obj) -> bool:
+    return annotations_of(obj).get(NODE_UID) in (None, uid_of(node))
+
+
+def _acts_on(obj: Obj, node: Obj) -> bool:
+    boot = annotations_of(obj).get(BOOT)
+    return _is_for(obj, node) and (not boot or boot_of(node) in ("", boot))
+
+
+def _keep_pod(pod: Obj) -> Obj:
+    kept, place = keep_pod_without_output(pod), pick(annotations_of(pod), NODE_NAME, NODE_UID, BOOT)
+    return kept | {"metadata": kept["metadata"] | {"annotations": place}}
+
+
+def _by_holder(obj: Obj) -> list[str]:
+    return [f"{kind}/{labels_of(obj)[label]}" for kind, label in _HOLDER_LABELS.items() if label in labels_of(obj)]
+
+
+def _by_job(pod: Obj) -> list[str]:
+    return [labels_of(pod)[_JOB_NAME]]
+
+
+def _running_by_node(job: Obj) -> list[str]:
+    return [node_of(job)] if _by_holder(job) and is_running(job) else []
+
+
+def _unfinished_by_node(pod: Obj) -> set[str]:
+    """A remote Job's pod also counts for the node that it runs on, whose reboot could run it a second time."""
+    nodes = {node_of(pod), dig(pod, "spec", "nodeName") or node_of(pod)}
+    return nodes if _by_holder(pod) and not is_finished(pod) else set()

@@ -1,0 +1,82 @@
+"""The ledger: one ConfigMap for what must be compared and swapped across nodes, such as the slots.
+
+Nothing owns it, so it outlives every plan and the release. Each entry is one key, `<section>.<id>`, with a JSON value.
+"""
+
+from typing import TypeVar
+
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.engine.actions import Action, Create, Patch, Require
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CONFIG_MAP
+from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.patches import difference
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.text import some_of
+from gpusteward_render.errors import InputError
+
+NAME = "gpusteward-ledger"
+FORMAT = "1"
+# A ConfigMap holds 1 MiB. Slots alone may use the last of it, so that nothing else can crowd them out.
+FULL_BYTES = 850_000
+FULL_BYTES_FOR_SLOTS = 1_040_000
+
+R = TypeVar("R", bound=Record)
+
+
+def empty_ledger(namespace: str) -> Obj:
+    metadata = {"name": NAME, "namespace": namespace, "labels": {"app.kubernetes.io/part-of": "gpusteward"}}
+    return {"apiVersion": "v1", "kind": CONFIG_MAP.name, "metadata": metadata, "data": {"format": FORMAT}}
+
+
+class Ledger:
+    """A working copy for one decision, whose changes land in one write."""
+
+    def __init__(self, view: View, namespace: str) -> None:
+        self._namespace = namespace
+        self._stored = view.get(Source(CONFIG_MAP, namespace, fields=f"metadata.name={NAME}"), f"{namespace}/{NAME}")
+        self._read: dict[str, str] = dig(self._stored or empty_ledger(namespace), "data", default={})
+        self._data = dict(self._read)
+        self._whys: dict[str, None] = {}
+        self.size = sum(len(key) + len(value) for key, value in self._data.items())
+        # A sentence for each entry that could not be read, by key.
+        self.damage: dict[str, str] = {}
+        if self._data.get("format") != FORMAT:
+            raise InputError(
+                f"the ConfigMap {namespace}/{NAME} has format {self._data.get('format')!r} and this release reads "
+                f"{FORMAT!r}, so it starts no maintenance. Run the release that wrote it"
+            )
+
+    def ids(self, section: str) -> list[str]:
+        """Those of damaged entries too."""
+        return [key.removeprefix(f"{section}.") for key in self._data if key.startswith(f"{section}.")]
+
+    def has(self, section: str, id: str) -> bool:
+        return f"{section}.{id}" in self._data
+
+    def get(self, section: str, id: str, model: type[R]) -> R | None:
+        key = f"{section}.{id}"
+        try:
+            return model.read(self._data[key]) if key in self._data else None
+        except InputError as error:
+            self.damage[key] = f"the entry {key} of the ConfigMap {self._namespace}/{NAME} is damaged ({error})"
+            return None
+
+    def entries(self, section: str, model: type[R]) -> dict[str, R]:
+        return {id: entry for id in self.ids(section) if (entry := self.get(section, id, model))}
+
+    def put(self, section: str, id: str, entry: Record | None, why: str) -> None:
+        """None removes it."""
+        key, text = f"{section}.{id}", entry and entry.stored()
+        before = self._data.pop(key, None)
+        self._data |= {key: text} if text else {}
+        self.size += (len(key + text) if text else 0) - (len(key + before) if before else 0)
+        self._whys |= {why: None} if before != text else {}
+
+    def actions(self, *, is_relied_on: bool = False) -> list[Action]:
+        changes, why = difference(self._read, self._data), some_of(self._whys, limit=3)
+        if not changes:
+            return [Require(self._stored, "its slots still stand")] if is_relied_on and self._stored else []
+        if self._stored is None:
+            return [Create(empty_ledger(self._namespace) | {"data": self._data}, why)]
+        return [Patch(self._stored, why, {"data": changes})]

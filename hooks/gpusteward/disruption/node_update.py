@@ -1,0 +1,291 @@
+"""One node's turn in a decision. Whatever is asked of it lands in one conditional write to the node."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from gpusteward.disruption.admission import Limit
+from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, Visit, Wait
+from gpusteward.fleet.history.journal import beginning, ending
+from gpusteward.fleet.holds import (
+    UNREADABLE,
+    Heir,
+    Hold,
+    Marks,
+    cordoned,
+    held,
+    hold_of,
+    is_cordoned,
+    released,
+    restored,
+    with_record,
+)
+from gpusteward.fleet.nodes import boot_of, live_node, machine_of
+from gpusteward.runtime.engine.actions import Action, Patch, Require
+from gpusteward.runtime.kube.objects import Obj, format_time, is_deleting, labels_of, name_of, uid_of, version_of
+from gpusteward.runtime.kube.patches import difference, merged
+from gpusteward.runtime.text import cut
+from gpusteward_render.api.kinds import nodehistory
+from gpusteward_render.api.kinds.nodehistory import Entry
+
+if TYPE_CHECKING:
+    from gpusteward.disruption.runner import Runner
+
+
+class Turn:
+    def __init__(self, runner: "Runner", node: Obj) -> None:
+        self._runner = runner
+        self.settings, self.view, self.jobs, self.now = runner.settings, runner.view, runner.jobs, runner.now
+        self.read = node
+        # As it will be.
+        self.node = node
+        self.needs_slot = False
+        self._whys: dict[str, None] = {}
+        self._actions: list[Action] = []
+        self._become(runner.migrated(node), "store its records in the present format")
+        if (hold := self.hold) and hold.job and hold.boot != boot_of(node):
+            ended = (job for job in hold.fenced if not self.jobs.survives_a_boot(job))
+            after = hold.but(fenced=(), outlived=(*hold.outlived, *ended)[-5:])
+            after = after.but(boot=boot_of(node)) if self.jobs.survives_a_boot(hold.job) else after
+            if after != hold:
+                self._become(with_record(self.node, after), "note which Jobs its boot has ended")
+
+    @property
+    def hold(self) -> Hold | None:
+        """None unless it is ours."""
+        hold = hold_of(self.node)
+        return hold if hold and hold.holder == self._runner.holder else None
+
+    @property
+    def step(self) -> str:
+        return self.hold.step if self.hold else ""
+
+    @property
+    def visit(self) -> Visit:
+        run, setback = self._runner, self._runner.view.setbacks.get(name_of(self.node))
+        hold, restraint = self._ours, run.restraint
+        called_off = "" if hold.changed or hold.unfit else restraint.why_called_off(self.node)
+        basics = (run.settings, run.view, run.jobs, self.node, hold, run.now, setback)
+        return Visit(*basics, called_off, restraint.spares, self._why_stalled)
+
+    @property
+    def is_promised(self) -> bool:
+        """Whether another holder has the node, and will pass it to us."""
+        hold = hold_of(self.node)
+        return bool(hold and hold.heir and hold.heir.holder == self._runner.holder)
+
+    def begin(self, step: Step, why: str, notes: Obj, work: Obj, annotations: Marks | None = None) -> Wait | Advance:
+        """Takes the node if need be, and puts it at this step.
+
+        `work` has the fields of its entry in the history. `annotations` last as long as the hold.
+        """
+        if objection := self._runner.admission.why_not(self.node, fences=step.fences, waits=step.waits):
+            return Wait(objection)
+        self._take(why, step.waits)
+        self._count_in(step.waits)
+        hold, id = self._ours, f"{uid_of(self.node)[:8]}-{version_of(self.read)}"
+        entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=machine_of(self.node), **work)
+        self.mark(beginning(self.node, entry, self.now), why)
+        hold = hold.but(isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False)
+        self._enter(step, hold, why, annotations)
+        return Advance(why, step.name)
+
+    def carry_on(self, steps: Sequence[Step]) -> Outcome:
+        """After `Done` or `Failed` the node is still held: begin anew, isolate it or give it back."""
+        hold, before = self._ours, self.node
+        position = [step.name for step in steps].index(hold.step)
+        step = steps[position]
+        if why := self._why_no_slot():
+            return self._waiting(Wait(f"it has lost its slot, and {why}"), None)
+        may_stall = step.is_a_break or not any(earlier.disruptive for earlier in steps[: position + 1])
+        if may_stall and (stalled := self._why_stalled()):
+            # Its time begins anew afterwards.
+            self._store(hold.but(step_since=None), stalled, step)
+            return self._waiting(Wait(stalled), None)
+        if hold.step_since is None:
+            self._enter(step, hold, "its pause is over")
+        self._store(self._ours, "put the marks of its hold back", step)
+        if self.node != before:
+            return Wait("its cordon and marks are being put back")
+
+        outcome = step.check(replace(self.visit, earlier_step=steps[position - 1].check) if position else self.visit)
+        if isinstance(outcome, Wait):
+            limit = hold.step_since + timedelta(seconds=step.seconds) if hold.step_since and step.seconds else None
+            deadline = outcome.until or (limit if outcome.overdue else None)
+            if not (deadline and outcome.overdue and self.now >= deadline):
+                self._store(hold.but(**outcome.record), outcome.why, step)
+                return self._waiting(outcome, deadline)
+            outcome = outcome.overdue
+        if step.disruptive and not (isinstance(outcome, Failed) and outcome.is_cancelled):
+            self._store(hold := hold.but(changed=True), outcome.why, step)
+        if isinstance(outcome, Advance):
+            later = [step for step in steps if step.name == outcome.to] if outcome.to else steps[position + 1 :]
+            if later:
+                self._enter(later[0], hold.but(**outcome.record), f"{later[0].name}: {outcome.why}")
+                return replace(outcome, to=later[0].name)
+            outcome = Done(outcome.why)
+        self.mark(ending(self.node, _outcome_of(outcome), outcome.why, self.now), outcome.why)
+        self.rest(outcome.why)
+        return outcome
+
+    def rest(self, why: str, notes: Obj | None = None) -> None:
+        """Ends the operation, and keeps the node."""
+        hold = self._ours
+        notes = hold.notes if notes is None else notes
+        self._why_no_slot()
+        self.mark(ending(self.node, "withdrawn", why, self.now), why)
+        self._store(hold.but(step="", step_since=None, disruptive="", stuck="", notes=notes), why)
+
+    def queue(self, why: str) -> None:
+        """Only keeps new work off the node, so it takes no slot for work."""
+        if not self.hold and self._runner.admission.why_not(self.node, waits=True):
+            return
+        self._take(why, waits=True)
+        self._why_no_slot()
+        hold = self._ours.but(queued=True, waits=True)
+        self._become(held(self.node, hold, cordon=True, labels={}), why)
+
+    def isolate(self, reason: str) -> bool:
+        """Leaves the node cordoned with the reason on it, and it keeps its slot. False if it cannot be had."""
+        if not self.hold and self._runner.admission.why_not(self.node):
+            return False
+        self._leave_cordoned(reason, waits=False)
+        return True
+
+    def quarantine(self, reason: str, limit: Limit | None) -> str:
+        """As `isolate`, for a node that only waits, whatever its state and whoever has it. Says why not."""
+        admission, other = self._runner.admission, hold_of(self.node)
+        if limit and (full := admission.why_no_room(self.node, limits=[limit])):
+            return full
+        taken = "" if self.hold else "is being deleted" if is_deleting(self.node) else admission.why_not_ours(self.node)
+        if not taken:
+            self._leave_cordoned(reason, waits=True)
+        elif other and other is not UNREADABLE and other.format > 1 and (self.is_promised or not other.heir):
+            heir = Heir(holder=self._runner.holder, reason=cut(reason, 1024))
+            other = other.but(heir=heir, cordoned=other.cordoned or not is_cordoned(self.node))
+            admission.count_in(self.node, waits=True)
+            self._become(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
+        else:
+            return f"the node {taken}"
+        return ""
+
+    def give_back(self, why: str = "give it back") -> bool:
+        """Undoes exactly what the hold changed. False while anything of ours may still run there."""
+        if not (hold := self.hold):
+            if self.is_promised and (other := hold_of(self.node)):
+                self._become(with_record(self.node, other.but(heir=None)), "it needs no quarantine")
+            return True
+        if self._runner.jobs.at_work_on(self.node, confirm=True):
+            return False
+        self.mark(ending(self.node, "withdrawn", why, self.now), why)
+        self._become(released(self.node, hold, keep_cordon=False), why)
+        if hold.heir:
+            since, reason = format_time(self.now), hold.heir.reason
+            next_hold = Hold(format=2, holder=hold.heir.holder, since=since, isolated=reason, waits=True)
+            self._become(held(self.node, next_hold, cordon=True, labels={}), f"it stays cordoned: {reason}")
+        return True
+
+    def hand_over(self, reason: str) -> None:
+        """The node is a person's from now on. It stays cordoned, with the reason on it."""
+        self._leave_cordoned(reason, waits=bool(self.hold and self.hold.waits))
+        self._become(released(self.node, self._ours, keep_cordon=True), "hand it over, still cordoned")
+
+    def withdraw(self) -> bool:
+        """For a holder that wants the node no more. False while it has to keep it."""
+        if (hold := self.hold) and (reason := hold.isolated or hold.unfit) and not hold.disruptive:
+            self.hand_over(reason)
+        return not (hold and hold.disruptive) and self.give_back()
+
+    def mark(self, changes: Obj, why: str) -> None:
+        """A merge patch that is never undone."""
+        self._become(merged(self.node, changes), why)
+
+    def then(self, *actions: Action) -> None:
+        self._actions += actions
+
+    def actions(self) -> list[Action]:
+        first: list[Action] = []
+        if changes := difference(self.read, self.node):
+            first = [Patch(self.read, "; ".join(self._whys), changes)]
+        elif self._actions:
+            first = [Require(self.read, "it is still as it was read")]
+        return [*first, *self._actions]
+
+    @property
+    def _ours(self) -> Hold:
+        if self.hold is None:
+            raise ValueError(f"node {name_of(self.node)} is not held")
+        return self.hold
+
+    def _why_stalled(self) -> str:
+        return why_braked(self._runner.ledger) or self._runner.restraint.why_stalled(self.node)
+
+    def _leave_cordoned(self, reason: str, waits: bool) -> None:
+        why = f"leave it cordoned: {reason}"
+        self._take(why, waits)
+        self._store(self._ours.but(waits=waits), why)
+        self.rest(why)
+        self._store(self._ours.but(isolated=cut(reason, 1024), unfit=""), why)
+
+    def _take(self, why: str, waits: bool) -> None:
+        """Work that a repair outranks passes its cordon on, so that nothing lands in between."""
+        if self.hold:
+            return
+        other = hold_of(self.node)
+        since, is_cordon_ours = format_time(self.now), bool(other and other.cordoned)
+        self._count_in(waits)
+        self.mark(ending(self.node, "withdrawn", f"{self._runner.holder} has taken the node", self.now), why)
+        self._store(Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits), why)
+
+    def _why_no_slot(self) -> str:
+        """A hold has no slot if the ledger was lost, or a repair is about to take the node over."""
+        slots = self._runner.slots
+        if slots.covers(self.node, self._ours.waits) or self.needs_slot:
+            return ""
+        has_it = None if slots.holder_of(self.node) == self._runner.holder else slots.holder_of(self.node)
+        why = f"{has_it} is taking it" if has_it else self._why_no_room_again()
+        if why and (self._ours.is_interruptible or (has_it and self._is_outdated())):
+            return why
+        self._count_in(self._ours.waits)
+        return ""
+
+    def _why_no_room_again(self) -> str:
+        return "" if self._ours.queued else self._runner.admission.why_no_room(self.node, only_slots=True)
+
+    def _is_outdated(self) -> bool:
+        """Our cache may show a hold that has since made way for another."""
+        live = live_node(self._runner.view, name_of(self.read), uid_of(self.read))
+        return not live or version_of(live) != version_of(self.read)
+
+    def _count_in(self, waits: bool) -> None:
+        self.needs_slot = not self._runner.slots.covers(self.node, waits)
+        self._runner.admission.count_in(self.node, waits)
+
+    def _enter(self, step: Step, hold: Hold, why: str, annotations: Marks | None = None) -> None:
+        # Stored times are whole seconds, and no step gets less than its time.
+        since = (self.now + timedelta(microseconds=999_999)).replace(microsecond=0)
+        hold = hold.but(step=step.name, step_since=since, disruptive=step.disruptive, stuck="", waits=step.waits)
+        self._store(hold, why, step, annotations)
+
+    def _store(self, hold: Hold, why: str, step: Step | None = None, annotations: Marks | None = None) -> None:
+        labels = step.labels(labels_of(restored(self.node))) if step else {}
+        # What was cordoned for the work stays so until it is over, whoever uncordons it.
+        cordon = bool(hold.cordoned or hold.isolated or (step and step.cordon))
+        self._become(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
+
+    def _become(self, node: Obj, why: str) -> None:
+        self._whys |= {why: None} if node != self.node else {}
+        self.node = node
+
+    def _waiting(self, wait: Wait, deadline: datetime | None) -> Wait:
+        self.mark(wait.marks, wait.why)
+        self.then(*wait.actions)
+        self._runner.wake_at(wait.again_at, deadline)
+        limit = f"until {format_time(deadline)}" if deadline and self.now < deadline else "no time limit"
+        return replace(wait, why=f"{wait.why} ({limit})")
+
+
+def _outcome_of(end: Done | Failed) -> nodehistory.Outcome:
+    return "succeeded" if isinstance(end, Done) else "withdrawn" if end.is_cancelled else "failed"

@@ -1,0 +1,27 @@
+"""The step that waits for a node's operands to stop. Its `labels` are `gates.closing`."""
+
+from dataclasses import dataclass
+
+from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
+from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_PAUSED, Gates
+from gpusteward.runtime.kube.objects import key_of, labels_of, name_of
+from gpusteward.runtime.text import some_of
+
+
+@dataclass(frozen=True)
+class Pause:
+    gates: Gates
+
+    def __call__(self, visit: Visit) -> Outcome:
+        closed = self.gates.apps.keys() & visit.hold.labels.keys()
+        apps = {self.gates.apps[gate] for gate in closed} - {""} | (
+            {AGENT_APP} if AGENT_PAUSED in visit.hold.labels else set()
+        )
+        pods = pods_on(visit.view, name_of(visit.node))
+        behind = (pod for pod in pods if labels_of(pod).get("app") in apps or closed.intersection(traits(pod).selects))
+        foreign = self.gates.foreign_work(labels_of(visit.node))
+        if blockers := some_of(filter(None, (foreign, *(f"pod {key_of(pod)}" for pod in behind)))):
+            late = Failed(f"the operands did not stop: {blockers}")
+            return Wait(f"pausing the operands, and waiting for {blockers}", late)
+        return Advance("its operands have stopped")

@@ -1,0 +1,42 @@
+"""The steps of a reboot, and the end of an operation that is no longer wanted."""
+
+from collections.abc import Callable, Mapping
+
+from gpusteward.disruption.boot_steps import follow_reboot
+from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.job_steps import FollowJob, MakeJob
+from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Step, Visit, nothing
+from gpusteward.runtime.kube.objects import Obj
+
+ARMING, REBOOTING, RESTORING = "arming", "rebooting", "restoring"
+# Past a Job's own time: a webhook that is down answers 500, which is tried again.
+CREATION_SECONDS = 300
+
+
+def kind_of_step(step: str) -> str:
+    """Where an operation has a step several times, each has a number after a hyphen."""
+    return step.partition("-")[0]
+
+
+def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) -> list[Step]:
+    making = MakeJob(job, render, why, Drain())
+    return [
+        Step(ARMING, making, CREATION_SECONDS, "its reboot is due", is_a_break=True),
+        Step(REBOOTING, follow_reboot(seconds, FollowJob(needs=Drain())), seconds, "it is rebooting"),
+    ]
+
+
+def see_through(turn: Turn, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False) -> Outcome:
+    """Ends the operation as cancelled once its present step is over. `others` check steps beside a reboot, by kind."""
+    hold = turn.visit.hold
+    if not hold.disruptive:
+        turn.rest(why)
+        return Failed(why, is_cancelled=True)
+    checks = {REBOOTING: follow_reboot(seconds, FollowJob(lambda _: why)), **others}
+
+    def check(visit: Visit) -> Outcome:
+        outcome = checks.get(kind_of_step(hold.step), nothing)(visit)
+        return Failed(why, is_cancelled=True) if isinstance(outcome, Advance) and not is_last else outcome
+
+    return turn.carry_on([Step(hold.step, check, seconds, hold.disruptive)])

@@ -1,0 +1,45 @@
+"""Whether a version may go past its canaries."""
+
+from datetime import datetime, timedelta
+
+from gpusteward.disruption.rollout.model import Fleet, Verdict
+from gpusteward.runtime.kube.objects import format_time, parse_time
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.rollout import Canary
+
+
+def judge(canary: Canary, fleet: Fleet, verdict: Verdict, now: datetime) -> None:
+    """Leaves the verdict promoted, or in the phase that holds the other nodes back."""
+    status, groups = verdict.status, [group for group in fleet.groups if group.is_canary]
+    started = parse_time(status.started_at) if status.started_at else now
+    since = parse_time(status.soaking_since) if status.soaking_since else None
+    is_open = any(group.is_open for group in groups)
+    failed = some_of(name for group in groups for name in group.failed)
+    trouble = status.halted_by or fleet.new_fault(started, since) or (since and not is_open and fleet.unproven_canary())
+    if trouble:
+        verdict.remember(halted_by=trouble)
+        verdict.enter("Halted", f"the rollout has halted, as {trouble}; change it, or promote it all the same")
+    elif failed:
+        verdict.remember(soaking_since=None)
+        verdict.enter("Halted", f"the rollout has halted, as it has failed on the canary {failed}")
+    elif is_open:
+        verdict.remember(soaking_since=None)
+        verdict.enter("Canary", "the canaries go first")
+    elif not any(group.done for group in groups):
+        labels = ",".join(f"{key}={value}" for key, value in canary.node_selector.items())
+        verdict.enter("Canary", f"no node in service that it could be tried on has the canaries' labels {labels}")
+    elif not since and (unproven := fleet.unproven_canary()):
+        verdict.enter("Canary", f"the soak has yet to begin, as {unproven}")
+    else:
+        _soak(canary, verdict, since or now.replace(microsecond=0), now)
+
+
+def _soak(canary: Canary, verdict: Verdict, since: datetime, now: datetime) -> None:
+    verdict.remember(soaking_since=format_time(since))
+    if now < (end := since + timedelta(seconds=canary.soak_seconds)):
+        verdict.again_at = end
+        verdict.enter("Soaking", f"the canaries soak until {format_time(end)}")
+    elif canary.promote == "Manual":
+        verdict.enter("AwaitingPromotion", "the canaries have soaked, and `gpusteward rollout promote` is awaited")
+    else:
+        verdict.remember(promoted=True)

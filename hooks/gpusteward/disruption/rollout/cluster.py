@@ -1,0 +1,186 @@
+"""A rollout's fleet, as a view shows it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
+
+from gpusteward.disruption.admission import allowed
+from gpusteward.disruption.rollout.campaign import Campaign, Census, Spares, Standing
+from gpusteward.disruption.rollout.model import Group
+from gpusteward.disruption.runner import Runner
+from gpusteward.fleet.faults import fault_on, faults_since
+from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.owners import job_of
+from gpusteward.fleet.pods import PODS, traits
+from gpusteward.fleet.readiness import Operands, failures_on
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.runtime.kube.objects import Obj, condition_of, name_of, parse_time
+from gpusteward.runtime.kube.selectors import parse_selector, selects
+from gpusteward.runtime.text import cut, some_of
+from gpusteward_render.api.rollout import RolloutStatus
+
+# Each write brings the next decision, so this only keeps one decision short.
+_TAKEN_AT_ONCE = 20
+# How long a busy node waits at most for the idle ones to be found due too.
+_CENSUS = timedelta(seconds=30)
+_parsed = lru_cache(64)(parse_selector)
+
+
+@dataclass(frozen=True)
+class Protection:
+    """Also an index of PODS."""
+
+    selector: str
+
+    def covers(self, pod: Obj) -> bool:
+        return bool(self.selector) and traits(pod).is_evictable and selects(_parsed(self.selector), pod)
+
+    def __call__(self, pod: Obj) -> Iterator[str]:
+        if self.covers(pod):
+            yield from ("placed", f"on {pod['node']}") if pod["node"] else ("pending",)
+
+
+@dataclass(frozen=True)
+class _Load:
+    """An index of PODS."""
+
+    awaited: Protection
+
+    def __call__(self, pod: Obj) -> Iterator[str]:
+        if pod["node"] and traits(pod).is_evictable:
+            usage = pod["usage"]
+            is_heavy = (usage and (usage.vendors or usage.claims or usage.runtime_class)) or self.awaited.covers(pod)
+            yield f"{'heavy' if is_heavy else 'light'} {pod['node']}"
+
+
+def _if_cordoned(node: Obj) -> list[str]:
+    return [name_of(node)] if is_cordoned(node) else []
+
+
+class ClusterFleet:
+    def __init__(
+        self, runner: Runner, campaign: Campaign, spares: Spares, start: Callable[[Obj], str], status: RolloutStatus
+    ) -> None:
+        self._census_by = parse_time(status.started_at) + _CENSUS if status.started_at else runner.now
+        self._runner, self._view, self._campaign = runner, runner.view, campaign
+        self._spares, self._start, self._census = spares, start, Census.of(campaign)
+        protect = campaign.rules.policy.protect
+        self._protection = Protection(protect.pod_selector if protect else "")
+        self.nodes: dict[str, Obj] = {}
+        self.newcomers: list[str] = []
+        self.groups = self._count()
+        self.queued = {name_of(node) for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
+        shared = runner.admission.shared.most
+        self.most = campaign.most if shared is None else min(campaign.most, shared)
+        size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
+        asked = protect.max_waiting if protect else 0
+        self.most_queued = campaign.max_unavailable if asked is None else allowed(asked, size)
+
+    @cached_property
+    def protected(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for pod in self._protected_pods("placed"):
+            found[pod["node"]].add(job_of(self._view, self._runner.settings, pod))
+        return dict(found)
+
+    def is_making_room(self) -> bool:
+        return any(group.under_way for group in self.groups) or self._runner.admission.shared.is_shared_with_work()
+
+    def is_out(self, node: str) -> bool:
+        return node in self._cordoned
+
+    def idle_first(self, nodes: Sequence[str]) -> Sequence[str]:
+        if not self._campaign.drains:
+            return nodes
+        return sorted(nodes, key=lambda node: (f"heavy {node}" in self._loads, f"light {node}" in self._loads))
+
+    def has_pending_pods(self, job: str) -> bool:
+        return job in self._pending
+
+    def objection(self, node: str, *, lasting: bool = False) -> str:
+        """With `lasting`, other work on the node does not count."""
+        found = self.nodes[node]
+        general = why_unready(found) if lasting else self._runner.admission.objection(found)
+        return general or self._campaign.objection(found, self._spares)
+
+    def why_no_room(self, nodes: Sequence[str]) -> str:
+        full = self._runner.admission.why_no_room_for_all([self.nodes[node] for node in nodes])
+        return full or ("others are starting" if self._runner.taken_now >= _TAKEN_AT_ONCE else "")
+
+    def start(self, node: str) -> str:
+        if self._runner.now < self._census_by and self._is_behind and f"heavy {node}" in self._loads:
+            self._runner.wake_at(self._census_by)
+            return "is busy, and waits until it is known which other nodes are due"
+        return self._start(self.nodes[node])
+
+    def new_fault(self, started: datetime, soaking_since: datetime | None) -> str:
+        """One that was mended before the soak may be older than the change."""
+        for node in self._canaries:
+            name, report = name_of(node), condition_of(node, AGENT_CONDITION) or {}
+            since = started if fault_on(self._view, name) else soaking_since
+            if since and (faults := faults_since(self._view, name, since)):
+                return f"the canary {name} has had the GPU fault {faults[0]}"
+            if report.get("status") == "True" and parse_time(report["lastTransitionTime"]) >= started:
+                return f"the agent of the canary {name} has reported: {cut(report.get('message', ''), 200)}"
+        return ""
+
+    def unproven_canary(self) -> str:
+        operands = Operands(self._view, self._runner.settings.operand_namespace)
+        for node in self._canaries:
+            lacking = some_of(operands.lacking(node))
+            why = why_unready(node, "it ") or next(failures_on(node), "") or (lacking and f"its {lacking} is not Ready")
+            if why := why or ("" if self._campaign.has_it(node) else "it lacks this version"):
+                return f"the canary {name_of(node)} does not pass ({why})"
+        return ""
+
+    def _count(self) -> list[Group]:
+        groups: dict[str, Group] = {}
+        for key in self._view.groups(NODES, self._census):
+            standing, _, place = key.partition("|")
+            if standing == Standing.NEW:
+                self.newcomers += self._names_in(key)
+                continue
+            group = groups.setdefault(place, Group(place[2:], is_canary=place[0] == "0"))
+            if standing == Standing.DONE:
+                group.done = self._view.count(NODES, self._census, key)
+            elif standing == Standing.QUARANTINED:
+                group.quarantined = self._view.count(NODES, self._census, key)
+            else:
+                setattr(group, standing.replace(" ", "_"), self._names_in(key))
+        return [groups[place] for place in sorted(groups)]
+
+    def _names_in(self, key: str) -> list[str]:
+        found = self._view.select_by_key(NODES, self._census, key)
+        self.nodes |= found
+        return list(found)
+
+    def _done(self, prefix: str = "") -> Iterator[Obj]:
+        keys = (key for key in self._view.groups(NODES, self._census) if key.startswith(f"{Standing.DONE}|{prefix}"))
+        return (node for key in keys for node in self._view.select(NODES, self._census, key))
+
+    @cached_property
+    def _cordoned(self) -> set[str]:
+        return set(self._view.groups(NODES, _if_cordoned))
+
+    @cached_property
+    def _canaries(self) -> list[Obj]:
+        """Those that have the change."""
+        return list(self._done("0"))
+
+    @cached_property
+    def _is_behind(self) -> bool:
+        return not all(map(self._campaign.has_it, self._done()))
+
+    @cached_property
+    def _loads(self) -> set[str]:
+        return set(self._view.groups(PODS, _Load(Protection(self._campaign.awaited))))
+
+    @cached_property
+    def _pending(self) -> set[str]:
+        return {job_of(self._view, self._runner.settings, pod) for pod in self._protected_pods("pending")}
+
+    def _protected_pods(self, state: str) -> list[Obj]:
+        return self._view.select(PODS, self._protection, state) if self._protection.selector else []

@@ -1,0 +1,174 @@
+"""The waves that a rollout would go in, if every step worked and no job ended before it had to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.rollout import order
+from gpusteward.disruption.rollout.cluster import ClusterFleet
+from gpusteward.disruption.rollout.model import Verdict
+from gpusteward.disruption.rollout.pacer import Pacer
+from gpusteward.fleet.owners import job_of
+from gpusteward.runtime.kube.objects import key_of
+from gpusteward.runtime.text import some_of
+
+_MOST_WAVES = 200
+
+
+@dataclass(frozen=True)
+class Wave:
+    group: str
+    nodes: tuple[str, ...]
+    # What must happen between the wave before it and this one.
+    after: tuple[str, ...]
+    interrupts: tuple[str, ...]
+    evicts: tuple[str, ...]
+
+
+@dataclass
+class Forecast:
+    holder: str
+    version: str
+    waves: list[Wave] = field(default_factory=list)
+    # How many nodes are in waves beyond those.
+    later: int = 0
+    # Every protected job that has a node that is due, with those nodes.
+    awaited: dict[str, list[str]] = field(default_factory=dict)
+    # As predicates, what keeps nodes out of every wave.
+    blocked: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list, compare=False)
+    # The pods that a drain would evict, were their job not waited for to its end.
+    spared: set[str] = field(default_factory=set, compare=False)
+
+
+def forecast(pacer: Pacer) -> Forecast:
+    runner, campaign = pacer.runner, pacer.campaign
+    real, rules = pacer.fleet(lambda node: ""), campaign.rules
+    told = Forecast(campaign.holder, campaign.version)
+    told.notes += (
+        f"nothing starts now: {why}" for why in (why_braked(runner.ledger), rules.paused, rules.closed) if why
+    )
+    if under_way := some_of(node for group in real.groups for node in group.under_way):
+        told.notes.append(f"under way already: {under_way}")
+    fleet = _Future(real, _room(pacer, real))
+    for node in fleet.due():
+        for job in fleet.protected.get(node, ()):
+            told.awaited.setdefault(job, []).append(node)
+    rules, status, now = replace(rules, paused="", closed="", changes_at=None), pacer.status, runner.now
+    after: list[str] = []
+    while fleet.due() and len(told.waves) < _MOST_WAVES:
+        verdict = order.admit(rules, fleet, status, now)
+        told.notes += verdict.notes
+        if verdict.started:
+            _add_wave(told, pacer, real, fleet, verdict, after)
+            fleet.finish(verdict.started)
+            after = []
+        elif step := _pass_time(fleet, verdict, told):
+            after.append(step)
+            now = verdict.again_at or now
+        elif step is None:
+            told.blocked |= dict.fromkeys(fleet.due(), f"waits, as {verdict.full or verdict.status.message}")
+            fleet.finish(fleet.due())
+        status = verdict.status
+    told.later, told.notes = len(fleet.due()), list(dict.fromkeys(told.notes))
+    return told
+
+
+def _room(pacer: Pacer, real: ClusterFleet) -> int:
+    """With its own work over, and all else as it is now."""
+    admission, room = pacer.runner.admission, sum(len(group.under_way) for group in real.groups)
+    if why_braked(pacer.runner.ledger):
+        return real.most
+    for node in (*real.newcomers, *(node for group in real.groups for node in group.due)):
+        if not admission.why_no_room(real.nodes[node]):
+            admission.count_in(real.nodes[node], waits=False)
+            room += 1
+        elif not real.is_out(node):
+            return room
+    return real.most
+
+
+def _add_wave(
+    told: Forecast, pacer: Pacer, real: ClusterFleet, fleet: "_Future", verdict: Verdict, after: list[str]
+) -> None:
+    view, settings, pods = pacer.runner.view, pacer.runner.settings, defaultdict(list)
+    for pod in (pod for node in verdict.started for pod in pacer.campaign.evicts(real.nodes[node])):
+        pods[job_of(view, settings, pod)].append(key_of(pod))
+    jobs = sorted(pods.keys() - fleet.ended)
+    evicted = tuple(sorted(pod for job in jobs for pod in pods[job]))
+    told.spared.update(pod for job in pods.keys() & fleet.ended for pod in pods[job])
+    group = verdict.status.group or "new nodes"
+    told.waves.append(Wave(group, tuple(verdict.started), tuple(after), tuple(jobs), evicted))
+
+
+def _pass_time(fleet: "_Future", verdict: Verdict, told: Forecast) -> str | None:
+    """Says what was waited for. Empty if nodes were set aside, and None if nothing would help."""
+    status = verdict.status
+    if status.phase == "Soaking":
+        return "the soak"
+    if status.phase == "AwaitingPromotion":
+        verdict.remember(promoted=True)
+        return "`rollout promote`"
+    if jobs := {job for node in verdict.waits for job in fleet.protected.get(node, ()) if not fleet.objection(node)}:
+        if verdict.again_at:
+            return f"maxWaitSeconds, unless {some_of(jobs, limit=3)} ends first"
+        if fleet.room:
+            first = min(jobs)
+            fleet.end(first)
+            return f"the end of {first}"
+    if not (objections := {node: why for node in verdict.waits if (why := fleet.objection(node))}):
+        return None
+    told.blocked |= objections
+    fleet.finish(list(objections), is_done=False)
+    if any(group.due for group in fleet.groups if group.name != status.group):
+        told.notes.append(f"the groups after {status.group} wait for {some_of(objections, limit=3)}")
+    return ""
+
+
+class _Future:
+    def __init__(self, real: ClusterFleet, room: int) -> None:
+        self._real, self.room = real, room
+        self.groups = [replace(g, under_way=(), done=g.done + len(g.under_way)) for g in real.groups]
+        self.newcomers, self.protected = list(real.newcomers), dict(real.protected)
+        self.queued, self.most, self.most_queued = set[str](), real.most, 0
+        self.ended: set[str] = set()
+        self._started = 0
+        self._objections: dict[str, str] = {}
+        self.is_out, self.idle_first, self.has_pending_pods = real.is_out, real.idle_first, real.has_pending_pods
+
+    def due(self) -> list[str]:
+        return [*self.newcomers, *(node for group in self.groups for node in group.due)]
+
+    def finish(self, nodes: Sequence[str], is_done: bool = True) -> None:
+        over, self._started = set(nodes), 0
+        self.newcomers = [node for node in self.newcomers if node not in over]
+        for group in self.groups:
+            left = [node for node in group.due if node not in over]
+            group.done, group.due = group.done + is_done * (len(group.due) - len(left)), left
+
+    def end(self, job: str) -> None:
+        self.ended.add(job)
+        self.protected = {node: left for node, jobs in self.protected.items() if (left := jobs - {job})}
+
+    def is_making_room(self) -> bool:
+        return False
+
+    def objection(self, node: str) -> str:
+        if node not in self._objections:
+            self._objections[node] = self._real.objection(node, lasting=True)
+        return self._objections[node]
+
+    def why_no_room(self, nodes: Sequence[str]) -> str:
+        return f"the limits leave room for {self.room} at once" if self._started + len(nodes) > self.room else ""
+
+    def start(self, node: str) -> str:
+        self._started += 1
+        return ""
+
+    def new_fault(self, started: datetime, soaking_since: datetime | None) -> str:
+        return ""
+
+    def unproven_canary(self) -> str:
+        return ""

@@ -1,0 +1,36 @@
+"""A copy of each halt in the ledger, for a resource that is restored or recreated without its status."""
+
+from gpusteward.disruption.ledger import FULL_BYTES, Ledger
+from gpusteward.disruption.rollout.campaign import Campaign
+from gpusteward.fleet.records import Record, digest
+from gpusteward.runtime.kube.objects import dig
+from gpusteward_render.api.rollout import RolloutStatus
+
+_SECTION = "halted"
+
+
+class _Halt(Record):
+    work: str
+    by: str
+
+
+def with_lost_halt(status: RolloutStatus, ledger: Ledger, campaign: Campaign) -> RolloutStatus:
+    if dig(campaign.resource, "status", "rollout") or status.promoted:
+        return status
+    halt = ledger.get(_SECTION, _id(campaign), _Halt)
+    return status.model_copy(update={"halted_by": halt.by}) if halt and halt.work == _work(campaign) else status
+
+
+def remember_halt(status: RolloutStatus, ledger: Ledger, campaign: Campaign) -> None:
+    halt = _Halt(work=_work(campaign), by=status.halted_by) if status.halted_by else None
+    if halt is None or ledger.size < FULL_BYTES:
+        ledger.put(_SECTION, _id(campaign), halt, "remember the halt" if halt else "forget the halt")
+
+
+def _id(campaign: Campaign) -> str:
+    # A key of a ConfigMap is no longer than a name.
+    return digest(campaign.holder)
+
+
+def _work(campaign: Campaign) -> str:
+    return campaign.declared_version or campaign.version

@@ -1,0 +1,59 @@
+"""A resource's `rollout`, and what people have asked of it by annotation."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from gpusteward.disruption.global_pause import PAUSED
+from gpusteward.disruption.windows import window_at
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, parse_time, pick
+from gpusteward.runtime.kube.selectors import parse_selector
+from gpusteward.runtime.text import cut
+from gpusteward_render.api.rollout import Rollout, RolloutStatus
+
+# An annotation, with the version that may go past its canaries.
+PROMOTED = "gpusteward.dev/promoted"
+
+
+@dataclass(frozen=True)
+class Rules:
+    policy: Rollout
+    # Why nothing may start, even on a node that is not in service.
+    paused: str = ""
+    # Why no node in service may.
+    closed: str = ""
+    changes_at: datetime | None = None
+    # Why nothing may start, for a cause outside the rollout.
+    stopped: str = ""
+
+    @classmethod
+    def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime) -> "Rules":
+        """Raises InputError for what the API server cannot check."""
+        parse_selector(policy.protect.pod_selector if policy.protect else "", f"{where}.protect.podSelector")
+        is_open, change = window_at(policy.maintenance_windows, now, where)
+        note = annotations_of(resource).get(PAUSED)
+        paused = "" if note is None else f"the rollout is paused ({cut(note or 'no reason given', 120)})"
+        return cls(
+            policy,
+            f"the rollout is paused by {where}.paused" if policy.paused else paused,
+            "" if is_open else f"the next maintenance window opens at {format_time(change or now)}",
+            change,
+        )
+
+    def patience_ends(self, status: RolloutStatus) -> datetime | None:
+        seconds = self.policy.protect.max_wait_seconds if self.policy.protect else 0
+        return parse_time(status.group_since) + timedelta(seconds=seconds) if seconds and status.group_since else None
+
+
+def recalled(resource: Obj, version: str, now: datetime) -> RolloutStatus:
+    """Nothing of another version counts."""
+    stored = dig(resource, "status", "rollout", default={})
+    fresh = {"version": version, "phase": "Rolling", "startedAt": format_time(now)}
+    status = RolloutStatus.from_stored(fresh | stored if stored.get("version") == version else fresh, "status.rollout")
+    is_promoted = annotations_of(resource).get(PROMOTED) == version
+    return status.model_copy(update={"promoted": True, "halted_by": None}) if is_promoted else status
+
+
+def at_its_end(resource: Obj) -> RolloutStatus | None:
+    """Only the canaries' verdict is worth keeping, for a node that is due later."""
+    kept = pick(dig(resource, "status", "rollout"), "version", "promoted", "haltedBy")
+    return RolloutStatus.from_stored(kept | {"phase": "Finished"}, "status.rollout") if len(kept) > 1 else None

@@ -1,0 +1,169 @@
+"""One holder's work on nodes in one decision: it gives each a turn, keeps their errors apart and orders the writes."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+from gpusteward.disruption.admission import Admission, Limit, Limits, allowed
+from gpusteward.disruption.jobs import Jobs, node_of
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.shared_limit import SharedLimit
+from gpusteward.disruption.slots import Slots, fence
+from gpusteward.disruption.steps import Restraint
+from gpusteward.fleet.gpu_counts import count_gpu_nodes
+from gpusteward.fleet.holds import UNREADABLE, hold_of, holds_of_group
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.engine.actions import Action
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.objects import Obj, name_of, uid_of
+from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import some_of
+from gpusteward_render.errors import InputError
+
+# The reason or type of a condition.
+WRITE_REFUSED = "WriteRefused"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What the runner must know of a capability's work, whatever the node."""
+
+    steps: Collection[str]
+    # Gives a node as this release would have stored it.
+    migrate: Callable[[Obj, datetime], Obj] = lambda node, now: node
+
+
+class Runner:
+    def __init__(
+        self,
+        settings: Settings,
+        view: View,
+        holder: str,
+        now: datetime,
+        operation: Operation,
+        limits: Limits = lambda node: [Limit(0)],
+        ledger: Ledger | None = None,
+    ) -> None:
+        self.settings, self.view, self.holder, self.now = settings, view, holder, now
+        self.ledger = ledger or Ledger(view, settings.namespace)
+        self.jobs = Jobs(view, settings.operand_namespace)
+        unwritable = {name for name, setback in view.setbacks.items() if now < setback.retry_at}
+        self.slots = Slots(view, self.ledger, holder, unwritable)
+        shared = SharedLimit(view, self.ledger, self.slots, holder, _shared_limit(settings, view))
+        self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
+        self.restraint = Restraint()
+        # A sentence for each node on which something goes wrong. Its turn may not land, so show it as it was read.
+        self.troubles = {
+            name: f"a write for node {name} is refused: {setback.message}"
+            if setback.action
+            else f"node {name} cannot be read: {setback.message}"
+            for name, setback in view.setbacks.items()
+        }
+        self._operation = operation
+        self._turns: dict[str, Turn] = {}
+        self._reaping: list[Action] = []
+        self._unread = self.slots.unread
+        self._again_at: datetime | None = None
+
+    @property
+    def taken_now(self) -> int:
+        return sum(turn.needs_slot and not (turn.hold and turn.hold.queued) for turn in self._turns.values())
+
+    @property
+    def damage(self) -> str:
+        """A sentence on the entries of the ledger that this decision could not read."""
+        return f"Mend or remove: {some_of(self.ledger.damage.values(), limit=3)}." if self.ledger.damage else ""
+
+    def held_nodes(self) -> list[Obj]:
+        ours = (node for node, hold in holds_of_group(self.view, self.holder) if hold.holder == self.holder)
+        # The rest of a decision reads the other cache, and a node must have one version in it.
+        return [same for node in ours if (same := self.view.get(NODES, name_of(node))) and uid_of(same) == uid_of(node)]
+
+    def migrated(self, node: Obj) -> Obj:
+        """Raises InputError if our hold is at a step that we do not know."""
+        hold = hold_of(node := self._operation.migrate(node, self.now))
+        if hold and hold.holder == self.holder and hold.step and hold.step not in self._operation.steps:
+            raise InputError(f"its hold is at the step {hold.step!r}, which this release does not know")
+        return node
+
+    def turn(self, node: Obj, work: Callable[[Turn], T]) -> T | None:
+        """None if it fails for this node, which is then left exactly as it is. `troubles` says why."""
+        return self.guarded(name_of(node), partial(self._turn, node, work))
+
+    def take(self, node: Obj, start: Callable[[Turn], str]) -> str:
+        """Why the node has not started, if it has not."""
+        answer = self.turn(node, start)
+        return "cannot be read" if answer is None else answer
+
+    def guarded(self, node: str, work: Callable[[], T]) -> T | None:
+        try:
+            return work()
+        except InputError as error:
+            self.troubles[node] = f"node {node} is left as it is: {error}"
+        except Unreadable as error:
+            # A stale cache is everyone's trouble.
+            if error.is_logged:
+                raise
+            self._unread[node] = error
+            self.troubles[node] = f"node {node} cannot be read: {error}"
+        return None
+
+    def reap(self, is_wanted: Callable[[Obj, Obj], bool], keep_seconds: int = 0) -> None:
+        """Removes the holder's Jobs that `is_wanted(job, node)` no longer speaks for."""
+
+        def is_kept(job: Obj, node: Obj) -> bool:
+            return hold_of(node) is UNREADABLE or is_wanted(job, self.migrated(node))
+
+        for job in self.jobs.of_holder(self.holder):
+            actions = self.guarded(node_of(job), partial(self.jobs.reap, job, is_kept, keep_seconds))
+            self._reaping += _in_lane(node_of(job), actions or ())
+
+    def wind_up(self, let_go: Callable[[Turn], bool]) -> Decision:
+        """For a holder that is going. `let_go` says whether it is done with the node."""
+        busy = [name_of(node) for node in self.held_nodes() if self.turn(node, let_go) is False]
+        self.reap(lambda job, node: bool((hold := hold_of(node)) and hold.holder == self.holder))
+        return replace(self.decision(), warnings=[f"node {name} is still at work for {self.holder}" for name in busy])
+
+    def wake_at(self, *moments: datetime | None) -> None:
+        self._again_at = min((m for m in (*moments, self._again_at) if m and m > self.now), default=None)
+
+    def decision(self, *, first: Sequence[Action] = (), last: Sequence[Action] = ()) -> Decision:
+        """A node that is held already needs nothing of the ledger, so it goes ahead of that write."""
+        self.admission.shared.record()
+        unslotted = {name: turn for name, turn in self._turns.items() if turn.needs_slot and turn.hold}
+        for turn in unslotted.values():
+            self.slots.reserve(turn.read, waits=bool(turn.hold and turn.hold.waits))
+        # The slot of a node that could not be written is freed with no fence, so our cache may show one that has gone.
+        unslotted |= {name: turn for name, turn in self._turns.items() if turn.hold and name in self.slots.pending}
+        lanes = {name: turn.actions() for name, turn in self._turns.items()}
+        lanes |= {name: fence(node) for name, node in self.slots.pending.items() if not lanes.get(name)}
+        actions = [
+            *first,
+            *(action for name in lanes if name not in unslotted for action in _in_lane(name, lanes[name])),
+            *self.ledger.actions(is_relied_on=bool(unslotted)),
+            *(action for name in unslotted for action in _in_lane(name, lanes[name])),
+            *self._reaping,
+            *last,
+        ]
+        return Decision(actions, self._again_at, unread=self._unread)
+
+    def _turn(self, node: Obj, work: Callable[[Turn], T]) -> T:
+        result = work(turn := Turn(self, node))
+        self._turns[name_of(node)] = turn
+        return result
+
+
+def _shared_limit(settings: Settings, view: View) -> int | None:
+    if not (limit := settings.max_unavailable):
+        return None
+    return allowed(limit, max(count_gpu_nodes(view), 1) if limit.endswith("%") else 0)
+
+
+def _in_lane(node: str, actions: Iterable[Action]) -> list[Action]:
+    return [replace(action, lane=node) for action in actions]

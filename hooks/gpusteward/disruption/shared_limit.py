@@ -1,0 +1,76 @@
+"""`maintenance.maxUnavailable`, over every kind of operation. A repair that it keeps waiting says so in the ledger."""
+
+from collections.abc import Set
+from functools import cached_property
+
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.slots import Slots
+from gpusteward.fleet.faults import fault_on
+from gpusteward.fleet.holds import all_holds, group_of, is_repair, quarantined_nodes
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import name_of
+from gpusteward.runtime.text import some_of
+
+WANTED = "wanted"
+_MOST_WANTED = 50
+
+
+class Wanted(Record):
+    holder: str
+    nodes: tuple[str, ...]
+
+
+class SharedLimit:
+    def __init__(self, view: View, ledger: Ledger, slots: Slots, holder: str, most: int | None) -> None:
+        self._view, self._ledger, self._slots, self._holder = view, ledger, slots, holder
+        self.most = most
+        self._refused: set[str] = set()
+
+    def why_not(self, node: str, ours: Set[str], *, only_slots: bool) -> str:
+        """`ours` are the nodes on which the holder's own group is at work."""
+        if self.most is None:
+            return ""
+        at_work = ours | self._others[0] | (set() if only_slots else self._others[1])
+        counted = at_work if only_slots or is_repair(self._holder) else at_work | self._quarantined | self._wanted
+        if node in at_work or len(counted) < self.most:
+            return ""
+        self._refused |= {node} if is_repair(self._holder) else set()
+        taken = some_of((f"{name} (for a repair)" if name not in at_work else name for name in counted), limit=3)
+        return f"maintenance.maxUnavailable allows {self.most} out of service" + f", taken by {taken}" * bool(taken)
+
+    def why_make_way(self, ours: Set[str]) -> str:
+        """While a repair needs the room of work that has yet to change its node."""
+        if self.most is None or not self._wanted:
+            return ""
+        is_tight = len(ours | self._others[0] | self._others[1] | self._wanted) > self.most
+        return f"the repair of {some_of(self._wanted, limit=3)} goes first" if is_tight else ""
+
+    def is_shared_with_work(self) -> bool:
+        """Whether the end of another holder's work may make room."""
+        others = (hold for _, hold in all_holds(self._view) if hold.holder != self._holder)
+        return self.most is not None and any(hold.step and not hold.waits for hold in others)
+
+    def record(self) -> None:
+        nodes = tuple(sorted(self._refused)[:_MOST_WANTED])
+        entry = Wanted(holder=self._holder, nodes=nodes) if nodes else None
+        self._ledger.put(WANTED, self._holder.replace("/", "."), entry, "note which repairs wait for room")
+
+    @cached_property
+    def _others(self) -> tuple[set[str], set[str]]:
+        """The nodes on which other groups are at work, by their slots and by their holds."""
+        group = group_of(self._holder)
+        return (
+            {slot.node for slot in self._slots.by_uid.values() if slot.group != group and not slot.waits},
+            {name_of(n) for n, hold in all_holds(self._view) if group_of(hold.holder) != group and not hold.waits},
+        )
+
+    @cached_property
+    def _quarantined(self) -> set[str]:
+        return set(map(name_of, quarantined_nodes(self._view)))
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        """A plan that can no longer decide must not hold the others up for a fault that has gone."""
+        entries = self._ledger.entries(WANTED, Wanted).values()
+        return {node for entry in entries for node in entry.nodes if fault_on(self._view, node)}

@@ -1,0 +1,86 @@
+"""Slots: the ledger's count of the nodes that are out of service, by node UID.
+
+A slot is reserved before its node is held, and for one version of that node. Once the node has moved on with no hold,
+nobody can take it on that slot, so anyone may free it.
+"""
+
+from collections.abc import Collection
+
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.fleet.holds import FENCE, HELD_NODES, UNREADABLE, group_of, hold_of
+from gpusteward.fleet.nodes import live_node
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.engine.actions import Action, Patch
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of, uid_of, version_of
+
+SLOT = "slot"
+# The one id that is no node's. See `brake.mirror_brake`.
+PAUSE_MARKER = "paused-until-resume-all"
+
+
+class Slot(Record):
+    node: str
+    holder: str
+    group: str
+    version: str = ""
+    # As in the hold. It is taken back before the hold's is, and set after it.
+    waits: bool = False
+
+
+def slots_of(ledger: Ledger) -> dict[str, Slot]:
+    return {uid: slot for uid in ledger.ids(SLOT) if uid != PAUSE_MARKER and (slot := ledger.get(SLOT, uid, Slot))}
+
+
+class Slots:
+    """Frees those of the group that are of no use. One on an `unwritable` node must not keep the others waiting."""
+
+    def __init__(self, view: View, ledger: Ledger, holder: str, unwritable: Collection[str]) -> None:
+        self._ledger, self._holder = ledger, holder
+        self.by_uid = slots_of(ledger)
+        # The nodes on which a slot of ours is still waiting for its hold.
+        self.pending: dict[str, Obj] = {}
+        self.unread: dict[str, Unreadable] = {}
+        for uid, slot in list(self.by_uid.items()):
+            if slot.group != group_of(holder) or _is_used(slot, uid, view.get(HELD_NODES, slot.node)):
+                continue
+            try:
+                node = live_node(view, slot.node, uid)
+            except Unreadable as error:
+                self.unread[slot.node] = error
+                continue
+            if _is_used(slot, uid, node):
+                continue
+            is_half_fenced = bool(node and FENCE in annotations_of(node))
+            if node and (version_of(node) == slot.version or is_half_fenced) and slot.node not in unwritable:
+                self.pending |= {slot.node: node} if slot.holder == holder else {}
+            elif _is_used(waiting := slot.but(waits=True), uid, node):
+                self.by_uid[uid] = waiting
+                ledger.put(SLOT, uid, waiting, f"node {slot.node} only waits")
+            else:
+                ledger.put(SLOT, uid, None, f"free the slot of node {self.by_uid.pop(uid).node}")
+
+    def covers(self, node: Obj, waits: bool) -> bool:
+        """Whether we have the slot that a hold needs."""
+        slot = self.by_uid.get(uid_of(node))
+        return slot is not None and slot.holder == self._holder and (waits or not slot.waits)
+
+    def reserve(self, node: Obj, waits: bool) -> None:
+        group = group_of(self._holder)
+        slot = Slot(node=name_of(node), holder=self._holder, group=group, version=version_of(node), waits=waits)
+        self._ledger.put(SLOT, uid_of(node), slot, f"reserve a slot for node {slot.node}")
+
+    def holder_of(self, node: Obj) -> str | None:
+        return slot.holder if (slot := self.by_uid.get(uid_of(node))) else None
+
+
+def _is_used(slot: Slot, uid: str, node: Obj | None) -> bool:
+    hold = hold_of(node) if node and uid_of(node) == uid else None
+    return hold is not None and hold.holder in (slot.holder, UNREADABLE.holder) and (slot.waits or not hold.waits)
+
+
+def fence(node: Obj) -> list[Action]:
+    """Another writer may be about to take the node on its slot. Only a real write to the node makes that fail."""
+    why = "close it to work that was about to start"
+    marks = [None] if FENCE in annotations_of(node) else [version_of(node), None]
+    return [Patch(node, why, {"metadata": {"annotations": {FENCE: mark}}}) for mark in marks]

@@ -1,0 +1,77 @@
+"""The step that waits for a node's GPU stack: its operands, and the GPUs that it offered before."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait, in_turn
+from gpusteward.fleet.nodes import gpus_of, why_unready
+from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.records import Record
+from gpusteward.fleet.vendors.model import Vendor
+from gpusteward.fleet.vendors.table import VENDORS
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
+from gpusteward.runtime.text import some_of
+
+
+class Stack(Record):
+    operands: tuple[str, ...] = ()
+    gpus: dict[str, int] = {}
+
+
+def operands_on(view: View, node: str, vendor: Vendor) -> tuple[str, ...]:
+    """Those that must be Ready afterwards: the ones that are now, and the ones that the GPUs need."""
+    return tuple(
+        sorted(name for name, (is_ready, is_needed) in _operands(view, node, vendor).items() if is_ready or is_needed)
+    )
+
+
+@dataclass(frozen=True)
+class AwaitStack:
+    before: Stack
+    vendor: Vendor
+
+    def __call__(self, visit: Visit) -> Outcome:
+        node, present = visit.node, _operands(visit.view, name_of(visit.node), self.vendor)
+        wanted = {*self.before.operands, *(name for name, (_, is_needed) in present.items() if is_needed)}
+        ready, offered = {name for name, (is_ready, _) in present.items() if is_ready}, gpus_of(node, self.vendor)
+        short = (
+            f"{count} of {name}, where it offers {offered.get(name, 0)}"
+            for name, count in self.before.gpus.items()
+            if offered.get(name, 0) < count
+        )
+        awaited = (
+            ("the node to be Ready" if why_unready(node) else "")
+            or self.vendor.unsettled(labels_of(node), wanted)
+            or some_of(wanted - ready)
+            or some_of(short)
+        )
+        if not awaited:
+            return Advance("its GPU stack is up")
+        return Wait(f"waiting for {awaited}", Failed(f"its GPU stack has not come back: it waited for {awaited}"))
+
+
+def working_stacks(view: View, node: Obj) -> dict[str, Stack]:
+    """By vendor. One that is not up now cannot be expected back."""
+    name = name_of(node)
+    return {
+        vendor.name: Stack(operands=operands_on(view, name, vendor), gpus=gpus_of(node, vendor))
+        for vendor in VENDORS.values()
+        if all(is_ready for is_ready, is_needed in _operands(view, name, vendor).values() if is_needed)
+    }
+
+
+def await_stacks(before: Mapping[str, Stack]) -> Check:
+    return in_turn(*(AwaitStack(stack, VENDORS[vendor]) for vendor, stack in before.items()))
+
+
+def _operands(view: View, node: str, vendor: Vendor) -> dict[str, tuple[bool, bool]]:
+    """By name, whether each is Ready and whether the GPUs need it."""
+    found: dict[str, tuple[bool, bool]] = {}
+    for pod in pods_on(view, node):
+        own, labels = traits(pod), labels_of(pod)
+        is_needed = vendor.is_essential(labels, own.selects)
+        if not own.is_evictable and (is_needed or pod["operand"]):
+            name = labels.get("app") or labels.get("app.kubernetes.io/name") or name_of(pod).rpartition("-")[0]
+            found[name] = max(found.get(name, (False, False)), (own.is_ready, is_needed))
+    return found

@@ -1,0 +1,42 @@
+"""The GPU faults that the recovery plans list."""
+
+from datetime import datetime
+
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import Obj, dig, identity, parse_time
+from gpusteward.runtime.kube.source import Source
+
+
+def _keep(plan: Obj) -> Obj:
+    faults: dict[str, dict[str, str]] = {}
+    for event in (event for event in dig(plan, "status", "events", default=()) if event["state"] != "succeeded"):
+        faults.setdefault(event["nodeName"], {})[event.get("gpuBDF") or event.get("gpuUUID", "")] = event["reason"]
+    found: dict[str, list[tuple[str, str]]] = {}
+    for event in (event for part in ("events", "closedEvents") for event in dig(plan, "status", part, default=())):
+        found.setdefault(event["nodeName"], []).append((event["reason"], event["detectedAt"]))
+    return identity(plan) | {"faults": faults, "found": found}
+
+
+def _by_node(plan: Obj) -> list[str]:
+    return list(plan["found"])
+
+
+_PLANS = Source(RECOVERY_PLAN, keep=_keep)
+
+
+def fault_on(view: View, node: str) -> str:
+    """Its reason, such as xid-79. Empty if there is none."""
+    return next(iter(faults_on(view, node).values()), "")
+
+
+def faults_on(view: View, node: str) -> dict[str, str]:
+    """The reasons by the address of the GPU, which is empty for the whole node."""
+    plans = view.select(_PLANS, _by_node, node)
+    return {gpu: reason for plan in plans for gpu, reason in plan["faults"].get(node, {}).items()}
+
+
+def faults_since(view: View, node: str, moment: datetime) -> list[str]:
+    """The reasons of those that were found since, mended or not."""
+    found = (fault for plan in view.select(_PLANS, _by_node, node) for fault in plan["found"][node])
+    return [reason for reason, at in found if parse_time(at) >= moment]

@@ -1,0 +1,73 @@
+"""One node's GPUs, by what they are doing."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpusteward.fleet.faults import faults_on
+from gpusteward.fleet.gpu_counts import counted
+from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned, is_repair
+from gpusteward.fleet.nodes import is_tainted, why_unready
+from gpusteward.fleet.pods import PODS, by_node
+from gpusteward.fleet.readiness import changes_on, failures_on
+from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
+from gpusteward.fleet.resource_slices import devices_on
+from gpusteward.fleet.vendors.model import Need
+from gpusteward.fleet.vendors.table import VENDORS
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of
+from gpusteward.runtime.kube.source import Source
+
+FIELDS = ("nodes", "gpus", "usable", "allocated", "idle", "broken", "maintenance", "wholeNodesFree")
+_DRIVERS = {vendor.dra_drivers[0] for vendor in VENDORS.values()}
+
+
+@dataclass(frozen=True)
+class Gpus:
+    total: int
+    working: int
+    # Those of which any part is allocated.
+    allocated: int
+
+
+def gpus_on(view: View, node: Obj, users: Sequence[Source] = (PODS,)) -> Gpus:
+    """`users` has the pods to count. With none, nothing counts as allocated."""
+    name, count, devices = name_of(node), counted(node), devices_on(view, node)
+    gpu_of = {device.name: device.uuid or device.bdf for device in devices}
+    if count.shares or not devices:
+        usages = (pod["usage"] for pods in users for pod in view.select(pods, by_node, name) if pod["usage"])
+        used = sum(units * count.shares.get(resource, 0) for usage in usages for resource, units in usage.amounts)
+        return Gpus(count.total, count.working, math.ceil(used))
+    faulty = {gpu_of[device.name] for device in devices if any(fault.need != Need.NOTHING for fault in device.faults())}
+    claims = view.select(CLAIMS, held_on_node, name) if users else ()
+    held = (
+        each
+        for claim in claims
+        for each in devices_of(claim)
+        if each["driver"] in _DRIVERS and not each.get("adminAccess")
+    )
+    total = len(set(gpu_of.values()))
+    return Gpus(total, total - len(faulty), len({gpu_of.get(each["device"]) for each in held} - faulty - {None}))
+
+
+def tally_of(view: View, node: Obj, join_taint: str, users: Sequence[Source] = (PODS,)) -> Counter[str]:
+    """Empty for a node with no GPU. Where a node takes no work, none of its GPUs is usable, whatever runs there."""
+    gpus = gpus_on(view, node, users)
+    if not gpus.total:
+        return Counter()
+    hold, faults = hold_of(node), faults_on(view, name_of(node))
+    is_out = bool(hold and (hold.isolated or is_repair(hold.holder))) or (
+        is_cordoned(node) and ISOLATED in annotations_of(node)
+    )
+    is_busy = is_cordoned(node) or is_tainted(node, join_taint) or any(changes_on(node))
+    if is_out or any(failures_on(node)) or (not hold and why_unready(node)):
+        return Counter(nodes=1, gpus=gpus.total, broken=gpus.total)
+    if is_busy or why_unready(node):
+        return Counter(nodes=1, gpus=gpus.total, maintenance=gpus.total)
+    # A fault of the whole node counts for all, unless its plugin says which.
+    by_faults = gpus.total if "" in faults and gpus.working == gpus.total else len(faults)
+    usable = max(min(gpus.working, gpus.total - by_faults), 0)
+    allocated = min(gpus.allocated, usable)
+    tally = Counter(nodes=1, gpus=gpus.total, usable=usable, allocated=allocated, idle=usable - allocated)
+    return tally + Counter(broken=gpus.total - usable, wholeNodesFree=int(usable == gpus.total and not allocated))

@@ -1,0 +1,1 @@
+"""Reads and records what has happened to each node."""

@@ -1,0 +1,63 @@
+"""Reads NodeHistories. The cache has only what decisions need, and a whole one is fetched to be changed."""
+
+from sys import intern
+from typing import NamedTuple
+
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.kinds import NODE_HISTORY
+from gpusteward.runtime.kube.objects import Obj, dig, pick
+from gpusteward.runtime.kube.source import Source
+
+
+class Brief(NamedTuple):
+    id: str
+    is_a_fault: bool
+    machine: str
+    start: str
+    end: str
+    outcome: str
+    serial: str
+
+
+def _keep(history: Obj) -> Obj:
+    briefs = tuple(
+        Brief(
+            e["id"],
+            e["kind"] == "fault",
+            *(intern(e.get(f, "")) for f in ("machine", "start", "end", "outcome", "gpuSerial")),
+        )
+        for e in dig(history, "spec", "entries", default=())
+    )
+    return pick(history, "apiVersion", "kind") | {
+        "metadata": pick(history["metadata"], "name", "uid", "resourceVersion"),
+        "briefs": briefs,
+        "goneAt": dig(history, "spec", "nodeGoneAt", default=""),
+    }
+
+
+HISTORIES = Source(NODE_HISTORY, keep=_keep)
+
+
+def briefs_of(history: Obj | None) -> tuple[Brief, ...]:
+    return history["briefs"] if history else ()
+
+
+def fetch_whole(view: View, node: str) -> Obj | None:
+    return next(iter(view.fetch(Source(NODE_HISTORY, fields=f"metadata.name={node}"))), None)
+
+
+def of_machine(view: View, machine: str) -> list[Brief]:
+    """Under whatever name. Nothing if the histories cannot be read, which must hold up no repair."""
+    try:
+        histories = view.select(HISTORIES, _by_machine, machine)
+    except Unreadable:
+        return []
+    return [brief for history in histories for brief in briefs_of(history) if brief.machine == machine]
+
+
+def serials_of(view: View, machine: str) -> set[str]:
+    return {brief.serial for brief in of_machine(view, machine) if brief.serial}
+
+
+def _by_machine(history: Obj) -> set[str]:
+    return {brief.machine for brief in briefs_of(history)}

@@ -1,0 +1,45 @@
+"""NVIDIA's DaemonSets during a migration, which serve each node until it moves."""
+
+from gpusteward.fleet.pods import traits
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import DAEMON_SET
+from gpusteward.runtime.kube.objects import Obj, identity, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.operands import marks
+from gpusteward_render.operands.placement import requirement, requires
+
+# `migrate` adds it to each of them.
+OFF_OUR_NODES = requirement(marks.SERVED_BY, "NotIn", marks.NOBODY, marks.OURS)
+
+# Any other component is named like its deploy label.
+_COMPONENTS = {
+    keys.deploy("container-toolkit"): marks.TOOLKIT,
+    keys.deploy("operator-validator"): marks.VALIDATOR,
+    keys.deploy("gpu-feature-discovery"): marks.GFD,
+    keys.deploy("kata-sandbox-device-plugin"): marks.KATA_DEVICE_PLUGIN,
+} | {keys.deploy(component): component for component in marks.COMPONENTS}
+
+
+def is_served_by_nvidia(node: Obj) -> bool:
+    return labels_of(node).get(marks.SERVED_BY) == marks.THEIRS
+
+
+def _keep(daemon_set: Obj) -> Obj:
+    selector = daemon_set["spec"]["template"]["spec"].get("nodeSelector") or {}
+    component = next((_COMPONENTS[gate] for gate in selector if gate in _COMPONENTS), "")
+    is_inherited = component and not is_deleting(daemon_set) and requires(daemon_set, OFF_OUR_NODES)
+    return identity(daemon_set) | ({"component": component, "nodeSelector": selector} if is_inherited else {})
+
+
+_DAEMON_SETS = Source(DAEMON_SET, labels=f"!{marks.OPERAND}", keep=_keep)
+
+
+def inherited_daemon_sets(view: View) -> list[Obj]:
+    """Each with its `component`, by our name for that, and its `nodeSelector`."""
+    return [daemon_set for daemon_set in view.all(_DAEMON_SETS) if "component" in daemon_set]
+
+
+def is_ready_pod_of(pod: Obj, daemon_set: Obj) -> bool:
+    is_its = traits(pod).controller == f"{DAEMON_SET.name}/{name_of(daemon_set)}"
+    return is_its and pod["metadata"]["namespace"] == daemon_set["metadata"]["namespace"] and traits(pod).is_ready

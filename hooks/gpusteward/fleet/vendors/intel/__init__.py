@@ -1,0 +1,1 @@
+"""Intel's data center GPUs."""

@@ -1,0 +1,109 @@
+"""NVIDIA's node software, as far as a repair and the count of GPU users must know it."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from gpusteward.fleet.vendors.model import Gates
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import PAUSE
+from gpusteward.runtime.kube.objects import Obj, annotations_of, containers_in, controller_kind, dig, labels_of
+
+PAUSED = "paused-for-gpu-reset"
+DEVICE_PLUGIN = keys.deploy("device-plugin"), "nvidia-device-plugin-daemonset"
+_MIG_MANAGER, _DRA_PLUGIN = "nvidia-mig-manager", "nvidia-dra-driver-kubelet-plugin"
+# `client` is for third parties, whose pods select it.
+_APPS = {
+    DEVICE_PLUGIN[0]: DEVICE_PLUGIN[1],
+    keys.deploy("gpu-feature-discovery"): "gpu-feature-discovery",
+    keys.deploy("dcgm"): "nvidia-dcgm",
+    keys.deploy("dcgm-exporter"): "nvidia-dcgm-exporter",
+    keys.deploy("dcgm-dra"): "nvidia-dcgm-dra",
+    keys.deploy("dcgm-exporter-dra"): "nvidia-dcgm-exporter-dra",
+    keys.deploy("node-status-exporter"): "nvidia-node-status-exporter",
+    keys.deploy("client"): "",
+    # A reset wipes the MIG layout, which this applies only when it starts.
+    keys.MIG_MANAGER: _MIG_MANAGER,
+    # Its health check holds NVML open.
+    keys.DRA_DRIVER: _DRA_PLUGIN,
+}
+_ESSENTIAL = keys.PROTECTED | {keys.MIG_MANAGER, keys.deploy("operator-validator"), keys.deploy("dra-validator")}
+_NO_UPGRADE = ("", "upgrade-done", "upgrade-required", "upgrade-failed")
+# What the validator and the DRA driver start beside themselves.
+_HELPER_APPS = ("nvidia-cuda-validator", "nvidia-device-plugin-validator")
+_COMPUTE_DOMAIN = "resource.nvidia.com/computeDomain"
+# KubeVirt's plugin names a resource after its product, in capitals. Network cards have this prefix too.
+_FOR_A_VM = re.compile(r"nvidia\.com/(pgpu|nvswitch|[A-Z0-9])")
+
+
+def _foreign_work(labels: Mapping[str, str]) -> str:
+    for gate in _APPS:
+        if labels.get(gate, "") not in ("", "true", "false", PAUSED):
+            return f"another controller has set {gate}={labels[gate]}"
+    state = labels.get(keys.UPGRADE_STATE, "")
+    return "" if state in _NO_UPGRADE else f"its driver is being upgraded ({keys.UPGRADE_STATE}={state})"
+
+
+def _has_a_mig_layout(labels: Mapping[str, str], operands: Collection[str]) -> bool:
+    return _MIG_MANAGER in operands and keys.MIG_STATE in labels and bool(labels.get(keys.MIG_CONFIG))
+
+
+def _outdated(labels: Mapping[str, str], operands: Collection[str]) -> dict[str, str]:
+    return {keys.MIG_STATE: "pending"} if _has_a_mig_layout(labels, operands) else {}
+
+
+GATES = Gates(_APPS, PAUSED, _foreign_work, keys.DRA_DRIVER, _outdated)
+
+
+def unsettled(labels: Mapping[str, str], operands: Collection[str]) -> str:
+    for gate in sorted(keys.DEPLOY_LABELS & labels.keys()):
+        if PAUSE in labels[gate]:
+            return f"the end of {gate}={labels[gate]}"
+    if _has_a_mig_layout(labels, operands) and labels[keys.MIG_STATE] != "success":
+        return f"the MIG layout {labels[keys.MIG_CONFIG]}, which is {labels[keys.MIG_STATE]}"
+    return ""
+
+
+def needs_gpus_closed(labels: Mapping[str, str]) -> bool:
+    """Whether a reset, the driver manager or the MIG manager is at work."""
+    return labels.get(keys.MIG_STATE) == "pending" or any(PAUSE in labels.get(gate, "") for gate in keys.DEPLOY_LABELS)
+
+
+def is_essential(labels: Mapping[str, str], selects: Collection[str]) -> bool:
+    return is_dra_plugin(labels) or not _ESSENTIAL.isdisjoint(selects)
+
+
+def uncordons_at_start(node: Obj) -> bool:
+    """The driver manager does, unless it leaves upgrades to a controller."""
+    has_a_driver_pod = labels_of(node).get(keys.deploy("driver")) == "true"
+    return has_a_driver_pod and annotations_of(node).get(keys.AUTO_UPGRADE) != "true"
+
+
+def is_dra_plugin(labels: Mapping[str, str]) -> bool:
+    """As gpusteward and NVIDIA's operator label it, or as the DRA driver's own chart does."""
+    is_its_charts = any("nvidia" in key and value == "kubelet-plugin" for key, value in labels.items())
+    return is_its_charts or labels.get("app") == _DRA_PLUGIN
+
+
+def is_helper(labels: Mapping[str, str]) -> bool:
+    return _COMPUTE_DOMAIN in labels or labels.get("app") in _HELPER_APPS
+
+
+def names_devices(pod: Obj) -> bool:
+    limits = (name for container in containers_in(pod) for name in dig(container, "resources", "limits", default=()))
+    if any(map(_FOR_A_VM.match, limits)):
+        return True
+    visible = (v for c in containers_in(pod) for v in c.get("env", ()) if v["name"] == "NVIDIA_VISIBLE_DEVICES")
+    return any(v.get("valueFrom") or v.get("value", "") not in ("", "void", "none") for v in visible) or any(
+        "cdi.k8s.io/" in key and "nvidia.com/" in value for key, value in annotations_of(pod).items()
+    )
+
+
+def is_paused_with_the_stack(pod: Obj) -> bool:
+    """A DaemonSet behind the gate for third parties, or an operand of NVIDIA's own operator."""
+    gates = {key for key in pod["spec"].get("nodeSelector") or () if key.startswith(keys.deploy(""))}
+    is_paused = keys.deploy("client") in gates or has_an_operands_name(labels_of(pod))
+    return bool(gates) and controller_kind(pod) == "DaemonSet" and is_paused
+
+
+def has_an_operands_name(labels: Mapping[str, str]) -> bool:
+    return (labels.get("app") or labels.get("name", "")).startswith(("nvidia-", "gpu-feature-discovery"))

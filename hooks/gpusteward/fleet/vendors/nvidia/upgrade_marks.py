@@ -1,0 +1,52 @@
+"""NVIDIA's names for the steps of an upgrade, and for the marks by which an admin steers it."""
+
+from enum import StrEnum
+
+from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of
+
+
+class State(StrEnum):
+    REQUIRED = "upgrade-required"
+    CORDON = "cordon-required"
+    WAIT_FOR_JOBS = "wait-for-jobs-required"
+    POD_DELETION = "pod-deletion-required"
+    DRAIN = "drain-required"
+    POD_RESTART = "pod-restart-required"
+    VALIDATION = "validation-required"
+    UNCORDON = "uncordon-required"
+    DONE = "upgrade-done"
+    FAILED = "upgrade-failed"
+
+
+# Annotations of a node.
+REQUESTED = "nvidia.com/gpu-driver-upgrade-requested"
+BEGAN_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
+# A label of a node, and one of a pod.
+SKIP = "nvidia.com/gpu-driver-upgrade.skip"
+SKIP_DRAIN = "nvidia.com/gpu-driver-upgrade-drain.skip"
+# In the deploy labels. NVIDIA's driver manager sets OWN_PAUSE while it unloads the driver.
+PAUSE = "paused-for-"
+OWN_PAUSE = "paused-for-driver-upgrade"
+
+
+def state_of(node: Obj) -> str:
+    return labels_of(node).get(keys.UPGRADE_STATE, "")
+
+
+def is_requested(node: Obj) -> bool:
+    return annotations_of(node).get(REQUESTED) == "true"
+
+
+def is_skipped(node: Obj) -> bool:
+    return labels_of(node).get(SKIP) == "true"
+
+
+def pauses_on(node: Obj) -> dict[str, str]:
+    return {key: value for key, value in labels_of(node).items() if key.startswith(keys.deploy("")) and PAUSE in value}
+
+
+def marks(state: State | None, annotations: dict[str, str | None] | None = None) -> Obj:
+    """A merge patch for a node."""
+    labels = {keys.UPGRADE_STATE: state and state.value}
+    return {"metadata": {"labels": labels} | ({"annotations": annotations} if annotations else {})}

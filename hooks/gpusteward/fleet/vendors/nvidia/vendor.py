@@ -1,0 +1,28 @@
+from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need, Remedy, Vendor
+from gpusteward.fleet.vendors.nvidia import keys, monitors, operands
+from gpusteward.fleet.vendors.nvidia.xids import XID_TAINT, fault_of_xid
+
+NVIDIA = Vendor(
+    name="nvidia",
+    resources=("nvidia.com/gpu", "nvidia.com/mig-"),
+    # One kubelet plugin serves both.
+    dra_drivers=("gpu.nvidia.com", "compute-domain.nvidia.com"),
+    taints={
+        XID_TAINT: fault_of_xid,
+        "gpu.nvidia.com/gpu-lost": lambda _: Fault(Need.REBOOT, "gpu-lost", "a GPU of the node does not answer"),
+    },
+    faults_in=monitors.faults_in,
+    lists_every_gpu=monitors.lists_every_gpu,
+    remedies=(
+        Remedy("gpu-reset", Need.RESET, "gpu-reset", gates=operands.GATES, forgetful_plugin=operands.is_dra_plugin),
+    ),
+    is_given_gpus=operands.names_devices,
+    runtime="nvidia",
+    device_plugin=operands.DEVICE_PLUGIN,
+    is_essential=operands.is_essential,
+    unsettled=operands.unsettled,
+    uncordons_at_start=operands.uncordons_at_start,
+    driver_gate=keys.deploy("driver"),
+    conditions=(AGENT_CONDITION,),
+    model_labels=(keys.PRODUCT, keys.COUNT, "nvidia.com/cuda.driver-version.full"),
+)

@@ -1,0 +1,28 @@
+from gpusteward.fleet.vendors.intel.vendor import INTEL
+from gpusteward.fleet.vendors.machine import MACHINE_REMEDIES
+from gpusteward.fleet.vendors.model import Remedy
+from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
+
+VENDORS = {vendor.name: vendor for vendor in (INTEL, NVIDIA)}
+# What the names of their resources begin with.
+GPU_RESOURCES = tuple(prefix for vendor in VENDORS.values() for prefix in vendor.resources)
+
+
+def remedies_of(vendor: str) -> tuple[Remedy, ...]:
+    return *VENDORS[vendor].remedies, *MACHINE_REMEDIES
+
+
+REMEDIES = {remedy.name: remedy for vendor in VENDORS for remedy in remedies_of(vendor)}
+_PURPOSES = {remedy.name: (vendor.name, remedy.need) for vendor in VENDORS.values() for remedy in vendor.remedies}
+
+
+def may_replace(suggested: str, override: str) -> bool:
+    return override == suggested or (override in _PURPOSES and _PURPOSES.get(suggested) == _PURPOSES[override])
+
+
+def is_whole_node(remedy: str) -> bool:
+    return remedy in REMEDIES and REMEDIES[remedy].is_whole_node
+
+
+def fences(remedy: str) -> bool:
+    return remedy in REMEDIES and REMEDIES[remedy].fences

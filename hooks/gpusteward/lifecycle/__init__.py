@@ -1,0 +1,1 @@
+"""Puts gpusteward into a cluster and takes it out: install, migrate, import, CRDs and uninstall."""

@@ -1,0 +1,51 @@
+"""Whether a release with no record in the cluster is still installed. Helm can keep its records in a SQL database."""
+
+from gpusteward.lifecycle.helm.marks import MANAGED_BY, is_kept, owner_of
+from gpusteward.lifecycle.helm.state import ReleaseId
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import (
+    CLUSTER_ROLE_BINDING,
+    CONFIG_MAP,
+    DAEMON_SET,
+    DEPLOYMENT,
+    NAMESPACE,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    Kind,
+    Ref,
+)
+from gpusteward.runtime.kube.objects import Obj, annotations_of, is_deleting
+
+_ADMISSION_POLICY = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
+_NAMESPACED = (DEPLOYMENT, DAEMON_SET, SERVICE_ACCOUNT, SERVICE, CONFIG_MAP)
+
+
+def trace_of(client: Client, release: ReleaseId, known: Obj, *, search: bool) -> Ref | None:
+    """An object that an uninstall would have deleted: `known`, or with `search` one of the usual kinds."""
+    if not search:
+        return Ref.of(known) if _would_be_gone(known, release) else None
+    try:
+        # Deleting the namespace takes the records, and leaves the cluster's other objects behind.
+        if not client.get(Ref(NAMESPACE, release.namespace), metadata_only=True):
+            return None
+    except ApiError as error:
+        if error.code != 403:
+            raise
+    if _would_be_gone(known, release):
+        return Ref.of(known)
+    for kind in (*_NAMESPACED, _ADMISSION_POLICY, CLUSTER_ROLE_BINDING):
+        namespace = release.namespace if kind in _NAMESPACED else None
+        try:
+            for obj in client.items(kind, namespace, labels=f"{MANAGED_BY}=Helm", metadata_only=True):
+                if _would_be_gone(obj, release):
+                    return Ref.of(obj)
+        except ApiError as error:
+            if error.code not in (403, 404):
+                raise
+    return None
+
+
+def _would_be_gone(obj: Obj, release: ReleaseId) -> bool:
+    outlasts_an_uninstall = is_kept(obj) or is_deleting(obj) or "helm.sh/hook" in annotations_of(obj)
+    return owner_of(obj) == release and not outlasts_an_uninstall

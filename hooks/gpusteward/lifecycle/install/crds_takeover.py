@@ -1,0 +1,177 @@
+"""Clears earlier installers off the CRDs chart's objects. That chart has no hook, so this comes after its upgrade."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from gpusteward.lifecycle.crds.patches import HELM
+from gpusteward.lifecycle.crds.updates import again_on_conflict
+from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE
+from gpusteward.lifecycle.helm.marks import MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, owner_of
+from gpusteward.lifecycle.helm.search import find_release
+from gpusteward.lifecycle.helm.state import Release, ReleaseId
+from gpusteward.lifecycle.install.leftovers import ADMISSION_KINDS
+from gpusteward.lifecycle.install.managers import (
+    FLUX_MANAGER,
+    LAST_APPLIED,
+    Installer,
+    earlier_installers,
+    entries_of,
+    inherited,
+    installed_fields,
+)
+from gpusteward.lifecycle.install.takeover import manifest_of, set_managers
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.fieldsets import FieldPath, extract, fields_v1, paths_of
+from gpusteward.runtime.kube.kinds import CRD, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of, version_of
+from gpusteward_render.crds import KEEP, KEEP_ANNOTATIONS, SCHEMA_VERSION, our_crds
+
+_HELMS_MARKS = {MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE}
+_SCHEMA_VERSION = ("f:metadata", "f:annotations", f"f:{SCHEMA_VERSION}")
+
+
+def guards(client: Client) -> Iterator[Obj]:
+    for kind in ADMISSION_KINDS:
+        found = client.items(kind, labels="app.kubernetes.io/part-of=gpusteward", metadata_only=True)
+        yield from (obj for obj in found if name_of(obj).endswith(".gpusteward.dev"))
+
+
+def give_guards_to_helm(client: Client, release: ReleaseId) -> None:
+    """Before an upgrade of the CRDs chart, so that it meets no conflict. Adoption does the same for the CRDs."""
+    helm = Installer(HELM, "Apply")
+    for obj in guards(client):
+        if owner_of(obj) == release and set(earlier_installers(obj, helm)) - {HELM}:
+            set_managers(client, obj, inherited(obj, helm))
+
+
+def latest_installer(obj: Obj, of_main_chart: Installer, record_is_fluxs: bool | None) -> Installer | None:
+    """An apply that changes nothing leaves no time, so in doubt both charts are taken to have the same installer."""
+    entries = [
+        entry
+        for entry in entries_of(obj)
+        if (writer := Installer.of(entry)).is_known or writer.manager == of_main_chart.manager
+        # One that has lost the version to another has not applied this chart.
+        if not writer.is_server_side or Kind.of(obj) != CRD or _SCHEMA_VERSION in paths_of(entry)
+        if writer.is_argo_cd or (owner_of(obj) and record_is_fluxs in (None, writer.manager == FLUX_MANAGER))
+    ]
+    alike = [entry for entry in entries if Installer.of(entry).is_argo_cd == of_main_chart.is_argo_cd]
+    same = [entry for entry in alike if entry["manager"] == of_main_chart.manager]
+    likely = max(same or alike or entries, key=_time, default=None)
+    if likely is None:
+        return None
+    later = [entry for entry in entries if _time(entry) > _time(likely) > ""]
+    return Installer.of(max(later, key=_time, default=likely))
+
+
+def stale_marks(obj: Obj, installer: Installer, declared: Obj) -> Obj:
+    """A patch of the metadata, which removes the labels and annotations that only earlier installers have set."""
+    owned = installed_fields(obj, installer)
+    installed = set[FieldPath]().union(*owned.values())
+    others = set[FieldPath]().union(*(paths_of(e) - owned.get(Installer.of(e), set()) for e in entries_of(obj)))
+    protected = set(_HELMS_MARKS)
+    if not installer.is_argo_cd or installer.is_server_side:
+        installed.add(("f:metadata", "f:annotations", f"f:{LAST_APPLIED}"))
+    else:
+        protected.add(LAST_APPLIED)
+    if Kind.of(obj) == CRD:
+        protected |= {SCHEMA_VERSION, *(() if annotations_of(obj).get(KEEP) == "false" else KEEP_ANNOTATIONS)}
+    elif installer.is_argo_cd:
+        # The guard refuses to take them off a CRD. On itself they would pass for a release that is still installed.
+        protected -= _HELMS_MARKS
+    found = extract(obj, installed - others).get("metadata", {})
+    stale = {
+        part: dict.fromkeys(found.get(part, {}).keys() - protected - dig(declared, "metadata", part, default={}).keys())
+        for part in ("labels", "annotations")
+    }
+    return {part: keys for part, keys in stale.items() if keys}
+
+
+@dataclass
+class CrdsTakeover:
+    client: Client
+    of_main_chart: Installer
+    record_namespaces: list[str]
+    say: Callable[[str], None]
+    warn: Callable[[str], None]
+    _releases: dict[ReleaseId, tuple[Release, dict[Ref, Obj]]] = field(default_factory=dict)
+
+    def run(self, *, main_chart_has_crds: bool) -> None:
+        for ref in [*(Ref(CRD, name_of(crd)) for crd in our_crds()), *map(Ref.of, guards(self.client))]:
+            try:
+                again_on_conflict(partial(self._settle, ref, main_chart_has_crds))
+            except ApiError as error:
+                if error.is_transient:
+                    raise
+                self.warn(f"{ref} may keep what an earlier installer has set: {error.message}")
+
+    def _settle(self, ref: Ref, main_chart_has_crds: bool) -> None:
+        if ref.kind == CRD:
+            live = self.client.get(ref, metadata_only=True)
+        else:
+            live = next((obj for obj in guards(self.client) if Ref.of(obj) == ref), None)
+        if not live:
+            return
+        if main_chart_has_crds and ref.kind == CRD:
+            self._drop_flux_labels(live)
+            return
+        writers = installed_fields(live, self.of_main_chart)
+        # With no sign of Helm or Argo CD, someone manages them in a way of their own.
+        if len(writers) < 2 and (not owner_of(live) or all(writer.is_known for writer in writers)):
+            return
+        release, manifest = self._release_of(live)
+        if release and release.is_pending:
+            return
+        record_is_fluxs = bool(release.flux) if release and manifest else None
+        if not (installer := latest_installer(live, self.of_main_chart, record_is_fluxs)):
+            if any(writer.is_known for writer in writers):
+                return
+            installer = self.of_main_chart
+        if writers.keys() <= {installer}:
+            return
+        declared = _declared_by(installer, live, writers) or (None if installer.is_argo_cd else manifest.get(ref))
+        stale = stale_marks(live, installer, declared) if declared else {}
+        entries = inherited(live, installer)
+        set_managers(self.client, live, _disowned(entries, live, declared) if declared else entries, stale)
+        self.say(
+            f"{ref}: {installer.manager} takes over the fields of {', '.join(earlier_installers(live, installer))}"
+        )
+
+    def _drop_flux_labels(self, live: Obj) -> None:
+        """Flux labels what it takes from a chart's crds/ folder, which no other installer applies again."""
+        if FLUX_NAME in labels_of(live) and not owner_of(live) and self.of_main_chart.manager != FLUX_MANAGER:
+            metadata = {"labels": dict.fromkeys((FLUX_NAME, FLUX_NAMESPACE)), "resourceVersion": version_of(live)}
+            self.client.patch(Ref.of(live), {"metadata": metadata}, metadata_only=True)
+            self.say(f"{Ref.of(live)}: removed Flux's labels")
+
+    def _release_of(self, live: Obj) -> tuple[Release | None, dict[Ref, Obj]]:
+        if not (owner := owner_of(live)):
+            return None, {}
+        if owner not in self._releases:
+            release = find_release(self.client, owner, self.record_namespaces)
+            manifest = manifest_of(self.client, release.latest) if release.status == "deployed" else {}
+            self._releases[owner] = release, manifest
+        return self._releases[owner]
+
+
+def _declared_by(installer: Installer, live: Obj, writers: dict[Installer, set[FieldPath]]) -> Obj | None:
+    if installer.is_server_side and installer in writers:
+        return extract(live, writers[installer])
+    text = annotations_of(live).get(LAST_APPLIED)
+    return json.loads(text) if text and installer.is_argo_cd else None
+
+
+def _disowned(entries: list[Obj], live: Obj, declared: Obj) -> list[Obj]:
+    """Takes the marks that stay undeclared out of the first entry, or its next apply would remove them."""
+    undeclared = {
+        ("f:metadata", f"f:{part}", f"f:{key}")
+        for part in ("labels", "annotations")
+        for key in live["metadata"].get(part, {}).keys() - dig(declared, "metadata", part, default={}).keys()
+    }
+    return [entries[0] | {"fieldsV1": fields_v1(paths_of(entries[0]) - undeclared)}, *entries[1:]]
+
+
+def _time(entry: Obj) -> str:
+    return str(entry.get("time") or "")

@@ -1,0 +1,51 @@
+"""Tells a DaemonSet that its pods are current, after a change to its template that makes no difference to them.
+
+Kubernetes, and NVIDIA's operator too, judge a pod by its revision label alone, and restart one whose label is old.
+"""
+
+from collections.abc import Callable
+
+from gpusteward.lifecycle.migrate.stages import Due
+from gpusteward.runtime.engine.actions import Patch
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, POD, Kind
+from gpusteward.runtime.kube.objects import REVISION_HASH, Obj, dig, is_deleting, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.source import Source
+
+
+def is_observed(daemonset: Obj) -> bool:
+    return bool(dig(daemonset, "status", "observedGeneration") == daemonset["metadata"]["generation"])
+
+
+def selected_by(view: View, workload: Obj, kind: Kind) -> list[Obj]:
+    selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
+    return view.all(Source(kind, workload["metadata"]["namespace"], selector))
+
+
+def revisions_of(view: View, daemonset: Obj) -> dict[str, Obj]:
+    """The template of each revision, by its hash. The current one comes last."""
+    found = (one for one in selected_by(view, daemonset, CONTROLLER_REVISION) if _owns(daemonset, one))
+    return {
+        labels_of(one)[REVISION_HASH]: one["data"]["spec"]["template"]
+        for one in sorted(found, key=lambda one: one["revision"])
+    }
+
+
+def mark_current(view: View, daemonset: Obj, is_as_good: Callable[[str, dict[str, Obj]], bool]) -> Due:
+    """For a DaemonSet that is `OnDelete`. `is_as_good` is given a pod's revision, and `revisions_of`."""
+    waiting = f"Kubernetes to take in the DaemonSet {name_of(daemonset)}"
+    if not is_observed(daemonset) or not (revisions := revisions_of(view, daemonset)):
+        return waiting
+    current = list(revisions)[-1]
+    pods = [pod for pod in selected_by(view, daemonset, POD) if not is_deleting(pod)]
+    others = [pod for pod in pods if labels_of(pod).get(REVISION_HASH) != current]
+    if due := [pod for pod in others if is_as_good(labels_of(pod).get(REVISION_HASH, ""), revisions)]:
+        label = {"metadata": {"labels": {REVISION_HASH: current}}}
+        return [Patch(pod, "it is current, and must not restart", label, independent=True) for pod in due]
+    # The DaemonSet controller reads from a cache. Its count shows that it has seen the new labels.
+    status = daemonset["status"]
+    return waiting if status.get("updatedNumberScheduled", 0) + len(others) < status["currentNumberScheduled"] else []
+
+
+def _owns(owner: Obj, obj: Obj) -> bool:
+    return any(ref["uid"] == uid_of(owner) for ref in dig(obj, "metadata", "ownerReferences", default=()))

@@ -1,0 +1,35 @@
+"""Stops the node agents, and takes their condition off the nodes."""
+
+from datetime import datetime
+
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
+from gpusteward.lifecycle.uninstall.controller import may_be_running
+from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.runtime.engine.actions import Delete, Patch
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE, POD
+from gpusteward.runtime.kube.objects import Obj, condition_of, identity, is_deleting, name_of
+from gpusteward.runtime.kube.source import Source
+
+
+def remove_agents(release: Release, view: View, now: datetime) -> Decision:
+    """Helm would delete them only after this hook, and until then they would write their condition again."""
+    namespace, selector = release.settings.operand_namespace, f"{release.selector},app.kubernetes.io/component=agent"
+    daemon_sets = [each for each in view.all(Source(DAEMON_SET, namespace, selector)) if not is_deleting(each)]
+    running = [pod for pod in view.all(Source(POD, namespace, selector)) if may_be_running(pod, now)]
+    if daemon_sets or running:
+        waiting = [f"the agent's pod {name_of(pod)} has not stopped" for pod in running]
+        return Decision([Delete(each, "stop the agents") for each in daemon_sets], warnings=waiting)
+    why = f"remove the condition {AGENT_CONDITION}"
+    nodes = (node for node in view.all(_NODES) if "others" in node)
+    return Decision([Patch(n, why, {"status": {"conditions": n["others"]}}, "status", independent=True) for n in nodes])
+
+
+def _keep(node: Obj) -> Obj:
+    if not condition_of(node, AGENT_CONDITION):
+        return identity(node)
+    return identity(node) | {"others": [c for c in node["status"]["conditions"] if c["type"] != AGENT_CONDITION]}
+
+
+_NODES = Source(NODE, keep=_keep)

@@ -1,0 +1,44 @@
+"""What must end before the uninstall may begin."""
+
+from gpusteward.controllers.operands.owned import other_namespaces
+from gpusteward.disruption.jobs import Jobs, is_unstarted
+from gpusteward.fleet.holds import Hold, all_holds, kind_of
+from gpusteward.fleet.nodes import NODES
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import NODE_SETUP, PLANNED_MAINTENANCE
+from gpusteward.runtime.kube.objects import Obj, name_of
+from gpusteward.runtime.settings import Settings
+
+
+def blockers(settings: Settings, view: View) -> list[str]:
+    jobs = Jobs(view, settings.operand_namespace)
+    busy = [(node, hold) for node, hold in all_holds(view) if hold.disruptive and not _is_over(jobs, node, hold)]
+    found = [f"node {name_of(node)} is at work for {hold.holder}: {hold.disruptive}" for node, hold in busy]
+    found = found or running_jobs(settings, view)
+    found += [
+        f"the operands run in namespace {name}, out of this hook's reach until operandNamespace is set back to that"
+        for name in other_namespaces(view, settings.operand_namespace)
+    ]
+    return found
+
+
+def running_jobs(settings: Settings, view: View) -> list[str]:
+    """All that blocks someone who can wind up the rest with no controller."""
+    jobs = Jobs(view, settings.operand_namespace)
+    nodes = filter(None, (view.get(NODES, name) for name in sorted(jobs.busy_nodes())))
+    return [
+        f"Job {settings.operand_namespace}/{job} is at work on node {name_of(node)}"
+        for node in nodes
+        if (job := jobs.at_work_on(node))
+    ]
+
+
+def _is_over(jobs: Jobs, node: Obj, hold: Hold) -> bool:
+    """A set-up or a maintenance is over with its Job, whether or not a controller has seen that."""
+    job = jobs.cached(hold.job)
+    is_pending = job is not None and is_unstarted(job)
+    return (
+        kind_of(hold.holder) in (NODE_SETUP.name, PLANNED_MAINTENANCE.name)
+        and not is_pending
+        and not jobs.at_work_on(node)
+    )

@@ -1,0 +1,33 @@
+"""Winds up all work on nodes, whether or not its resource stays. A node that is known to be broken stays cordoned."""
+
+from datetime import datetime
+
+from gpusteward.controllers.driver_upgrade import reconcilers as upgrades
+from gpusteward.controllers.node_setup import reconcilers as nodesetup
+from gpusteward.controllers.planned_maintenance import reconcilers as planned
+from gpusteward.controllers.recovery import reconcilers as recovery
+from gpusteward.fleet.holds import ISOLATED, is_cordoned
+from gpusteward.fleet.nodes import NODES
+from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import annotations_of, name_of
+from gpusteward.runtime.text import some_of
+
+_HOLDERS = (recovery.HOLDERS, upgrades.HOLDERS, nodesetup.HOLDERS, planned.HOLDERS)
+
+
+def give_back(release: Release, view: View, now: datetime) -> Decision:
+    """Each capability reads the ledger for itself, so only one may write at a time."""
+    decisions = wind_ups(release, view, now)
+    return max(decisions, key=lambda decision: (bool(decision.actions or decision.unread), bool(decision.warnings)))
+
+
+def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
+    return [each.uninstall(release.settings, view, now) for each in _HOLDERS]
+
+
+def left_cordoned(view: View) -> str:
+    """A sentence, if any node is."""
+    names = [name_of(node) for node in view.all(NODES) if is_cordoned(node) and ISOLATED in annotations_of(node)]
+    return f"these nodes stay cordoned, as their annotation {ISOLATED} says: {some_of(names, limit=20)}" * bool(names)

@@ -1,0 +1,54 @@
+"""Whether the pre-delete hook was started by an uninstall. Whoever applies the chart's manifests starts it too."""
+
+from enum import Enum, auto
+
+from gpusteward.lifecycle.helm.records import Record
+from gpusteward.lifecycle.uninstall.gitops import application_of, is_cascading
+from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.kinds import JOB
+from gpusteward.runtime.kube.objects import Obj, is_made_by, name_of
+from gpusteward.runtime.kube.source import Source
+
+
+class Evidence(Enum):
+    NONE = auto()
+    HELM = auto()
+    # Argo CD deletes the Application with all that it made.
+    CASCADE = auto()
+    # Argo CD deletes the Application, but from a cluster in which we cannot see whether anything goes with it.
+    REMOTE = auto()
+
+
+def evidence_of(release: Release, view: View, records: list[Record], pod: str) -> tuple[Evidence, str]:
+    """With a phrase for what was seen. `pod` is the hook's own."""
+    latest = max(records, key=lambda record: record.revision, default=None)
+    if latest and latest.status == "uninstalling":
+        return Evidence.HELM, f"Helm is uninstalling release {release.name}"
+    job = _own_job(release, view, pod)
+    # Neither of these makes a pre-delete hook's Job at any other time.
+    if job and is_made_by(job, "helm-controller"):
+        return Evidence.HELM, f"Flux is uninstalling release {release.name}"
+    if job and is_made_by(job, "argocd"):
+        return _under_argo_cd(view, job)
+    return Evidence.NONE, f"release {release.name} is {latest.status}" if latest else "no uninstall is under way"
+
+
+def _under_argo_cd(view: View, job: Obj) -> tuple[Evidence, str]:
+    try:
+        application = application_of(view, job)
+    except Unreadable as error:
+        if not error.is_forbidden:
+            raise
+        application = None
+    if application is None:
+        return Evidence.REMOTE, "Argo CD is deleting an Application that cannot be seen from here"
+    if is_cascading(application):
+        return Evidence.CASCADE, f"Argo CD is deleting the Application {name_of(application)} with all that it made"
+    return Evidence.NONE, f"the Application {name_of(application)} leaves its objects in place"
+
+
+def _own_job(release: Release, view: View, pod: str) -> Obj | None:
+    selector = f"{release.selector},app.kubernetes.io/component=pre-delete"
+    jobs = view.all(Source(JOB, release.settings.namespace, selector, metadata_only=True, keep=dict))
+    return next((job for job in jobs if pod.rpartition("-")[0] == name_of(job)), None)

@@ -1,0 +1,1 @@
+"""Answers for people: status, why, diff and doctor. Nothing here writes to a cluster."""

@@ -1,0 +1,113 @@
+"""What a bug report needs, as a dump. It has no Secret, no value of a variable, no argument and no output."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gpusteward.controllers.operands.owned import OPERAND_KINDS, source_of
+from gpusteward.disruption import ledger
+from gpusteward.reports.doctor.context import Patient
+from gpusteward.reports.review.masking.mask import Mask, pseudonym
+from gpusteward.reports.review.masking.names import HIDDEN
+from gpusteward.runtime.engine.view import Unreadable
+from gpusteward.runtime.kube import kinds
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj, dig, is_finished, labels_of, pick
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.api.base import API_VERSION
+from gpusteward_render.api.registry import definitions
+
+_EVERYWHERE = (kinds.NODE, kinds.NAMESPACE, kinds.POD_DISRUPTION_BUDGET, kinds.RESOURCE_SLICE, kinds.RESOURCE_CLAIM)
+_OURS_ONLY = (
+    kinds.JOB,
+    kinds.CRON_JOB,
+    kinds.DEPLOYMENT,
+    kinds.CONTROLLER_REVISION,
+    Kind("v1", "ResourceQuota"),
+    kinds.LEASE,
+)
+# Wherever they stand. People put credentials into each.
+_DROPPED = {"managedFields", "args", "command", "httpHeaders", "comment", "probeFailures", "opaque", "images"}
+_KEPT_ANNOTATIONS = ("gpusteward.dev/", "nvidia.com/", "meta.helm.sh/", "helm.sh/", "kubernetes.io/config.mirror")
+_DROPPED_ANNOTATIONS = ("gpusteward.dev/rendered-from",)
+# Kubernetes' hashes of a pod template, which are also part of names, and the form of our own hashes.
+_HASH_LABELS = ("controller-revision-hash", "pod-template-hash")
+_OUR_HASH = re.compile(r"(?<![-\w])(?!\d+\b)(?:[0-9a-f]{16}|[0-9a-f]{12}|[0-9a-f]{10})(?![-\w])")
+
+
+def bundle_of(patient: Patient, mask: Mask) -> tuple[list[Obj], list[str]]:
+    """Also says what could not be read."""
+    objects, unread = dict[str, Obj](), []
+    for source in _sources(patient):
+        try:
+            found = patient.view.all(source)
+        except Unreadable as error:
+            unread.append(mask.message(str(error)))
+            continue
+        objects |= {obj["metadata"]["uid"]: obj for obj in found if _matters(obj)}
+    # An Event may quote what is dropped here.
+    mask.learn(*(pick(obj, "spec", "data") for obj in objects.values()))
+    kept = [mask.data(_scrubbed(obj, mask), lambda secret: HIDDEN) for obj in objects.values()]
+    # `plan -f` compares our hashes with its own, so those change only if one of our specs has a secret.
+    ours = Mask(*(obj.get("spec") for obj in objects.values() if _is_ours(obj)))
+    return _with_other_hashes(kept, ours_too=bool(ours.secrets)) if mask.secrets else kept, unread
+
+
+def _with_other_hashes(objects: list[Obj], *, ours_too: bool) -> list[Obj]:
+    """A guess could be tested against the hash of a spec or a template. Those that were equal stay so."""
+    hashes = {
+        labels_of(obj)[key].rpartition("-")[2] for obj in objects for key in _HASH_LABELS if key in labels_of(obj)
+    }
+    text = json.dumps(objects)
+    if ours_too:
+        text = _OUR_HASH.sub(lambda found: found[0] if found[0] in hashes else pseudonym(found[0]), text)
+    text = re.sub(r'(?<=[-"])\w{6,10}(?=[-"\\ ])', lambda m: pseudonym(m[0]) if m[0] in hashes else m[0], text)
+    return list(json.loads(text))
+
+
+def _sources(patient: Patient) -> Iterator[Source]:
+    yield from (Source(Kind(API_VERSION, kind)) for kind in definitions())
+    yield from map(Source, (*_EVERYWHERE, kinds.POD))
+    yield from (Source(kind, metadata_only=True) for kind in (kinds.VENDOR_CLUSTER_POLICY, kinds.VENDOR_GPU_CLUSTER))
+    yield Source(kinds.EVENT, fields="type=Warning")
+    yield Source(kinds.CONFIG_MAP, patient.namespace, fields=f"metadata.name={ledger.NAME}")
+    yield from (Source(kind, name) for name in {patient.namespace, patient.operand_namespace} for kind in _OURS_ONLY)
+    for kind in sorted({kind for some in OPERAND_KINDS.values() for kind in some}, key=str):
+        operands = source_of(kind, patient.operand_namespace)
+        yield Source(kind, operands.namespace, operands.labels, older_versions=operands.older_versions)
+
+
+def _is_ours(obj: Obj) -> bool:
+    return obj["apiVersion"] == API_VERSION or any(key.startswith("gpusteward.dev/") for key in labels_of(obj))
+
+
+def _matters(obj: Obj) -> bool:
+    """A pod that has ended well tells nothing, and there may be many."""
+    return (
+        obj["kind"] != kinds.POD.name
+        or _is_ours(obj)
+        or not is_finished(obj)
+        or dig(obj, "status", "phase") == "Failed"
+    )
+
+
+def _scrubbed(value: Any, mask: Mask, field: str = "") -> Any:
+    if isinstance(value, str) and field in ("message", "stateMessage", "note"):
+        return mask.message(value)
+    if isinstance(value, list):
+        return [_scrubbed(item, mask, field) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if field == "annotations":
+        return {
+            key: text
+            for key, text in value.items()
+            if key.startswith(_KEPT_ANNOTATIONS) and key not in _DROPPED_ANNOTATIONS
+        }
+    # A probe's Event quotes its output, as the state of a container does.
+    hidden = {"env": "value", "terminated": "message"}.get(
+        field, "message" if value.get("reason") == "Unhealthy" else ""
+    )
+    scrubbed = {key: _scrubbed(item, mask, key) for key, item in value.items() if key not in _DROPPED and key != hidden}
+    return scrubbed | ({"command": [HIDDEN]} if "command" in value else {})

@@ -1,0 +1,29 @@
+"""The GPU-hours that faults and work on nodes have cost."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+from itertools import pairwise
+from statistics import median_low
+
+from gpusteward.fleet.history.reading import entries_in
+from gpusteward.runtime.kube.objects import Obj, parse_time
+
+
+def hours_lost(
+    histories: list[Obj], gpus_by_node: Mapping[str, int], since: datetime, now: datetime
+) -> dict[str, float]:
+    """By cause. A node counts whole, and each moment once: for its oldest fault, or else for the work on it."""
+    lost: Counter[str] = Counter()
+    usual = median_low(gpus_by_node.values() or [0])
+    for history in histories:
+        entries = sorted(entries_in([history], since=since), key=lambda entry: entry["kind"] != "fault")
+        spans = [
+            (max(parse_time(e["start"]), since), min(parse_time(e["end"]), now) if e["end"] else now, e)
+            for e in entries
+        ]
+        for start, end in pairwise(sorted({moment for span in spans for moment in span[:2]})):
+            if entry := next((entry for first, last, entry in spans if first <= start and end <= last), None):
+                cause = entry["reason"] if entry["kind"] == "fault" else entry["kind"]
+                lost[cause] += round((end - start).total_seconds()) * gpus_by_node.get(entry["node"], usual)
+    return {cause: round(seconds / 3600, 1) for cause, seconds in lost.most_common() if seconds}

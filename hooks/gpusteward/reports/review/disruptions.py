@@ -1,0 +1,28 @@
+"""What an operation will do to a node once its turn comes, however long that takes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gpusteward.runtime.engine.actions import Action, Evict
+from gpusteward.runtime.kube.objects import key_of
+
+
+@dataclass(frozen=True)
+class Disruption:
+    """Two are equal if they are the same work on the same node."""
+
+    node: str
+    holder: str
+    # A phrase, such as `the driver upgrade`.
+    work: str
+    # Tells one such work from the next.
+    version: str = ""
+    pods: tuple[str, ...] = field(default=(), compare=False)
+    # Why the work would stop. Unless it `begins`, the node is not even cordoned.
+    obstacle: str = field(default="", compare=False)
+    begins: bool = True
+    is_due_anyway: bool = field(default=False, compare=False)
+
+
+def evicted_by(actions: Iterable[Action]) -> tuple[str, ...]:
+    return tuple(sorted({key_of(action.target) for action in actions if isinstance(action, Evict)}))

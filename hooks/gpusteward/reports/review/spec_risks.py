@@ -1,0 +1,226 @@
+"""The risks in a change to one of our resources. Specs are compared with their defaults filled in."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gpusteward.reports.review.risk import Danger, Risk, listing, risk
+from gpusteward.runtime.kube.kinds import (
+    CLUSTER_POLICY,
+    GPU_CLUSTER,
+    NODE_SETUP,
+    NVIDIA_DRIVER,
+    PLANNED_MAINTENANCE,
+    RECOVERY_PLAN,
+)
+from gpusteward.runtime.kube.objects import Obj, dig, parse_time
+from gpusteward_render.api.registry import definitions
+
+IsBolder = Callable[[Any, Any], bool]
+
+
+def is_more(old: Any, new: Any) -> bool:
+    """A count and a percentage cannot be compared without the fleet, so either may be more."""
+    (before, unit), (after, new_unit) = (str(limit).partition("%")[:2] for limit in (old, new))
+    return int(after) > int(before) if unit == new_unit else int(after) > 0 and old != "100%"
+
+
+def _is_more_or_unlimited(old: Any, new: Any) -> bool:
+    return bool((new or math.inf) > (old or math.inf))
+
+
+def _goes_on(old: Any, new: Any) -> bool:
+    return bool(new) and not old
+
+
+def _goes_off(old: Any, new: Any) -> bool:
+    return bool(old) and not new
+
+
+def _loses_some(old: Any, new: Any) -> bool:
+    before, after = (list(some.items()) if isinstance(some, dict) else some or [] for some in (old, new))
+    return any(item not in after for item in before)
+
+
+def _opens_more(old: Any, new: Any) -> bool:
+    return bool(old) and (not new or _loses_some(new, old))
+
+
+_UPGRADE_LIMITS: dict[str, IsBolder] = {"maxParallelUpgrades": _is_more_or_unlimited, "maxUnavailable": is_more}
+_LIMITS: dict[str, IsBolder] = {
+    **{f"{at}upgradePolicy.{field}": rule for at in ("", "driver.") for field, rule in _UPGRADE_LIMITS.items()},
+    **dict.fromkeys(("maxUnavailable", "daemonsets.rollingUpdate.maxUnavailable", "maxRetries"), is_more),
+    **dict.fromkeys(("maxFailedNodes", "attemptCap.attempts", "breaker.threshold", "breaker.minNodes"), is_more),
+    "maxUnavailablePercent": lambda old, new: old is not None and (new is None or new > old),
+    **dict.fromkeys(("quarantine.maxNodes", "repeats.faults"), is_more),
+    **dict.fromkeys(
+        ("attemptCap.periodSeconds", "repeats.withinSeconds", "notReadySeconds"), lambda old, new: new < old
+    ),
+}
+_UPGRADE_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
+    "autoUpgrade": (_goes_on, "nodes with an outdated driver are drained and upgraded unasked"),
+    "drain.enable": (_goes_on, "an upgrade may evict pods that use no GPU"),
+    "drain.podSelector": (lambda old, new: bool(old), "an upgrade may evict other pods"),
+    "waitForCompletion.podSelector": (lambda old, new: bool(old), "an upgrade may evict pods that it waited for"),
+    "waitForCompletion.timeoutSeconds": (lambda old, new: _is_more_or_unlimited(new, old), "jobs get less time to end"),
+    **{f"{step}.force": (_goes_on, "pods that nothing will replace are evicted") for step in ("podDeletion", "drain")},
+    **{f"{step}.deleteEmptyDir": (_goes_on, "data in an emptyDir is lost") for step in ("podDeletion", "drain")},
+}
+_ROLLOUT_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
+    "paused": (_goes_off, "the rollout goes on"),
+    "groupBy": (lambda old, new: bool(old), "other nodes may be out together"),
+    "protect.podSelector": (lambda old, new: bool(old), "the rollout may evict pods that it waited for"),
+    "protect.maxWaitSeconds": (
+        lambda old, new: None not in (old, new) and _is_more_or_unlimited(new, old),
+        "protected jobs get less time to end",
+    ),
+    "canary": (_goes_off, "a new version reaches every node untried"),
+    "canary.promote": (lambda old, new: (old, new) == ("Manual", "Automatic"), "nobody is asked after the soak"),
+    "canary.soakSeconds": (lambda old, new: bool(old and new and new < old), "a new version is tried for less long"),
+    "maintenanceWindows": (_opens_more, "nodes go at other times"),
+}
+_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
+    **{f"{at}upgradePolicy.{field}": rule for at in ("", "driver.") for field, rule in _UPGRADE_SAFEGUARDS.items()},
+    **{
+        f"{at}rollout.{field}": rule
+        for at in ("", "upgradePolicy.", "driver.upgradePolicy.")
+        for field, rule in _ROLLOUT_SAFEGUARDS.items()
+    },
+    "hold": (_goes_off, "the nodes that are held for a person return to service"),
+    "daemonsets.updateStrategy": (lambda old, new: new == "RollingUpdate", "outdated pods restart unasked"),
+    "takeOverNodes": (_goes_on, "our stack also goes to nodes that another serves"),
+    "paused": (_goes_off, "approved repairs start"),
+    "dryRun": (_goes_off, "approved repairs start"),
+    "breaker.enable": (_goes_off, "standing approvals hold even when much of the fleet has a fault"),
+    "drain.enable": (_goes_off, "a GPU is reset under the node's pods"),
+    "drain.namespacesToSkip": (_loses_some, "a repair evicts more pods"),
+    "verify": (_goes_off, "a node returns to service unverified"),
+    "quarantine.enable": (lambda old, new: True, "faulty nodes are cordoned unasked only while it is true"),
+    "missingGpus.enable": (_goes_on, "its approvals cover more faults"),
+    "reboot.enable": (_goes_on, "nodes may be rebooted, also under a selector that names no recoveryType"),
+    "powerCycle": (_goes_on, "machines may be switched off"),
+    "replace": (_goes_on, "machines may be replaced, and lose their disks"),
+    "remedies": (lambda old, new: True, "faults get other remedies, or none"),
+    "repeats": (_goes_off, "a machine that fails again and again returns to service"),
+    "maintenanceWindows": (_opens_more, "repairs start at other times"),
+    "nodeConditions": (lambda old, new: _loses_some(new, old), "its approvals cover more faults"),
+    "nodeSelector": (_loses_some, "it takes in other nodes"),
+    "default": (_goes_on, "it takes in every node that no other driver selects"),
+}
+_PLANNED_WORK = ("nodeSelector", "reboot", "migConfig")
+
+
+def spec_risks(subject: str, kind: str, old: Obj | None, new: Obj | None) -> Iterator[Risk]:
+    if new is None:
+        yield _removal(subject, kind, old or {})
+        return
+    # A new resource is held against what it would be if it said nothing.
+    before = definitions()[kind].spec.model_construct().to_obj() if old is None else old
+    for path, is_bolder in _LIMITS.items():
+        was, now = (dig(spec, *path.split(".")) for spec in (before, new))
+        if was != now and (None not in (was, now) or path == "maxUnavailablePercent") and is_bolder(was, now):
+            unlimited = ", which is no limit" * (is_bolder is _is_more_or_unlimited and not now)
+            yield risk(Danger.LIMIT, subject, "changes {} from {} to {}" + unlimited, path, _shown(was), _shown(now))
+    for path, (is_bolder, effect) in _SAFEGUARDS.items():
+        was, now = (dig(spec, *path.split(".")) for spec in (before, new))
+        if was != now and is_bolder(was, now) and (old is not None or path != "nodeConditions"):
+            yield risk(
+                Danger.SAFEGUARD, subject, "changes {} from {} to {}, so " + effect, path, _shown(was), _shown(now)
+            )
+    yield from _approval_risks(subject, before.get("approvals", ()), new.get("approvals", ()))
+    yield from _package_risks(subject, before.get("packages", ()), new.get("packages", ()))
+    if kind == PLANNED_MAINTENANCE.name and any(before.get(key) != new.get(key) for key in _PLANNED_WORK):
+        work = " and reboots" * bool(new.get("reboot")) + " and partitions" * bool(new.get("migConfig"))
+        yield risk(Danger.DRAIN, subject, f"drains{work} the nodes with the labels {{}}", _shown(new["nodeSelector"]))
+
+
+def changed_defaults(subject: str, specs: tuple[Obj, Obj], given: tuple[Obj, Obj]) -> Iterator[Risk]:
+    """`given` has the two specs as they were written."""
+
+    def changes(old: Any, new: Any, said: tuple[Any, ...], path: str) -> Iterator[str]:
+        if isinstance(old, dict) and isinstance(new, dict):
+            for key in sorted(old.keys() & new.keys()):
+                yield from changes(old[key], new[key], tuple(dig(side, key) for side in said), f"{path}.{key}")
+        elif all(isinstance(side, list) and len(side) == len(old) for side in (old, new, *said)):
+            for index, (was, now, *items) in enumerate(zip(old, new, *said, strict=True)):
+                yield from changes(was, now, tuple(items), f"{path}[{index}]") if items[0] == items[1] else ()
+        elif old != new and said == (None, None):
+            yield f"{path[1:]} from {_shown(old)} to {_shown(new)}"
+
+    yield from listing(Danger.DEFAULT, subject, "relies on a default that changes:", changes(*specs, given, ""))
+
+
+def _removal(subject: str, kind: str, spec: Obj) -> Risk:
+    undone = [package["name"] for package in spec.get("packages", ()) if "uninstall" in package]
+    if undone and kind == NODE_SETUP.name:
+        return risk(
+            Danger.REMOVAL, subject, "is deleted, so each node runs the uninstall step of {}", ", ".join(undone)
+        )
+    effects = {
+        **dict.fromkeys((CLUSTER_POLICY.name, GPU_CLUSTER.name), ", and its whole stack with it"),
+        NVIDIA_DRIVER.name: ", so its nodes get another driver or none",
+        RECOVERY_PLAN.name: ", so its faults are no longer listed or repaired",
+        NODE_SETUP.name: ", so new nodes no longer get its packages",
+        PLANNED_MAINTENANCE.name: ", so the nodes that it holds return to service, unless they have failed",
+    }
+    return risk(Danger.REMOVAL, subject, f"is deleted{effects.get(kind, '')}")
+
+
+def _approval_risks(subject: str, old: list[Obj], new: list[Obj]) -> Iterator[Risk]:
+    for approval in new:
+        if approval.get("consumed") or any(_covers(earlier, approval) for earlier in old):
+            continue
+        scope = (
+            f"the event {approval['eventId']}"
+            if "eventId" in approval
+            else _shown(approval.get("selector") or "every fault")
+        )
+        name, rung = approval.get("id", "with no id"), dig(approval.get("selector", approval), "recoveryType")
+        done = {"reboot": "rebooted", "power-cycle": "power-cycled", "replace": "replaced"}.get(rung, "reset")
+        if approval.get("persistent"):
+            yield risk(
+                Danger.APPROVAL,
+                subject,
+                f"gains the standing approval {{}} for {{}}, so nodes are drained and {done} unasked",
+                name,
+                scope,
+            )
+        else:
+            yield risk(
+                Danger.APPROVAL,
+                subject,
+                f"gains the one-shot approval {{}} for {{}}, so matching nodes are drained and {done}",
+                name,
+                scope,
+            )
+
+
+def _covers(earlier: Obj, approval: Obj) -> bool:
+    """A one-shot approval under another id is spent anew."""
+    is_alike = all(earlier.get(key) == approval.get(key) for key in ("eventId", "recoveryType", "override"))
+    is_again = earlier.get("persistent") or (not approval.get("persistent") and earlier.get("id") == approval.get("id"))
+    ends = [parse_time(terms.get("expiresAt", "9999-01-01T00:00:00Z")) for terms in (earlier, approval)]
+    before, after = (
+        {**(found := terms.get("selector", {})), "nodeSelector": None, **found.get("nodeSelector", {})}
+        for terms in (earlier, approval)
+    )
+    return bool(is_alike and is_again and not earlier.get("consumed") and ends[1] <= ends[0]) and not _loses_some(
+        before, after
+    )
+
+
+def _package_risks(subject: str, old: list[Obj], new: list[Obj]) -> Iterator[Risk]:
+    had = {(package["name"], package["version"]) for package in old}
+    for package in (package for package in new if (package["name"], package["version"]) not in had):
+        drains = bool(package.get("drain") or package.get("reboot"))
+        how = " with full rights" * package.get("privileged", False) + ", after draining it" * drains
+        how += ", and reboots it" * package.get("reboot", False)
+        danger = Danger.DRAIN if drains else Danger.SETUP
+        yield risk(
+            danger, subject, "runs the package {} on each of its nodes" + how, f"{package['name']} {package['version']}"
+        )
+
+
+def _shown(value: Any) -> str:
+    return "none" if value in (None, "") else value if isinstance(value, str) else json.dumps(value, sort_keys=True)

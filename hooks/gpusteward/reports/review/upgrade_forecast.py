@@ -1,0 +1,61 @@
+"""The nodes that the automatic upgrades will drain. It asks the steps that will do it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+
+from gpusteward.controllers.driver_upgrade.blockers import objection_to
+from gpusteward.controllers.driver_upgrade.context import Context, Rules
+from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
+from gpusteward.controllers.driver_upgrade.records import Notes
+from gpusteward.controllers.driver_upgrade.steps import Steps
+from gpusteward.disruption.admission import allowed
+from gpusteward.disruption.jobs import Jobs
+from gpusteward.disruption.rollout.cluster import Protection
+from gpusteward.disruption.steps import Advance, Failed, Visit, Wait
+from gpusteward.fleet.holds import Hold
+from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, is_skipped
+from gpusteward.reports.review.disruptions import Disruption, evicted_by
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
+from gpusteward.runtime.kube.objects import Obj, name_of
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
+
+
+def outlook(settings: Settings, view: View, now: datetime) -> Iterator[Disruption]:
+    if (coverage := Coverage.read(view)) is None:
+        return
+    for holder, pool in coverage.holders(view).items():
+        resource = view.get(Source(CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER), holder.partition("/")[2])
+        rules = Rules.of(resource or {}, pool)
+        context = Context(view, view, settings.operand_namespace, coverage, pool, holder, rules)
+        yield from filter(None, (_on(node, settings, context, now) for node in view.all(NODES) if not is_skipped(node)))
+
+
+def _on(node: Obj, settings: Settings, context: Context, now: datetime) -> Disruption | None:
+    view, driver = context.view, context.driver_of(node)
+    if driver is None or not (driver.outdated or (driver.current and is_requested(node))):
+        return None
+    if (notes := Notes().for_a_try(driver, is_requested(node))).keeps:
+        return None
+    found = partial(Disruption, name_of(node), context.holder, "the driver upgrade", driver.target.digest)
+    protect = context.rules.policy.rollout.protect
+    spares = Protection(protect.pod_selector if protect else "").covers
+    refusal = Steps(context, driver, notes).refusal(settings, node, spares)
+    obstacle = objection_to(view, node, driver) or why_unready(node) or refusal
+    if not allowed(context.rules.policy.max_unavailable, 1):
+        obstacle = "is held back by maxUnavailable"
+    if obstacle:
+        return found(obstacle=f"it {obstacle}", begins=False)
+
+    steps = Steps(context, driver, notes).by_state()
+    hold = Hold(format=2, holder=context.holder)
+    visit = Visit(settings, view, Jobs(view, context.namespace), node, hold, now, None)
+    outcome = steps[State.POD_DELETION].check(visit)
+    if isinstance(outcome, Advance) and outcome.to == State.DRAIN:
+        outcome = steps[State.DRAIN].check(visit)
+    if isinstance(outcome, Failed):
+        return found(obstacle=f"it stays cordoned, as {outcome.why}")
+    return found(pods=evicted_by(outcome.actions) if isinstance(outcome, Wait) else ())

@@ -1,0 +1,58 @@
+"""What a vendor needs to know of one machine."""
+
+from gpusteward.fleet.history.reading import entries_in, omitted_from
+from gpusteward.fleet.nodes import machine_of
+from gpusteward.fleet.resource_slices import devices_on
+from gpusteward.fleet.vendors.table import VENDORS
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, pick
+
+_IDS = ("gpuUUID", "gpuSerial", "gpuBDF")
+
+
+def case_for(view: View, name: str, node: Obj | None, histories: list[Obj]) -> Obj:
+    """Of the machine that has the name now, or had it last."""
+    entries = entries_in(histories)
+    machine = machine_of(node) if node else next((entry["machine"] for entry in entries[::-1] if entry["machine"]), "")
+    entries = [entry for entry in entries if entry["machine"] in (None, machine)]
+    faults = [entry for entry in entries if entry["kind"] == "fault"]
+    return {
+        "node": name,
+        "machine": {field: value for field, value in ({"id": machine} | _facts_of(node)).items() if value},
+        "gpus": _gpus([*_present(view, node), *faults]),
+        "faults": faults,
+        "repairs": [entry for entry in entries if entry["kind"] == "repair"],
+        "omittedEntries": omitted_from(histories),
+    }
+
+
+def _facts_of(node: Obj | None) -> Obj:
+    if not node:
+        return {}
+    labels = pick(
+        labels_of(node), "node.kubernetes.io/instance-type", *(k for v in VENDORS.values() for k in v.model_labels)
+    )
+    return (
+        pick(node.get("spec"), "providerID")
+        | pick(dig(node, "status", "nodeInfo"), "osImage", "kernelVersion")
+        | labels
+    )
+
+
+def _present(view: View, node: Obj | None) -> list[Obj]:
+    return [{"gpuUUID": device.uuid, "gpuBDF": device.bdf} for device in (devices_on(view, node) if node else ())]
+
+
+def _gpus(sightings: list[Obj]) -> list[Obj]:
+    """A card that has taken another's slot is another GPU."""
+    gpus: list[Obj] = []
+    for sighting in sightings:
+        if ids := {field: sighting[field] for field in _IDS if sighting.get(field)}:
+            if (same := next((gpu for gpu in gpus if _is_same(gpu, ids)), None)) is None:
+                gpus.append(same := dict.fromkeys(_IDS) | {"faults": 0})
+            same |= ids | {"faults": same["faults"] + (sighting.get("kind") == "fault")}
+    return sorted(gpus, key=lambda gpu: gpu["gpuBDF"] or "")
+
+
+def _is_same(gpu: Obj, ids: Obj) -> bool:
+    return next((gpu[field] == ids[field] for field in _IDS if gpu[field] and field in ids), False)

@@ -1,0 +1,56 @@
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
+from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.readiness import lacks_of
+from gpusteward.lifecycle.ownership import settings_in
+from gpusteward.reports.status.delivery import Delivery
+from gpusteward.reports.status.fleet import read_fleet, read_intel_nodes, read_unwatched
+from gpusteward.reports.status.installation import read_controller, read_crds, summarize_releases
+from gpusteward.reports.status.leftovers import read_leftovers
+from gpusteward.reports.status.model import Overview
+from gpusteward.reports.status.work import read_recoveries, read_rollouts, read_workloads
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.errors import KubeError
+
+Section = TypeVar("Section")
+
+
+def gather(view: View, delivery: Delivery, namespace: str, label: str, now: datetime) -> Overview:
+    """A read that fails costs its own section and no other."""
+    unreadable = dict(delivery.unreadable)
+
+    def section(name: str, read: Callable[[], Section]) -> Section | None:
+        try:
+            return read()
+        except (Unreadable, KubeError) as error:
+            unreadable[name] = str(error)
+            return None
+
+    releases = None if delivery.releases is None else summarize_releases(delivery.releases, now)
+    recoveries = section("recoveries", lambda: read_recoveries(view))
+    events = recoveries.events if recoveries else ()
+    intel_nodes = section("intelNodes", lambda: read_intel_nodes(view)) or ()
+    settings = settings_in(view, namespace)
+    nodes = section("fleet", lambda: view.all(NODES)) or []
+    lacks = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
+    leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
+    return Overview(
+        namespace=namespace,
+        releases=releases,
+        crds=section("crds", lambda: read_crds(view, releases or (), delivery.crds_installer)),
+        controller=section("controller", lambda: read_controller(view, namespace, now)),
+        fleet=section(
+            "fleet", lambda: read_fleet(view, label, events, intel_nodes, lacks, settings.runtime_required_taint)
+        ),
+        unwatched=section("agents", lambda: read_unwatched(view, nodes, settings)),
+        rollouts=section("rollouts", lambda: [*read_rollouts(view), *leftovers]),
+        recoveries=recoveries,
+        workloads=section("workloads", lambda: read_workloads(view)),
+        hooks=section("hooks", lambda: hook_failures(view, hook_jobs(view, namespace), now)),
+        installers=delivery.summarize_managers(now),
+        drift=delivery.drift,
+        unreadable=unreadable,
+    )

@@ -1,0 +1,133 @@
+"""Rollouts, recoveries and workloads, as the status of their resources tells them."""
+
+from collections.abc import Collection
+
+from gpusteward.controllers.labeling.report import CONDITION as LABELING
+from gpusteward.controllers.labeling.report import OTHER_STACK
+from gpusteward.controllers.planned_maintenance.decide import is_active
+from gpusteward.controllers.planned_maintenance.records import MAINTENANCES
+from gpusteward.controllers.workload_run.runs import RUNS, blocked_line, outcome_of
+from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.fleet.retention import GPUS_IN_USE
+from gpusteward.reports.status.model import Health, Recoveries, Recovery, Rollout, StuckRun, Workloads
+from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import (
+    CLUSTER_POLICY,
+    GPU_CLUSTER,
+    NODE_SETUP,
+    NVIDIA_DRIVER,
+    PLANNED_MAINTENANCE,
+    RECOVERY_PLAN,
+)
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, name_of, parse_time
+from gpusteward.runtime.kube.source import Source
+
+# Reasons of conditions that waiting is unlikely to mend.
+_STANDSTILLS = (
+    "BreakerTripped",
+    "InvalidUpgradePolicy",
+    "PackageStuck",
+    "UpgradeFailed",
+    "Halted",
+    "NoNodes",
+    "Stuck",
+    WRITE_REFUSED,
+)
+# Reasons for which labeling holds back with nothing being wrong.
+_AS_INTENDED = ("VendorOperatorActive", OTHER_STACK, GPUS_IN_USE)
+
+
+def read_rollouts(view: View) -> list[Rollout]:
+    kinds = (CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, NODE_SETUP)
+    maintenances = filter(is_active, view.all(MAINTENANCES))
+    return [_rollout(obj) for obj in (*(obj for kind in kinds for obj in view.all(Source(kind))), *maintenances)]
+
+
+def _rollout(obj: Obj) -> Rollout:
+    status = obj.get("status") or {}
+    if obj["kind"] in (NODE_SETUP.name, PLANNED_MAINTENANCE.name):
+        done, total, unit = status.get("completeNodes", 0), status.get("selectedNodes", 0), "nodes"
+    else:
+        components = status.get("components", ())
+        done = sum(min(component["ready"], component["updated"]) for component in components)
+        total, unit = sum(component["desired"] for component in components), "pods"
+    notes = _notes(obj)
+    has_failed = _stands_still(obj) or status.get("failedNodes")
+    health = Health.NEEDS_PERSON if has_failed else Health.NOTICE if notes or done < total else Health.FINE
+    return Rollout(kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes)
+
+
+def read_recoveries(view: View) -> Recoveries:
+    plans = view.all(Source(RECOVERY_PLAN))
+    events = [
+        _recovery(plan, event)
+        for plan in plans
+        for event in dig(plan, "status", "events", default=())
+        if event["state"] != "succeeded"
+    ]
+    events.sort(key=lambda event: (event.health is not Health.NEEDS_PERSON, event.since, event.id))
+    notes = [f"plan {name_of(plan)}: {note}" for plan in plans for note in _plan_notes(plan)]
+    if any(event.health is Health.NEEDS_PERSON for event in events) or any(map(_stands_still, plans)):
+        health = Health.NEEDS_PERSON
+    else:
+        health = Health.NOTICE if events or notes else Health.FINE
+    return Recoveries(plans=list(map(name_of, plans)), health=health, notes=notes, events=events)
+
+
+def _recovery(plan: Obj, event: Obj) -> Recovery:
+    state, recovery_type = event["state"], dig(event, "recoveryType", "type")
+    needs_action = state in ("waiting-approval", "missing-firmware", "failed") or event.get("needsPerson")
+    return Recovery(
+        plan=name_of(plan),
+        id=event["id"],
+        node=event["nodeName"],
+        gpu=event.get("gpuBDF") or event.get("gpuUUID"),
+        reason=event["reason"],
+        type=recovery_type,
+        state=state,
+        message=event["stateMessage"],
+        since=parse_time(event["lastUpdated"]),
+        health=Health.NEEDS_PERSON if needs_action else Health.NOTICE,
+        approvable=bool(recovery_type) and state in ("waiting-approval", "failed"),
+    )
+
+
+def _plan_notes(plan: Obj) -> list[str]:
+    omitted = dig(plan, "status", "omittedEvents")
+    refusal = condition_of(plan, WRITE_REFUSED)
+    return [
+        *_notes(plan, only=("Ready", "MayStart")),
+        *([refusal["message"]] if refusal else []),
+        *([f"{omitted} more faults are not listed."] if omitted else []),
+    ]
+
+
+def read_workloads(view: View) -> Workloads:
+    runs = [run for run in view.all(RUNS) if not outcome_of(run)]
+    stuck = [
+        StuckRun(namespace=run["metadata"]["namespace"], name=name_of(run), blocked=line)
+        for run in runs
+        if (line := blocked_line(run))
+    ]
+    return Workloads(unfinished=len(runs), stuck=stuck)
+
+
+def _notes(obj: Obj, only: Collection[str] = ()) -> list[str]:
+    """Why its status may mislead, and the message of each condition that does not hold."""
+    notes = ["It is being deleted."] if is_deleting(obj) else []
+    if dig(obj, "status", "observedGeneration") != obj["metadata"].get("generation", 1):
+        notes.append("The controller has not yet seen its latest spec.")
+    for condition in dig(obj, "status", "conditions", default=()):
+        if condition["status"] != "True" and (not only or condition["type"] in only):
+            notes.append(condition.get("message") or f"{condition['type']}: {condition['reason']}")
+    return list(dict.fromkeys(notes))
+
+
+def _stands_still(obj: Obj) -> bool:
+    return condition_of(obj, WRITE_REFUSED) is not None or any(
+        condition["reason"] in _STANDSTILLS
+        or (condition["type"] == "Ready" and not is_deleting(obj))
+        or (condition["type"] == LABELING and condition["reason"] not in _AS_INTENDED)
+        for condition in dig(obj, "status", "conditions", default=())
+        if condition["status"] == "False"
+    )

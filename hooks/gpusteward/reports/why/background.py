@@ -1,0 +1,86 @@
+"""What `why` reads beside the workloads. Whatever the user may not read only makes the answer poorer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from gpusteward.diagnosis.causes.fit_analysis import Arithmetic
+from gpusteward.diagnosis.causes.occupancy import Occupancy
+from gpusteward.diagnosis.causes.queues import VOLCANO_QUEUE
+from gpusteward.fleet.history.sources import faults_by_node
+from gpusteward.fleet.nodes import NODES
+from gpusteward.reports.why.catalog import Catalog
+from gpusteward.reports.why.owners import whole
+from gpusteward.runtime.engine.view import Unreadable, View
+from gpusteward.runtime.kube.kinds import NODE, NODE_HISTORY, POD, Kind
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, pick
+from gpusteward.runtime.kube.source import Source
+
+
+class Background:
+    def __init__(self, view: View, catalog: Catalog) -> None:
+        self._view, self._catalog = view, catalog
+        self.forbidden: list[Kind] = []
+        # Set where every pod of the cluster is read anyway.
+        self.occupancy: Occupancy | None = None
+        self.gaps: dict[str, None] = {}
+
+    def each(self, kind: Kind, namespace: str | None = None) -> Iterator[Obj]:
+        """In the version that is served. Nothing, if none is or the user may not list it."""
+        if entry := self._catalog.find(kind.group, kind.name):
+            try:
+                yield from self._view.each(Source(entry.kind, namespace, keep=whole))
+            except Unreadable as error:
+                if not error.is_forbidden:
+                    raise
+                self.forbidden.append(kind)
+
+    @cached_property
+    def faults(self) -> dict[str, list[Obj]]:
+        """By node, the oldest first."""
+        by_id: dict[str, dict[str, Obj]] = defaultdict(dict)
+        for history in self.each(NODE_HISTORY):
+            for entry in (entry for entry in dig(history, "spec", "entries", default=()) if entry["kind"] == "fault"):
+                by_id[name_of(history)][entry["id"]] = pick(entry, "reason", "start", "end")
+        try:
+            for node, listed in faults_by_node(self._view).items():
+                by_id[node] |= listed
+        except Unreadable as error:
+            if not error.is_forbidden:
+                raise
+        return {node: sorted(faults.values(), key=lambda fault: fault["start"]) for node, faults in by_id.items()}
+
+    def volcano_queue(self, name: str) -> Obj | None:
+        return self._volcano_queues.get(name, {}) if self._volcano_queues else None
+
+    @cached_property
+    def arithmetic(self) -> Arithmetic:
+        nodes = list(map(_keep_node, self.each(NODE)))
+        if not nodes:
+            why = "you may not list nodes" if NODE in self.forbidden else "no node is known"
+            self.gaps[f"{why}, so what is in the way of GPU pods is left out"] = None
+        return Arithmetic(nodes, lambda: self._all_pods, self._open_fault)
+
+    def _open_fault(self, node: str) -> str:
+        return next((str(fault["reason"]) for fault in self.faults.get(node, ()) if not fault.get("end")), "")
+
+    @cached_property
+    def _volcano_queues(self) -> dict[str, Obj]:
+        return {name_of(queue): queue for queue in self.each(VOLCANO_QUEUE)}
+
+    @cached_property
+    def _all_pods(self) -> Occupancy | None:
+        if self.occupancy:
+            return self.occupancy
+        occupancy = Occupancy()
+        for pod in self.each(POD):
+            occupancy.add(pod)
+        if POD not in self.forbidden:
+            return occupancy
+        self.gaps["you may not list the pods of other namespaces, so who has the GPUs is left out"] = None
+        return None
+
+
+def _keep_node(node: Obj) -> Obj:
+    kept = NODES.keep(node)
+    return kept | {"status": kept["status"] | pick(node.get("status"), "capacity", "allocatable")}

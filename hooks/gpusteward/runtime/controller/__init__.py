@@ -1,0 +1,1 @@
+"""The long-running process: leader election, logs, metrics and health endpoints."""

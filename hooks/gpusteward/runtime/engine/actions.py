@@ -1,0 +1,92 @@
+"""What a decision can ask for. Actions are values: `plan` prints them, and the executor performs them in order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import ClassVar
+
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import Ref
+from gpusteward.runtime.kube.objects import Obj
+
+
+@dataclass(frozen=True)
+class Action:
+    """A failed action ends the decision, which is then made again from newer data.
+
+    `if_refused` is for a 4xx answer other than a conflict: what it returns takes the place of the remaining actions.
+    An `independent` action is one that no later action relies on, so they go ahead whatever becomes of it.
+    A `lane` holds the actions for one node. A failure ends its lane, and the lanes next to it go on.
+    """
+
+    verb: ClassVar[str]
+
+    target: Obj
+    why: str
+    _: KW_ONLY
+    # More for `plan` to show, such as a diff.
+    details: str = ""
+    independent: bool = False
+    lane: str = ""
+    if_refused: Callable[[ApiError], Sequence["Action"]] | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.verb} {Ref.of(self.target)}: {self.why}"
+
+
+@dataclass(frozen=True)
+class Require(Action):
+    """Changes nothing, but fails as a lost race unless the target is still as it was read."""
+
+    verb = "require"
+
+
+@dataclass(frozen=True)
+class Create(Action):
+    """Always strict: a field that the API server does not know is refused, not dropped."""
+
+    verb = "create"
+
+
+@dataclass(frozen=True)
+class Apply(Action):
+    """Server-side apply. A `metadata.uid` or `metadata.resourceVersion` in the target is a precondition."""
+
+    verb = "apply"
+
+
+@dataclass(frozen=True)
+class Patch(Action):
+    """A merge patch, which lands only if the target is still as it was read."""
+
+    verb = "patch"
+
+    changes: Obj
+    subresource: str = ""
+    # Asks for a short reply, for a target that was read as metadata only.
+    metadata_only: bool = False
+
+
+@dataclass(frozen=True)
+class Delete(Action):
+    """Deletes the target, never a successor of its name. With `orphan`, what it owns stays."""
+
+    verb = "delete"
+
+    orphan: bool = False
+
+
+@dataclass(frozen=True)
+class Evict(Action):
+    """Evicts the target pod, never a successor of its name. A disruption budget refuses with 429."""
+
+    verb = "evict"
+
+
+@dataclass(frozen=True)
+class Announce(Action):
+    """A Kubernetes Event about the target. Put it after the write that records the change, so that it comes once."""
+
+    verb = "announce"
+
+    reason: str
+    warning: bool = False

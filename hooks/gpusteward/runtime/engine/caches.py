@@ -1,0 +1,102 @@
+"""The engine's caches. One starts when its source is first read, and stops once nobody reads it any more."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from gpusteward.runtime.engine.view import View, load_live
+from gpusteward.runtime.kube.cache import Cache, Timing
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.store import Store, Waker
+
+# A rollout reads every pod only between its waves, and must not list a large cluster for each of them.
+_ROUNDS_FOR_A_SECOND_OF_LISTING = 6
+
+
+class Caches:
+    def __init__(
+        self, client: Client, timing: Timing, on_change: Callable[[Source, str], None], *, shares: bool = False
+    ) -> None:
+        """With `shares`, a fuller source stands in for those that name one."""
+        self._shares = shares
+        self.client = client
+        self._timing = timing
+        self._on_change = on_change
+        self._lock = threading.Lock()
+        self._caches: dict[Source, Cache] = {}
+        self._asked_for: set[Cache] = set()
+        self._idle_rounds: dict[Cache, int] = {}
+        self._stopped = False
+
+    def standing_in_for(self, source: Source) -> Source:
+        return source.fuller if self._shares and source.fuller else source
+
+    def of(self, source: Source) -> Cache:
+        source = self.standing_in_for(source)
+        with self._lock:
+            cache = self._caches.get(source)
+            if cache is None:
+                cache = self._caches[source] = Cache(
+                    self.client, source, self._timing, partial(self._on_change, source)
+                )
+                cache.start()
+                if self._stopped:
+                    cache.stop()
+            self._asked_for.add(cache)
+            return cache
+
+    def running(self) -> list[Cache]:
+        with self._lock:
+            return list(self._caches.values())
+
+    def remember_write(self, obj: Obj, metadata_only: bool) -> None:
+        for cache in self.running():
+            if cache.source.kind.name == obj["kind"] and (cache.source.metadata_only or not metadata_only):
+                cache.remember_write(obj)
+
+    def stop_unused(self, relied_on: set[Cache]) -> None:
+        """Stops those that no standing decision relies on, and that nobody has asked for since the last call.
+
+        One that was slow to list stays for more calls.
+        """
+        with self._lock:
+            idle = set(self._caches.values()) - relied_on - self._asked_for
+            rounds = {cache: self._idle_rounds.get(cache, 0) + 1 for cache in idle}
+            unused = {c for c in idle if rounds[c] > int(c.seconds_to_list) * _ROUNDS_FOR_A_SECOND_OF_LISTING}
+            self._idle_rounds = {cache: rounds[cache] for cache in idle - unused}
+            self._caches = {source: cache for source, cache in self._caches.items() if cache not in unused}
+            self._asked_for = set()
+        for cache in unused:
+            cache.stop()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+        for cache in self.running():
+            cache.stop()
+
+
+class CachedView(View):
+    def __init__(self, caches: Caches, waker: Waker) -> None:
+        super().__init__(waker)
+        self._caches = caches
+        self.read: set[Cache] = set()
+
+    def served_as(self, source: Source) -> Kind | None:
+        cache = self._cache(source)
+        cache.notify_of_relist(self._waker)
+        cache.current(self._waker)
+        return cache.served_as
+
+    def fetch(self, source: Source) -> list[Obj]:
+        return load_live(self._caches.client, source)[1]
+
+    def _store(self, source: Source) -> Store:
+        return self._cache(source).current(self._waker)
+
+    def _cache(self, source: Source) -> Cache:
+        self.read.add(cache := self._caches.of(source))
+        return cache

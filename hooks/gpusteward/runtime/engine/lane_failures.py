@@ -1,0 +1,98 @@
+"""What has gone wrong in a lane. The key's next decisions can read it, and the lane alone backs off."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from gpusteward.runtime.engine.actions import Action
+from gpusteward.runtime.engine.executor import Executor
+from gpusteward.runtime.kube.cache import Unreadable
+from gpusteward.runtime.kube.errors import ApiError, KubeError, NotLeading
+from gpusteward.runtime.kube.kinds import Ref
+
+# A lost race is ordinary. Only one that is lost again and again is worth a word.
+QUIET_RACES = 8
+SECONDS_AFTER_REFUSAL = 5
+_FIRST_RETRY = 0.05
+_LONGEST_RETRY = 60
+
+
+def is_lost_race(error: Exception) -> bool:
+    return isinstance(error, NotLeading) or (isinstance(error, ApiError) and error.code in (404, 409))
+
+
+@dataclass(frozen=True)
+class Setback:
+    # The API server's own words, where it gave any.
+    message: str
+    is_transient: bool
+    # The verb and target of the action that failed. None for a read.
+    action: tuple[str, Ref] | None
+    in_a_row: int
+    retry_at: datetime
+    is_quiet: bool = False
+
+    def is_of(self, action: Action) -> bool:
+        return self.action == (action.verb, Ref.of(action.target))
+
+
+class Setbacks:
+    """Those of one key, by lane."""
+
+    def __init__(self) -> None:
+        self._by_lane: dict[str, Setback] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_lane)
+
+    @property
+    def known(self) -> dict[str, Setback]:
+        return {lane: setback for lane, setback in self._by_lane.items() if not setback.is_quiet}
+
+    def perform(
+        self, executor: Executor, actions: Sequence[Action], unread: Mapping[str, Unreadable], now: datetime
+    ) -> None:
+        """Raises a failure outside the lanes, and a lost race: both call for a new decision."""
+        known = self.known
+        waiting = {lane: setback for lane, setback in known.items() if now < setback.retry_at}
+        due = list(_without(waiting, actions))
+        failures = executor.attempt(due, troubled=known)
+        for action, error in failures:
+            if not action.lane and not action.independent:
+                raise error
+
+        # A lane that has moved on to other actions has got past its setback.
+        skipped = {a.lane for a in actions if a.lane in waiting and waiting[a.lane].is_of(a)}
+        moved_on = {action.lane for action in due} - skipped
+        after = {lane: setback for lane, setback in waiting.items() if lane not in moved_on}
+        after |= {lane: self._next(lane, None, error, now) for lane, error in unread.items() if lane not in after}
+        after |= {a.lane: self._next(a.lane, a, error, now) for a, error in reversed(failures) if a.lane}
+        self._by_lane = after
+        for action, error in failures:
+            if not action.lane or after[action.lane].is_quiet:
+                raise error
+
+    def _next(self, lane: str, action: Action | None, error: KubeError | Unreadable, now: datetime) -> Setback:
+        in_a_row = self._by_lane[lane].in_a_row + 1 if lane in self._by_lane else 1
+        is_race = is_lost_race(error)
+        is_transient = is_race or error.is_transient
+        doubled = min(_FIRST_RETRY * 2.0 ** min(in_a_row - 1, 30), _LONGEST_RETRY)
+        wait = max(doubled, error.retry_after if is_transient else SECONDS_AFTER_REFUSAL)
+        return Setback(
+            error.message if isinstance(error, ApiError) else str(error),
+            is_transient,
+            (action.verb, Ref.of(action.target)) if action else None,
+            in_a_row,
+            now + timedelta(seconds=wait),
+            is_quiet=isinstance(error, NotLeading) or (is_race and in_a_row < QUIET_RACES),
+        )
+
+
+def _without(waiting: Mapping[str, Setback], actions: Sequence[Action]) -> Iterator[Action]:
+    """Leaves out each action that has just failed, and what relies on it."""
+    closed = set()
+    for action in actions:
+        if action.lane in waiting and waiting[action.lane].is_of(action):
+            closed |= set() if action.independent else {action.lane}
+        elif action.lane not in closed:
+            yield action

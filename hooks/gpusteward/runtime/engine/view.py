@@ -1,0 +1,145 @@
+"""What a decision may read. The engine notes each read, and decides again when its answer changes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+
+from gpusteward.runtime.engine.lane_failures import Setback
+from gpusteward.runtime.kube.cache import Unreadable
+from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.errors import ApiError, KubeError
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.object_index import Shelf
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.source import Index, Source, list_source
+from gpusteward.runtime.kube.store import Store, Waker
+
+__all__ = ["Snapshot", "Unreadable", "View"]
+
+
+def _nobody() -> None:
+    pass
+
+
+class View(ABC):
+    """Every read raises Unreadable when its source is stale or forbidden. An API that is not served reads as empty.
+
+    The objects are shared: never change one. Ask the narrowest question, since it is what you are woken for.
+    """
+
+    def __init__(self, waker: Waker = _nobody) -> None:
+        self._waker = waker
+        # What went wrong in the lanes of this key's earlier decisions.
+        self.setbacks: Mapping[str, Setback] = {}
+
+    def get(self, source: Source, key: str) -> Obj | None:
+        return self._store(source).get(key, self._waker)
+
+    def all(self, source: Source) -> list[Obj]:
+        return self._store(source).all(self._waker)
+
+    def select(self, source: Source, index: Index, group: str) -> list[Obj]:
+        return list(self.select_by_key(source, index, group).values())
+
+    def select_by_key(self, source: Source, index: Index, group: str) -> dict[str, Obj]:
+        return self._store(source).select(index, group, self._waker)
+
+    def count(self, source: Source, index: Index, group: str) -> int:
+        return self._store(source).count(index, group, self._waker)
+
+    def groups(self, source: Source, index: Index) -> list[str]:
+        """The groups that have a member."""
+        return self._store(source).groups(index, self._waker)
+
+    def each(self, source: Source) -> Iterator[Obj]:
+        """For one pass over very many. A snapshot of a cluster then holds only a page at a time."""
+        return iter(self.all(source))
+
+    def quietly(self) -> "View":
+        """The same, for reads whose changes are not worth a new decision."""
+        quiet = copy(self)
+        quiet._waker = _nobody
+        return quiet
+
+    @abstractmethod
+    def served_as(self, source: Source) -> Kind | None:
+        """The version in which the cluster serves the source, if any."""
+
+    @abstractmethod
+    def fetch(self, source: Source) -> list[Obj]:
+        """Asks the API server now. Nothing is cached or watched, so a change wakes nobody."""
+
+    @abstractmethod
+    def _store(self, source: Source) -> Store: ...
+
+
+Loaded = tuple[Kind | None, list[Obj]]
+
+
+class Snapshot(View):
+    """A view that reads each source once and never changes: for `plan`, for reports and for tests."""
+
+    def __init__(self, load: Callable[[Source], Loaded]) -> None:
+        super().__init__()
+        self._load = load
+        self._loaded: dict[Source, tuple[Kind | None, Store]] = {}
+
+    @classmethod
+    def of_objects(cls, objects: Iterable[Obj], not_served: Iterable[Kind] = ()) -> "Snapshot":
+        shelf, absent = Shelf(objects), set(not_served)
+
+        def load(source: Source) -> Loaded:
+            found = [source.keep(obj) for obj in shelf.find(source)]
+            return (None, []) if source.kind in absent else (source.kind, found)
+
+        return cls(load)
+
+    @classmethod
+    def of_cluster(cls, client: Client, *, is_hurried: bool = False) -> "Snapshot":
+        """`is_hurried` spends memory to save time, where a person waits."""
+        return _OfCluster(client, is_hurried)
+
+    @classmethod
+    def uncached(cls, view: View) -> "Snapshot":
+        """For a second look before a step that cannot be undone: each cache lags by a different amount."""
+        return cls(lambda source: (source.kind, view.fetch(source)))
+
+    def served_as(self, source: Source) -> Kind | None:
+        self._store(source)
+        return self._loaded[source][0]
+
+    def fetch(self, source: Source) -> list[Obj]:
+        return self.all(source)
+
+    def _store(self, source: Source) -> Store:
+        if source not in self._loaded:
+            kind, objects = self._load(source)
+            store = Store()
+            store.replace(objects, "0")
+            self._loaded[source] = kind, store
+        return self._loaded[source][1]
+
+
+class _OfCluster(Snapshot):
+    def __init__(self, client: Client, is_hurried: bool) -> None:
+        super().__init__(lambda source: load_live(client, source, is_hurried=is_hurried))
+        self._client = client
+
+    def each(self, source: Source) -> Iterator[Obj]:
+        where = {"labels": source.labels, "fields": source.fields}
+        try:
+            for page in self._client.pages(
+                source.kind, source.namespace, **where, metadata_only=False, is_consistent=False
+            ):
+                yield from map(source.keep, page.items)
+        except KubeError as error:
+            if not (isinstance(error, ApiError) and error.code == 404):
+                raise Unreadable(source, error) from error
+
+
+def load_live(client: Client, source: Source, *, is_hurried: bool = False) -> Loaded:
+    try:
+        listing = list_source(client, source, is_hurried=is_hurried)
+    except KubeError as error:
+        raise Unreadable(source, error) from error
+    return (listing.kind, listing.objects) if listing else (None, [])

@@ -1,0 +1,190 @@
+"""Runs one reconciler: takes a key, decides, performs, and arranges the next try."""
+
+import gc
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from gpusteward.runtime.engine.caches import CachedView, Caches
+from gpusteward.runtime.engine.executor import Executor
+from gpusteward.runtime.engine.lane_failures import QUIET_RACES, SECONDS_AFTER_REFUSAL, Setback, Setbacks, is_lost_race
+from gpusteward.runtime.engine.reconciler import Decision, Reconciler
+from gpusteward.runtime.kube.cache import Cache, Unreadable
+from gpusteward.runtime.kube.errors import KubeError
+from gpusteward.runtime.kube.workqueue import WorkQueue
+from gpusteward_render.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_IDLE_SECONDS = 5
+# A patient reconciler rests for so many times the CPU that a decision took beyond a cheap one's.
+_REST_FACTOR, _CHEAP_SECONDS, _LONGEST_REST = 15, 0.03, 5
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    is_transient: bool
+    is_lost_race: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Waker:
+    """Equal for the same key, so that a store holds it once however often it is read."""
+
+    queue: WorkQueue
+    key: str
+
+    def __call__(self) -> None:
+        self.queue.add(self.key)
+
+
+class Worker:
+    def __init__(self, reconciler: Reconciler, caches: Caches, executor: Executor) -> None:
+        self.reconciler = reconciler
+        self.queue = WorkQueue()
+        self.results: Counter[str] = Counter()
+        self.failures: dict[str, Failure] = {}
+        # The latest decision for each key that has something to say.
+        self.reports: dict[str, Decision] = {}
+        self._setbacks: dict[str, Setbacks] = {}
+        self._caches = caches
+        self._executor = executor
+        self._started_at: dict[str, float] = {}
+        self._deciding: dict[str, CachedView] = {}
+        # The caches that each key's latest decision read.
+        self._read: dict[str, frozenset[Cache]] = {}
+        # Most keys read the same, and share one set.
+        self._last_read: frozenset[Cache] = frozenset()
+        self.threads: set[threading.Thread] = set()
+        self._hiring = threading.Lock()
+
+    def start(self) -> None:
+        """One more thread, if there may be."""
+        with self._hiring:
+            if len(self.threads) < self.reconciler.threads:
+                patience = _IDLE_SECONDS if self.threads else None
+                thread = threading.Thread(target=self._work, args=(patience,), name=self.reconciler.name, daemon=True)
+                thread.start()
+                self.threads.add(thread)
+
+    def wake_all(self) -> None:
+        """Also forgets the keys that are gone."""
+        stores = (self._caches.of(source).store for source in self.reconciler.each)
+        keys = {key for store in stores for key in store.keys()} if self.reconciler.each else {""}  # noqa: SIM118
+        for key in self._read.copy().keys() - keys:
+            self._read.pop(key, None)
+        for key in sorted(keys):
+            self.queue.add(key)
+
+    def all_failures(self) -> list[Failure]:
+        lanes = (item for setbacks in self._setbacks.copy().values() for item in setbacks.known.items())
+        return [*self.failures.copy().values(), *(Failure(f"{lane}: {s.message}", s.is_transient) for lane, s in lanes)]
+
+    def relied_on(self) -> set[Cache]:
+        # In this order, since a decision that ends moves from the first to the second.
+        being_read = [cache for view in self._deciding.copy().values() for cache in view.read.copy()]
+        read = (cache for caches in self._read.copy().values() for cache in caches)
+        return {*map(self._caches.of, self.reconciler.each), *being_read, *read}
+
+    def longest_pass_seconds(self) -> float:
+        """How long the oldest decision still under way has taken."""
+        now = time.monotonic()
+        return now - min(self._started_at.copy().values(), default=now)
+
+    def _work(self, patience: float | None) -> None:
+        while (key := self.queue.take(patience)) is not None:
+            self._started_at[key], used = time.monotonic(), time.thread_time()
+            # So that a slow request holds no other key up.
+            if len(self._started_at) >= len(self.threads):
+                self.start()
+            try:
+                self._reconcile(key)
+            except Exception as error:
+                # Whatever one object does to us, the others go on.
+                self._fail(key, error)
+            else:
+                self.results["success"] += 1
+                self.failures.pop(key, None)
+                self.queue.forget_failures(key)
+            finally:
+                del self._started_at[key]
+                if (excess := time.thread_time() - used - _CHEAP_SECONDS) > 0:
+                    # A decision leaves cycles, and a costly one's hold lists of the whole fleet.
+                    gc.collect(1)
+                if self.reconciler.is_patient:
+                    self.queue.rest(min(_REST_FACTOR * excess, _LONGEST_REST))
+                self.queue.done(key)
+        with self._hiring:
+            self.threads.discard(threading.current_thread())
+
+    def _reconcile(self, key: str) -> None:
+        now = datetime.now(UTC)
+        view = self._deciding[key] = CachedView(self._caches, _Waker(self.queue, key))
+        setbacks = self._setbacks.get(key) or Setbacks()
+        view.setbacks = before = setbacks.known
+        try:
+            decision = self.reconciler.decide(view, key, now)
+        except Exception:
+            # The next try will probably get further, and should not have to list again.
+            view.read.update(self._read.get(key, ()))
+            raise
+        finally:
+            last = self._last_read
+            self._read[key] = self._last_read = last if last == view.read else frozenset(view.read)
+            del self._deciding[key]
+        self._report(key, decision)
+        if decision.again_at:
+            self.queue.add_after(key, max((decision.again_at - now).total_seconds(), 0.05))
+        try:
+            setbacks.perform(self._executor, decision.actions, decision.unread, now)
+        finally:
+            self._keep(key, setbacks, before)
+
+    def _keep(self, key: str, setbacks: Setbacks, before: Mapping[str, Setback]) -> None:
+        if setbacks:
+            self._setbacks[key] = setbacks
+        else:
+            self._setbacks.pop(key, None)
+        said, to_say = ({(lane, s.message) for lane, s in known.items()} for known in (before, setbacks.known))
+        for lane, message in sorted(to_say - said):
+            log.warning("%s: %s", lane, message)
+        if retries := [setback.retry_at for setback in setbacks.known.values()]:
+            self.queue.add_after(key, (min(retries) - datetime.now(UTC)).total_seconds())
+        # For the status, and so that another node gets the slot of one that is backing off.
+        if before != setbacks.known:
+            self.queue.add(key)
+
+    def _report(self, key: str, decision: Decision) -> None:
+        before = self.reports.get(key, Decision())
+        for level, old, new in (
+            (logging.ERROR, before.errors, decision.errors),
+            (logging.WARNING, before.warnings, decision.warnings),
+        ):
+            for message in new:
+                if message not in old:
+                    log.log(level, "%s", message)
+        if decision.errors or decision.warnings or decision.readings:
+            self.reports[key] = replace(decision, actions=())
+        else:
+            self.reports.pop(key, None)
+
+    def _fail(self, key: str, error: Exception) -> None:
+        lost_race = is_lost_race(error)
+        is_transient = lost_race or (isinstance(error, KubeError | Unreadable) and error.is_transient)
+        is_expected = isinstance(error, KubeError | Unreadable | InputError)
+        wait = error.retry_after if isinstance(error, KubeError | Unreadable) else 0
+        attempts = self.queue.retry(key, wait if is_transient else SECONDS_AFTER_REFUSAL)
+        message = str(error) if isinstance(error, KubeError | Unreadable) else f"{self.reconciler.name} {key}: {error}"
+        is_news = self.failures.get(key) != (
+            failure := Failure(message, is_transient, lost_race and attempts < QUIET_RACES)
+        )
+        self.failures[key] = failure
+        self.results["conflict" if lost_race else "error"] += 1
+        # A cache reports its own trouble, once rather than for every key.
+        if is_news and not failure.is_lost_race and not (isinstance(error, Unreadable) and error.is_logged):
+            log.warning("%s", message, exc_info=not is_expected)

@@ -1,0 +1,1 @@
+"""Talks to the API server: requests, watch caches, the work queue and leader election."""

@@ -1,0 +1,1 @@
+"""Reads a kubeconfig as kubectl does, and keeps its credentials fresh."""

@@ -1,0 +1,113 @@
+"""Reading Kubernetes objects, which are plain JSON everywhere in this package."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from gpusteward_render.documents import Obj
+
+__all__ = ["Obj"]
+
+ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+MIRROR = "kubernetes.io/config.mirror"
+REVISION_HASH = "controller-revision-hash"
+
+
+def dig(obj: Any, *path: str, default: Any = None) -> Any:
+    """The value at a path, or the default where a step is absent or null."""
+    for step in path:
+        if not isinstance(obj, dict):
+            return default
+        obj = obj.get(step)
+    return default if obj is None else obj
+
+
+def pick(obj: Obj | None, *fields: str) -> Obj:
+    return {field: obj[field] for field in fields if field in obj} if obj else {}
+
+
+def identity(obj: Obj) -> Obj:
+    """The least that a cache keeps of an object."""
+    fields = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
+    return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], *fields)}
+
+
+def name_of(obj: Obj) -> str:
+    name: str = obj["metadata"]["name"]
+    return name
+
+
+def uid_of(obj: Obj) -> str:
+    uid: str = obj["metadata"]["uid"]
+    return uid
+
+
+def version_of(obj: Obj) -> str:
+    version: str = obj["metadata"]["resourceVersion"]
+    return version
+
+
+def key_of(obj: Obj) -> str:
+    """`name`, or `namespace/name` for an object in a namespace."""
+    namespace = obj["metadata"].get("namespace")
+    return f"{namespace}/{name_of(obj)}" if namespace else name_of(obj)
+
+
+def kind_and_name(obj: Obj) -> str:
+    return f"{obj['kind']}/{name_of(obj)}"
+
+
+def labels_of(obj: Obj) -> dict[str, str]:
+    return obj["metadata"].get("labels") or {}
+
+
+def annotations_of(obj: Obj) -> dict[str, str]:
+    return obj["metadata"].get("annotations") or {}
+
+
+def is_deleting(obj: Obj) -> bool:
+    return bool(obj["metadata"].get("deletionTimestamp"))
+
+
+def is_finished(pod: Obj) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def containers_in(pod: Obj) -> list[Obj]:
+    return [*pod["spec"].get("containers", ()), *pod["spec"].get("initContainers", ())]
+
+
+def controller_kind(pod: Obj) -> str | None:
+    owners = dig(pod, "metadata", "ownerReferences", default=())
+    return next((owner["kind"] for owner in owners if owner.get("controller")), None)
+
+
+def is_workload(pod: Obj) -> bool:
+    """Whether evicting it would achieve anything: a DaemonSet's pod or a static one comes straight back."""
+    return not is_finished(pod) and controller_kind(pod) != "DaemonSet" and MIRROR not in annotations_of(pod)
+
+
+def is_made_by(obj: Obj, *programs: str) -> bool:
+    """Whether a writer of its spec has a name that starts so. It needs an object with its managedFields."""
+    entries = dig(obj, "metadata", "managedFields", default=())
+    return any(entry["manager"].startswith(programs) and "f:spec" in entry.get("fieldsV1", {}) for entry in entries)
+
+
+def has_labels(obj: Obj, wanted: dict[str, str]) -> bool:
+    return wanted.items() <= labels_of(obj).items()
+
+
+def condition_of(obj: Obj, condition_type: str) -> Obj | None:
+    conditions: list[Obj] = dig(obj, "status", "conditions", default=[])
+    return next((condition for condition in conditions if condition.get("type") == condition_type), None)
+
+
+def owner_reference(owner: Obj) -> Obj:
+    return pick(owner, "apiVersion", "kind") | pick(owner["metadata"], "name", "uid") | {"controller": True}
+
+
+def format_time(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def parse_time(text: str) -> datetime:
+    return datetime.fromisoformat(text)

@@ -1,0 +1,123 @@
+"""A Source names a set of objects, and the fields of them that are worth keeping in memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from gpusteward.runtime.kube.client import Client, Page
+from gpusteward.runtime.kube.errors import ApiError
+from gpusteward.runtime.kube.kinds import POD, Kind
+from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.packed import Packed
+from gpusteward.runtime.kube.selectors import parse_selector, selects
+
+MANY_PODS = 2000
+
+# Sorts an object into any number of groups. It must be hashable, and equal to itself from one call to the next.
+Index = Callable[[Obj], Iterable[str]]
+
+
+def without_managed_fields(obj: Obj) -> Obj:
+    return obj | {"metadata": {key: value for key, value in obj["metadata"].items() if key != "managedFields"}}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Equal sources share one cache, so `keep` must be a function defined once, not a lambda made on each call.
+
+    `labels` is a label selector, and `fields` has terms `path=value` or `path!=value`, joined by commas. `keep` must
+    leave apiVersion, kind and the name, namespace, uid and resourceVersion in place. A change to a field that it
+    drops wakes nobody.
+    """
+
+    kind: Kind
+    namespace: str | None = None
+    labels: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+    keep: Callable[[Obj], Obj] = without_managed_fields
+    older_versions: tuple[str, ...] = ()
+    # For a cache of very many.
+    pack: Callable[[Obj], Packed] | None = None
+    # One that has all that this one has. Where that one is cached anyway, it can stand in.
+    fuller: "Source | None" = None
+
+    def selects(self, obj: Obj) -> bool:
+        kind = Kind.of(obj)
+        fields = (term.split("=", 1) for term in self.fields.split(",") if term)
+        return (
+            (kind.group, kind.name) == (self.kind.group, self.kind.name)
+            and self.namespace in (None, obj["metadata"].get("namespace"))
+            and selects(_parsed(self.labels), obj)
+            and all(
+                (dig(obj, *path.removesuffix("!").split("."), default="") == value) != path.endswith("!")
+                for path, value in fields
+            )
+        )
+
+    def __str__(self) -> str:
+        group = f".{self.kind.group}" if self.kind.group else ""
+        return f"{self.kind.plural}{group}{f' in {self.namespace}' if self.namespace else ''}"
+
+
+_parsed = lru_cache(256)(parse_selector)
+
+
+@dataclass(frozen=True)
+class Listing:
+    kind: Kind
+    objects: list[Obj]
+    resource_version: str
+
+
+def list_source(
+    client: Client,
+    source: Source,
+    *,
+    was_absent: bool = False,
+    keep: Callable[[Obj], Any] | None = None,
+    is_hurried: bool = False,
+) -> Listing | None:
+    """Lists a source in the newest version that the cluster serves; None if it serves none.
+
+    `is_hurried` lets selected pods come in one reply, however large.
+    """
+    for kind in (source.kind, *(Kind(version, source.kind.name) for version in source.older_versions)):
+        objects: list[Obj] = []
+        try:
+            for page in _pages(client, kind, source, is_hurried):
+                objects.extend(map(keep or source.keep, page.items))
+        except ApiError as error:
+            if error.code != 404:
+                raise
+        else:
+            return Listing(kind, objects, page.metadata["resourceVersion"])
+    if not was_absent:
+        # A gateway that has lost its cluster answers 404 too, but to everything.
+        client.request("GET", "/version")
+    return None
+
+
+def _pages(client: Client, kind: Kind, source: Source, is_hurried: bool) -> Iterator[Page]:
+    pages = partial(
+        client.pages,
+        kind,
+        source.namespace,
+        labels=source.labels,
+        fields=source.fields,
+        metadata_only=source.metadata_only,
+    )
+    # To select pods, Kubernetes 1.30, and any on an old etcd, reads them all. Its cache is as true once it has
+    # reached this moment, but answers without pages.
+    may_come_at_once = source.fields.startswith("spec.nodeName=") or (is_hurried and (source.fields or source.labels))
+    if kind == POD and may_come_at_once:
+        count, now = client.census(POD, source.namespace)
+        try:
+            if count > MANY_PODS:
+                return iter(list(pages(not_older_than=now)))
+        except ApiError as error:
+            # There, only a pod's event moves the cache on, and none has come.
+            if error.code != 504:
+                raise
+    return pages()

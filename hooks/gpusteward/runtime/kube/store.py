@@ -1,0 +1,175 @@
+"""The objects of one source, with indexes, and who wants to hear when which of them changes."""
+
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import Any
+
+from gpusteward.runtime.kube.objects import Obj, key_of
+from gpusteward.runtime.kube.packed import Packed, version_and_uid
+from gpusteward.runtime.kube.source import Index
+
+Waker = Callable[[], None]
+Item = Obj | Packed
+
+_EVERYTHING = "everything"
+_FEW = 16
+
+
+class _Sets:
+    """Sets by name. Tiny ones are tuples and the others dicts, as a `set` takes up to four times as much."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[Any, tuple[Any, ...] | dict[Any, None]] = {}
+
+    def get(self, name: Hashable) -> Collection[Any]:
+        return self.by_name.get(name, ())
+
+    def add(self, name: Hashable, member: Hashable) -> None:
+        members = self.by_name.get(name, ())
+        if isinstance(members, dict):
+            members[member] = None
+        elif member not in members:
+            self.by_name[name] = (*members, member) if len(members) < _FEW else dict.fromkeys((*members, member))
+
+    def remove(self, name: Hashable, member: Hashable) -> None:
+        members = self.by_name.get(name, ())
+        if isinstance(members, dict):
+            members.pop(member, None)
+        else:
+            members = self.by_name[name] = tuple(other for other in members if other != member)
+        if not members:
+            del self.by_name[name]
+
+
+class Store:
+    """Each read takes a waker, which is called once, when the answer may have changed."""
+
+    def __init__(self, on_change: Callable[[str], None] = lambda key: None) -> None:
+        self._on_change = on_change
+        self._lock = threading.RLock()
+        self._items: dict[str, Item] = {}
+        self._indexes: dict[Index, _Sets] = {}
+        self._indexes_in_use: set[Index] = set()
+        self._wakers = _Sets()
+        self._position = 0
+
+    def keys(self) -> list[str]:
+        with self._lock:
+            return list(self._items)
+
+    def at_version(self, key: str, resource_version: str) -> Item | None:
+        with self._lock:
+            item = self._items.get(key)
+            return item if item and _version(item) == int(resource_version) else None
+
+    def get(self, key: str, waker: Waker) -> Obj | None:
+        with self._lock:
+            self._wakers.add(("object", key), waker)
+            return _whole(self._items[key]) if key in self._items else None
+
+    def all(self, waker: Waker) -> list[Obj]:
+        with self._lock:
+            self._wakers.add(_EVERYTHING, waker)
+            return [_whole(self._items[key]) for key in sorted(self._items)]
+
+    def select(self, index: Index, group: str, waker: Waker) -> dict[str, Obj]:
+        with self._lock:
+            self._wakers.add(("members", index, group), waker)
+            return {key: _whole(self._items[key]) for key in sorted(self._index(index).get(group))}
+
+    def count(self, index: Index, group: str, waker: Waker) -> int:
+        with self._lock:
+            self._wakers.add(("count", index, group), waker)
+            return len(self._index(index).get(group))
+
+    def groups(self, index: Index, waker: Waker) -> list[str]:
+        with self._lock:
+            self._wakers.add(("groups", index), waker)
+            return sorted(self._index(index).by_name)
+
+    def replace(self, items: Iterable[Item], resource_version: str) -> None:
+        """Takes a full list. An object that we wrote after the list was made stays."""
+        listed = {_key(item): item for item in items}
+        with self._lock:
+            # Time goes back when etcd is restored or the API is gone, and takes our writes with it.
+            went_back = int(resource_version) < self._position
+            for key in [*listed, *(key for key in self._items if key not in listed)]:
+                if went_back or not self._is_ahead(key, int(resource_version)):
+                    self._set(key, listed.get(key))
+            self._position = int(resource_version)
+
+    def observe(self, item: Item, *, deleted: bool) -> None:
+        """Takes a watch event."""
+        with self._lock:
+            if not self._is_ahead(_key(item), _version(item)):
+                self._set(_key(item), None if deleted else item)
+            self._position = _version(item)
+
+    def remember_write(self, item: Item) -> None:
+        """Takes the reply to our own write, so that the next decision does not wait for the watch to show it."""
+        with self._lock:
+            if _version(item) > self._position and not self._is_ahead(_key(item), _version(item)):
+                self._set(_key(item), item)
+
+    def sweep(self) -> None:
+        """Forgets all wakers, and the indexes unused since the last sweep. The caller then wakes every reader."""
+        with self._lock:
+            self._wakers = _Sets()
+            self._indexes = {index: self._indexes[index] for index in self._indexes_in_use}
+            self._indexes_in_use = set()
+
+    def _is_ahead(self, key: str, version: int) -> bool:
+        # What is at or before our position came from the server's own stream, which is always right.
+        held = _version(self._items[key]) if key in self._items else 0
+        return held > max(version, self._position)
+
+    def _index(self, index: Index) -> _Sets:
+        if index not in self._indexes:
+            groups = _Sets()
+            for key, item in self._items.items():
+                for group in index(_whole(item)):
+                    groups.add(group, key)
+            self._indexes[index] = groups
+        self._indexes_in_use.add(index)
+        return self._indexes[index]
+
+    def _set(self, key: str, new: Item | None) -> None:
+        old = self._items.get(key)
+        if new is None:
+            self._items.pop(key, None)
+        else:
+            self._items[key] = new
+        if old is new or _content(old) == _content(new):
+            return
+        topics: list[Hashable] = [_EVERYTHING, ("object", key)]
+        versions = [_whole(item) if item and self._indexes else None for item in (old, new)]
+        for index, groups in self._indexes.items():
+            before, after = (set(index(obj)) if obj else set() for obj in versions)
+            topics += [("members", index, group) for group in before | after]
+            for group in before ^ after:
+                (groups.add if group in after else groups.remove)(group, key)
+                topics.append(("count", index, group))
+                if len(groups.get(group)) == (group in after):
+                    topics.append(("groups", index))
+        for topic in topics:
+            for waker in self._wakers.by_name.pop(topic, ()):
+                waker()
+        self._on_change(key)
+
+
+def _whole(item: Item) -> Obj:
+    return item if isinstance(item, dict) else item.unpacked()
+
+
+def _key(item: Item) -> str:
+    return key_of(item) if isinstance(item, dict) else item.key
+
+
+def _version(item: Item) -> int:
+    return int(item["metadata"].get("resourceVersion", 0) if isinstance(item, dict) else version_and_uid(item)[0])
+
+
+def _content(item: Item | None) -> object:
+    if isinstance(item, dict):
+        return item | {"metadata": item["metadata"] | {"resourceVersion": None}}
+    return item and (version_and_uid(item)[1], item[2:])

@@ -1,0 +1,83 @@
+"""The machines: their boots and their GPUs' faults."""
+
+from itertools import count
+
+from gpusteward.runtime.kube.kinds import NODE, RESOURCE_SLICE, Ref
+from gpusteward.runtime.kube.objects import format_time
+from gpusteward_sandbox import gpus
+from tests.disruption.machine.objects import CONDITION, NVIDIA_NODES, new_node
+
+_TAINTS = {"wedged": gpus.WEDGED, "survivability": gpus.SURVIVABILITY, "xid taint": gpus.xid(119)}
+FAULTS = {"intel": ("wedged", "wedged", "survivability"), "nvidia": ("xid taint", "xid condition")}
+# No reset mends it.
+LOST = "xid 79"
+GPUS = (0, 1)
+
+
+class Hardware:
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self._serial = count()
+        # For each node, the faults by GPU. Each has a serial number, as one that returns is another fault.
+        self.faults = {}
+        self._down = set()
+        self._since = {}
+
+    def join(self, name):
+        self.faults[name] = {}
+        self._down.discard(name)
+        self._cluster.create(new_node(name, f"boot-{next(self._serial)}"))
+        self._cluster.create(_slice(name))
+        self._report(name)
+
+    def leave(self, name):
+        self._cluster.delete(Ref(RESOURCE_SLICE, gpus.slice_name(name)))
+        self._cluster.delete(Ref(NODE, name))
+
+    def go_down(self, name):
+        self._since |= {} if name in self._down else {name: format_time(self._cluster.time)}
+        self._down.add(name)
+        self._report(name)
+
+    def boot(self, name):
+        self._down.discard(name)
+        self._report(name, nodeInfo={"bootID": f"boot-{next(self._serial)}"})
+
+    def break_gpu(self, name, gpu, fault):
+        self.faults[name].setdefault(gpu, (fault, next(self._serial)))
+        self._report(name)
+
+    def heal(self, name, is_healed=lambda gpu, fault: True):
+        self.faults[name] = {gpu: found for gpu, found in self.faults[name].items() if not is_healed(gpu, found[0])}
+        self._report(name)
+
+    def reset(self, name, address):
+        """NVIDIA's DRA plugin keeps a taint until it restarts."""
+        self.heal(name, lambda gpu, fault: gpu == gpu_at(name, address) and fault not in ("xid taint", LOST))
+
+    def _report(self, name, **status):
+        faults = {gpu: fault for gpu, (fault, _) in self.faults[name].items()}
+        devices = [
+            device | ({"taints": [_TAINTS[faults[gpu]]]} if faults.get(gpu) in _TAINTS else {})
+            for gpu, device in enumerate(_slice(name)["spec"]["devices"])
+        ]
+        self._cluster.patch(Ref(RESOURCE_SLICE, gpus.slice_name(name)), {"spec": {"devices": devices}})
+        conditions = [{"type": "Ready", "status": str(name not in self._down)}]
+        conditions[0] |= {"lastTransitionTime": self._since[name]} if name in self._down else {}
+        if name in NVIDIA_NODES:
+            message = "".join(_xid_entry(name, gpu, fault) for gpu, fault in faults.items() if fault not in _TAINTS)
+            conditions.append({"type": CONDITION, "status": str(bool(message)), "message": message})
+        self._cluster.patch(Ref(NODE, name), {"status": {"conditions": conditions, **status}}, "status")
+
+
+def gpu_at(name, address):
+    return next((gpu for gpu in GPUS if address in (gpus.bdf_of(gpu), gpus.uuid_of(name, gpu))), None)
+
+
+def _slice(name):
+    return gpus.nvidia_slice(name) if name in NVIDIA_NODES else gpus.intel_slice(name)
+
+
+def _xid_entry(name, gpu, fault):
+    xid, action = (79, "RESTART_BM") if fault == LOST else (119, "COMPONENT_RESET")
+    return f"ErrorCode:{xid} PCI:{gpus.bdf_of(gpu)} GPU_UUID:{gpus.uuid_of(name, gpu)} Recommended Action={action};"

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.maintenance.operations import Operations
-
-
-@pytest.fixture
-def fleet(steward):
-    return Operations(steward)
