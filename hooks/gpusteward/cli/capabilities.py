@@ -11,12 +11,12 @@ from gpusteward.runtime.settings import Settings
 # Each of these packages has a `reconcilers.reconcilers(settings)`. A hook imports only those that it runs.
 _PACKAGES = {
     "labeling": ("labeling",),
-    "operands": ("operands", "upgrades", "history"),
+    "operands": ("operands", "driver_upgrade", "history"),
     "recovery": ("recovery", "history"),
     "capacity": ("capacity",),
-    "workloads": ("workloads",),
-    "nodesetup": ("nodesetup", "history"),
-    "maintenance": ("planned", "history"),
+    "workloads": ("workload_run",),
+    "nodesetup": ("node_setup", "history"),
+    "maintenance": ("planned_maintenance", "history"),
 }
 
 capabilities_argument = click.argument("capabilities", nargs=-1, type=click.Choice(list(_PACKAGES)))
@@ -27,5 +27,7 @@ def reconcilers_for(capabilities: Sequence[str], settings: Settings) -> list[Rec
     packages = [
         package for name in _PACKAGES if name in capabilities or not capabilities for package in _PACKAGES[name]
     ]
-    modules = (importlib.import_module(f"gpusteward.{package}.reconcilers") for package in dict.fromkeys(packages))
+    modules = (
+        importlib.import_module(f"gpusteward.controllers.{package}.reconcilers") for package in dict.fromkeys(packages)
+    )
     return [reconciler for module in modules for reconciler in module.reconcilers(settings)]
