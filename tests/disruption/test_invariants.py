@@ -7,10 +7,10 @@ import pytest
 from gpusteward.runtime.kube.kinds import NAMESPACE
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.sandbox import start_sandbox
-from tests.disruption.machine.api import MemoryApi
 from tests.disruption.machine.ladder import LadderMachine
 from tests.disruption.machine.machine import Machine
 from tests.disruption.machine.shared import SharedMachine
+from tests.support.memory import MemoryApi
 from tests.support.objects import NS, needs_dra
 
 # A set of runs that met none of one of these would prove little.

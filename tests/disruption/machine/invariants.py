@@ -41,10 +41,10 @@ from gpusteward_render.node_jobs import NODE_NAME, NODE_UID, PLAN_LABEL, PLANNED
 from gpusteward_render.setup_jobs import STEP
 from gpusteward_sandbox.gpus import DRA_PLUGIN
 from tests.controllers.recovery.fleet import is_ready
-from tests.disruption.machine.cluster import BEGINNING
 from tests.disruption.machine.hardware import gpu_at
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import ATTEMPTS, DRAINED_PACKAGE, NVIDIA_NODES, REVISION, VENDOR_OF
+from tests.support.memory import BEGINNING
 
 REPAIR, UPGRADE, SET_UP = RECOVERY_PLAN.name, CLUSTER_POLICY.name, NODE_SETUP.name
 PLANNED = PLANNED_MAINTENANCE.name

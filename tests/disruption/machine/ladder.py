@@ -5,10 +5,10 @@ from contextlib import suppress
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.runtime.kube.kinds import NODE
 from gpusteward.runtime.kube.objects import labels_of, name_of
-from tests.disruption.machine.api import MemoryApi
 from tests.disruption.machine.hardware import FAULTS, GPUS, LOST
 from tests.disruption.machine.machine import Crash, Machine
 from tests.disruption.machine.objects import EVERY_RUNG, NVIDIA_NODES
+from tests.support.memory import MemoryApi
 
 
 class LadderMachine(Machine):

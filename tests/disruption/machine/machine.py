@@ -22,13 +22,13 @@ from gpusteward.runtime.kube.kinds import (
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of, uid_of
 from gpusteward_render.node_jobs import NODE_NAME
 from tests.disruption.machine import at_rest, objects
-from tests.disruption.machine.api import MemoryApi
 from tests.disruption.machine.hardware import FAULTS, GPUS
 from tests.disruption.machine.invariants import workloads_on
 from tests.disruption.machine.kubernetes import JOB_NAME
 from tests.disruption.machine.objects import NODES, NVIDIA_NODES, VENDOR_OF
 from tests.disruption.machine.world import MOST_ROUNDS, World
 from tests.disruption.machine.writers import Outage
+from tests.support.memory import MemoryApi
 
 _CACHED = (CONFIG_MAP, JOB, NODE, NODE, POD, POD, RECOVERY_PLAN, RESOURCE_SLICE, NODE_SETUP, CONTROLLER_REVISION)
 _RULES, _WRITERS = {}, {}

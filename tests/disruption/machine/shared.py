@@ -4,9 +4,9 @@ from gpusteward.disruption.states import RETRY
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE, Ref
 from gpusteward.runtime.settings import Settings
 from tests.controllers.node_setup.builders import package
-from tests.disruption.machine.api import MemoryApi
 from tests.disruption.machine.machine import Machine
 from tests.disruption.rollout.scene import VERIFY, maintenance
+from tests.support.memory import MemoryApi
 
 
 class SharedMachine(Machine):

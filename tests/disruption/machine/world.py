@@ -14,13 +14,12 @@ from gpusteward.runtime.kube.objects import annotations_of, labels_of, name_of, 
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, REBOOT_REFUSED
 from tests.disruption.machine import at_rest
-from tests.disruption.machine.api import MemoryApi
-from tests.disruption.machine.cluster import Cluster
 from tests.disruption.machine.hardware import Hardware
 from tests.disruption.machine.invariants import PACKAGE, Invariants, remedy_of
 from tests.disruption.machine.kubernetes import Kubernetes
 from tests.disruption.machine.objects import NODES
 from tests.disruption.machine.writers import Connection, Writer
+from tests.support.memory import Cluster, MemoryApi
 from tests.support.objects import NS
 
 MOST_ROUNDS = 60

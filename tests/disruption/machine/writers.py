@@ -11,8 +11,7 @@ from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import EVENT, NODE, Kind, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, key_of, name_of
 from gpusteward_render.node_jobs import NODE_NAME
-from tests.disruption.machine.cluster import Caches, Moment
-from tests.support.memory import Workers
+from tests.support.memory import Caches, Moment, Workers
 
 
 @dataclass
