@@ -29,22 +29,29 @@ EventState = Literal[
     "waiting-approval", "missing-firmware", "blocked", "draining", "in-progress", "verifying", "succeeded", "failed"
 ]
 Id = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$")]
-# The API server's own check of a date-time lets more through than we can read.
-_MOMENT = r"^[1-9][0-9]{3}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$"
-Moment = Annotated[Timestamp, WithJsonSchema({"type": "string", "format": "date-time", "pattern": _MOMENT})]
+# The API server's own date-time check accepts values that Python cannot parse, so a pattern narrows it.
+_RFC_3339 = r"^[1-9][0-9]{3}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$"
+StrictTimestamp = Annotated[Timestamp, WithJsonSchema({"type": "string", "format": "date-time", "pattern": _RFC_3339})]
 HostFolder = Annotated[str, Field(max_length=255, pattern=r"^/[-_./A-Za-z0-9]*$")]
 
 
 class Selector(Model):
     recovery_type: RecoveryType | None = Field(
-        None, description="Only events on this rung. power-cycle and replace must be named."
+        None,
+        description="Matches only recovery events whose current repair step uses this remedy. A selector approves "
+        "power-cycle or replace only if this field names that remedy.",
     )
-    node_name: ObjectName | None = Field(None, description="Only events on this node.")
-    node_selector: Labels | None = Field(None, description="Only events on nodes with all these labels.")
+    node_name: ObjectName | None = Field(None, description="Matches only recovery events on the node with this name.")
+    node_selector: Labels | None = Field(
+        None, description="Matches only recovery events on nodes that have all of these labels."
+    )
 
 
 class Override(Model):
-    recovery_type: RecoveryType = Field(description="One of sbr, slot and amc, in place of another of the three.")
+    recovery_type: RecoveryType = Field(
+        description="The Intel reset to run instead of the suggested one: sbr, slot or amc. It can only replace "
+        "another of these three."
+    )
 
 
 class Approval(Model):
@@ -54,175 +61,318 @@ class Approval(Model):
         Rule("!has(self.recoveryType) || has(self.eventId)", "a selector has a recoveryType of its own"),
     )
 
-    id: Id | None = Field(None, description="Its name. A one-shot selector is spent for good under this name.")
-    event_id: Id | None = Field(None, description="Approves one Job for this event. It outranks any selector.")
-    recovery_type: RecoveryType | None = Field(None, description="Limits an eventId to this rung of its ladder.")
-    selector: Selector | None = Field(
-        None, description="Approves one Job for each event that is open when it first matches. {} matches all."
+    id: Id | None = Field(
+        None,
+        description="Name of the approval. A selector that is not persistent can be used only once under one name. "
+        "To use it again, give it a new id.",
     )
-    override: Override | None = Field(None, description="Runs another reset than the suggested one.")
-    persistent: bool = Field(False, description="Makes a selector a standing approval, for future events too.")
-    consumed: bool = Field(False, description="Switches the approval off. gpusteward never sets it.")
-    expires_at: Moment | None = Field(None, description="No Job starts on this approval after this time.")
-    comment: str | None = Field(None, max_length=1024, description="Why it was given. It is copied to the Job.")
+    event_id: Id | None = Field(
+        None,
+        description="Approves one repair Job for the recovery event with this id (see status.events). Takes "
+        "precedence over any selector.",
+    )
+    recovery_type: RecoveryType | None = Field(
+        None,
+        description="With eventId: the approval applies only while the event's current repair step uses this remedy.",
+    )
+    selector: Selector | None = Field(
+        None,
+        description="Approves one repair Job for each matching recovery event that is open when the selector first "
+        "matches. Later events are covered only with persistent. {} matches all events.",
+    )
+    override: Override | None = Field(None, description="Runs a different Intel reset than the suggested one.")
+    persistent: bool = Field(
+        False,
+        description="Makes the selector a standing approval, which also covers future recovery events and retries.",
+    )
+    consumed: bool = Field(
+        False,
+        description="Set to true to disable the approval. gpusteward never sets this field; status.approvals shows "
+        "which approvals were used.",
+    )
+    expires_at: StrictTimestamp | None = Field(
+        None, description="When the approval expires. After this time it starts no repair Job."
+    )
+    comment: str | None = Field(
+        None,
+        max_length=1024,
+        description="Why the approval was given, such as a ticket number. Copied to the repair Job.",
+    )
 
 
 class XpuSmi(Model):
-    image: ImageReference | None = Field(None, description="An image with xpu-smi on its PATH. No Job runs without.")
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls it.")
+    image: ImageReference | None = Field(
+        None, description="An image that has xpu-smi on its PATH. Without it, no Intel reset or reflash Job runs."
+    )
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the xpu-smi image.")
 
 
 class NvidiaSmi(Model):
     image: ImageReference = Field(
-        BUSYBOX, description="An image with a shell and its usual tools. nvidia-smi comes from the driver root."
+        BUSYBOX,
+        description="Image of the GPU reset Job. It needs only a shell and the usual tools, because nvidia-smi is "
+        "run from the driver's root directory on the node.",
     )
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls it.")
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the GPU reset Job's image.")
     driver_root: HostFolder | None = Field(
-        None, description="Where the driver is on the host. By default the Job finds that out on each node."
+        None, description="The NVIDIA driver's root directory on the host. If unset, the Job detects it on each node."
     )
 
 
 class ContainerSource(Model):
-    name: ImageReference = Field(description="An image with cp, and with the file in /fwupdate.")
+    name: ImageReference = Field(description="An image that has the cp command, and the firmware file in /fwupdate.")
 
 
 class FirmwareSource(Model):
-    container_source: ContainerSource | None = Field(None, description="An image. It is used if both are set.")
+    container_source: ContainerSource | None = Field(
+        None, description="Takes the firmware file from a container image. Takes precedence over volumeSource."
+    )
     volume_source: NameReference | None = Field(
-        None, description="A PersistentVolumeClaim in the operand namespace, with the file at its root."
+        None, description="Takes the firmware file from the root of a PersistentVolumeClaim in the operand namespace."
     )
 
 
 class Firmware(Model):
-    source: FirmwareSource = Field(description="Where the file is.")
-    file: str = Field(max_length=255, pattern=r"^[A-Za-z0-9_][-+_.A-Za-z0-9]*$", description="Its name, with no path.")
+    source: FirmwareSource = Field(description="Where to find the firmware file: in an image or on a volume.")
+    file: str = Field(
+        max_length=255,
+        pattern=r"^[A-Za-z0-9_][-+_.A-Za-z0-9]*$",
+        description="Name of the firmware file, without a directory.",
+    )
 
 
 class Drain(Model):
-    enable: bool = Field(True, description="Evict the node's pods before a reset. Claims are waited for either way.")
-    timeout_seconds: Seconds = Field(300, description="After this long the try is given up, with no reset.")
-    namespaces_to_skip: list[DnsLabel] = Field([], max_length=64, description="Their pods are left running.")
+    enable: bool = Field(
+        True,
+        description="Evict the node's pods before a repair. Even if false, the repair waits until no ResourceClaim "
+        "uses the GPU.",
+    )
+    timeout_seconds: Seconds = Field(
+        300,
+        description="How long the drain may take. After that the attempt is abandoned, and the remedy does not run.",
+    )
+    namespaces_to_skip: list[DnsLabel] = Field(
+        [], max_length=64, description="Pods in these namespaces are not evicted."
+    )
 
 
 class Timeouts(Model):
-    reset_seconds: Seconds = Field(300, description="Deadline of a reset Job.")
-    reflash_seconds: Seconds = Field(600, description="Deadline of a reflash Job.")
-    clear_seconds: Seconds = Field(180, description="How long the fault may still show once that Job has completed.")
-    verify_seconds: Seconds = Field(300, description="Deadline of the verify Job.")
-    stack_seconds: Seconds = Field(900, description="How long the operands and the GPUs may take to come back.")
-    action_seconds: Seconds = Field(600, description="Deadline of a Job of powerCycle or replace.")
+    reset_seconds: Seconds = Field(300, description="How long a GPU reset Job may run.")
+    reflash_seconds: Seconds = Field(600, description="How long a firmware reflash Job may run.")
+    clear_seconds: Seconds = Field(
+        180,
+        description="How long the fault may still be reported after the repair Job has completed. After that the "
+        "attempt fails.",
+    )
+    verify_seconds: Seconds = Field(300, description="How long the verify Job may run.")
+    stack_seconds: Seconds = Field(
+        900,
+        description="How long to wait after a repair for the node's operands (driver, plugins and so on) to be "
+        "ready and its GPUs to be offered again.",
+    )
+    action_seconds: Seconds = Field(600, description="How long a powerCycle or replace Job may run.")
 
 
 class NodeCondition(Model):
-    type: str = Field(min_length=1, max_length=316, description="Type of the condition, such as SysLogsXIDError.")
-    status: Literal["True", "False"] = Field("True", description="The status that means a fault.")
+    type: str = Field(min_length=1, max_length=316, description="Type of the Node condition, such as SysLogsXIDError.")
+    status: Literal["True", "False"] = Field(
+        "True", description="The status of the Node condition that indicates a fault."
+    )
 
 
 class MissingGpus(Model):
-    enable: bool = Field(False, description="Open an event for a node that offers fewer GPUs than it has.")
-    grace_seconds: Seconds = Field(600, description="How long that must have lasted.")
+    enable: bool = Field(False, description="Open a recovery event for a node that offers fewer GPUs than it has.")
+    grace_seconds: Seconds = Field(600, description="How long GPUs must be missing before a recovery event is opened.")
 
 
 class AttemptCap(Model):
-    attempts: int = Field(3, ge=1, le=50, description="After this many Jobs on a node, only an eventId starts another.")
-    period_seconds: Seconds = Field(86400, description="How long a Job counts.")
+    attempts: int = Field(
+        3,
+        ge=1,
+        le=50,
+        description="After this many repair Jobs on one node within periodSeconds, a selector isolates the node "
+        "instead of repairing it. An approval with an eventId can still start a Job.",
+    )
+    period_seconds: Seconds = Field(86400, description="The period over which a node's repair Jobs are counted.")
 
 
 class Breaker(Model):
-    enable: bool = Field(True, description="Hold standing approvals while much of the fleet has a fault.")
-    threshold: CountOrPercent = Field("50%", description="It trips at this many faulty nodes, or this share.")
-    min_nodes: int = Field(5, ge=1, description="It never trips with fewer faulty nodes than this.")
+    enable: bool = Field(
+        True, description="Suspend standing approvals and quarantines while many of the plan's nodes have a fault."
+    )
+    threshold: CountOrPercent = Field(
+        "50%",
+        description="The circuit breaker trips when this many of the plan's GPU nodes have a fault: a count or a "
+        "percentage.",
+    )
+    min_nodes: int = Field(
+        5, ge=1, description="The circuit breaker never trips while fewer nodes than this have a fault."
+    )
 
 
 class Quarantine(Model):
-    enable: bool = Field(False, description="Cordon a faulty node at once, with no approval and no eviction.")
-    max_nodes: CountOrPercent = Field("5%", description="No node is quarantined while recovery holds this many.")
+    enable: bool = Field(
+        False, description="Cordon a node as soon as it has a fault. This needs no approval and evicts no pod."
+    )
+    max_nodes: CountOrPercent = Field(
+        "5%",
+        description="No further node is quarantined while recovery has this many nodes out of service: a count or a "
+        "percentage.",
+    )
 
 
 class Reboot(RebootProgram):
-    enable: bool = Field(False, description="Put a reboot on the ladder.")
+    enable: bool = Field(False, description="Allow a reboot as a repair step. Each reboot still needs an approval.")
 
 
 class SecretKey(Model):
-    name: ObjectName = Field(description="A Secret in the operand namespace.")
-    key: str = Field(min_length=1, max_length=253, description="One of its keys.")
+    name: ObjectName = Field(description="Name of a Secret in the operand namespace.")
+    key: str = Field(min_length=1, max_length=253, description="The key in the Secret that holds the value.")
 
 
 class ValueFrom(Model):
-    secret_key_ref: SecretKey = Field(description="Where the value is.")
+    secret_key_ref: SecretKey = Field(description="The Secret and key that hold the variable's value.")
 
 
 class ActionVariable(Model):
     cel_rules = (Rule("!(has(self.value) && has(self.valueFrom))", "a variable has a value or a valueFrom"),)
 
-    name: str = Field(min_length=1, max_length=253, pattern=r"^[^=]+$", description="Name of the variable.")
-    value: str | None = Field(None, description="Its value.")
-    value_from: ValueFrom | None = Field(None, description="A Secret that has its value.")
+    name: str = Field(min_length=1, max_length=253, pattern=r"^[^=]+$", description="Name of the environment variable.")
+    value: str | None = Field(None, description="Value of the environment variable. Cannot be combined with valueFrom.")
+    value_from: ValueFrom | None = Field(
+        None, description="Reads the variable's value from a Secret. Cannot be combined with value."
+    )
 
 
 class EnvFrom(Model):
-    secret_ref: NameReference = Field(description="A Secret in the operand namespace. Each key becomes a variable.")
+    secret_ref: NameReference = Field(
+        description="A Secret in the operand namespace. Each of its keys becomes an environment variable."
+    )
 
 
 class Action(Model):
-    """A Job of the user's, which runs on another node than the one that it is about."""
+    """A Job that the user supplies. It acts on the faulty node, but runs on another one."""
 
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls its image.")
-    command: list[str] = Field([], max_length=64, description="Replaces the image's entry point.")
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the Job's image.")
+    command: list[str] = Field(
+        [], max_length=64, description="The command that the Job runs. If empty, the image's entrypoint runs."
+    )
     env: list[ActionVariable] = Field(
-        [], max_length=64, description="Added to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF and GPU_UUID."
+        [],
+        max_length=64,
+        description="Environment variables for the Job, in addition to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF "
+        "and GPU_UUID.",
     )
-    env_from: list[EnvFrom] = Field([], max_length=16, description="Further variables.")
+    env_from: list[EnvFrom] = Field(
+        [], max_length=16, description="Secrets whose keys become environment variables of the Job."
+    )
     service_account_name: ObjectName | None = Field(
-        None, description="An account in the operand namespace, as for a cloud's identity. The pod gets its token."
+        None,
+        description="A ServiceAccount in the operand namespace for the Job, for example one with a cloud identity. "
+        "Its token is mounted in the pod.",
     )
-    node_selector: Labels = Field({}, description="Where it may run, such as the nodes that reach the BMCs.")
+    node_selector: Labels = Field(
+        {},
+        description="Labels of the nodes on which the Job may run, such as those that can reach the BMCs. It never "
+        "runs on the faulty node.",
+    )
 
 
 class PowerCycle(Action):
-    image: ImageReference = Field(description="Its image.")
-    timeout_seconds: Seconds = Field(1200, description="How long the node may then take to be Ready in a new boot.")
+    image: ImageReference = Field(description="Image of the Job that power-cycles the node.")
+    timeout_seconds: Seconds = Field(
+        1200, description="How long after the Job the node may take to boot and become Ready."
+    )
 
 
 class RemediationTemplate(Model):
     api_version: str = Field(
-        max_length=320, pattern=r"^[a-z0-9][-.a-z0-9]*/[a-z0-9]+$", description="The template's group and version."
+        max_length=320,
+        pattern=r"^[a-z0-9][-.a-z0-9]*/[a-z0-9]+$",
+        description="API group and version of the remediation template.",
     )
-    kind: str = Field(max_length=63, pattern=r"^[A-Z][A-Za-z0-9]*Template$", description="Its kind.")
-    namespace: DnsLabel = Field(description="Its namespace, where the remediation is made too.")
-    name: ObjectName = Field(description="Its name.")
+    kind: str = Field(
+        max_length=63,
+        pattern=r"^[A-Z][A-Za-z0-9]*Template$",
+        description="Kind of the remediation template. It must end in Template.",
+    )
+    namespace: DnsLabel = Field(
+        description="Namespace of the remediation template. The remediation object is created there too."
+    )
+    name: ObjectName = Field(description="Name of the remediation template.")
 
 
 class Replace(Action):
     cel_rules = (Rule("has(self.image) != has(self.remediationTemplate)", "replace has an image or a template"),)
 
-    image: ImageReference | None = Field(None, description="The image of a Job that orders a replacement.")
-    remediation_template: RemediationTemplate | None = Field(
-        None, description="In place of a Job: a template of a remediator that follows medik8s' contract."
+    image: ImageReference | None = Field(
+        None, description="Image of a Job that requests the node's replacement. Set either this or remediationTemplate."
     )
-    timeout_seconds: Seconds = Field(86400, description="How long the Node may then take to go, or to boot anew.")
+    remediation_template: RemediationTemplate | None = Field(
+        None,
+        description="A medik8s-style remediation template. gpusteward creates a remediation object from it instead "
+        "of running a Job. Set either this or image.",
+    )
+    timeout_seconds: Seconds = Field(
+        86400,
+        description="How long to wait, once the replacement is requested, for the Node to be deleted or to boot again.",
+    )
 
 
-Code = Annotated[int, Field(ge=0, le=99999)]
-Word = Annotated[str, Field(min_length=1, max_length=316)]
+ErrorCode = Annotated[int, Field(ge=0, le=99999)]
+ConditionText = Annotated[str, Field(min_length=1, max_length=316)]
 
 
 class Match(Model):
-    xids: list[Code] = Field([], max_length=256, description="Faults with one of these XIDs,")
-    sxids: list[Code] = Field([], max_length=256, description="or one of these SXids,")
-    reasons: list[Word] = Field([], max_length=64, description="or one of these reasons. None of the three is any.")
-    sources: list[Word] = Field([], max_length=32, description="Only faults from one of these, as an event shows them.")
+    xids: list[ErrorCode] = Field(
+        [],
+        max_length=256,
+        description="Matches faults with one of these NVIDIA XID codes. A fault needs to match only one of xids, "
+        "sxids and reasons.",
+    )
+    sxids: list[ErrorCode] = Field(
+        [],
+        max_length=256,
+        description="Matches faults with one of these NVSwitch SXid codes. A fault needs to match only one of xids, "
+        "sxids and reasons.",
+    )
+    reasons: list[ConditionText] = Field(
+        [],
+        max_length=64,
+        description="Matches faults with one of these reasons, such as gpu-lost. If xids, sxids and reasons are all "
+        "empty, any fault matches.",
+    )
+    sources: list[ConditionText] = Field(
+        [],
+        max_length=32,
+        description="Limits the rule to faults from one of these sources, spelled as in status.events[].sources. "
+        "Empty means any source.",
+    )
 
 
 class RemedyRule(Model):
-    match: Match = Field(default_factory=Match, description="The faults that it is for.")
-    steps: list[RecoveryType] = Field([], max_length=8, description="The ladder. Empty calls a person.")
-    ignore: bool = Field(False, description="Open no event, whatever the steps.")
+    match: Match = Field(default_factory=Match, description="The faults that this rule applies to.")
+    steps: list[RecoveryType] = Field(
+        [],
+        max_length=8,
+        description="The remedies to try, in escalation order. Empty means that the fault needs manual action.",
+    )
+    ignore: bool = Field(
+        False, description="Ignore matching faults: no recovery event is opened, and steps has no effect."
+    )
 
 
 class Repeats(Model):
-    faults: int = Field(3, ge=2, le=10, description="With this many faults, a machine stays isolated for a person.")
-    within_seconds: int = Field(604800, ge=1, le=90 * 86400, description="How long a fault counts.")
+    faults: int = Field(
+        3,
+        ge=2,
+        le=10,
+        description="A machine that has had this many faults within withinSeconds stays cordoned and needs manual "
+        "action.",
+    )
+    within_seconds: int = Field(
+        604800, ge=1, le=90 * 86400, description="The period over which a machine's faults are counted."
+    )
 
 
 _NVIDIA = "(has(self.vendor) && self.vendor == 'nvidia')"
@@ -244,127 +394,244 @@ class GPURecoveryPlanSpec(Model):
         ),
     )
 
-    vendor: Literal["intel", "nvidia"] = Field("intel", description="Whose GPUs the plan looks after.")
+    vendor: Literal["intel", "nvidia"] = Field("intel", description="The vendor of the GPUs that this plan covers.")
     device_id: Annotated[str, Field(pattern=r"^0x[0-9a-fA-F]{4}$")] | None = Field(
-        None, description="PCI device ID of the Intel GPUs, such as 0xe211."
+        None,
+        description="PCI device ID of the Intel GPUs that this plan covers, such as 0xe211. Required for Intel plans.",
     )
-    node_selector: Labels = Field({}, description="Labels of its nodes. Empty selects every node.")
+    node_selector: Labels = Field(
+        {}, description="Labels of the nodes that this plan covers. Empty selects every node."
+    )
     node_conditions: list[NodeCondition] = Field(
-        [], max_length=32, description="Node conditions that report GPU faults. NVIDIA plans always read our agent's."
+        [],
+        max_length=32,
+        description="Node conditions through which another monitor reports GPU faults. NVIDIA plans always read the "
+        "conditions of gpusteward's node agent as well.",
     )
-    missing_gpus: MissingGpus = Field(default_factory=MissingGpus, description="Faults that need no monitor.")
+    missing_gpus: MissingGpus = Field(
+        default_factory=MissingGpus,
+        description="Treats a node that offers fewer GPUs than it has as faulty. This needs no health monitor. "
+        "NVIDIA only.",
+    )
     default_reset_type: ResetType = Field("sbr", description="The reset that is suggested for a wedged Intel GPU.")
-    xpu_smi: XpuSmi = Field(default_factory=XpuSmi, description="The tool that resets and flashes Intel GPUs.")
-    nvidia_smi: NvidiaSmi = Field(default_factory=NvidiaSmi, description="The tool that resets NVIDIA GPUs.")
-    firmware: Firmware | None = Field(None, description="What a reflash writes.")
-    quarantine: Quarantine = Field(default_factory=Quarantine, description="Keeps new work off a faulty node.")
-    reboot: Reboot = Field(default_factory=Reboot, description="The rung above a reset.")
-    power_cycle: PowerCycle | None = Field(None, description="The rung above a reboot: a call to a BMC or a cloud.")
-    replace: Replace | None = Field(None, description="The last rung.")
+    xpu_smi: XpuSmi = Field(
+        default_factory=XpuSmi, description="Settings for xpu-smi, the tool that resets and reflashes Intel GPUs."
+    )
+    nvidia_smi: NvidiaSmi = Field(
+        default_factory=NvidiaSmi, description="Settings for the Job that resets NVIDIA GPUs with nvidia-smi."
+    )
+    firmware: Firmware | None = Field(None, description="The firmware that the reflash remedy writes to an Intel GPU.")
+    quarantine: Quarantine = Field(
+        default_factory=Quarantine,
+        description="Cordons a faulty node before any repair is approved, so that no new pod is scheduled on it.",
+    )
+    reboot: Reboot = Field(
+        default_factory=Reboot, description="The reboot remedy. By default it is the repair step after a GPU reset."
+    )
+    power_cycle: PowerCycle | None = Field(
+        None,
+        description="The power-cycle remedy: your own Job, which calls a BMC or a cloud API. By default it is the "
+        "repair step after a reboot. If unset, the step is skipped.",
+    )
+    replace: Replace | None = Field(
+        None,
+        description="The replace remedy: your own Job or remediation template, which replaces the node. By default "
+        "it is the last repair step. If unset, the step is skipped.",
+    )
     remedies: list[RemedyRule] = Field(
-        [], max_length=64, description="The first that matches a fault outranks the vendor's advice."
+        [],
+        max_length=64,
+        description="Rules that choose the repair steps for a fault. The first rule that matches takes precedence "
+        "over the vendor's recommendation.",
     )
-    repeats: Repeats | None = Field(None, description="Stops a machine that fails again and again from returning.")
+    repeats: Repeats | None = Field(
+        None,
+        description="Keeps a machine out of service if it has faults again and again. If unset, there is no such "
+        "limit.",
+    )
     not_ready_seconds: Seconds = Field(
-        600, description="A faulty node that is not Ready for this long skips the rungs that need its kubelet."
+        600,
+        description="Once a faulty node has been NotReady for this long, the repair steps that need its kubelet are "
+        "skipped. That leaves power-cycle and replace.",
     )
-    host_root: HostFolder = Field("/", description="The host's root file system, for gpu-reset and reboot.")
-    verify: Verify | None = Field(None, description="A Job that must pass before the node returns to service.")
-    image_pull_secrets: list[NameReference] = Field([], max_length=16, description="In the operand namespace.")
-    tolerations: list[Toleration] = Field([], max_length=64, description="For the Jobs, beside one for every taint.")
-    drain: Drain = Field(default_factory=Drain, description="How a node is emptied.")
-    timeouts: Timeouts = Field(default_factory=Timeouts, description="How long each step may take.")
+    host_root: HostFolder = Field(
+        "/", description="Path of the host's root file system, which gpu-reset and reboot Jobs mount."
+    )
+    verify: Verify | None = Field(
+        None, description="A Job that must succeed on the repaired node before the node returns to service."
+    )
+    image_pull_secrets: list[NameReference] = Field(
+        [], max_length=16, description="Image pull Secrets for the plan's Jobs. They must be in the operand namespace."
+    )
+    tolerations: list[Toleration] = Field(
+        [],
+        max_length=64,
+        description="Tolerations for the plan's Jobs, in addition to the built-in one that tolerates every taint.",
+    )
+    drain: Drain = Field(default_factory=Drain, description="How a node is drained before a repair.")
+    timeouts: Timeouts = Field(default_factory=Timeouts, description="Time limits for the stages of a repair attempt.")
     max_retries: int = Field(
-        3, ge=0, le=20, description="Further tries after a failure. Past them, only a new eventId approval helps."
+        3,
+        ge=0,
+        le=20,
+        description="How many times a failed repair step is retried. After that, only a new approval with an "
+        "eventId starts another attempt.",
     )
     max_unavailable: CountOrPercent = Field(
-        1, description="No repair starts while recovery, under any plan, has this many nodes, beside those that wait."
+        1,
+        description="No repair starts while this many nodes are out of service for recovery, counted over all "
+        "plans: a count, or a percentage of this plan's nodes, rounded up. Quarantined nodes that are "
+        "only waiting do not count.",
     )
     max_unavailable_percent: int | None = Field(
-        None, ge=0, le=100, description="A second limit, as a share of the plan's nodes. The lower of the two holds."
+        None,
+        ge=0,
+        le=100,
+        description="A second limit like maxUnavailable, as a percentage of the plan's nodes. The lower of the two "
+        "applies.",
     )
-    attempt_cap: AttemptCap = Field(default_factory=AttemptCap, description="Stops a node from being reset for ever.")
-    breaker: Breaker = Field(default_factory=Breaker, description="Many faults at once are rarely the hardware's.")
-    maintenance_windows: list[Window] = Field([], max_length=32, description="When Jobs may start. Empty is always.")
-    paused: bool = Field(False, description="Start nothing and withdraw drains. Running Jobs finish.")
-    dry_run: bool = Field(False, description="Say what would be done, and touch no node.")
-    approvals: list[Approval] = Field([], max_length=1000, description="Nothing is evicted or run without one.")
+    attempt_cap: AttemptCap = Field(
+        default_factory=AttemptCap,
+        description="Limits the repair Jobs on one node in a period, so that the node is not reset endlessly.",
+    )
+    breaker: Breaker = Field(
+        default_factory=Breaker,
+        description="A circuit breaker that suspends automatic recovery when many nodes have a fault at once, "
+        "because the cause is then rarely the hardware.",
+    )
+    maintenance_windows: list[Window] = Field(
+        [],
+        max_length=32,
+        description="Repair Jobs start only inside one of these time windows. Empty means at any time.",
+    )
+    paused: bool = Field(
+        False,
+        description="Pause the plan: no repair starts, and drains in progress are cancelled. Jobs that are already "
+        "running finish.",
+    )
+    dry_run: bool = Field(False, description="Report in the status what would be done, without changing any node.")
+    approvals: list[Approval] = Field(
+        [],
+        max_length=1000,
+        description="Approvals of repairs. Without an approval, no pod is evicted and no remedy runs.",
+    )
 
 
 class EventType(Model):
-    type: RecoveryType = Field(description="The recovery that runs.")
-    suggested_type: RecoveryType | None = Field(None, description="The one that an override replaced.")
-    next: RecoveryType | None = Field(None, description="The rung that follows if it does not help.")
+    type: RecoveryType = Field(description="The remedy of the current repair step.")
+    suggested_type: RecoveryType | None = Field(
+        None, description="The remedy that was suggested, if an approval's override replaced it."
+    )
+    next: RecoveryType | None = Field(
+        None, description="The remedy that recovery escalates to if the current one does not fix the fault."
+    )
 
 
 class Event(Model):
-    id: str = Field(description="Stands for one fault on one node, and is never used again.")
-    node_name: str = Field(description="The node.")
+    id: str = Field(
+        description="Identifies this recovery event: one fault on one node. An id is never reused. Approvals refer "
+        "to it as eventId."
+    )
+    node_name: str = Field(description="Name of the node that has the fault.")
     gpu_bdf: str | None = Field(None, alias="gpuBDF", description="PCI address of the GPU, if known.")
     gpu_uuid: str | None = Field(None, alias="gpuUUID", description="UUID of the GPU, if known.")
     gpu_serial: str | None = Field(None, description="Serial number of the GPU, if known.")
     reason: str = Field(description="The fault, such as gpu-wedged or xid-48.")
-    note: str | None = Field(None, description="What the fault means, or what its reporter said.")
-    sources: list[str] = Field([], description="`device taint`, `report`, or the type of a Node condition.")
-    recovery_type: EventType | None = Field(None, description="Its rung. Absent if the plan has no remedy.")
-    ladder: list[RecoveryType] = Field([], description="All the rungs that the plan has for the fault.")
-    quarantined: bool | None = Field(None, description="Under quarantine.enable, whether its node is out of service.")
-    state: EventState = Field(description="How far its recovery is.")
-    state_message: str = Field(description="Why.")
-    needs_person: bool | None = Field(
-        None, description="Whether it is beyond what selectors may approve, or its Job cannot start."
+    note: str | None = Field(None, description="What the fault means, or the message of whoever reported it.")
+    sources: list[str] = Field(
+        [],
+        description="Where the fault was reported: `device taint`, `report` (by a person), or the type of a Node "
+        "condition.",
     )
-    approval_id: str | None = Field(None, description="The approval that it goes by.")
-    job_name: str | None = Field(None, description="The Job of its latest remedy.")
-    past_jobs: list[str] = Field([], description="Its other Jobs, which are kept while the event lasts.")
-    retry_count: int | None = Field(None, description="How many tries have failed.")
+    recovery_type: EventType | None = Field(
+        None, description="The event's current repair step. Absent if the plan has no remedy for the fault."
+    )
+    ladder: list[RecoveryType] = Field(
+        [], description="All the repair steps that the plan has for this fault, in escalation order."
+    )
+    quarantined: bool | None = Field(
+        None, description="Whether the node is out of service. Set only with spec.quarantine.enable."
+    )
+    state: EventState = Field(description="How far the recovery has progressed.")
+    state_message: str = Field(description="Why the recovery event is in its current state.")
+    needs_person: bool | None = Field(
+        None,
+        description="True if the recovery event needs manual action: no selector may approve another attempt, or "
+        "the repair Job cannot start.",
+    )
+    approval_id: str | None = Field(None, description="The id of the approval that covers this recovery event.")
+    job_name: str | None = Field(None, description="Name of the event's most recent repair Job.")
+    past_jobs: list[str] = Field(
+        [], description="Names of the event's other Jobs. They are kept for as long as the event is listed."
+    )
+    retry_count: int | None = Field(None, description="How many repair attempts have failed.")
     detected_at: Timestamp = Field(description="When the fault was first seen.")
-    last_updated: Timestamp = Field(description="When the state last changed.")
+    last_updated: Timestamp = Field(description="When the event's state last changed.")
 
 
 class ClosedEvent(Model):
-    id: str = Field(description="The event.")
-    node_name: str = Field(description="Its node.")
+    id: str = Field(description="The id of the recovery event.")
+    node_name: str = Field(description="Name of the node that had the fault.")
     gpu_bdf: str | None = Field(None, alias="gpuBDF", description="PCI address of the GPU, if known.")
     gpu_uuid: str | None = Field(None, alias="gpuUUID", description="UUID of the GPU, if known.")
     gpu_serial: str | None = Field(None, description="Serial number of the GPU, if known.")
-    reason: str = Field(description="The fault.")
-    outcome: Literal["cleared", "superseded", "dropped"] = Field(description="How it ended.")
-    message: str = Field(description="Why.")
+    reason: str = Field(description="The fault, such as gpu-wedged or xid-48.")
+    outcome: Literal["cleared", "superseded", "dropped"] = Field(
+        description="cleared: the fault went away. superseded: it became a different fault, which has its own "
+        "recovery event. dropped: the node is gone, or the plan no longer covers it."
+    )
+    message: str = Field(description="Why the recovery event was closed.")
     detected_at: Timestamp = Field(description="When the fault was first seen.")
-    closed_at: Timestamp = Field(description="When the event was closed.")
+    closed_at: Timestamp = Field(description="When the recovery event was closed.")
 
 
 class ApprovalStatus(Model):
-    id: str = Field(description="The approval's id, or one made from its content.")
-    key: str = Field(description="Identifies it in the ledger and on Jobs.")
+    id: str = Field(description="The approval's id. If the approval has none, an id derived from its content.")
+    key: str = Field(description="The key under which the approval is recorded in the ledger and on Jobs.")
     state: Literal["unmatched", "active", "spent", "lapsed", "expired", "revoked"] = Field(
-        description="Lapsed means that its events ended with no Job."
+        description="State of the approval. spent means that a Job has used it. lapsed means that its recovery "
+        "events ended before any Job ran."
     )
-    job_name: str | None = Field(None, description="The latest Job that it was spent on.")
+    job_name: str | None = Field(None, description="Name of the most recent repair Job that used this approval.")
 
 
 class GPURecoveryPlanStatus(Status):
     state: Literal["idle", "active", "error"] | None = Field(
-        None, description="error while an event has failed or lacks firmware, and active while any other is open."
+        None,
+        description="error while a recovery event has failed or lacks firmware, active while any other event is "
+        "open, and otherwise idle.",
     )
-    open_events: int | None = Field(None, description="Events that have not succeeded.")
-    awaiting_approval: int | None = Field(None, description="Events in waiting-approval.")
-    events: list[Event] = Field([], max_length=MAX_EVENTS, description="Open events, and those of late that succeeded.")
+    open_events: int | None = Field(None, description="The number of recovery events that have not succeeded.")
+    awaiting_approval: int | None = Field(
+        None, description="The number of recovery events in the state waiting-approval."
+    )
+    events: list[Event] = Field(
+        [],
+        max_length=MAX_EVENTS,
+        description="Recovery events that are open or have recently succeeded. Each is one fault with its repair "
+        "attempts.",
+    )
     closed_events: list[ClosedEvent] = Field(
-        [], max_length=MAX_CLOSED_EVENTS, description="The latest that ended in another way than a repair."
+        [], max_length=MAX_CLOSED_EVENTS, description="The most recent recovery events that ended without a repair."
     )
-    omitted_events: int | None = Field(None, description="Faults that get an event only once there is room.")
-    approvals: list[ApprovalStatus] = Field([], description="What has become of each approval.")
-    messages: list[str] = Field([], max_length=MAX_MESSAGES, description="The latest changes, oldest first.")
-    omitted_messages: int | None = Field(None, description="How many older messages were dropped.")
+    omitted_events: int | None = Field(
+        None,
+        description="The number of faults that do not fit in status.events. Each gets its recovery event once there "
+        "is room.",
+    )
+    approvals: list[ApprovalStatus] = Field([], description="The state of each approval.")
+    messages: list[str] = Field(
+        [], max_length=MAX_MESSAGES, description="A log of the plan's most recent changes, oldest first."
+    )
+    omitted_messages: int | None = Field(None, description="How many older entries were dropped from status.messages.")
 
 
 DEFINITION = Definition(
     kind="GPURecoveryPlan",
     plural="gpurecoveryplans",
     short_names=("gsrp",),
-    description="Lists broken GPUs, quarantines their nodes, and runs the repairs that are approved.",
+    description="Lists GPU faults as recovery events, can quarantine the faulty nodes, and runs the repairs "
+    "that are approved.",
     spec=GPURecoveryPlanSpec,
     status=GPURecoveryPlanStatus,
     columns=(

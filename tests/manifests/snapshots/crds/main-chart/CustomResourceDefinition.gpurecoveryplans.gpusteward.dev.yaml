@@ -47,7 +47,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Lists broken GPUs, quarantines their nodes, and runs the repairs that are approved.
+        description: Lists GPU faults as recovery events, can quarantine the faulty nodes, and runs the repairs that are approved.
         type: object
         properties:
           apiVersion:
@@ -64,17 +64,17 @@ spec:
             type: object
             properties:
               vendor:
-                description: 'Whose GPUs the plan looks after. Default: "intel".'
+                description: 'The vendor of the GPUs that this plan covers. Default: "intel".'
                 type: string
                 enum:
                 - intel
                 - nvidia
               deviceId:
-                description: PCI device ID of the Intel GPUs, such as 0xe211.
+                description: PCI device ID of the Intel GPUs that this plan covers, such as 0xe211. Required for Intel plans.
                 type: string
                 pattern: ^0x[0-9a-fA-F]{4}$
               nodeSelector:
-                description: Labels of its nodes. Empty selects every node.
+                description: Labels of the nodes that this plan covers. Empty selects every node.
                 type: object
                 additionalProperties:
                   type: string
@@ -83,18 +83,19 @@ spec:
                 maxProperties: 64
                 nullable: true
               nodeConditions:
-                description: Node conditions that report GPU faults. NVIDIA plans always read our agent's.
+                description: Node conditions through which another monitor reports GPU faults. NVIDIA plans always read the
+                  conditions of gpusteward's node agent as well.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: Type of the condition, such as SysLogsXIDError.
+                      description: Type of the Node condition, such as SysLogsXIDError.
                       type: string
                       maxLength: 316
                       minLength: 1
                     status:
-                      description: 'The status that means a fault. Default: "True".'
+                      description: 'The status of the Node condition that indicates a fault. Default: "True".'
                       type: string
                       enum:
                       - 'True'
@@ -103,14 +104,15 @@ spec:
                   - type
                 maxItems: 32
               missingGpus:
-                description: Faults that need no monitor.
+                description: Treats a node that offers fewer GPUs than it has as faulty. This needs no health monitor. NVIDIA
+                  only.
                 type: object
                 properties:
                   enable:
-                    description: 'Open an event for a node that offers fewer GPUs than it has. Default: false.'
+                    description: 'Open a recovery event for a node that offers fewer GPUs than it has. Default: false.'
                     type: boolean
                   graceSeconds:
-                    description: 'How long that must have lasted. Default: 600.'
+                    description: 'How long GPUs must be missing before a recovery event is opened. Default: 600.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
@@ -123,16 +125,16 @@ spec:
                 - slot
                 - amc
               xpuSmi:
-                description: The tool that resets and flashes Intel GPUs.
+                description: Settings for xpu-smi, the tool that resets and reflashes Intel GPUs.
                 type: object
                 properties:
                   image:
-                    description: An image with xpu-smi on its PATH. No Job runs without.
+                    description: An image that has xpu-smi on its PATH. Without it, no Intel reset or reflash Job runs.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the xpu-smi image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
@@ -140,49 +142,49 @@ spec:
                     - Never
                 nullable: true
               nvidiaSmi:
-                description: The tool that resets NVIDIA GPUs.
+                description: Settings for the Job that resets NVIDIA GPUs with nvidia-smi.
                 type: object
                 properties:
                   image:
-                    description: 'An image with a shell and its usual tools. nvidia-smi comes from the driver root. Default:
-                      "docker.io/library/busybox:1.37.0".'
+                    description: 'Image of the GPU reset Job. It needs only a shell and the usual tools, because nvidia-smi
+                      is run from the driver''s root directory on the node. Default: "docker.io/library/busybox:1.37.0".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the GPU reset Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   driverRoot:
-                    description: Where the driver is on the host. By default the Job finds that out on each node.
+                    description: The NVIDIA driver's root directory on the host. If unset, the Job detects it on each node.
                     type: string
                     maxLength: 255
                     pattern: ^/[-_./A-Za-z0-9]*$
                 nullable: true
               firmware:
-                description: What a reflash writes.
+                description: The firmware that the reflash remedy writes to an Intel GPU.
                 type: object
                 properties:
                   source:
-                    description: Where the file is.
+                    description: 'Where to find the firmware file: in an image or on a volume.'
                     type: object
                     properties:
                       containerSource:
-                        description: An image. It is used if both are set.
+                        description: Takes the firmware file from a container image. Takes precedence over volumeSource.
                         type: object
                         properties:
                           name:
-                            description: An image with cp, and with the file in /fwupdate.
+                            description: An image that has the cp command, and the firmware file in /fwupdate.
                             type: string
                             maxLength: 512
                             pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                         required:
                         - name
                       volumeSource:
-                        description: A PersistentVolumeClaim in the operand namespace, with the file at its root.
+                        description: Takes the firmware file from the root of a PersistentVolumeClaim in the operand namespace.
                         type: object
                         properties:
                           name:
@@ -194,7 +196,7 @@ spec:
                         - name
                     nullable: true
                   file:
-                    description: Its name, with no path.
+                    description: Name of the firmware file, without a directory.
                     type: string
                     maxLength: 255
                     pattern: ^[A-Za-z0-9_][-+_.A-Za-z0-9]*$
@@ -202,14 +204,16 @@ spec:
                 - source
                 - file
               quarantine:
-                description: Keeps new work off a faulty node.
+                description: Cordons a faulty node before any repair is approved, so that no new pod is scheduled on it.
                 type: object
                 properties:
                   enable:
-                    description: 'Cordon a faulty node at once, with no approval and no eviction. Default: false.'
+                    description: 'Cordon a node as soon as it has a fault. This needs no approval and evicts no pod. Default:
+                      false.'
                     type: boolean
                   maxNodes:
-                    description: 'No node is quarantined while recovery holds this many. Default: "5%".'
+                    description: 'No further node is quarantined while recovery has this many nodes out of service: a count
+                      or a percentage. Default: "5%".'
                     anyOf:
                     - type: integer
                     - type: string
@@ -217,7 +221,7 @@ spec:
                     x-kubernetes-int-or-string: true
                 nullable: true
               reboot:
-                description: The rung above a reset.
+                description: The reboot remedy. By default it is the repair step after a GPU reset.
                 type: object
                 properties:
                   timeoutSeconds:
@@ -251,56 +255,58 @@ spec:
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   enable:
-                    description: 'Put a reboot on the ladder. Default: false.'
+                    description: 'Allow a reboot as a repair step. Each reboot still needs an approval. Default: false.'
                     type: boolean
                 nullable: true
               powerCycle:
-                description: 'The rung above a reboot: a call to a BMC or a cloud.'
+                description: 'The power-cycle remedy: your own Job, which calls a BMC or a cloud API. By default it is the
+                  repair step after a reboot. If unset, the step is skipped.'
                 type: object
                 properties:
                   pullPolicy:
-                    description: 'When the kubelet pulls its image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: Replaces the image's entry point.
+                    description: The command that the Job runs. If empty, the image's entrypoint runs.
                     type: array
                     items:
                       type: string
                     maxItems: 64
                   env:
-                    description: Added to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF and GPU_UUID.
+                    description: Environment variables for the Job, in addition to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF
+                      and GPU_UUID.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable. Cannot be combined with valueFrom.
                           type: string
                         valueFrom:
-                          description: A Secret that has its value.
+                          description: Reads the variable's value from a Secret. Cannot be combined with value.
                           type: object
                           properties:
                             secretKeyRef:
-                              description: Where the value is.
+                              description: The Secret and key that hold the variable's value.
                               type: object
                               properties:
                                 name:
-                                  description: A Secret in the operand namespace.
+                                  description: Name of a Secret in the operand namespace.
                                   type: string
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                                 key:
-                                  description: One of its keys.
+                                  description: The key in the Secret that holds the value.
                                   type: string
                                   maxLength: 253
                                   minLength: 1
@@ -316,13 +322,13 @@ spec:
                         rule: '!(has(self.value) && has(self.valueFrom))'
                     maxItems: 64
                   envFrom:
-                    description: Further variables.
+                    description: Secrets whose keys become environment variables of the Job.
                     type: array
                     items:
                       type: object
                       properties:
                         secretRef:
-                          description: A Secret in the operand namespace. Each key becomes a variable.
+                          description: A Secret in the operand namespace. Each of its keys becomes an environment variable.
                           type: object
                           properties:
                             name:
@@ -336,12 +342,14 @@ spec:
                       - secretRef
                     maxItems: 16
                   serviceAccountName:
-                    description: An account in the operand namespace, as for a cloud's identity. The pod gets its token.
+                    description: A ServiceAccount in the operand namespace for the Job, for example one with a cloud identity.
+                      Its token is mounted in the pod.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   nodeSelector:
-                    description: Where it may run, such as the nodes that reach the BMCs.
+                    description: Labels of the nodes on which the Job may run, such as those that can reach the BMCs. It never
+                      runs on the faulty node.
                     type: object
                     additionalProperties:
                       type: string
@@ -350,64 +358,66 @@ spec:
                     maxProperties: 64
                     nullable: true
                   image:
-                    description: Its image.
+                    description: Image of the Job that power-cycles the node.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   timeoutSeconds:
-                    description: 'How long the node may then take to be Ready in a new boot. Default: 1200.'
+                    description: 'How long after the Job the node may take to boot and become Ready. Default: 1200.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                 required:
                 - image
               replace:
-                description: The last rung.
+                description: 'The replace remedy: your own Job or remediation template, which replaces the node. By default
+                  it is the last repair step. If unset, the step is skipped.'
                 type: object
                 properties:
                   pullPolicy:
-                    description: 'When the kubelet pulls its image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: Replaces the image's entry point.
+                    description: The command that the Job runs. If empty, the image's entrypoint runs.
                     type: array
                     items:
                       type: string
                     maxItems: 64
                   env:
-                    description: Added to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF and GPU_UUID.
+                    description: Environment variables for the Job, in addition to NODE_NAME, PROVIDER_ID, GPU_SERIALS, GPU_BDF
+                      and GPU_UUID.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable. Cannot be combined with valueFrom.
                           type: string
                         valueFrom:
-                          description: A Secret that has its value.
+                          description: Reads the variable's value from a Secret. Cannot be combined with value.
                           type: object
                           properties:
                             secretKeyRef:
-                              description: Where the value is.
+                              description: The Secret and key that hold the variable's value.
                               type: object
                               properties:
                                 name:
-                                  description: A Secret in the operand namespace.
+                                  description: Name of a Secret in the operand namespace.
                                   type: string
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                                 key:
-                                  description: One of its keys.
+                                  description: The key in the Secret that holds the value.
                                   type: string
                                   maxLength: 253
                                   minLength: 1
@@ -423,13 +433,13 @@ spec:
                         rule: '!(has(self.value) && has(self.valueFrom))'
                     maxItems: 64
                   envFrom:
-                    description: Further variables.
+                    description: Secrets whose keys become environment variables of the Job.
                     type: array
                     items:
                       type: object
                       properties:
                         secretRef:
-                          description: A Secret in the operand namespace. Each key becomes a variable.
+                          description: A Secret in the operand namespace. Each of its keys becomes an environment variable.
                           type: object
                           properties:
                             name:
@@ -443,12 +453,14 @@ spec:
                       - secretRef
                     maxItems: 16
                   serviceAccountName:
-                    description: An account in the operand namespace, as for a cloud's identity. The pod gets its token.
+                    description: A ServiceAccount in the operand namespace for the Job, for example one with a cloud identity.
+                      Its token is mounted in the pod.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   nodeSelector:
-                    description: Where it may run, such as the nodes that reach the BMCs.
+                    description: Labels of the nodes on which the Job may run, such as those that can reach the BMCs. It never
+                      runs on the faulty node.
                     type: object
                     additionalProperties:
                       type: string
@@ -457,31 +469,32 @@ spec:
                     maxProperties: 64
                     nullable: true
                   image:
-                    description: The image of a Job that orders a replacement.
+                    description: Image of a Job that requests the node's replacement. Set either this or remediationTemplate.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   remediationTemplate:
-                    description: 'In place of a Job: a template of a remediator that follows medik8s'' contract.'
+                    description: A medik8s-style remediation template. gpusteward creates a remediation object from it instead
+                      of running a Job. Set either this or image.
                     type: object
                     properties:
                       apiVersion:
-                        description: The template's group and version.
+                        description: API group and version of the remediation template.
                         type: string
                         maxLength: 320
                         pattern: ^[a-z0-9][-.a-z0-9]*/[a-z0-9]+$
                       kind:
-                        description: Its kind.
+                        description: Kind of the remediation template. It must end in Template.
                         type: string
                         maxLength: 63
                         pattern: ^[A-Z][A-Za-z0-9]*Template$
                       namespace:
-                        description: Its namespace, where the remediation is made too.
+                        description: Namespace of the remediation template. The remediation object is created there too.
                         type: string
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       name:
-                        description: Its name.
+                        description: Name of the remediation template.
                         type: string
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -491,7 +504,8 @@ spec:
                     - namespace
                     - name
                   timeoutSeconds:
-                    description: 'How long the Node may then take to go, or to boot anew. Default: 86400.'
+                    description: 'How long to wait, once the replacement is requested, for the Node to be deleted or to boot
+                      again. Default: 86400.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
@@ -500,17 +514,19 @@ spec:
                   rule: has(self.image) != has(self.remediationTemplate)
                 nullable: true
               remedies:
-                description: The first that matches a fault outranks the vendor's advice.
+                description: Rules that choose the repair steps for a fault. The first rule that matches takes precedence
+                  over the vendor's recommendation.
                 type: array
                 items:
                   type: object
                   properties:
                     match:
-                      description: The faults that it is for.
+                      description: The faults that this rule applies to.
                       type: object
                       properties:
                         xids:
-                          description: Faults with one of these XIDs,
+                          description: Matches faults with one of these NVIDIA XID codes. A fault needs to match only one
+                            of xids, sxids and reasons.
                           type: array
                           items:
                             type: integer
@@ -518,7 +534,8 @@ spec:
                             minimum: 0
                           maxItems: 256
                         sxids:
-                          description: or one of these SXids,
+                          description: Matches faults with one of these NVSwitch SXid codes. A fault needs to match only one
+                            of xids, sxids and reasons.
                           type: array
                           items:
                             type: integer
@@ -526,7 +543,8 @@ spec:
                             minimum: 0
                           maxItems: 256
                         reasons:
-                          description: or one of these reasons. None of the three is any.
+                          description: Matches faults with one of these reasons, such as gpu-lost. If xids, sxids and reasons
+                            are all empty, any fault matches.
                           type: array
                           items:
                             type: string
@@ -534,7 +552,8 @@ spec:
                             minLength: 1
                           maxItems: 64
                         sources:
-                          description: Only faults from one of these, as an event shows them.
+                          description: Limits the rule to faults from one of these sources, spelled as in status.events[].sources.
+                            Empty means any source.
                           type: array
                           items:
                             type: string
@@ -543,7 +562,7 @@ spec:
                           maxItems: 32
                       nullable: true
                     steps:
-                      description: The ladder. Empty calls a person.
+                      description: The remedies to try, in escalation order. Empty means that the fault needs manual action.
                       type: array
                       items:
                         type: string
@@ -558,37 +577,39 @@ spec:
                         - replace
                       maxItems: 8
                     ignore:
-                      description: 'Open no event, whatever the steps. Default: false.'
+                      description: 'Ignore matching faults: no recovery event is opened, and steps has no effect. Default:
+                        false.'
                       type: boolean
                 maxItems: 64
               repeats:
-                description: Stops a machine that fails again and again from returning.
+                description: Keeps a machine out of service if it has faults again and again. If unset, there is no such limit.
                 type: object
                 properties:
                   faults:
-                    description: 'With this many faults, a machine stays isolated for a person. Default: 3.'
+                    description: 'A machine that has had this many faults within withinSeconds stays cordoned and needs manual
+                      action. Default: 3.'
                     type: integer
                     maximum: 10
                     minimum: 2
                   withinSeconds:
-                    description: 'How long a fault counts. Default: 604800.'
+                    description: 'The period over which a machine''s faults are counted. Default: 604800.'
                     type: integer
                     maximum: 7776000
                     minimum: 1
                 nullable: true
               notReadySeconds:
-                description: 'A faulty node that is not Ready for this long skips the rungs that need its kubelet. Default:
-                  600.'
+                description: 'Once a faulty node has been NotReady for this long, the repair steps that need its kubelet are
+                  skipped. That leaves power-cycle and replace. Default: 600.'
                 type: integer
                 maximum: 2592000
                 minimum: 1
               hostRoot:
-                description: 'The host''s root file system, for gpu-reset and reboot. Default: "/".'
+                description: 'Path of the host''s root file system, which gpu-reset and reboot Jobs mount. Default: "/".'
                 type: string
                 maxLength: 255
                 pattern: ^/[-_./A-Za-z0-9]*$
               verify:
-                description: A Job that must pass before the node returns to service.
+                description: A Job that must succeed on the repaired node before the node returns to service.
                 type: object
                 properties:
                   image:
@@ -663,7 +684,7 @@ spec:
                 required:
                 - image
               imagePullSecrets:
-                description: In the operand namespace.
+                description: Image pull Secrets for the plan's Jobs. They must be in the operand namespace.
                 type: array
                 items:
                   type: object
@@ -677,7 +698,7 @@ spec:
                   - name
                 maxItems: 16
               tolerations:
-                description: For the Jobs, beside one for every taint.
+                description: Tolerations for the plan's Jobs, in addition to the built-in one that tolerates every taint.
                 type: array
                 items:
                   type: object
@@ -707,19 +728,21 @@ spec:
                       type: integer
                 maxItems: 64
               drain:
-                description: How a node is emptied.
+                description: How a node is drained before a repair.
                 type: object
                 properties:
                   enable:
-                    description: 'Evict the node''s pods before a reset. Claims are waited for either way. Default: true.'
+                    description: 'Evict the node''s pods before a repair. Even if false, the repair waits until no ResourceClaim
+                      uses the GPU. Default: true.'
                     type: boolean
                   timeoutSeconds:
-                    description: 'After this long the try is given up, with no reset. Default: 300.'
+                    description: 'How long the drain may take. After that the attempt is abandoned, and the remedy does not
+                      run. Default: 300.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   namespacesToSkip:
-                    description: Their pods are left running.
+                    description: Pods in these namespaces are not evicted.
                     type: array
                     items:
                       type: string
@@ -728,94 +751,103 @@ spec:
                     maxItems: 64
                 nullable: true
               timeouts:
-                description: How long each step may take.
+                description: Time limits for the stages of a repair attempt.
                 type: object
                 properties:
                   resetSeconds:
-                    description: 'Deadline of a reset Job. Default: 300.'
+                    description: 'How long a GPU reset Job may run. Default: 300.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   reflashSeconds:
-                    description: 'Deadline of a reflash Job. Default: 600.'
+                    description: 'How long a firmware reflash Job may run. Default: 600.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   clearSeconds:
-                    description: 'How long the fault may still show once that Job has completed. Default: 180.'
+                    description: 'How long the fault may still be reported after the repair Job has completed. After that
+                      the attempt fails. Default: 180.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   verifySeconds:
-                    description: 'Deadline of the verify Job. Default: 300.'
+                    description: 'How long the verify Job may run. Default: 300.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   stackSeconds:
-                    description: 'How long the operands and the GPUs may take to come back. Default: 900.'
+                    description: 'How long to wait after a repair for the node''s operands (driver, plugins and so on) to
+                      be ready and its GPUs to be offered again. Default: 900.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   actionSeconds:
-                    description: 'Deadline of a Job of powerCycle or replace. Default: 600.'
+                    description: 'How long a powerCycle or replace Job may run. Default: 600.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                 nullable: true
               maxRetries:
-                description: 'Further tries after a failure. Past them, only a new eventId approval helps. Default: 3.'
+                description: 'How many times a failed repair step is retried. After that, only a new approval with an eventId
+                  starts another attempt. Default: 3.'
                 type: integer
                 maximum: 20
                 minimum: 0
               maxUnavailable:
-                description: 'No repair starts while recovery, under any plan, has this many nodes, beside those that wait.
-                  Default: 1.'
+                description: 'No repair starts while this many nodes are out of service for recovery, counted over all plans:
+                  a count, or a percentage of this plan''s nodes, rounded up. Quarantined nodes that are only waiting do not
+                  count. Default: 1.'
                 anyOf:
                 - type: integer
                 - type: string
                 pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
                 x-kubernetes-int-or-string: true
               maxUnavailablePercent:
-                description: A second limit, as a share of the plan's nodes. The lower of the two holds.
+                description: A second limit like maxUnavailable, as a percentage of the plan's nodes. The lower of the two
+                  applies.
                 type: integer
                 maximum: 100
                 minimum: 0
               attemptCap:
-                description: Stops a node from being reset for ever.
+                description: Limits the repair Jobs on one node in a period, so that the node is not reset endlessly.
                 type: object
                 properties:
                   attempts:
-                    description: 'After this many Jobs on a node, only an eventId starts another. Default: 3.'
+                    description: 'After this many repair Jobs on one node within periodSeconds, a selector isolates the node
+                      instead of repairing it. An approval with an eventId can still start a Job. Default: 3.'
                     type: integer
                     maximum: 50
                     minimum: 1
                   periodSeconds:
-                    description: 'How long a Job counts. Default: 86400.'
+                    description: 'The period over which a node''s repair Jobs are counted. Default: 86400.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                 nullable: true
               breaker:
-                description: Many faults at once are rarely the hardware's.
+                description: A circuit breaker that suspends automatic recovery when many nodes have a fault at once, because
+                  the cause is then rarely the hardware.
                 type: object
                 properties:
                   enable:
-                    description: 'Hold standing approvals while much of the fleet has a fault. Default: true.'
+                    description: 'Suspend standing approvals and quarantines while many of the plan''s nodes have a fault.
+                      Default: true.'
                     type: boolean
                   threshold:
-                    description: 'It trips at this many faulty nodes, or this share. Default: "50%".'
+                    description: 'The circuit breaker trips when this many of the plan''s GPU nodes have a fault: a count
+                      or a percentage. Default: "50%".'
                     anyOf:
                     - type: integer
                     - type: string
                     pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
                     x-kubernetes-int-or-string: true
                   minNodes:
-                    description: 'It never trips with fewer faulty nodes than this. Default: 5.'
+                    description: 'The circuit breaker never trips while fewer nodes than this have a fault. Default: 5.'
                     type: integer
                     minimum: 1
                 nullable: true
               maintenanceWindows:
-                description: When Jobs may start. Empty is always.
+                description: Repair Jobs start only inside one of these time windows. Empty means at any time.
                 type: array
                 items:
                   type: object
@@ -851,29 +883,33 @@ spec:
                   - end
                 maxItems: 32
               paused:
-                description: 'Start nothing and withdraw drains. Running Jobs finish. Default: false.'
+                description: 'Pause the plan: no repair starts, and drains in progress are cancelled. Jobs that are already
+                  running finish. Default: false.'
                 type: boolean
               dryRun:
-                description: 'Say what would be done, and touch no node. Default: false.'
+                description: 'Report in the status what would be done, without changing any node. Default: false.'
                 type: boolean
               approvals:
-                description: Nothing is evicted or run without one.
+                description: Approvals of repairs. Without an approval, no pod is evicted and no remedy runs.
                 type: array
                 items:
                   type: object
                   properties:
                     id:
-                      description: Its name. A one-shot selector is spent for good under this name.
+                      description: Name of the approval. A selector that is not persistent can be used only once under one
+                        name. To use it again, give it a new id.
                       type: string
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
                     eventId:
-                      description: Approves one Job for this event. It outranks any selector.
+                      description: Approves one repair Job for the recovery event with this id (see status.events). Takes
+                        precedence over any selector.
                       type: string
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?$
                     recoveryType:
-                      description: Limits an eventId to this rung of its ladder.
+                      description: 'With eventId: the approval applies only while the event''s current repair step uses this
+                        remedy.'
                       type: string
                       enum:
                       - sbr
@@ -885,11 +921,13 @@ spec:
                       - power-cycle
                       - replace
                     selector:
-                      description: Approves one Job for each event that is open when it first matches. {} matches all.
+                      description: Approves one repair Job for each matching recovery event that is open when the selector
+                        first matches. Later events are covered only with persistent. {} matches all events.
                       type: object
                       properties:
                         recoveryType:
-                          description: Only events on this rung. power-cycle and replace must be named.
+                          description: Matches only recovery events whose current repair step uses this remedy. A selector
+                            approves power-cycle or replace only if this field names that remedy.
                           type: string
                           enum:
                           - sbr
@@ -901,12 +939,12 @@ spec:
                           - power-cycle
                           - replace
                         nodeName:
-                          description: Only events on this node.
+                          description: Matches only recovery events on the node with this name.
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         nodeSelector:
-                          description: Only events on nodes with all these labels.
+                          description: Matches only recovery events on nodes that have all of these labels.
                           type: object
                           additionalProperties:
                             type: string
@@ -916,11 +954,12 @@ spec:
                           nullable: true
                       nullable: true
                     override:
-                      description: Runs another reset than the suggested one.
+                      description: Runs a different Intel reset than the suggested one.
                       type: object
                       properties:
                         recoveryType:
-                          description: One of sbr, slot and amc, in place of another of the three.
+                          description: 'The Intel reset to run instead of the suggested one: sbr, slot or amc. It can only
+                            replace another of these three.'
                           type: string
                           enum:
                           - sbr
@@ -934,18 +973,20 @@ spec:
                       required:
                       - recoveryType
                     persistent:
-                      description: 'Makes a selector a standing approval, for future events too. Default: false.'
+                      description: 'Makes the selector a standing approval, which also covers future recovery events and retries.
+                        Default: false.'
                       type: boolean
                     consumed:
-                      description: 'Switches the approval off. gpusteward never sets it. Default: false.'
+                      description: 'Set to true to disable the approval. gpusteward never sets this field; status.approvals
+                        shows which approvals were used. Default: false.'
                       type: boolean
                     expiresAt:
-                      description: No Job starts on this approval after this time.
+                      description: When the approval expires. After this time it starts no repair Job.
                       type: string
                       format: date-time
                       pattern: ^[1-9][0-9]{3}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     comment:
-                      description: Why it was given. It is copied to the Job.
+                      description: Why the approval was given, such as a ticket number. Copied to the repair Job.
                       type: string
                       maxLength: 1024
                   x-kubernetes-validations:
@@ -1013,29 +1054,31 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               state:
-                description: error while an event has failed or lacks firmware, and active while any other is open.
+                description: error while a recovery event has failed or lacks firmware, active while any other event is open,
+                  and otherwise idle.
                 type: string
                 enum:
                 - idle
                 - active
                 - error
               openEvents:
-                description: Events that have not succeeded.
+                description: The number of recovery events that have not succeeded.
                 type: integer
               awaitingApproval:
-                description: Events in waiting-approval.
+                description: The number of recovery events in the state waiting-approval.
                 type: integer
               events:
-                description: Open events, and those of late that succeeded.
+                description: Recovery events that are open or have recently succeeded. Each is one fault with its repair attempts.
                 type: array
                 items:
                   type: object
                   properties:
                     id:
-                      description: Stands for one fault on one node, and is never used again.
+                      description: 'Identifies this recovery event: one fault on one node. An id is never reused. Approvals
+                        refer to it as eventId.'
                       type: string
                     nodeName:
-                      description: The node.
+                      description: Name of the node that has the fault.
                       type: string
                     gpuBDF:
                       description: PCI address of the GPU, if known.
@@ -1050,19 +1093,20 @@ spec:
                       description: The fault, such as gpu-wedged or xid-48.
                       type: string
                     note:
-                      description: What the fault means, or what its reporter said.
+                      description: What the fault means, or the message of whoever reported it.
                       type: string
                     sources:
-                      description: '`device taint`, `report`, or the type of a Node condition.'
+                      description: 'Where the fault was reported: `device taint`, `report` (by a person), or the type of a
+                        Node condition.'
                       type: array
                       items:
                         type: string
                     recoveryType:
-                      description: Its rung. Absent if the plan has no remedy.
+                      description: The event's current repair step. Absent if the plan has no remedy for the fault.
                       type: object
                       properties:
                         type:
-                          description: The recovery that runs.
+                          description: The remedy of the current repair step.
                           type: string
                           enum:
                           - sbr
@@ -1074,7 +1118,7 @@ spec:
                           - power-cycle
                           - replace
                         suggestedType:
-                          description: The one that an override replaced.
+                          description: The remedy that was suggested, if an approval's override replaced it.
                           type: string
                           enum:
                           - sbr
@@ -1086,7 +1130,7 @@ spec:
                           - power-cycle
                           - replace
                         next:
-                          description: The rung that follows if it does not help.
+                          description: The remedy that recovery escalates to if the current one does not fix the fault.
                           type: string
                           enum:
                           - sbr
@@ -1100,7 +1144,7 @@ spec:
                       required:
                       - type
                     ladder:
-                      description: All the rungs that the plan has for the fault.
+                      description: All the repair steps that the plan has for this fault, in escalation order.
                       type: array
                       items:
                         type: string
@@ -1114,10 +1158,10 @@ spec:
                         - power-cycle
                         - replace
                     quarantined:
-                      description: Under quarantine.enable, whether its node is out of service.
+                      description: Whether the node is out of service. Set only with spec.quarantine.enable.
                       type: boolean
                     state:
-                      description: How far its recovery is.
+                      description: How far the recovery has progressed.
                       type: string
                       enum:
                       - waiting-approval
@@ -1129,31 +1173,32 @@ spec:
                       - succeeded
                       - failed
                     stateMessage:
-                      description: Why.
+                      description: Why the recovery event is in its current state.
                       type: string
                     needsPerson:
-                      description: Whether it is beyond what selectors may approve, or its Job cannot start.
+                      description: 'True if the recovery event needs manual action: no selector may approve another attempt,
+                        or the repair Job cannot start.'
                       type: boolean
                     approvalId:
-                      description: The approval that it goes by.
+                      description: The id of the approval that covers this recovery event.
                       type: string
                     jobName:
-                      description: The Job of its latest remedy.
+                      description: Name of the event's most recent repair Job.
                       type: string
                     pastJobs:
-                      description: Its other Jobs, which are kept while the event lasts.
+                      description: Names of the event's other Jobs. They are kept for as long as the event is listed.
                       type: array
                       items:
                         type: string
                     retryCount:
-                      description: How many tries have failed.
+                      description: How many repair attempts have failed.
                       type: integer
                     detectedAt:
                       description: When the fault was first seen.
                       type: string
                       format: date-time
                     lastUpdated:
-                      description: When the state last changed.
+                      description: When the event's state last changed.
                       type: string
                       format: date-time
                   required:
@@ -1166,16 +1211,16 @@ spec:
                   - lastUpdated
                 maxItems: 1000
               closedEvents:
-                description: The latest that ended in another way than a repair.
+                description: The most recent recovery events that ended without a repair.
                 type: array
                 items:
                   type: object
                   properties:
                     id:
-                      description: The event.
+                      description: The id of the recovery event.
                       type: string
                     nodeName:
-                      description: Its node.
+                      description: Name of the node that had the fault.
                       type: string
                     gpuBDF:
                       description: PCI address of the GPU, if known.
@@ -1187,24 +1232,25 @@ spec:
                       description: Serial number of the GPU, if known.
                       type: string
                     reason:
-                      description: The fault.
+                      description: The fault, such as gpu-wedged or xid-48.
                       type: string
                     outcome:
-                      description: How it ended.
+                      description: 'cleared: the fault went away. superseded: it became a different fault, which has its own
+                        recovery event. dropped: the node is gone, or the plan no longer covers it.'
                       type: string
                       enum:
                       - cleared
                       - superseded
                       - dropped
                     message:
-                      description: Why.
+                      description: Why the recovery event was closed.
                       type: string
                     detectedAt:
                       description: When the fault was first seen.
                       type: string
                       format: date-time
                     closedAt:
-                      description: When the event was closed.
+                      description: When the recovery event was closed.
                       type: string
                       format: date-time
                   required:
@@ -1217,22 +1263,24 @@ spec:
                   - closedAt
                 maxItems: 100
               omittedEvents:
-                description: Faults that get an event only once there is room.
+                description: The number of faults that do not fit in status.events. Each gets its recovery event once there
+                  is room.
                 type: integer
               approvals:
-                description: What has become of each approval.
+                description: The state of each approval.
                 type: array
                 items:
                   type: object
                   properties:
                     id:
-                      description: The approval's id, or one made from its content.
+                      description: The approval's id. If the approval has none, an id derived from its content.
                       type: string
                     key:
-                      description: Identifies it in the ledger and on Jobs.
+                      description: The key under which the approval is recorded in the ledger and on Jobs.
                       type: string
                     state:
-                      description: Lapsed means that its events ended with no Job.
+                      description: State of the approval. spent means that a Job has used it. lapsed means that its recovery
+                        events ended before any Job ran.
                       type: string
                       enum:
                       - unmatched
@@ -1242,20 +1290,20 @@ spec:
                       - expired
                       - revoked
                     jobName:
-                      description: The latest Job that it was spent on.
+                      description: Name of the most recent repair Job that used this approval.
                       type: string
                   required:
                   - id
                   - key
                   - state
               messages:
-                description: The latest changes, oldest first.
+                description: A log of the plan's most recent changes, oldest first.
                 type: array
                 items:
                   type: string
                 maxItems: 50
               omittedMessages:
-                description: How many older messages were dropped.
+                description: How many older entries were dropped from status.messages.
                 type: integer
             nullable: true
             default:
