@@ -1,6 +1,7 @@
 """The cluster as it is now and as it was after each earlier write, so that a test can show a cache that lags."""
 
 from datetime import UTC, datetime
+from functools import cache
 
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import Ref
@@ -10,18 +11,30 @@ from gpusteward.runtime.kube.store import Store
 BEGINNING = datetime(2030, 1, 1, tzinfo=UTC)
 
 
+class _Stores:
+    """Builds the Store that a cache of a source would have. Most writes change one object, so it reuses the rest."""
+
+    def __init__(self, source):
+        self._source = source
+        # Both go by `id`, which is safe because the Cluster keeps every version of every object.
+        self._kept, self._stores = {}, {}
+
+    def of(self, objects):
+        for obj in objects:
+            if id(obj) not in self._kept:
+                self._kept[id(obj)] = self._source.keep(obj) if self._source.selects(obj) else None
+        selected = tuple(id(obj) for obj in objects if self._kept[id(obj)] is not None)
+        if selected not in self._stores:
+            self._stores[selected] = Store()
+            self._stores[selected].replace(map(self._kept.get, selected), "0")
+        return self._stores[selected]
+
+
 class _Table:
     """The objects of one kind, by name."""
 
     def __init__(self, objects):
         self.objects = objects
-        self._stores = {}
-
-    def store(self, source):
-        if source not in self._stores:
-            self._stores[source] = Store()
-            self._stores[source].replace(map(source.keep, filter(source.selects, self.objects.values())), "0")
-        return self._stores[source]
 
 
 _EMPTY = _Table({})
@@ -58,6 +71,8 @@ class Cluster:
         # One line for each thing that has happened, to print when a test fails.
         self.story = []
         self._api = connect(lambda: self.time)
+        stores_of = cache(_Stores)
+        self._store_of = cache(lambda source, table: stores_of(source).of(table.objects.values()))
 
     @property
     def now(self):
@@ -68,6 +83,10 @@ class Cluster:
 
     def all(self, kind):
         return self.now.all(kind)
+
+    def store(self, source, moment=None):
+        """What a cache of the source shows at that moment, or now."""
+        return self._store_of(source, (moment or self.now).table(source.kind))
 
     def before_changes(self, kind, changes):
         """The moment before the last `changes` writes to objects of this kind."""
@@ -113,7 +132,7 @@ class Caches(View):
         return source.kind
 
     def fetch(self, source):
-        return self._cluster.now.table(source.kind).store(source).all(self._waker)
+        return self._cluster.store(source).all(self._waker)
 
     def _store(self, source):
-        return (self._behind(source) or self._cluster.now).table(source.kind).store(source)
+        return self._cluster.store(source, self._behind(source))
