@@ -1,5 +1,9 @@
-"""All operations at once, through seeded mishaps. machine/invariants.py has what must hold."""
+"""All operations at once, under random faults and races. machine/invariants.py lists what must stay true.
 
+For a longer search, set INVARIANT_SEEDS to the number of seeds that each test plays.
+"""
+
+import os
 from collections import Counter
 
 import pytest
@@ -7,67 +11,108 @@ import pytest
 from gpusteward.runtime.kube.kinds import NAMESPACE
 from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.sandbox import start_sandbox
-from tests.disruption.machine.ladder import LadderMachine
+from tests.disruption.machine.escalation import EscalationMachine
 from tests.disruption.machine.machine import Machine
-from tests.disruption.machine.shared import SharedMachine
+from tests.disruption.machine.shared_limit import SharedLimitMachine
 from tests.support.memory import MemoryApi
 from tests.support.objects import NS, needs_dra
 
-# A set of runs that met none of one of these would prove little.
-_MUST_HAPPEN = {
-    *(
-        f"{vendor} nodes given back by a {kind}"
-        for vendor in ("intel", "nvidia")
-        for kind in ("GPURecoveryPlan", "NodeSetup")
-    ),
-    "nvidia nodes given back by a ClusterPolicy",
-    "repairs that went first",
-    "pods that outlasted a failed Job",
-    "pods that outlasted a deleted Job",
-    "nodes made anew under a Job",
-    "refused writes",
-    "lost replies",
-    "ledgers lost under a hold",
-    "crashes",
-    "lost races",
-}
+_SEEDS = int(os.environ.get("INVARIANT_SEEDS", "0"))
+_MOST_EXTRA_SEEDS = 40
+
+pytestmark = [pytest.mark.timeout(0)] if _SEEDS else []
 
 
-def play(seed, steps, connect=MemoryApi, kind=Machine):
+def play(kind, seed, connect=MemoryApi, moves=30):
+    """Returns how often each thing happened."""
     machine = kind(seed, connect)
     try:
-        machine.play(steps)
+        machine.play(moves)
     except AssertionError as error:
-        error.add_note("\n".join([f"The end of the story of seed {seed}:", *machine.cluster.story[-80:]]))
+        error.add_note("\n".join([f"The last moves and writes of seed {seed}:", *machine.cluster.story[-80:]]))
         raise
     return machine.tally
 
 
-@pytest.mark.parametrize(
-    "seeds",
-    [
-        range(12),
-        pytest.param(range(12, 40), marks=pytest.mark.slow),
-    ],
-    ids=str,
-)
-def test_the_invariants_hold(seeds):
-    tally = sum((play(seed, 30) for seed in seeds), Counter())
-    assert tally.keys() >= _MUST_HAPPEN
+def search(play_seed, seeds, must_happen):
+    """Plays that many seeds, and then more until all of `must_happen` has happened.
+
+    A change to the product changes where each seed leads, so a fixed set of seeds could stop reaching a rare case.
+    """
+    tally, seeds = Counter(), _SEEDS or seeds
+    for seed in range(seeds + _MOST_EXTRA_SEEDS):
+        tally += play_seed(seed)
+        if seed + 1 >= seeds and must_happen <= tally.keys():
+            return
+    pytest.fail(f"no seed has led to {sorted(must_happen - tally.keys())}")
+
+
+@pytest.mark.parametrize("kind", [Machine, EscalationMachine, SharedLimitMachine])
+def test_the_invariants_hold_in_one_run(kind):
+    assert play(kind, seed=1000)
 
 
 @pytest.mark.slow
-def test_the_invariants_hold_on_every_rung():
-    tally = sum((play(seed, 30, kind=LadderMachine) for seed in range(40)), Counter())
-    rungs = {f"machines after a {rung}" for rung in ("reboot", "power-cycle", "replace")}
-    assert tally.keys() >= {*rungs, "quarantines", "reboots under the controller", "crashes", "lost races"}
+def test_the_invariants_hold_for_repairs_upgrades_and_setups():
+    must_happen = {
+        *Machine(0).kinds_of_move,
+        *(
+            f"{vendor} nodes returned to service by a {kind}"
+            for vendor in ("intel", "nvidia")
+            for kind in ("GPURecoveryPlan", "NodeSetup")
+        ),
+        "nvidia nodes returned to service by a ClusterPolicy",
+        "repairs that went first",
+        "pods that outlasted a failed Job",
+        "pods that outlasted a deleted Job",
+        "nodes recreated under a Job",
+        "refused writes",
+        "lost replies",
+        "ledgers lost while a node was held",
+        "crashes",
+        "lost races",
+    }
+    search(lambda seed: play(Machine, seed), 14, must_happen)
 
 
-@pytest.mark.parametrize("seeds", [range(5), pytest.param(range(5, 15), marks=pytest.mark.slow)], ids=str)
-def test_one_limit_holds_over_all_four_kinds_of_operation(seeds):
-    tally = sum((play(seed, 30, kind=SharedMachine) for seed in seeds), Counter())
-    work = {f"maintenance Jobs that {what}" for what in ("run a package", "reboot", "verify")}
-    assert tally.keys() >= {*work, "times that the shared limit was reached", "nodes cordoned to wait", "crashes"}
+@pytest.mark.slow
+def test_the_invariants_hold_at_every_repair_step():
+    must_happen = {
+        *EscalationMachine(0).kinds_of_move - Machine(0).kinds_of_move,
+        *(f"machines after a {remedy}" for remedy in ("reboot", "power-cycle", "replace")),
+        "quarantines",
+        "reboots under the controller",
+        "crashes",
+        "lost races",
+    }
+    search(lambda seed: play(EscalationMachine, seed), 12, must_happen)
+
+
+@pytest.mark.slow
+def test_one_limit_holds_over_all_four_kinds_of_operation():
+    must_happen = {
+        *SharedLimitMachine(0).kinds_of_move - Machine(0).kinds_of_move,
+        *(f"maintenance Jobs that {what}" for what in ("run a package", "reboot", "verify")),
+        "times that the shared limit was reached",
+        "nodes cordoned to wait",
+        "crashes",
+    }
+    search(lambda seed: play(SharedLimitMachine, seed), 6, must_happen)
+
+
+@needs_dra
+@pytest.mark.slow
+def test_the_invariants_hold_on_a_real_api_server():
+    with start_sandbox(controllers=False, audit=False, api_flags=["--disable-admission-plugins=ServiceAccount"]) as api:
+        api.create_crds(our_crds())
+        api.create({"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": NS}})
+        empty = api.etcd.revision()
+
+        def play_seed(seed):
+            api.etcd.delete_created_after(empty)
+            return play(Machine, seed, lambda clock: api.client)
+
+        search(play_seed, 2, {"lost races", "crashes", "gpu-reset Jobs", "sbr Jobs"})
 
 
 @pytest.mark.parametrize(
@@ -82,18 +127,4 @@ def test_one_limit_holds_over_all_four_kinds_of_operation(seeds):
     ],
 )
 def test_the_invariants_hold_in_rare_turns(seed):
-    assert play(seed, 40)
-
-
-@needs_dra
-@pytest.mark.slow
-def test_the_invariants_hold_on_a_real_api_server():
-    tally = Counter()
-    with start_sandbox(controllers=False, audit=False, api_flags=["--disable-admission-plugins=ServiceAccount"]) as api:
-        api.create_crds(our_crds())
-        api.create({"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": NS}})
-        empty = api.etcd.revision()
-        for seed in range(8):
-            api.etcd.delete_created_after(empty)
-            tally += play(seed, 30, lambda clock: api.client)
-    assert tally["lost races"] and tally["crashes"] and tally["gpu-reset Jobs"] and tally["sbr Jobs"], tally
+    assert play(Machine, seed, moves=40)

@@ -17,27 +17,33 @@ from tests.disruption.machine.invariants import REPAIR, UPGRADE, entries, operat
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import NVIDIA_NODES, REVISION, new_node
 
-# Records, and what a person has set or is told.
+# Labels and annotations that may outlast a hold: records, requests from a person and messages for one.
 _MAY_STAY = {RECORD, JOURNAL, f"{PREFIX}base", UPGRADE_STATE, REQUESTED, ISOLATED, RESULTS}
 
 
 def check_nodes(cluster, kubernetes, invariants):
-    """Each is as it was found, or is held for a reason."""
+    """Each node is either back in its original state, or held for a reason."""
     for node in cluster.all(NODE):
         name, hold = name_of(node), hold_of(node)
         if hold is None:
-            assert _marks(node) == _marks(new_node(name, "")), f"{name} is not as it was found: {_marks(node)}"
-            assert is_cordoned(node) == (uid_of(node) in invariants.theirs), f"the cordon of {name} is not as it was"
-            assert not kubernetes.at_work_on(node) or ISOLATED in annotations_of(node), f"a Job runs on {name} unheld"
+            assert _marks(node) == _marks(new_node(name, "")), (
+                f"{name} is not back in its original state: {_marks(node)}"
+            )
+            assert is_cordoned(node) == (uid_of(node) in invariants.cordoned_by_a_person), (
+                f"the cordon of {name} was not restored"
+            )
+            assert not kubernetes.at_work_on(node) or ISOLATED in annotations_of(node), (
+                f"a Job runs on {name} with no hold"
+            )
         elif hold.isolated:
-            assert is_cordoned(node) and uid_of(node) in invariants.worked_on, f"{name} is isolated for no cause"
+            assert is_cordoned(node) and uid_of(node) in invariants.worked_on, f"{name} is isolated for no reason"
             assert operation_on(node) != REPAIR or any(not event.mended for event in record_of(node).events), (
                 f"{name} is isolated with no open event"
             )
         else:
             is_in_use = why_unready(node) or any(annotations_of(p)[NODE_NAME] == name for p in kubernetes.lingering())
             assert hold.step or hold.queued or is_in_use or operation_on(node) == UPGRADE, (
-                f"{name} is held for nothing: {hold}"
+                f"{name} is held for no reason: {hold}"
             )
     held = {uid_of(node) for node in cluster.all(NODE) if hold_of(node)}
     held |= {PAUSE_MARKER} if entries(cluster.now, "pause") else set()
@@ -45,7 +51,7 @@ def check_nodes(cluster, kubernetes, invariants):
 
 
 def what_is_left(cluster, kubernetes):
-    """Nothing, once all work is done."""
+    """A sentence for each piece of work that is not done."""
     wanted = labels_of(kubernetes.revision)[REVISION]
     drivers = {
         name: [labels_of(p)[REVISION] for p in kubernetes.pods_on(name) if is_driver(p)] for name in NVIDIA_NODES
@@ -58,7 +64,7 @@ def what_is_left(cluster, kubernetes):
         *(f"the event {event} is open" for event in events if event["state"] != "succeeded"),
         *(f"Job {name_of(job)} has not ended" for job in cluster.all(JOB) if not _is_over(job)),
         *(f"a maintenance is at {m.get('status')}" for m in cluster.all(PLANNED_MAINTENANCE) if is_active(m)),
-        *([] if complete.get("status") == "True" else [f"the set-up is at {complete}"]),
+        *([] if complete.get("status") == "True" else [f"the setup is at {complete}"]),
     ]
 
 

@@ -1,3 +1,3 @@
-from tests.support.memory import Caches
+from tests.support.memory import LaggingView as Caches
 
 __all__ = ["Caches"]

@@ -1,4 +1,4 @@
-"""The machines: their boots and their GPUs' faults."""
+"""Simulates the machines: their boots and their GPUs' faults, reported in Nodes and ResourceSlices."""
 
 from itertools import count
 
@@ -9,7 +9,7 @@ from tests.disruption.machine.objects import CONDITION, NVIDIA_NODES, new_node
 
 _TAINTS = {"wedged": gpus.WEDGED, "survivability": gpus.SURVIVABILITY, "xid taint": gpus.xid(119)}
 FAULTS = {"intel": ("wedged", "wedged", "survivability"), "nvidia": ("xid taint", "xid condition")}
-# No reset mends it.
+# The GPU has fallen off the bus, which no reset repairs.
 LOST = "xid 79"
 GPUS = (0, 1)
 
@@ -18,10 +18,10 @@ class Hardware:
     def __init__(self, cluster):
         self._cluster = cluster
         self._serial = count()
-        # For each node, the faults by GPU. Each has a serial number, as one that returns is another fault.
+        # For each node, the faults by GPU. Each has a serial number, so that a fault that returns counts as new.
         self.faults = {}
         self._down = set()
-        self._since = {}
+        self._down_since = {}
 
     def join(self, name):
         self.faults[name] = {}
@@ -35,7 +35,7 @@ class Hardware:
         self._cluster.delete(Ref(NODE, name))
 
     def go_down(self, name):
-        self._since |= {} if name in self._down else {name: format_time(self._cluster.time)}
+        self._down_since |= {} if name in self._down else {name: format_time(self._cluster.time)}
         self._down.add(name)
         self._report(name)
 
@@ -52,7 +52,7 @@ class Hardware:
         self._report(name)
 
     def reset(self, name, address):
-        """NVIDIA's DRA plugin keeps a taint until it restarts."""
+        """Clears the GPU's fault, except a lost GPU and a taint that NVIDIA's DRA plugin keeps until it restarts."""
         self.heal(name, lambda gpu, fault: gpu == gpu_at(name, address) and fault not in ("xid taint", LOST))
 
     def _report(self, name, **status):
@@ -63,7 +63,7 @@ class Hardware:
         ]
         self._cluster.patch(Ref(RESOURCE_SLICE, gpus.slice_name(name)), {"spec": {"devices": devices}})
         conditions = [{"type": "Ready", "status": str(name not in self._down)}]
-        conditions[0] |= {"lastTransitionTime": self._since[name]} if name in self._down else {}
+        conditions[0] |= {"lastTransitionTime": self._down_since[name]} if name in self._down else {}
         if name in NVIDIA_NODES:
             message = "".join(_xid_entry(name, gpu, fault) for gpu, fault in faults.items() if fault not in _TAINTS)
             conditions.append({"type": CONDITION, "status": str(bool(message)), "message": message})

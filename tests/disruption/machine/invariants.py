@@ -1,11 +1,11 @@
-"""What must hold after every write of ours, judged from the cluster and from what is true on the machines.
+"""What must be true after every write by gpusteward, judged from the cluster and from the simulated machines.
 
-1. Nothing is done unasked, and nothing twice.
+1. Nothing is done without an approval or a request, and nothing is done twice.
 2. No approval is spent without a Job.
 3. No more nodes are out of service than allowed.
-4. A node is given back only once it works, and as it was found. `at_rest` has the second half.
+4. A node returns to service only once it works. `at_rest` checks that it is then in its original state.
 5. No node is made schedulable, and no other work starts on it, while a pod of a Job may still run there.
-   Only a power cycle or a replacement may, as it ends that pod.
+   The exceptions are a power cycle and a replacement, because they end that pod.
 """
 
 import json
@@ -46,7 +46,7 @@ from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import ATTEMPTS, DRAINED_PACKAGE, NVIDIA_NODES, REVISION, VENDOR_OF
 from tests.support.memory import BEGINNING
 
-REPAIR, UPGRADE, SET_UP = RECOVERY_PLAN.name, CLUSTER_POLICY.name, NODE_SETUP.name
+REPAIR, UPGRADE, SETUP = RECOVERY_PLAN.name, CLUSTER_POLICY.name, NODE_SETUP.name
 PLANNED = PLANNED_MAINTENANCE.name
 PACKAGE = "gpusteward.dev/package"
 
@@ -82,19 +82,20 @@ class Invariants:
         self._spent = {}
         self._attempts = Counter()
         self._last_package = {}
-        # The rest go by node UID. Nodes whose cordon is a person's to lift:
-        self.theirs = set()
-        # Those on which a Job or a new driver has run.
+        # The remaining attributes go by node UID.
+        # Nodes that only a person may uncordon.
+        self.cordoned_by_a_person = set()
+        # Nodes on which a Job or a new driver has run.
         self.worked_on = set()
-        # What keeps a node out of service: faults that a Job has not mended, a package, or a driver.
+        # What must be shown to work before the node returns to service: a faulty GPU, a package or a driver.
         self._unproven = defaultdict(set)
-        # Driver pods that a person wants replaced.
+        # How many times a person has asked for the node's driver pod to be replaced.
         self.requests = Counter()
-        # Those whose slot went with the ledger, or to a repair that has yet to take them.
+        # Held nodes whose slot was lost with the ledger, or has gone to a repair that is about to take them.
         self._unslotted = set()
 
     def a_job_is_lost(self, job):
-        """Nobody can tell any more whether it ran."""
+        """Nobody can tell any more whether the Job ran, so its node may stay cordoned."""
         self.worked_on.add(annotations_of(job)[NODE_UID])
 
     def the_ledger_is_lost(self):
@@ -102,7 +103,7 @@ class Invariants:
         self._unslotted |= entries(self._cluster.now, "slot").keys()
 
     def a_person_uncordons(self, node):
-        self.theirs.discard(uid_of(node))
+        self.cordoned_by_a_person.discard(uid_of(node))
         self._unproven.pop(uid_of(node), None)
 
     def a_package_succeeds(self, job):
@@ -130,7 +131,7 @@ class Invariants:
     def _job_written(self, decision, before, job):
         is_remedy = labels_of(job).get(jobs.TYPE) not in (None, "verify")
         if not before:
-            assert job["spec"]["suspend"], "a Job is made running"
+            assert job["spec"]["suspend"], "a Job is created without being suspended"
             self._jobs_made.add(name_of(job))
             if is_remedy:
                 self._approval_of(decision, job)
@@ -141,12 +142,14 @@ class Invariants:
                 self._check_nothing_runs(node, f"Job {name_of(job)} starts", but=name_of(job))
             self.worked_on.add(uid_of(node))
             checked = decision.checked[name_of(node)]
-            is_for = REPAIR if PLAN_LABEL in labels_of(job) else PLANNED if PLANNED_LABEL in labels_of(job) else SET_UP
-            assert operation_on(node) == is_for, "a Job with no hold"
+            job_operation = (
+                REPAIR if PLAN_LABEL in labels_of(job) else PLANNED if PLANNED_LABEL in labels_of(job) else SETUP
+            )
+            assert operation_on(node) == job_operation, "a Job with no hold"
             self._check_has_slot(decision, node)
             if is_remedy:
                 self._remedy_starts(decision, job, node, checked)
-            elif is_for == PLANNED:
+            elif job_operation == PLANNED:
                 self._once(name_of(job))
                 assert is_cordoned(checked.get(NODE, name_of(node))), f"{name_of(node)} is maintained while schedulable"
                 assert not workloads_on(checked, name_of(node)), f"{name_of(node)} is maintained under its pods"
@@ -159,7 +162,7 @@ class Invariants:
 
     def _approval_of(self, decision, job):
         plan, name = decision.began.get(RECOVERY_PLAN, labels_of(job)[PLAN_LABEL]), annotations_of(job)[NODE_NAME]
-        assert plan and not is_deleting(plan), "a Job for a plan that is going"
+        assert plan and not is_deleting(plan), "a Job for a plan that is being deleted"
         found = [a for a in plan["spec"].get("approvals", ()) if a["id"] == annotations_of(job)[jobs.APPROVAL_ID]]
         assert found, f"Job {name_of(job)} has no approval"
         selector = found[0].get("selector", {})
@@ -175,7 +178,7 @@ class Invariants:
         gpu = gpu_at(name, annotations_of(job)[jobs.GPU])
         self._once(name_of(job))
         if not terms.get("persistent"):
-            # That a selector has matched stands in the ledger and in the plan's status, and is lost with both.
+            # A selector's use is recorded in the ledger and in the plan's status, and forgotten if both are lost.
             plan = uid_of(decision.began.get(RECOVERY_PLAN, labels_of(job)[PLAN_LABEL]))
             spent_under = self._spent.get((terms["id"], name, gpu))
             is_forgotten = "selector" in terms and self._has_lost_a_ledger and spent_under != plan
@@ -209,7 +212,7 @@ class Invariants:
         assert setup and is_deleting(setup) == (container["command"] == ["undo"]), f"Job {name_of(job)} is not due"
         images = [f"{each['image']}:{each['version']}" for each in setup["spec"]["packages"]]
         assert is_deleting(setup) or container["image"] in images, f"{container['image']} is no longer wanted"
-        # A failure stands until a person asks for a retry or changes the package, or another package has run.
+        # A failed package runs again only after a retry, a change to the package or a run of another package.
         (typed,) = (each for each in setup["spec"]["packages"] if each["name"] == package)
         run = (uid_of(setup), typed, container["command"], annotations_of(setup).get(RETRY))
         assert self._last_package.get(uid_of(node)) != run, f"{container['image']} runs a second time on {name}"
@@ -218,7 +221,7 @@ class Invariants:
             assert is_cordoned(checked.get(NODE, name)), f"{name} is set up while it is schedulable"
             assert not workloads_on(checked, name), f"{name} is set up under its pods"
             self._unproven[uid_of(node)].add(package)
-        self._tally[f"set-up Jobs on {VENDOR_OF[name]}"] += 1
+        self._tally[f"setup Jobs on {VENDOR_OF[name]}"] += 1
 
     def _once(self, work):
         self._started[work] += 1
@@ -226,10 +229,10 @@ class Invariants:
 
     def _pod_removed(self, decision, pod):
         name = pod["spec"]["nodeName"]
-        assert name in decision.checked, f"pod {name_of(pod)} is removed with no look at its node"
+        assert name in decision.checked, f"pod {name_of(pod)} is removed without a check of its node"
         checked = decision.checked[name]
         node = checked.get(NODE, name)
-        assert is_cordoned(node) and hold_of(node), f"pod {name_of(pod)} is removed from a node that is not ours"
+        assert is_cordoned(node) and hold_of(node), f"pod {name_of(pod)} is removed from a node that we do not hold"
         operation, notes = operation_on(node), hold_of(node).notes
         self._check_has_slot(decision, node)
         if is_driver(pod):
@@ -270,22 +273,24 @@ class Invariants:
             self._tally["nodes cordoned to wait"] += 1
             return
         if operation and hold_of(node).waits:
-            self._only_waits(before, node)
+            self._held_without_work(before, node)
         if operation and (operation != operation_on(before) or (hold_of(before).waits and not hold_of(node).waits)):
             self._check_limit(decision, before, operation)
             self._tally["repairs that went first"] += operation_on(before) not in (None, operation)
         if is_cordoned(before) and not is_cordoned(node):
-            assert uid not in self.theirs, f"a person's cordon on {name} is lifted"
+            assert uid not in self.cordoned_by_a_person, f"a person's cordon on {name} is lifted"
             self._check_nothing_runs(node, "it is made schedulable")
-            assert not self._still_unproven(node), f"{name} is given back in spite of {self._still_unproven(node)}"
-            self._tally[f"{VENDOR_OF[name]} nodes given back by a {operation_on(before)}"] += uid in self._unproven
+            assert not self._still_unproven(node), f"{name} returns to service in spite of {self._still_unproven(node)}"
+            self._tally[f"{VENDOR_OF[name]} nodes returned to service by a {operation_on(before)}"] += (
+                uid in self._unproven
+            )
             self._unproven.pop(uid, None)
-        if hold_of(before) and not hold_of(node) and is_cordoned(node) and uid not in self.theirs:
+        if hold_of(before) and not hold_of(node) and is_cordoned(node) and uid not in self.cordoned_by_a_person:
             assert uid in self.worked_on, f"{name} is left cordoned, though nothing has run there"
-            self.theirs.add(uid)
-            self._tally["nodes handed over"] += 1
+            self.cordoned_by_a_person.add(uid)
+            self._tally["nodes left to a person"] += 1
 
-    def _only_waits(self, before, node):
+    def _held_without_work(self, before, node):
         uid, name = uid_of(node), name_of(node)
         self.worked_on.add(uid)
         if hold_of(before) and hold_of(before).heir:
@@ -318,10 +323,10 @@ class Invariants:
             self._tally["times that the shared limit was reached"] += len(at_work) == self._most_of_all
         held = [node for node in nodes if operation_on(node) == operation and not hold_of(node).queued]
         if decision.is_stale:
-            # Only a slot is proof against a writer that is behind.
+            # A writer with a stale cache can respect the limit only for nodes that have a slot.
             held = [node for node in held if uid_of(node) not in self._unslotted]
-        if operation == SET_UP and taken["metadata"]["creationTimestamp"] > format_time(BEGINNING):
-            # A node that has joined since a failure does not wait for those that failed.
+        if operation == SETUP and taken["metadata"]["creationTimestamp"] > format_time(BEGINNING):
+            # A node that has joined since a failure does not wait for the nodes that failed.
             held = [node for node in held if not (hold_of(node).isolated or hold_of(node).unfit)]
         if operation == REPAIR and any(hold_of(node).waits for node in held):
             most = self._limit(REPAIR) + self._git["nvidia"]["spec"]["quarantine"]["maxNodes"]

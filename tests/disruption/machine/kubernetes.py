@@ -1,4 +1,4 @@
-"""Plays the Job and DaemonSet controllers, the garbage collector and the kubelets, each only when it is told to."""
+"""Simulates the Job and DaemonSet controllers, the garbage collector and the kubelets. They act only when called."""
 
 from itertools import count
 
@@ -30,15 +30,15 @@ from tests.disruption.machine.objects import DRIVER_LABELS, NVIDIA_NODES, REVISI
 from tests.support.objects import NS, pod
 
 JOB_NAME = "batch.kubernetes.io/job-name"
-_UNPLACED = {"type": "PodScheduled", "status": "False"}
+_UNSCHEDULED = {"type": "PodScheduled", "status": "False"}
 # What can keep a Job from starting, and the status of its pod if it gets one.
 OBSTACLES = {
     "suspended": None,
     "no pod": None,
-    "gated": {"phase": "Pending", "conditions": [_UNPLACED | {"reason": "SchedulingGated"}]},
+    "gated": {"phase": "Pending", "conditions": [_UNSCHEDULED | {"reason": "SchedulingGated"}]},
     "unschedulable": {
         "phase": "Pending",
-        "conditions": [_UNPLACED | {"reason": "Unschedulable", "message": "0/5 nodes are available"}],
+        "conditions": [_UNSCHEDULED | {"reason": "Unschedulable", "message": "0/5 nodes are available"}],
     },
     "no image": Fate(waiting="ImagePullBackOff"),
     "refused": {"phase": "Failed", "reason": "OutOfcpu"},
@@ -53,14 +53,14 @@ class Kubernetes:
     def __init__(self, cluster, hardware):
         self._cluster, self._hardware = cluster, hardware
         self._serial = count()
-        # The truth, whatever the API says: the pods of Jobs whose processes are alive, by name.
+        # By name, the pods of Jobs whose processes really run, whatever the API server shows.
         self.alive = {}
         # The name of the pod of each Job that has had one, by the Job's UID.
         self._pod_of = {}
         # Jobs that were deleted without their pods.
         self._orphaning = set()
         self._crashing = set()
-        # Given a Job, a key of OBSTACLES or nothing.
+        # Given a Job, returns the key of OBSTACLES that keeps it from starting, or "".
         self.obstacle = lambda job: ""
         self._driver = cluster.create(objects.driver_daemon_set())
         self._plugins = cluster.create(objects.daemon_set("plugins", {}))
@@ -84,27 +84,27 @@ class Kubernetes:
         return [job for job in self._cluster.all(JOB) if not job["spec"]["suspend"] and not _has_ended(job)]
 
     def at_work_on(self, node):
-        """The names of the pods that run there, and of the Jobs that are about to have one."""
+        """The names of the Job pods that run on the node, and of the Jobs that are about to create a pod there."""
         coming = (job for job in self.running_jobs() if uid_of(job) not in self._pod_of)
         own = (obj for obj in (*self.alive.values(), *coming) if annotations_of(obj)[NODE_UID] == uid_of(node))
         return [name_of(obj) for obj in own if annotations_of(obj).get(BOOT) in (None, boot_of(node))]
 
     def lingering(self):
-        """The pods whose Job is deleted or has failed."""
+        """The unfinished pods whose Job was deleted or has failed."""
         wanted = {self._pod_of.get(uid_of(job)) for job in self.running_jobs()}
         pods = (found for found in self._cluster.all(POD) if JOB_NAME in labels_of(found) and not is_finished(found))
         return [found for found in pods if name_of(found) not in wanted]
 
     def act(self):
-        """All that takes no time. The pod of a Job stops only in `stop`."""
+        """Does all that Kubernetes does at once. A terminating Job pod keeps running until `stop` is called."""
         for job in self.running_jobs():
             if self.obstacle(job) == "suspended":
                 self._cluster.change(job, {"spec": {"suspend": True}})
             elif uid_of(job) not in self._pod_of and self.obstacle(job) != "no pod":
                 self._start_pod_of(job)
         for job in self._cluster.all(JOB):
-            is_told = uid_of(job) in self._pod_of or {STARTED, CANCELLED} <= annotations_of(job).keys()
-            if job["spec"]["suspend"] and is_told and not dig(job, "status", "conditions"):
+            has_begun = uid_of(job) in self._pod_of or {STARTED, CANCELLED} <= annotations_of(job).keys()
+            if job["spec"]["suspend"] and has_begun and not dig(job, "status", "conditions"):
                 self._suspend(job)
         owners = {*map(uid_of, self._cluster.all(JOB)), *self._orphaning}
         for found in self._cluster.all(POD):
@@ -126,7 +126,7 @@ class Kubernetes:
             self._start(controlled(pod(own, name)) if kind == "web" else gpu_pod(own, name, {kind: "true"}))
 
     def end(self, job, exit_code):
-        """Returns whether it has succeeded, which it cannot on a machine that is gone."""
+        """Ends the Job's pod, and returns whether the Job succeeded. It always fails if its machine is gone."""
         self.act()
         if not self.alive.pop(self._pod_of[uid_of(job)], None):
             exit_code = 1
@@ -146,7 +146,7 @@ class Kubernetes:
         self._cluster.delete(Ref.of(job))
 
     def boot(self, name):
-        """A kubelet runs its pods again, except those that were being stopped. The API goes on showing those."""
+        """After a boot the kubelet runs its pods again, except terminating ones, which the API server still shows."""
         for found in filter(is_deleting, self.pods_on(name)):
             self.alive.pop(name_of(found), None)
         self._hardware.boot(name)

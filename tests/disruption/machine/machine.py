@@ -1,4 +1,7 @@
-"""The rules of the state machine. One seed fixes a run: its limits, which rules it has, and their order."""
+"""The seeded state machine. It alternates between a move of the outside world and a turn of gpusteward.
+
+The seed fixes a run: its limits, which moves it has, and their order.
+"""
 
 import random
 from contextlib import suppress
@@ -31,24 +34,24 @@ from tests.disruption.machine.writers import Outage
 from tests.support.memory import MemoryApi
 
 _CACHED = (CONFIG_MAP, JOB, NODE, NODE, POD, POD, RECOVERY_PLAN, RESOURCE_SLICE, NODE_SETUP, CONTROLLER_REVISION)
-_RULES, _WRITERS = {}, {}
+_MOVES, _TURNS = {}, {}
 
 
-def rule(weight, *, always=False):
-    """A run leaves out some of the rules that are not `always` there, and so has much more of the others."""
+def move(weight, *, always=False):
+    """Registers a move. Each run leaves out some moves, never those marked `always`, and so makes the others often."""
 
     def register(method):
-        _RULES[method] = weight, always
+        _MOVES[method] = weight, always
         return method
 
     return register
 
 
 def turn(weight):
-    """One of these follows each rule."""
+    """Registers a way for gpusteward to run. One of them follows each move."""
 
     def register(method):
-        _WRITERS[method] = weight
+        _TURNS[method] = weight
         return method
 
     return register
@@ -61,17 +64,22 @@ class Crash(Exception):
 class Machine(World):
     def __init__(self, seed, connect=MemoryApi, **of_plans):
         self.dice = dice = random.Random(seed)
-        self.rules = {rule: weight for rule, (weight, always) in _RULES.items() if always or self.chance(0.6)}
+        self.moves = {move: weight for move, (weight, always) in _MOVES.items() if always or self.chance(0.6)}
         self.stalled = []
-        repairs, set_ups, upgrades, unavailable = (dice.randint(1, 2) for _ in range(4))
+        repairs, setups, upgrades, unavailable = (dice.randint(1, 2) for _ in range(4))
         plans = (objects.new_plan(vendor, repairs, verifies=self.chance(0.3), **of_plans) for vendor in FAULTS)
-        super().__init__(*plans, objects.new_setup(set_ups), objects.new_policy(upgrades, unavailable), connect=connect)
+        super().__init__(*plans, objects.new_setup(setups), objects.new_policy(upgrades, unavailable), connect=connect)
+
+    @property
+    def kinds_of_move(self):
+        """The names of all moves and turns that a machine of this class can draw, as they appear in `tally`."""
+        return {method.__name__ for method in (*_MOVES, *_TURNS, *self.moves)}
 
     def play(self, steps):
         self.begin()
         for _ in range(steps):
-            self.draw(self.rules)
-            self.draw(_WRITERS)
+            self.draw(self.moves)
+            self.draw(_TURNS)
         self.end()
 
     def begin(self):
@@ -83,9 +91,9 @@ class Machine(World):
             self.approve(vendor, selector={}, persistent=self.chance(0.6))
 
     def end(self):
-        """With every cause removed, all work must get done."""
+        """Removes every fault and obstacle, and checks that all work then gets done."""
         self.tell("the end")
-        self.connection.outage = None
+        self.client.outage = None
         for vendor in FAULTS:
             self.git[vendor]["spec"]["approvals"] = []
         self.kubernetes.change_driver()
@@ -100,21 +108,22 @@ class Machine(World):
             if not (left := at_rest.what_is_left(self.cluster, self.kubernetes)):
                 return
             if not self.kubernetes.running_jobs():
-                self.do_what_only_a_person_can()
+                self.take_manual_action()
         raise AssertionError(f"the work never ends: {left}")
 
-    def do_what_only_a_person_can(self):
+    def take_manual_action(self):
         self.skip(400)
-        self.the_set_up_is_retried()
+        self.the_setup_is_retried()
         for node in filter(is_cordoned, self.cluster.all(NODE)):
             if not hold_of(node) or any(event.doubt or event.waits_for_a_person for event in record_of(node).events):
                 self.uncordon(node)
 
-    # Dice.
+    # Random choices.
 
-    def draw(self, rules):
-        (chosen,) = self.dice.choices(list(rules), list(rules.values()))
+    def draw(self, moves):
+        (chosen,) = self.dice.choices(list(moves), list(moves.values()))
         self.tell(chosen.__name__.replace("_", " "))
+        self.tally[chosen.__name__] += 1
         chosen(self)
 
     def chance(self, share):
@@ -126,26 +135,26 @@ class Machine(World):
         return chosen
 
     def a_node(self):
-        """More often one that is held, and most often one on which a pod lingers."""
+        """A random node. A held node is more likely, and one with a lingering Job pod is most likely."""
         held = [name_of(node) for node in self.cluster.all(NODE) if hold_of(node)]
         in_use = [annotations_of(pod)[NODE_NAME] for pod in self.kubernetes.lingering()]
         return self.cluster.get(NODE, self.one_of([*NODES, *held * 3, *in_use * 6]))
 
     def tell(self, line):
-        self.cluster.story.append("  " * len(self.connection.passes) + line)
+        self.cluster.story.append("  " * len(self.client.in_progress) + line)
 
     # The machines.
 
-    @rule(5, always=True)
+    @move(5, always=True)
     def a_gpu_breaks(self, vendor=None):
         name = self.one_of([name for name in NODES if vendor in (None, VENDOR_OF[name])])
         self.hardware.break_gpu(name, self.one_of(GPUS), self.one_of(FAULTS[VENDOR_OF[name]]))
 
-    @rule(2)
+    @move(2)
     def gpus_heal(self):
         self.hardware.heal(name_of(self.a_node()))
 
-    @rule(4)
+    @move(4)
     def a_node_reboots(self):
         name = name_of(self.a_node())
         self.hardware.go_down(name)
@@ -154,36 +163,36 @@ class Machine(World):
         self.kubernetes.boot(name)
         self.tally["reboots that ended a pod"] += was_alive != set(self.kubernetes.alive)
 
-    @rule(1.5)
-    def a_node_is_made_anew(self):
+    @move(1.5)
+    def a_node_is_recreated(self):
         node = self.a_node()
-        self.tally["nodes made anew under a Job"] += bool(self.kubernetes.at_work_on(node))
+        self.tally["nodes recreated under a Job"] += bool(self.kubernetes.at_work_on(node))
         self.skip(1)
         self.kubernetes.replace(name_of(node))
 
-    @rule(5, always=True)
+    @move(5, always=True)
     def time_passes(self):
         self.skip(self.one_of([10, 70, 200, 400]))
 
     # Jobs and pods.
 
-    @rule(14, always=True)
+    @move(14, always=True)
     def jobs_succeed(self):
         for job in self.kubernetes.running_jobs():
             self.finish(job, "helps")
 
-    @rule(3)
+    @move(3)
     def a_job_does_not_help(self):
         if job := self.one_of(self.kubernetes.running_jobs()):
             self.finish(job, self.one_of(["fails", "does nothing"]))
 
-    @rule(3)
+    @move(3)
     def a_job_fails_before_its_pod_stops(self):
         if job := self.one_of(self.kubernetes.running_jobs()):
             self.kubernetes.time_out(job, waits_for_the_pod=self.chance(0.5))
             self.tally["pods that outlasted a failed Job"] += self.is_alive(job)
 
-    @rule(3)
+    @move(3)
     def a_job_is_deleted(self):
         if job := self.one_of([job for job in self.cluster.all(JOB) if not dig(job, "status", "conditions")]):
             self.delete_job(job, orphan=self.chance(0.2))
@@ -192,13 +201,13 @@ class Machine(World):
     def is_alive(self, job):
         return any(labels_of(pod)[JOB_NAME] == name_of(job) for pod in self.kubernetes.alive.values())
 
-    @rule(3, always=True)
+    @move(3, always=True)
     def a_pod_stops(self):
         ending = (pod for pod in self.cluster.all(POD) if is_deleting(pod) or "job" in labels_of(pod))
         if pod := self.one_of([*self.kubernetes.lingering(), *ending]):
             self.kubernetes.stop(pod)
 
-    @rule(4, always=True)
+    @move(4, always=True)
     def pods_are_scheduled(self):
         kind = self.one_of(["web", "train", "train", "slow", "job"])
         for name in self.dice.sample(NODES, 3):
@@ -206,43 +215,45 @@ class Machine(World):
 
     # People and Git.
 
-    @rule(1)
+    @move(1)
     def a_person_cordons(self):
         node = self.cluster.get(NODE, self.one_of(NODES))
         if not is_cordoned(node):
             self.cluster.change(node, {"spec": {"unschedulable": True}})
-            self.invariants.theirs |= set() if hold_of(node) and hold_of(node).cordoned else {uid_of(node)}
+            self.invariants.cordoned_by_a_person |= (
+                set() if hold_of(node) and hold_of(node).cordoned else {uid_of(node)}
+            )
 
-    @rule(3)
+    @move(3)
     def a_person_uncordons(self):
         if is_cordoned(node := self.a_node()):
             self.tally["held nodes uncordoned"] += bool(hold_of(node))
             self.uncordon(node)
             self.kubernetes.schedule(name_of(node), "train")
 
-    @rule(1.5)
+    @move(1.5)
     def the_ledger_is_lost(self):
-        self.tally["ledgers lost under a hold"] += any(map(hold_of, self.cluster.all(NODE)))
+        self.tally["ledgers lost while a node was held"] += any(map(hold_of, self.cluster.all(NODE)))
         self.lose_the_ledger()
 
-    @rule(4, always=True)
+    @move(4, always=True)
     def an_event_is_approved(self):
         plans = self.cluster.all(RECOVERY_PLAN)
         events = [(name_of(p), e) for p in plans for e in dig(p, "status", "events", default=())]
         if chosen := self.one_of([(plan, event["id"]) for plan, event in events if event["state"] != "succeeded"]):
             self.approve(chosen[0], eventId=chosen[1])
 
-    @rule(2)
+    @move(2)
     def a_selector_is_approved(self):
         selector = self.one_of([{}, {}, {"nodeName": "i1"}, {"nodeName": "n1"}, {"recoveryType": "sbr"}])
         self.approve(self.one_of(FAULTS), selector=selector, persistent=self.one_of([False, True]))
 
-    @rule(2)
+    @move(2)
     def an_approval_is_revoked(self):
         del self.git[self.one_of(FAULTS)]["spec"]["approvals"][:1]
         self.sync()
 
-    @rule(2)
+    @move(2)
     def a_resource_is_deleted(self):
         if found := self.one_of([*self.cluster.all(RECOVERY_PLAN), *self.cluster.all(NODE_SETUP)]):
             self.cluster.delete(Ref.of(found))
@@ -250,33 +261,33 @@ class Machine(World):
                 self.cluster.change(found, {"metadata": {"finalizers": None}})
             self.tally["resources deleted"] += 1
 
-    @rule(2, always=True)
+    @move(2, always=True)
     def git_syncs(self):
         self.sync()
 
-    @rule(1)
+    @move(1)
     def a_package_changes(self):
         self.one_of(self.git["base"]["spec"]["packages"])["version"] = f"v{next(self.serial)}"
         self.sync()
 
-    @rule(3, always=True)
-    def the_set_up_is_retried(self):
+    @move(3, always=True)
+    def the_setup_is_retried(self):
         if dig(self.cluster.get(NODE_SETUP, "base"), "status", "failedNodes"):
             self.git["base"]["metadata"]["annotations"] = {RETRY: str(next(self.serial))}
             self.sync()
 
-    @rule(2)
+    @move(2)
     def the_driver_changes(self):
         kind = self.one_of(["works", "works", "works", "keeps the modules", "crashes"])
         self.kubernetes.change_driver(keeps_modules=kind == "keeps the modules", crashes=kind == "crashes")
 
-    @rule(1)
+    @move(1)
     def an_upgrade_is_requested(self):
         node = self.cluster.get(NODE, self.one_of(NVIDIA_NODES))
         self.cluster.change(node, {"metadata": {"annotations": {REQUESTED: "true"}}})
         self.invariants.requests[uid_of(node)] += 1
 
-    @rule(0.5)
+    @move(0.5)
     def upgrades_are_turned_off_for_a_while(self):
         self.invariants.upgrades_are_turned_off()
         off = {"spec": {"driver": {"upgradePolicy": {"autoUpgrade": False}}}}
@@ -284,25 +295,25 @@ class Machine(World):
 
     # The API server.
 
-    @rule(3)
+    @move(3)
     def writes_for_one_node_fail(self):
-        if self.connection.outage:
-            self.connection.outage = None
+        if self.client.outage:
+            self.client.outage = None
         else:
             kinds = self.one_of([(NODE,), (JOB, POD), (NODE, JOB, POD)])
-            self.connection.outage = Outage(name_of(self.a_node()), kinds, lands=self.one_of([False, True]))
+            self.client.outage = Outage(name_of(self.a_node()), kinds, is_stored=self.one_of([False, True]))
 
     # gpusteward.
 
-    def run(self, passes, writer=None, behind=None):
-        for _ in range(passes):
+    def run(self, rounds, writer=None, behind=None):
+        for _ in range(rounds):
             if self.chance(0.85):
                 self.kubernetes.act()
             if not (writer or self.controller).step(behind):
                 return
 
     @turn(5)
-    def nobody_looks(self):
+    def only_kubernetes_acts(self):
         self.kubernetes.act()
 
     @turn(5)
@@ -331,15 +342,17 @@ class Machine(World):
             hook = self.writer()
             for _ in range(self.dice.randint(1, 3)):
                 if self.chance(0.5):
-                    self.draw(self.rules)
+                    self.draw(self.moves)
                 self.run(self.dice.randint(1, 4), hook, self.lagging() if self.chance(0.2) else None)
             if self.chance(0.5):
-                self.draw({rule: weight for rule, weight in self.rules.items() if rule in _MISHAPS} or self.rules)
+                self.draw(
+                    {move: weight for move, weight in self.moves.items() if move in _RISKIEST_MOVES} or self.moves
+                )
 
         self.interrupted(overtake)
 
     def interrupted(self, interruption):
-        """More often between two actions of which the second relies on the first."""
+        """Interrupts the controller after a random action, most often after one that its next action relies on."""
         after = self.one_of(["", "", "require Node", "require Node", "patch ConfigMap", "patch Node", "create Job"])
         self.controller.interrupt(after, self.dice.randint(1, 2 if after else 6), interruption)
         self.run(6)
@@ -351,7 +364,7 @@ class Machine(World):
         self.run(self.dice.randint(1, 3))
 
     @turn(2)
-    def a_stalled_hook_goes_on(self):
+    def a_stalled_hook_continues(self):
         while self.stalled:
             self.tally["stalled decisions"] += 1
             self.stalled.pop(0)()
@@ -361,7 +374,7 @@ class Machine(World):
         self.run(self.dice.randint(2, 6), self.writer("lagging hook"), self.lagging())
 
     def lagging(self):
-        """All caches of one kind, or some of them: each has a watch of its own."""
+        """Makes the caches of one kind lag. In some draws only some of them lag, as each has a watch of its own."""
         kind, age, share = self.one_of(_CACHED), self.one_of([1, 1, 2, 3, 5, 8, 13, 21]), self.one_of([1, 0.5])
         earlier, lags = self.cluster.before_changes(kind, age), {}
         self.tally[f"lagging caches of {kind.plural}"] += 1
@@ -374,7 +387,7 @@ class Machine(World):
         return behind
 
 
-_MISHAPS = (Machine.a_job_is_deleted, Machine.a_person_uncordons, Machine.a_node_is_made_anew)
+_RISKIEST_MOVES = (Machine.a_job_is_deleted, Machine.a_person_uncordons, Machine.a_node_is_recreated)
 
 
 def _short(chosen):

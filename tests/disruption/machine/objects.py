@@ -1,4 +1,4 @@
-"""The fleet, and what Git has for it: two plans, a NodeSetup and a driver."""
+"""The nodes, and the resources that Git declares for them: two recovery plans, a NodeSetup and a driver."""
 
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
@@ -27,7 +27,7 @@ DRIVER_LABELS = {marks.OPERAND: marks.DRIVER, "app.kubernetes.io/component": "nv
 
 
 def new_node(name, boot):
-    """As labeling leaves it."""
+    """A Node with the labels that the labeling controller would have set."""
     if name in NVIDIA_NODES:
         made = node(name, {keys.deploy("driver"): "true", DEVICE_PLUGIN[0]: "true", keys.MODE: keys.DEVICE_PLUGIN})
         made["metadata"]["annotations"] = {keys.AUTO_UPGRADE: "true"}

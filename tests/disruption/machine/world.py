@@ -1,4 +1,4 @@
-"""A fleet under gpusteward with the invariants watching. Nothing happens here until a test or a rule says so."""
+"""A fleet in memory that gpusteward manages, with the invariants checked after each write. A test drives each move."""
 
 from collections import Counter
 from copy import deepcopy
@@ -18,8 +18,8 @@ from tests.disruption.machine.hardware import Hardware
 from tests.disruption.machine.invariants import PACKAGE, Invariants, remedy_of
 from tests.disruption.machine.kubernetes import Kubernetes
 from tests.disruption.machine.objects import NODES
-from tests.disruption.machine.writers import Connection, Writer
-from tests.support.memory import Cluster, MemoryApi
+from tests.disruption.machine.writers import UnreliableClient, Writer
+from tests.support.memory import MemoryApi, RecordedCluster
 from tests.support.objects import NS
 
 MOST_ROUNDS = 60
@@ -29,13 +29,13 @@ class World:
     settings = Settings()
 
     def __init__(self, *resources, connect=MemoryApi):
-        self.cluster, self.tally = Cluster(connect), Counter()
+        self.cluster, self.tally = RecordedCluster(connect), Counter()
         self.serial = count(1)
         self.git = {name_of(resource): resource for resource in resources}
         self.hardware = Hardware(self.cluster)
         self.kubernetes = Kubernetes(self.cluster, self.hardware)
         self.invariants = Invariants(self.cluster, self.hardware, self.kubernetes, self.git, self.tally, self.settings)
-        self.connection = Connection(self.cluster, self.tally, self.invariants)
+        self.client = UnreliableClient(self.cluster, self.tally, self.invariants)
         self.controller = self.writer("controller")
         for name in NODES:
             self.hardware.join(name)
@@ -43,7 +43,7 @@ class World:
         self.sync()
 
     def writer(self, name="hook"):
-        return Writer(name, self.connection, self.settings)
+        return Writer(name, self.client, self.settings)
 
     def node(self, name):
         return self.cluster.get(NODE, name)
@@ -52,6 +52,7 @@ class World:
         self.cluster.time += timedelta(seconds=seconds)
 
     def sync(self):
+        """Applies the resources in `git`, as Flux or Argo CD would."""
         for wanted in deepcopy(list(self.git.values())):
             if found := self.cluster.get(Kind.of(wanted), name_of(wanted)):
                 self.cluster.change(found, pick(wanted, "metadata", "spec"))
@@ -75,6 +76,7 @@ class World:
         self.cluster.delete(Ref(CONFIG_MAP, NAME, NS))
 
     def finish(self, job, outcome="helps"):
+        """Ends a running Job. It "helps" (succeeds and clears the fault), "does nothing" (only succeeds) or "fails"."""
         self.kubernetes.act()
         if job not in self.kubernetes.running_jobs():
             return
@@ -87,14 +89,14 @@ class World:
                 self.hardware.reset(annotations_of(job)[NODE_NAME], annotations_of(job)[jobs.GPU])
 
     def _finish_on_the_machine(self, job, outcome):
-        """Besides "helps", "does nothing" and "fails", the machine may be left as it "stays down"."""
+        """Ends a reboot, power cycle or replacement. `outcome` is "helps", "does nothing", "fails" or "stays down"."""
         node, remedy = self.node(annotations_of(job)[NODE_NAME]), remedy_of(job)
         name = name_of(node)
-        is_meant = annotations_of(job)[NODE_UID] == uid_of(node) and annotations_of(job).get(BOOT) in (
+        is_the_same_machine = annotations_of(job)[NODE_UID] == uid_of(node) and annotations_of(job).get(BOOT) in (
             None,
             boot_of(node),
         )
-        if not self.kubernetes.end(job, exit_code=REBOOT_REFUSED * (outcome == "fails")) or not is_meant:
+        if not self.kubernetes.end(job, exit_code=REBOOT_REFUSED * (outcome == "fails")) or not is_the_same_machine:
             return
         self.tally[f"machines after a {remedy}"] += 1
         self.hardware.go_down(name)
@@ -112,6 +114,6 @@ class World:
             if not writer.step(behind) and self.cluster.now is before:
                 break
         else:
-            raise AssertionError("it never settles")
-        if not (behind or self.connection.outage or self.connection.passes or writer.is_backing_off):
+            raise AssertionError("gpusteward never stops writing")
+        if not (behind or self.client.outage or self.client.in_progress or writer.is_backing_off):
             at_rest.check_nodes(self.cluster, self.kubernetes, self.invariants)

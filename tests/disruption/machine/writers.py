@@ -1,4 +1,4 @@
-"""gpusteward's processes: the real reconcilers and executor, over a connection that can fail for one node."""
+"""gpusteward's processes: the real reconcilers and executor, with a client whose writes can fail for one node."""
 
 from dataclasses import dataclass, field
 
@@ -11,16 +11,16 @@ from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import EVENT, NODE, Kind, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, key_of, name_of
 from gpusteward_render.node_jobs import NODE_NAME
-from tests.support.memory import Caches, Moment, Workers
+from tests.support.memory import LaggingView, Moment, Workers
 
 
 @dataclass
-class Pass:
-    """One decision, while it is carried out."""
+class DecisionInProgress:
+    """A decision while its actions are performed."""
 
-    # The cluster before its first request.
+    # The cluster before the decision's first request.
     began: Moment
-    # Whether it read a cache that lags, or anything else has happened since it was made.
+    # Whether the decision read a cache that lags, or something else has happened since it was made.
     is_stale: bool
     # By node, the cluster as it was when this decision last wrote or checked that node.
     checked: dict[str, Moment] = field(default_factory=dict)
@@ -29,20 +29,20 @@ class Pass:
 @dataclass(frozen=True)
 class Outage:
     node: str
-    # Of the objects on that node, the kinds whose writes get a 5xx.
+    # Writes to the node's objects of these kinds get a 503.
     kinds: tuple[Kind, ...]
-    # Whether such a write lands, so that only its reply is lost.
-    lands: bool
+    # Whether such a write is stored all the same, so that only its reply is lost.
+    is_stored: bool
 
 
-class Connection:
-    """What the executor takes for a Client. `on_write(pass, before, after)` hears of each change to an object."""
+class UnreliableClient:
+    """Stands in for a Client. It calls `on_write(decision, before, after)` for each change to an object."""
 
     def __init__(self, cluster, tally, on_write):
         self.cluster, self._tally, self._on_write = cluster, tally, on_write
         self.outage = None
-        # The last is the one at work. The others are held up in the middle.
-        self.passes = []
+        # The last of these decisions is being performed. The others were interrupted half-way.
+        self.in_progress = []
 
     def create(self, obj):
         return obj if obj["kind"] == EVENT.name else self._write(Ref.of(obj), lambda: self.cluster.create(obj), obj)
@@ -58,48 +58,48 @@ class Connection:
 
     def items(self, kind, _namespace, fields, metadata_only):
         name = fields.removeprefix("metadata.name=")
-        self.passes[-1].checked |= {name: self.cluster.now} if kind == NODE else {}
+        self.in_progress[-1].checked |= {name: self.cluster.now} if kind == NODE else {}
         return filter(None, [self.cluster.get(kind, name)])
 
     def _write(self, ref, request, made=None):
         before, outage = self.cluster.get(ref.kind, ref.name), self.outage
         fails = outage and ref.kind in outage.kinds and _node_of(before or made) == outage.node
-        if not fails or outage.lands:
+        if not fails or outage.is_stored:
             try:
                 reply = request()
             except ApiError:
                 self._tally["lost races"] += 1
                 raise
-            self.passes[-1].checked |= {ref.name: self.cluster.now} if ref.kind == NODE else {}
+            self.in_progress[-1].checked |= {ref.name: self.cluster.now} if ref.kind == NODE else {}
             if (after := self.cluster.get(ref.kind, ref.name)) != before:
-                self._on_write(self.passes[-1], before, after)
+                self._on_write(self.in_progress[-1], before, after)
         if fails:
-            self._tally["lost replies" if outage.lands else "refused writes"] += 1
-            self.cluster.story.append(f"      503 for {ref}, which has {'' if outage.lands else 'not '}landed")
+            self._tally["lost replies" if outage.is_stored else "refused writes"] += 1
+            self.cluster.story.append(f"      503 for {ref}, which was {'' if outage.is_stored else 'not '}stored")
             raise ApiError(f"writing {ref}", 503, {})
         return reply
 
 
 class Writer:
-    """One process. It remembers its lanes' errors, and nothing else."""
+    """One process, the controller or a hook. Between decisions it remembers only its errors for each node."""
 
-    def __init__(self, name, connection, settings):
-        self._name, self._connection, self._cluster = name, connection, connection.cluster
+    def __init__(self, name, client, settings):
+        self._name, self._client, self._cluster = name, client, client.cluster
         modules = (recovery, upgrades, nodesetup, planned)
-        self._workers = Workers(connection, [r for module in modules for r in module.reconcilers(settings)], self._done)
+        self._workers = Workers(client, [r for module in modules for r in module.reconcilers(settings)], self._done)
         self.interrupt("", 0, None)
-        # Whether its latest round met a lane that has failed.
+        # Whether, in its latest round, a decision knew of a failed request for some node.
         self.is_backing_off = False
 
     def interrupt(self, after, times, interruption):
-        """Calls it once that many actions which begin with `after` are done, even in the middle of a decision."""
+        """Calls `interruption` after `times` actions whose text starts with `after`, even within a decision."""
         self._awaited, self._left, self._interruption = after, times, interruption
 
     def decisions(self, behind=None):
-        """One for each key that has something to do, each made only when it is asked for. Call it to carry it out."""
+        """Decides for one key at a time. For each key that has work, yields a function that performs the actions."""
         self.is_backing_off = False
         for reconciler in self._workers.reconcilers:
-            view = Caches(self._cluster, behind) if behind else Caches(self._cluster)
+            view = LaggingView(self._cluster, behind) if behind else LaggingView(self._cluster)
             keys = [key_of(obj) for source in reconciler.each for obj in view.all(source)]
             for key in keys if reconciler.each else [""]:
                 decision = self._workers.decide(reconciler, key, view, self._cluster.time)
@@ -108,12 +108,12 @@ class Writer:
                     yield self._performing(reconciler, key, decision, None if behind else self._cluster.now)
 
     def step(self, behind=None):
-        """Returns whether anything was tried."""
+        """Decides and acts once for each key. Returns whether any write was attempted."""
         return any([perform() for perform in self.decisions(behind)])  # noqa: C419
 
     def _performing(self, reconciler, key, decision, read):
         def perform():
-            self._connection.passes.append(Pass(self._cluster.now, read is not self._cluster.now))
+            self._client.in_progress.append(DecisionInProgress(self._cluster.now, read is not self._cluster.now))
             try:
                 return self._workers.perform(reconciler, key, decision, self._cluster.time)
             except ApiError as error:
@@ -122,18 +122,18 @@ class Writer:
                     raise
                 return False
             finally:
-                self._connection.passes.pop()
+                self._client.in_progress.pop()
 
         return perform
 
     def _done(self, action):
         if isinstance(action, Announce):
             return
-        self._cluster.story.append(f"    {self._name}{' (stale)' * self._connection.passes[-1].is_stale}: {action}")
+        self._cluster.story.append(f"    {self._name}{' (stale)' * self._client.in_progress[-1].is_stale}: {action}")
         if self._left and str(action).startswith(self._awaited):
             self._left -= 1
             if not self._left:
-                self._connection.passes[-1].is_stale = True
+                self._client.in_progress[-1].is_stale = True
                 self._interruption()
 
 

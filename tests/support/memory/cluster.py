@@ -16,7 +16,7 @@ class _Stores:
 
     def __init__(self, source):
         self._source = source
-        # Both go by `id`, which is safe because the Cluster keeps every version of every object.
+        # Both go by `id`, which is safe because the RecordedCluster keeps every version of every object.
         self._kept, self._stores = {}, {}
 
     def of(self, objects):
@@ -61,7 +61,7 @@ class Moment:
         return Moment(self._tables | {ref.kind: _Table(objects)})
 
 
-class Cluster:
+class RecordedCluster:
     """Sends each write to an API server and records the result, so that no read needs a request."""
 
     def __init__(self, connect):
@@ -118,7 +118,7 @@ class Cluster:
         return obj
 
 
-class Caches(View):
+class LaggingView(View):
     """A view whose caches can lag. A fetch always reads the present state.
 
     `behind(source)` returns the earlier moment that the cache of the source shows, or None if the cache is current.

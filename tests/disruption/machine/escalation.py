@@ -1,4 +1,4 @@
-"""The state machine, with a quarantine and every rung."""
+"""The state machine with a quarantine and every repair step: reboot, power cycle and replacement."""
 
 from contextlib import suppress
 
@@ -11,15 +11,15 @@ from tests.disruption.machine.objects import EVERY_RUNG, NVIDIA_NODES
 from tests.support.memory import MemoryApi
 
 
-class LadderMachine(Machine):
+class EscalationMachine(Machine):
     def __init__(self, seed, connect=MemoryApi):
         quarantine = {"enable": seed % 3 > 0, "maxNodes": 1 + seed % 2}
         super().__init__(seed, connect, quarantine=quarantine, notReadySeconds=100, **EVERY_RUNG)
-        self.rules |= {
-            LadderMachine.gpus_fall_off_the_bus: 4,
-            LadderMachine.no_remedy_helps: 14,
-            LadderMachine.a_node_goes_down: 2,
-            LadderMachine.a_node_reboots_under_the_controller: 5,
+        self.moves |= {
+            EscalationMachine.gpus_fall_off_the_bus: 4,
+            EscalationMachine.no_remedy_helps: 14,
+            EscalationMachine.a_node_goes_down: 2,
+            EscalationMachine.a_node_reboots_under_the_controller: 5,
             Machine.time_passes: 10,
         }
 
@@ -27,8 +27,8 @@ class LadderMachine(Machine):
         super().begin()
         self.gpus_fall_off_the_bus()
         for vendor in FAULTS:
-            for rung in ("reboot", "power-cycle", "replace"):
-                self.approve(vendor, selector={"recoveryType": rung}, persistent=self.chance(0.8))
+            for remedy in ("reboot", "power-cycle", "replace"):
+                self.approve(vendor, selector={"recoveryType": remedy}, persistent=self.chance(0.8))
 
     def end(self):
         for node in self.cluster.all(NODE):
@@ -50,7 +50,7 @@ class LadderMachine(Machine):
         self.hardware.go_down(name_of(self.a_node()))
 
     def a_node_reboots_under_the_controller(self):
-        """It dies as soon as it has let a Job go, and the kubelet runs that Job's pod again after the boot."""
+        """The controller dies just after it starts a reboot Job, whose pod the kubelet runs again after the boot."""
 
         def die():
             for job in self.kubernetes.running_jobs():

@@ -9,7 +9,7 @@ from tests.disruption.rollout.scene import VERIFY, maintenance
 from tests.support.memory import MemoryApi
 
 
-class SharedMachine(Machine):
+class SharedLimitMachine(Machine):
     def __init__(self, seed, connect=MemoryApi):
         self.settings = Settings(max_unavailable=str(2 + seed % 2))
         super().__init__(seed, connect, quarantine={"enable": seed % 3 == 0, "maxNodes": 1})
@@ -23,10 +23,10 @@ class SharedMachine(Machine):
             rollout={"protect": protect},
         )
         self.git["base"]["spec"]["rollout"] = {"protect": protect} if seed % 2 else {}
-        self.rules |= {
-            SharedMachine.the_maintenance_is_retried: 3,
-            SharedMachine.the_maintenance_is_cancelled: 1,
-            SharedMachine.the_maintenance_is_paused_or_resumed: 1,
+        self.moves |= {
+            SharedLimitMachine.the_maintenance_is_retried: 3,
+            SharedLimitMachine.the_maintenance_is_cancelled: 1,
+            SharedLimitMachine.the_maintenance_is_paused_or_resumed: 1,
         }
         self.sync()
 
@@ -34,9 +34,9 @@ class SharedMachine(Machine):
         self.git["work"]["spec"]["rollout"]["paused"] = False
         super().end()
 
-    def do_what_only_a_person_can(self):
+    def take_manual_action(self):
         self.the_maintenance_is_retried()
-        super().do_what_only_a_person_can()
+        super().take_manual_action()
 
     def the_maintenance_is_retried(self):
         self.git["work"]["metadata"]["annotations"] = {RETRY: str(next(self.serial))}
