@@ -32,7 +32,6 @@ def reconcile_once(target: Target, settings: Settings, capabilities: Sequence[st
     """Prints what it does, and returns the mistakes in specs. Raises Problem if a read or a write has failed."""
     # What the engine would log is told once, at the end.
     logging.getLogger("gpusteward").addHandler(logging.NullHandler())
-    target.client.request("GET", "/version")
     own_the_cluster(target.client, settings, capabilities)
     journal = Journal()
     with Engine(target.connection, reconcilers_for(capabilities, settings), on_done=journal.record) as engine:

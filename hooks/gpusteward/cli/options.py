@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,11 @@ import click
 
 from gpusteward.runtime.settings import Settings
 
-# Half of a command's start, which one that needs no cluster is spared.
+# These imports take half of the start-up time, so a command that needs no cluster does not load them.
 if TYPE_CHECKING:
     from gpusteward.lifecycle.helm.program import Helm
+    from gpusteward.lifecycle.release_settings import FoundSettings
+    from gpusteward.runtime.engine.view import View
     from gpusteward.runtime.kube.client import Client
     from gpusteward.runtime.kube.connection import Connection
 
@@ -23,11 +25,27 @@ Command = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Target:
-    """The cluster and namespace that a command is aimed at. Nothing is read until it is asked for."""
+    """The cluster and namespace that a command works on. The kubeconfig is read on first use."""
 
     kubeconfig: str | None
     context: str | None
     namespace: str
+    # Fields of Settings that the user really typed, with their values.
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    def overriding(self, **overrides: Any) -> "Target":
+        return replace(self, overrides={**self.overrides, **overrides})
+
+    def find_settings(self, view: "View", *, is_dump: bool = False, **overrides: Any) -> "FoundSettings":
+        """The installed release's settings, with the typed options and then these overrides on top."""
+        from gpusteward.lifecycle.release_settings import find_settings
+
+        return find_settings(view, self.namespace, {**self.overrides, **overrides}, is_dump=is_dump)
+
+    @property
+    def chart_settings(self) -> Settings:
+        """The settings of a pod of the chart, whose options hold them all. A setting without one is the default."""
+        return replace(Settings(self.namespace, self.namespace), **self.overrides)
 
     @functools.cached_property
     def connection(self) -> "Connection":
@@ -46,6 +64,11 @@ class Target:
         from gpusteward.lifecycle.helm.program import Helm
 
         return Helm(self.connection)
+
+
+def was_typed(parameter: str) -> bool:
+    """Whether the user gave this option of the current command, even if with its default value."""
+    return click.get_current_context().get_parameter_source(parameter) != click.core.ParameterSource.DEFAULT
 
 
 def namespace_name(text: str) -> str:
@@ -98,81 +121,68 @@ def target_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def with_target(kubeconfig: str | None, context: str | None, namespace: str, **rest: Any) -> Any:
-        return command(target=Target(kubeconfig, context, namespace), **rest)
+        overrides = {"namespace": namespace} if was_typed("namespace") else {}
+        return command(target=Target(kubeconfig, context, namespace, overrides), **rest)
 
     return with_target
 
 
 def settings_options(command: Command) -> Command:
-    """Gives the command `target` and `settings` arguments. The chart sets these options from its values."""
+    """Gives the command a `target` argument, whose overrides hold the settings that were given as options."""
 
     @target_options
-    @operand_namespace_option
+    @click.option(
+        "--operand-namespace",
+        type=namespace_name,
+        metavar="NAME",
+        help="Where privileged pods run.  [default: the release's, or the namespace]",
+    )
     @click.option(
         "--default-mode",
-        default="",
         metavar="MODE",
-        help="dra or device-plugin: a new node's mode if both stacks exist.",
+        help="dra or device-plugin: the mode of a new node if both stacks exist.  [default: the release's]",
     )
     @click.option(
         "--discovery-grace-seconds",
         type=click.IntRange(0, 86400),
-        default=Settings.discovery_grace_seconds,
-        show_default=True,
-        help="How long a node keeps its GPU labels after its discovery label has vanished.",
+        help="How long a node keeps its GPU labels after it has lost its discovery label.  "
+        f"[default: the release's, or {Settings.discovery_grace_seconds}]",
     )
     @click.option(
         "--workload-namespace",
+        "workload_namespaces",
         multiple=True,
         type=namespace_name,
         metavar="NAME",
-        help="Reach for workload Jobs and Events only here. May be repeated.  [default: everywhere]",
+        help="Use workload Jobs and Events only in this namespace. May be repeated.  [default: the release's, or all]",
     )
     @click.option(
         "--runtime-required-taint",
-        default=Settings.runtime_required_taint,
-        show_default=True,
         metavar="KEY",
-        help="The taint that keeps work off a node until it is set up.",
+        help="The taint that keeps workloads off a node until it is set up.  "
+        f"[default: the release's, or {Settings.runtime_required_taint}]",
     )
     @click.option(
         "--node-admission",
         multiple=True,
         type=click.Choice(["validator", "gpuCount", "health"]),
-        help="What a GPU node must show before that taint is lifted. May be repeated.",
+        help="A check that a GPU node must pass before that taint is removed. May be repeated.  "
+        "[default: the release's]",
     )
-    @click.option("--capacity-metrics", is_flag=True, help="Report GPU capacity, for which all pods are cached.")
+    @click.option("--capacity-metrics", is_flag=True, help="Export GPU capacity metrics. This caches every pod.")
     @click.option(
         "--max-unavailable",
         type=count_or_percent,
         metavar="N",
-        help="Nodes out for all operations together: a count, or a share of the GPU nodes.  [default: no limit]",
+        help="The most nodes out of service for all operations together: a count, or a percentage of the GPU nodes.  "
+        "[default: the release's, or no limit]",
     )
     @functools.wraps(command)
-    def with_settings(
-        target: Target,
-        operand_namespace: str | None,
-        default_mode: str,
-        discovery_grace_seconds: int,
-        workload_namespace: tuple[str, ...],
-        runtime_required_taint: str,
-        node_admission: tuple[str, ...],
-        capacity_metrics: bool,
-        max_unavailable: str | None,
-        **rest: Any,
-    ) -> Any:
-        settings = Settings(
-            namespace=target.namespace,
-            operand_namespace=operand_namespace or target.namespace,
-            default_mode=default_mode,
-            discovery_grace_seconds=discovery_grace_seconds,
-            workload_namespaces=workload_namespace or None,
-            runtime_required_taint=runtime_required_taint,
-            node_admission=node_admission,
-            capacity_metrics=capacity_metrics,
-            max_unavailable=max_unavailable or "",
+    def with_settings(target: Target, **options: Any) -> Any:
+        values = {one.name: options.pop(one.name) for one in fields(Settings) if one.name in options}
+        return command(
+            target=target.overriding(**{name: values[name] for name in filter(was_typed, values)}), **options
         )
-        return command(target=target, settings=settings, **rest)
 
     return with_settings
 
@@ -189,15 +199,14 @@ host_root_option = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default="/",
     show_default=True,
-    help="Where the machine's /dev, /proc and /sys are, and its driver.",
+    help="The folder that holds the machine's /dev, /proc, /sys and driver.",
 )
 
-operand_namespace_option = click.option(
-    "--operand-namespace",
-    type=namespace_name,
-    metavar="NAME",
-    help="Where privileged pods run.  [default: the namespace]",
-)
 output_option = click.option(
-    "-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table", show_default=True, help="Format."
+    "-o",
+    "--output",
+    type=click.Choice(["table", "json", "yaml"]),
+    default="table",
+    show_default=True,
+    help="Output format.",
 )

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gpusteward.cli.helm_options import release_name
-from gpusteward.cli.options import Command
+from gpusteward.cli.options import Command, was_typed
 from gpusteward.lifecycle.helm.records import CRDS_CHART, MAIN_CHART
 from gpusteward.reports.review.rendering import EXAMPLE_KERNEL
 from gpusteward_render.operands.toolkit import RUNTIMES
@@ -92,9 +92,7 @@ def assumption_options(command: Command) -> Command:
     def with_stated(**options: Any) -> Any:
         context = click.get_current_context()
         names = ("systems", "kernels", "runtimes", "release", "chart", "namespace")
-        stated = {
-            n: context.params[n] for n in names if context.get_parameter_source(n) != click.core.ParameterSource.DEFAULT
-        }
+        stated = {name: context.params[name] for name in filter(was_typed, names)}
         return command(stated=stated, **{name: value for name, value in options.items() if name not in names})
 
     return with_stated

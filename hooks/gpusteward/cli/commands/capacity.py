@@ -5,14 +5,13 @@ from pathlib import Path
 import click
 
 from gpusteward.cli.options import Target, files_option, output_option, period, target_options
-from gpusteward.cli.terminal import print_data, print_table, say
+from gpusteward.cli.terminal import print_data, print_table, say, warn
 from gpusteward.fleet.dumps import read_dump
 from gpusteward.fleet.gpu_tally import FIELDS, tally_of
 from gpusteward.fleet.history.reading import histories_of
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.pods import workload_sources
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
-from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.lost_hours import hours_lost
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
@@ -32,7 +31,11 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
       gpusteward capacity --group-by topology.kubernetes.io/zone --since 7d
     """
     view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client, is_hurried=True)
-    settings = settings_in(view, target.namespace)
+    found = target.find_settings(view, is_dump=bool(files))
+    settings = found.assumed
+    # A dump seldom has the controller, and the counts only depend on the settings where those are unusual.
+    if not (found.are_limits_known or files):
+        warn(found.warning)
     users = workload_sources(settings.operand_namespace)
     groups: dict[str | None, Counter[str]] = defaultdict(Counter)
     gpus_by_node = {}

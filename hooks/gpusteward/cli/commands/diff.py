@@ -87,7 +87,10 @@ def command(
     before, after = aligned(before, after, live)
     report = compare(before, after)
     if report and view:
-        report = compare_on(foresee(view, before, after, now, is_dump=bool(files)), before, after)
+        found = target.find_settings(view, is_dump=bool(files))
+        report = compare_on(foresee(view, found.assumed, before, after, now, is_dump=bool(files)), before, after)
+        if found.warning and (report.nodes or report.rollouts) and not (before.own_settings or after.own_settings):
+            warn(mask.message(found.warning))
     for warning in dict.fromkeys((*before.warnings, *after.warnings)) if report else ():
         warn(mask.message(warning))
     if output in ("json", "yaml"):

@@ -11,8 +11,9 @@ from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.lifecycle.crds.chart import kube_version_flag
+from gpusteward.lifecycle.release_settings import controller_in
 from gpusteward.reports.doctor.bundle import bundle_of
-from gpusteward.reports.doctor.context import Patient, Result, State, as_installed, controller_in
+from gpusteward.reports.doctor.context import Patient, Result, State, as_installed
 from gpusteward.reports.doctor.installation import is_too_old
 from gpusteward.reports.doctor.runner import examine
 from gpusteward.reports.review.masking.mask import Mask

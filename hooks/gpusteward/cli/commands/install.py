@@ -122,7 +122,7 @@ def command(
         new = Rendering.of((obj for upgrade in undone for obj in upgrade.new), assumptions)
         report = compare(old, new)
         with _unless_unreadable():
-            foresight = foresee(view, old, new, now)
+            foresight = foresee(view, new.settings, old, new, now)
             report = compare_on(foresight, old, new)
             warn_of_some(foresight.last_word.held_back)
         say(f"\n{as_text(report)}\n" if report else "No object would change.")

@@ -1,6 +1,7 @@
 import click
 
 from gpusteward.cli.helm_options import dry_run_option
+from gpusteward.cli.installed_release import discover_release
 from gpusteward.cli.oneshot import Journal, budget_option
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say
@@ -11,7 +12,6 @@ from gpusteward.lifecycle.migrate.stages import go_through
 from gpusteward.lifecycle.migrate.take_over import TakeOver, first_record
 from gpusteward.lifecycle.migrate.undo import HandBack
 from gpusteward.lifecycle.ownership import other_owner
-from gpusteward.lifecycle.uninstall.discovery import discover
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 
@@ -40,7 +40,7 @@ def command(target: Target, undo: bool, finish: bool, yes: bool, dry_run: bool, 
     view = Snapshot.of_cluster(target.client)
     if rival := other_owner(view, target.namespace):
         raise Problem(f"nothing was changed, because {rival}")
-    settings = discover(view, target.namespace, None, None, False).settings
+    settings = discover_release(target, view).settings
     record = read_record(view, settings.namespace)
     course: TakeOver | HandBack | Finish
     if not (undo or finish):

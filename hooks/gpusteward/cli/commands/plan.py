@@ -19,15 +19,14 @@ from gpusteward.reports.review.rollouts import forecast_as_data, forecast_lines,
 from gpusteward.reports.review.sides import read_documents, render_files, split
 from gpusteward.reports.review.simulated_cluster import World
 from gpusteward.reports.review.simulation import Foresight, inputs_of, with_resources
-from gpusteward.runtime.engine.actions import Action, Announce, Patch
+from gpusteward.runtime.engine.actions import Action, Announce, Evict, Patch
 from gpusteward.runtime.engine.preview import preview, together
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NODE, Ref
-from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
 
@@ -39,7 +38,6 @@ from gpusteward.runtime.text import some_of
 @settings_options
 def command(
     target: Target,
-    settings: Settings,
     release: str,
     capabilities: tuple[str, ...],
     files: tuple[Path, ...],
@@ -61,13 +59,15 @@ def command(
     values, dump = split(read_documents(files))
     is_dump, now = len(values) < len(files), datetime.now(UTC)
     real = Snapshot.of_objects(dump) if is_dump else Snapshot.of_cluster(target.client)
+    found = target.find_settings(real, is_dump=is_dump)
+    settings = found.assumed
     view: View = real
     old, new = list[Obj](), list[Obj]()
     if values:
         wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
         for doubt in wanted.doubts:
             warn(doubt)
-        settings, new = wanted.settings, wanted.inputs
+        settings, new = replace(wanted.settings, **target.overrides), wanted.inputs
         old = inputs_of(real, wanted.assumptions.release, settings.operand_namespace)
         view = with_resources(World(real, now), old, new)
     reconcilers = reconcilers_for(capabilities, replace(settings, discovery_grace_seconds=0))
@@ -86,6 +86,9 @@ def command(
     is_of_rollouts = not capabilities or {"operands", "nodesetup", "maintenance"} & {*capabilities}
     world = foresight.after if has_new_driver else view
     rollouts = forecasts(settings, world, now) if is_of_rollouts and not rest.errors else []
+    # A dump seldom has the controller, so the warning is kept for a forecast of disruption.
+    if found.warning and not values and (not is_dump or drains or rollouts or any(map(_disrupts, rest.actions))):
+        warn(found.warning)
     relabelings = {name_of(action.target): action for action in labeling.actions if isinstance(action, Patch)}
     others = [action for action in rest.actions if not isinstance(action, Announce)]
     errors, warnings = [*labeling.errors, *rest.errors], [*rest.warnings, *labeling.warnings]
@@ -112,6 +115,12 @@ def command(
         print_data(report, output)
     if errors:
         raise Problem("\n".join(errors))
+
+
+def _disrupts(action: Action) -> bool:
+    """Whether the action evicts a pod or cordons a node."""
+    is_a_cordon = isinstance(action, Patch) and dig(action.changes, "spec", "unschedulable")
+    return isinstance(action, Evict) or bool(is_a_cordon)
 
 
 def _nodes_afterwards(view: View, relabelings: dict[str, Patch]) -> list[Obj]:

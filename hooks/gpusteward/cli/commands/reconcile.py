@@ -1,10 +1,11 @@
 import click
 
 from gpusteward.cli.capabilities import capabilities_argument
+from gpusteward.cli.controller_settings import controller_settings
 from gpusteward.cli.oneshot import budget_option, reconcile_once
 from gpusteward.cli.options import Target, settings_options
+from gpusteward.cli.terminal import warn
 from gpusteward.runtime.errors import Problem
-from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
 
@@ -12,7 +13,7 @@ from gpusteward.runtime.text import some_of
 @capabilities_argument
 @budget_option
 @settings_options
-def command(target: Target, settings: Settings, capabilities: tuple[str, ...], budget_seconds: int) -> None:
+def command(target: Target, capabilities: tuple[str, ...], budget_seconds: int) -> None:
     """Do what can be done now, then exit.
 
     Slow work, such as a drain or a reset, may still be under way. Name no capability to run them all.
@@ -21,6 +22,8 @@ def command(target: Target, settings: Settings, capabilities: tuple[str, ...], b
     Example:
       gpusteward reconcile labeling recovery
     """
-    errors = reconcile_once(target, settings, capabilities, budget_seconds)
+    # A cluster that does not answer is one error, whatever would have been read first.
+    target.client.request("GET", "/version")
+    errors = reconcile_once(target, controller_settings(target, warn), capabilities, budget_seconds)
     if errors:
         raise Problem(some_of(errors, limit=3))

@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import secrets
 import signal
@@ -7,6 +8,7 @@ import socket
 import click
 
 from gpusteward.cli.capabilities import capabilities_argument, reconcilers_for
+from gpusteward.cli.controller_settings import controller_settings
 from gpusteward.cli.options import Target, settings_options
 from gpusteward.cli.owner_check import own_the_cluster
 from gpusteward.runtime.controller.endpoints import Endpoints
@@ -14,7 +16,6 @@ from gpusteward.runtime.controller.logs import log_as_json
 from gpusteward.runtime.controller.loop import Controller
 from gpusteward.runtime.kube.kinds import LEASE, Ref
 from gpusteward.runtime.kube.lease import LEASE_NAME, Election
-from gpusteward.runtime.settings import Settings
 
 
 @click.command("run")
@@ -29,9 +30,7 @@ from gpusteward.runtime.settings import Settings
     help="A standby takes over from a dead leader within this time.",
 )
 @settings_options
-def command(
-    target: Target, settings: Settings, capabilities: tuple[str, ...], address: str, port: int, lease_seconds: int
-) -> None:
+def command(target: Target, capabilities: tuple[str, ...], address: str, port: int, lease_seconds: int) -> None:
     """Run the controller until it is stopped.
 
     Of all that run with one namespace, only the holder of its Lease acts. Name no capability to run them all.
@@ -41,9 +40,13 @@ def command(
       gpusteward run -n gpusteward
     """
     # Wrong credentials or a wrong address end here, with one message. Later outages are waited out.
-    target.client.get(Ref(LEASE, LEASE_NAME, settings.namespace))
+    target.client.get(Ref(LEASE, LEASE_NAME, target.namespace))
+    warnings = list[str]()
+    settings = controller_settings(target, warnings.append)
     own_the_cluster(target.client, settings, capabilities)
     log_as_json()
+    for warning in warnings:
+        logging.getLogger(__name__).warning(warning)
     identity = f"{os.environ.get('POD_NAME') or socket.gethostname()}_{secrets.token_hex(4)}"
     election = Election(target.connection, LEASE_NAME, settings.namespace, identity, lease_seconds)
     controller = Controller(target.connection, reconcilers_for(capabilities, settings), election)

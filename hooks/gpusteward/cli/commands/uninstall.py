@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import click
 
 from gpusteward.cli.helm_options import release_name
+from gpusteward.cli.installed_release import discover_release
 from gpusteward.cli.oneshot import Journal, budget_option
 from gpusteward.cli.options import Target, namespace_name, target_options
 from gpusteward.cli.terminal import say, warn
@@ -16,7 +17,6 @@ from gpusteward.lifecycle.helm.state import Release as HelmsRelease
 from gpusteward.lifecycle.helm.state import ReleaseId
 from gpusteward.lifecycle.uninstall import chart, gitops
 from gpusteward.lifecycle.uninstall.blockers import running_jobs
-from gpusteward.lifecycle.uninstall.discovery import discover
 from gpusteward.lifecycle.uninstall.holds import wind_ups
 from gpusteward.lifecycle.uninstall.procedure import Procedure
 from gpusteward.lifecycle.uninstall.release import Release
@@ -60,7 +60,7 @@ def command(
       gpusteward uninstall --dry-run
     """
     view = Snapshot.of_cluster(target.client)
-    release = discover(view, target.namespace, name, operand_namespace, keep_node_labels)
+    release = discover_release(target, view, name, operand_namespace, keep_node_labels)
     helms = _helms_release(target, release.name)
     records = helms.records
     if helms.contents and dig(read_values(target.client, helms.in_force), "uninstall", "keepNodeLabels"):

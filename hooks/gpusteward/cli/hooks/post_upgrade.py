@@ -13,11 +13,10 @@ from gpusteward.runtime.engine.status import STALLED
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
-from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
 _PAUSE_SECONDS = 0.5
-_JUDGING = ("labeling", "recovery", "operands", "nodesetup")
+_WITHOUT_CONTROLLER = ("labeling", "recovery", "operands", "nodesetup")
 
 
 @click.command("post-upgrade")
@@ -36,7 +35,6 @@ _JUDGING = ("labeling", "recovery", "operands", "nodesetup")
 @settings_options
 def command(
     target: Target,
-    settings: Settings,
     release: str | None,
     wait_seconds: int,
     no_controller: bool,
@@ -52,11 +50,13 @@ def command(
     Example:
       gpusteward hook post-upgrade --release gpusteward --budget-seconds 60
     """
+    target.client.request("GET", "/version")
     if release and account and declared is not None and (hook := find_run(target.client, account, target.namespace)):
         objects = ChartObjects(target.client, release, declared.split(","))
         for obj in (obj for kind in STACK_KINDS for obj in objects.of_kind(kind)):
             objects.delete_if_left_behind(obj, hook, say)
-    errors = reconcile_once(target, settings, _JUDGING if no_controller else ("labeling", "recovery"), budget_seconds)
+    capabilities = _WITHOUT_CONTROLLER if no_controller else ("labeling", "recovery")
+    errors = reconcile_once(target, target.chart_settings, capabilities, budget_seconds)
     # A mistake in someone else's resource shows in its status. Failing here would roll back an unrelated upgrade.
     for error in errors:
         warn(error)

@@ -14,7 +14,6 @@ from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.lifecycle.uninstall.trigger import Evidence, evidence_of
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.errors import Problem
-from gpusteward.runtime.settings import Settings
 
 
 @click.command("pre-delete")
@@ -28,7 +27,6 @@ from gpusteward.runtime.settings import Settings
 @settings_options
 def command(
     target: Target,
-    settings: Settings,
     name: str,
     controller: str,
     resources: tuple[str, ...],
@@ -44,8 +42,8 @@ def command(
     Example:
       gpusteward hook pre-delete --resource ClusterPolicy/cluster-policy
     """
-    release = Release(name, controller, frozenset(resources), keep_node_labels, settings)
-    view, records = Snapshot.of_cluster(target.client), list_records(target.client, settings.namespace, name)
+    release = Release(name, controller, frozenset(resources), keep_node_labels, target.chart_settings)
+    view, records = Snapshot.of_cluster(target.client), list_records(target.client, target.namespace, name)
     evidence, seen = evidence_of(release, view, records, os.environ.get("POD_NAME", ""))
     if evidence is Evidence.NONE:
         say(f"Nothing was changed, because {seen}. To remove gpusteward, run `gpusteward uninstall`.")

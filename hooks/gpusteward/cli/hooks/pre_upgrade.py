@@ -4,7 +4,7 @@ from contextlib import contextmanager, nullcontext
 import click
 
 from gpusteward.cli.helm_options import account_option, declared_option, release_name, storage_option
-from gpusteward.cli.options import Target, namespace_name, operand_namespace_option, target_options
+from gpusteward.cli.options import Target, namespace_name, target_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.controllers.operands.owned import other_namespaces
 from gpusteward.lifecycle.crds.operand_namespace import namespace_warnings, refuse_move
@@ -42,7 +42,12 @@ _BLIND = "not even the record of the hook's own release is in sight, as with Hel
     show_default=True,
     help="How long to wait on a pending owner.",
 )
-@operand_namespace_option
+@click.option(
+    "--operand-namespace",
+    type=namespace_name,
+    metavar="NAME",
+    help="Where privileged pods run.  [default: the namespace]",
+)
 @account_option
 @declared_option
 @click.option("--undeclared", default="", metavar="KIND/NAME,...", help="The objects that other values would make.")

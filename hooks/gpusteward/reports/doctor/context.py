@@ -12,7 +12,6 @@ from gpusteward.lifecycle.helm.program import Helm
 from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address
 from gpusteward.reports.review.simulation import inputs_of
 from gpusteward.reports.status.delivery import Delivery, read_delivery
-from gpusteward.reports.status.installation import controller_in as controller_in
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.objects import Obj, labels_of

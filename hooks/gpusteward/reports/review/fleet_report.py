@@ -19,13 +19,16 @@ from gpusteward.reports.review.simulation import Foresight
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import POD
 from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
 
-def foresee(view: View, old: Rendering, new: Rendering, now: datetime, *, is_dump: bool = False) -> Foresight:
-    return Foresight(
-        view, old.inputs, new.inputs, old.settings if old.given else new.settings, new.settings, now, is_dump
-    )
+def foresee(
+    view: View, installed: Settings, old: Rendering, new: Rendering, now: datetime, *, is_dump: bool = False
+) -> Foresight:
+    """A side that has no controller of its own takes the other side's settings, or else the installed release's."""
+    before = old.own_settings or new.own_settings or installed
+    return Foresight(view, old.inputs, new.inputs, before, new.own_settings or before, now, is_dump)
 
 
 def compare_on(foresight: Foresight, old: Rendering, new: Rendering) -> Report:

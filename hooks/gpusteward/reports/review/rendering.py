@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from gpusteward.controllers.operands.drift import APPLIED, BASIS
 from gpusteward.controllers.operands.prerequisites import keep_keys
+from gpusteward.lifecycle.release_settings import settings_among
 from gpusteward.reports.review.examples import manifests_of
 from gpusteward.reports.review.masking.fingerprints import Fingerprints
-from gpusteward.reports.review.privileges import pod_spec
-from gpusteward.runtime.kube.kinds import CONFIG_MAP, CRON_JOB, DEPLOYMENT, SECRET, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, containers_in, dig, labels_of, name_of, pick
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, SECRET, Kind, Ref
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, name_of, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.settings import Settings
 from gpusteward_render import __version__, conventions
@@ -121,8 +121,13 @@ class Rendering:
         return self.given.get(str(Ref(CONFIG_MAP, conventions.NAME, self.settings.operand_namespace)))
 
     @property
+    def own_settings(self) -> Settings | None:
+        """The settings of this side's controller, or None if the side has only resources."""
+        return settings_among(self.given.values(), self.assumptions.namespace)
+
+    @property
     def settings(self) -> Settings:
-        return settings_of(self.given.values(), self.assumptions.namespace)
+        return self.own_settings or Settings(self.assumptions.namespace, self.assumptions.namespace)
 
     @property
     def site(self) -> Site:
@@ -197,24 +202,4 @@ def not_this_release(version: str) -> str:
     return (
         f"the input is for the chart {version}, and what is shown has the templates and defaults of {__version__}; "
         "use the gpusteward of that version"
-    )
-
-
-def settings_of(objects: Iterable[Obj], namespace: str) -> Settings:
-    """As the controller's arguments have them."""
-    runners = (obj for obj in objects if Kind.of(obj) in (DEPLOYMENT, CRON_JOB))
-    ours = (obj for obj in runners if labels_of(obj).get("app.kubernetes.io/name") == "gpusteward")
-    containers = (container for obj in ours for container in containers_in({"spec": pod_spec(obj)}))
-    args = [arg.partition("=") for container in containers for arg in container.get("args", ())]
-    flags = {flag: value for flag, _, value in args}
-    namespace = flags.get("--namespace") or namespace
-    workloads = tuple(value for flag, _, value in args if flag == "--workload-namespace")
-    return Settings(
-        namespace,
-        flags.get("--operand-namespace") or namespace,
-        flags.get("--default-mode", ""),
-        workload_namespaces=workloads or None,
-        runtime_required_taint=flags.get("--runtime-required-taint") or Settings.runtime_required_taint,
-        node_admission=tuple(value for flag, _, value in args if flag == "--node-admission"),
-        max_unavailable=flags.get("--max-unavailable", ""),
     )

@@ -7,12 +7,11 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from gpusteward.cli.options import Target, count_or_percent, object_name, period, target_options
-from gpusteward.cli.terminal import print_data, say
+from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.controllers.planned_maintenance.decide import pacers
 from gpusteward.controllers.planned_maintenance.records import HOLDER_PREFIX, MAINTENANCES
 from gpusteward.disruption.rollout.forecast import forecast
 from gpusteward.disruption.rollout.rules import Rules
-from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.review import maintenance_forecast
 from gpusteward.reports.review.formats import node_lines
 from gpusteward.reports.review.rollouts import forecast_lines, headline
@@ -139,7 +138,10 @@ def _show(target: Target, resource: Obj, now: datetime) -> None:
         raise Problem("the cluster lacks the CRD of PlannedMaintenance; upgrade the CRDs chart")
     if real.get(MAINTENANCES, name):
         raise Problem(f"there is a PlannedMaintenance called {name} already")
-    settings, world = settings_in(real, target.namespace), World(real, now)
+    found = target.find_settings(real)
+    if found.warning:
+        warn(found.warning)
+    settings, world = found.assumed, World(real, now)
     for other in real.all(MAINTENANCES):
         world.delete(other)
     world.put(resource)

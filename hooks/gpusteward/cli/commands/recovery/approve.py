@@ -17,7 +17,7 @@ from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.pods import fetch_by_node, traits
 from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
-from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.objects import format_time, key_of, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
@@ -68,8 +68,12 @@ def approve(
             print_data([terms.model_dump(by_alias=True, exclude_defaults=True) for terms in approvals], "yaml")
         return
 
+    view = Snapshot.of_cluster(target.client)
+    found = target.find_settings(view)
+    if not found.are_limits_known:
+        warn(found.warning)
     for listed in chosen:
-        _show_consequences(target, listed, override or listed.suggested)
+        _show_consequences(view, found.assumed, listed, override or listed.suggested)
     if not yes:
         click.confirm("Approve?", abort=True)
     requests.check_unchanged(chosen, read_plans(target))
@@ -79,10 +83,8 @@ def approve(
             say(f"Approved {terms.event_id} as {terms.id}.")
 
 
-def _show_consequences(target: Target, listed: Listed, run: str) -> None:
-    view, node = Snapshot.of_cluster(target.client), listed.event["nodeName"]
-    spec = spec_of(listed.plan)
-    settings = Settings(target.namespace, target.namespace)
+def _show_consequences(view: View, settings: Settings, listed: Listed, run: str) -> None:
+    node, spec = listed.event["nodeName"], spec_of(listed.plan)
     is_evicted = evicts(view, spec, settings, run)
     present = fetch_by_node(view, [node])[node]
     pods = Drain(is_evicted).chosen(present, settings)
@@ -95,7 +97,7 @@ def _show_consequences(target: Target, listed: Listed, run: str) -> None:
         say(f"  {key_of(pod)}" + (f" (PodDisruptionBudget {budgets})" if budgets else ""))
     if is_whole_node(run) and (spared := [key_of(p) for p in present if traits(p).is_evictable and p not in pods]):
         warn(f"these pods are not evicted, and go down with the node: {some_of(spared)}")
-    users = gpu_users(view, node, present, target.namespace, VENDORS[spec.vendor])
+    users = gpu_users(view, node, present, settings.operand_namespace, VENDORS[spec.vendor])
     if staying := [key_of(pod) for pod in users if pod not in pods]:
         warn(f"these pods use a GPU there and are not evicted, so the {run} may fail or hurt them: {some_of(staying)}")
 

@@ -23,7 +23,6 @@ from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import CONFIG_MAP
 from gpusteward.runtime.kube.objects import annotations_of, condition_of, dig, name_of
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
 
@@ -122,10 +121,11 @@ def release(target: Target, node: str) -> None:
       gpusteward recovery release node03
     """
     view = Snapshot.of_cluster(target.client)
+    settings = target.find_settings(view).for_writing()
     isolated = ((n, hold) for n, hold in all_holds(view) if hold.isolated and is_repair(hold.holder))
     if not (found := next(((n, hold) for n, hold in isolated if name_of(n) == node), None)):
         raise Problem(f"recovery has not isolated a node called {node}")
-    settings, holder = Settings(target.namespace), found[1].holder
+    holder = found[1].holder
     handing_over = Runner(settings, view, holder, datetime.now(UTC), Operation(()))
     handing_over.turn(found[0], Turn.withdraw)
     Executor(target.client).perform([action for action in handing_over.decision().actions if action.lane == node])

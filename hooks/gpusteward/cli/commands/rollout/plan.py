@@ -10,8 +10,7 @@ import click
 from gpusteward.cli.commands.rollout.lookup import holder_of, named
 from gpusteward.cli.options import Target, files_option, output_option, settings_options
 from gpusteward.cli.site_options import release_option
-from gpusteward.cli.terminal import print_data, say
-from gpusteward.lifecycle.ownership import settings_in
+from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.reports.review.rendering import Assumptions, is_ours
 from gpusteward.reports.review.rollouts import forecast_as_data, forecast_lines, headline
 from gpusteward.reports.review.sides import read_documents, render_files, split
@@ -21,7 +20,6 @@ from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NODE, Kind
 from gpusteward.runtime.kube.objects import Obj, key_of, pick
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
 
 
@@ -31,9 +29,7 @@ from gpusteward_render.errors import InputError
 @release_option
 @output_option
 @settings_options
-def plan(
-    target: Target, settings: Settings, release: str, name: str | None, files: tuple[Path, ...], output: str
-) -> None:
+def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...], output: str) -> None:
     """Show the waves, and the jobs that would be interrupted or waited for. It changes nothing.
 
     \b
@@ -53,18 +49,19 @@ def plan(
     if dump and not any(obj["kind"] == NODE.name for obj in dump):
         raise InputError("the dump has no Node; make it with `kubectl get nodes,pods,gpusteward -A -o yaml`")
     view = Snapshot.of_objects(dump) if dump else Snapshot.of_cluster(target.client)
-    unstated = vars(Settings(settings.namespace, settings.namespace))
-    stated = {field: value for field, value in vars(settings).items() if value != unstated[field]}
-    settings = replace(settings_in(view, settings.namespace), **stated)
+    found = target.find_settings(view, is_dump=bool(dump))
+    settings = found.assumed
     old, new, new_settings = list(_as_they_are(view, changed)), [_as_typed(obj) for obj in changed], settings
     if values:
         wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
         old += inputs_of(view, wanted.assumptions.release, wanted.settings.operand_namespace)
-        new, new_settings = [*wanted.inputs, *new], wanted.settings
+        new, new_settings = [*wanted.inputs, *new], replace(wanted.settings, **target.overrides)
         settings = replace(settings, operand_namespace=new_settings.operand_namespace)
     foresight = Foresight(view, old, new, settings, new_settings, datetime.now(UTC), is_dump=bool(dump))
     holder = holder_of(named(foresight.after, name)) if name else None
     rollouts = [told for told in foresight.rollouts if holder in (None, told.holder)]
+    if found.warning and rollouts and not values:
+        warn(found.warning)
     if output != "table":
         print_data({"rollouts": list(map(forecast_as_data, rollouts))}, output)
     else:
