@@ -1,4 +1,4 @@
-"""docs/reference/cli.md, from the commands themselves."""
+"""Generates docs/reference/cli.md from the help of the commands."""
 
 import inspect
 import textwrap
@@ -7,18 +7,20 @@ from collections.abc import Iterator
 
 import click
 
+from gpusteward.cli.commands import SECTIONS
 from gpusteward.cli.main import main
 from gpusteward_render.charts import CHECKOUT
 from gpusteward_render.reference import page, table
 
 PAGE = CHECKOUT / "docs" / "reference" / "cli.md"
+# An option that at least this many commands have is described once, under "Common options".
 _COMMON_FROM = 4
 
 Option = tuple[str, str]
 
 
 def contexts(context: click.Context | None = None) -> Iterator[click.Context]:
-    """One for each command, a group before its members."""
+    """A click context for each command. A group comes before its subcommands."""
     context = context or click.Context(main, info_name="gpusteward", help_option_names=[])
     yield context
     if isinstance(group := context.command, click.Group):
@@ -43,6 +45,9 @@ def _blocks() -> Iterator[str]:
         'eval "$(_GPUSTEWARD_COMPLETE=zsh_source gpusteward)"\n'
         "_GPUSTEWARD_COMPLETE=fish_source gpusteward | source"
     )
+    for heading, summaries in SECTIONS.items():
+        rows = ((f"[`{name}`](#gpusteward-{name})", summary) for name, summary in summaries.items())
+        yield table((heading, "Task"), rows)
     yield "## Common options"
     yield _table(common)
     for context in commands:

@@ -1,4 +1,5 @@
 import os
+import pkgutil
 import shlex
 import subprocess
 import sys
@@ -6,12 +7,16 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 import cli_reference
+from gpusteward.cli import commands, hooks
 from gpusteward.cli.main import main
 from tests.support.cli import gpusteward
 
-COMMANDS = [context.command_path for context in cli_reference.contexts()]
+CONTEXTS = {context.command_path: context for context in cli_reference.contexts()}
+COMMANDS = list(CONTEXTS)
+GROUPS = [path for path, context in CONTEXTS.items() if isinstance(context.command, click.Group)]
 
 
 def parse(words):
@@ -33,6 +38,41 @@ def test_the_help_has_an_example_whose_options_exist(command):
             program, *words = shlex.split(step, comments=True) or [""]
             if program == "gpusteward":
                 parse(words)
+
+
+def help_at_80_columns(command):
+    # On a terminal of 80 columns, click wraps at 78.
+    return CliRunner().invoke(main, [*command.split()[1:], "--help"], terminal_width=78).stdout
+
+
+def test_the_commands_are_grouped_by_task():
+    headings = [line for line in help_at_80_columns("gpusteward").splitlines()[1:] if line[:1].isalpha()]
+    assert headings == ["Options:", "Look:", "Operate:", "Review:", "Install:", "Internal:"]
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_each_summary_is_the_first_sentence_of_its_help_and_fits_one_line(group):
+    context = CONTEXTS[group]
+    listed = [line.split(maxsplit=1) for line in help_at_80_columns(group).splitlines()]
+    for name in context.command.list_commands(context):
+        task = context.command.get_command(context, name).help.partition("\n\n")[0]
+        assert task.endswith(".") and [name, task] in listed
+
+
+@pytest.mark.parametrize("package", [commands, hooks], ids=["commands", "hooks"])
+def test_every_module_is_listed_once(package):
+    modules = [module.name.strip("_").replace("_", "-") for module in pkgutil.iter_modules(package.__path__)]
+    assert sorted(name for section in package.SECTIONS.values() for name in section) == sorted(modules)
+
+
+def test_listing_the_commands_imports_none_of_them():
+    program = (
+        "import sys; from gpusteward.cli.main import main; main(['-h'], standalone_mode=False); print(*sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    modules = result.stdout.splitlines()[-1].split()
+    assert "gpusteward.cli.main" in modules
+    assert [name for name in modules if name.startswith(("gpusteward.cli.commands.", "pydantic", "kubernetes"))] == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The capabilities that can be reconciled."""
+"""The names by which users choose controllers, called capabilities on the command line."""
 
 import importlib
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ capabilities_argument = click.argument("capabilities", nargs=-1, type=click.Choi
 
 
 def reconcilers_for(capabilities: Sequence[str], settings: Settings) -> list[Reconciler]:
-    """Naming no capability means all of them."""
+    """The reconcilers of these controllers, or of all if none is named."""
     packages = [
         package for name in _PACKAGES if name in capabilities or not capabilities for package in _PACKAGES[name]
     ]

@@ -1,24 +1,36 @@
+"""A command group that imports a subcommand only to run it, so that start-up and `--help` stay fast."""
+
 import importlib
-import pkgutil
-from types import ModuleType
+import keyword
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
+# The headings of a help page. Under each, the names of its commands with their summaries.
+Sections = Mapping[str, Mapping[str, str]]
 
-class PackageGroup(click.Group):
-    """Each module of a package is one subcommand, its `command`, and is imported only when it is needed."""
 
-    def __init__(self, *args: Any, package: ModuleType, **kwargs: Any) -> None:
+class LazyGroup(click.Group):
+    """Each subcommand is the `command` of a module in `package`, and is listed in `sections`."""
+
+    def __init__(self, *args: Any, package: str, sections: Sections, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._modules = {
-            # `import_` is the command `import`, and `pre_delete` is `pre-delete`.
-            module.name.strip("_").replace("_", "-"): f"{package.__name__}.{module.name}"
-            for module in pkgutil.iter_modules(package.__path__)
-        }
+        self.package, self.sections = package, sections
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._modules)
+        return sorted(name for section in self.sections.values() for name in section)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(self._modules[cmd_name]).command if cmd_name in self._modules else None
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        # The command `import` is in `import_.py`, and `pre-delete` is in `pre_delete.py`.
+        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name.replace("-", "_")
+        command: click.Command = importlib.import_module(f"{self.package}.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for heading, summaries in self.sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])

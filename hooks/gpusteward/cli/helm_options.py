@@ -13,7 +13,7 @@ _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9
 def release_name(text: str) -> str:
     """A click type."""
     if not _RELEASE_NAME.fullmatch(text):
-        raise ValueError(f"{text!r} is no Helm release name: up to 53 lower-case letters, digits, hyphens and dots")
+        raise ValueError(f"{text!r} is not a Helm release name: up to 53 lower-case letters, digits, hyphens and dots")
     return text
 
 
@@ -46,16 +46,18 @@ from_release_option = click.option(
     "from_releases",
     multiple=True,
     metavar="[NAMESPACE/]NAME",
-    help="Take the CRDs from this live release. May be repeated.",
+    help="Take the CRDs over from this installed release. May be repeated.",
 )
-dry_run_option = click.option("--dry-run", is_flag=True, help="Run every check, say what would be done, and stop.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Run every check and show what would be done, but change nothing."
+)
 
 
 account_option = click.option(
-    "--account", metavar="NAME", help="The hook's ServiceAccount, which shows the installer that runs it."
+    "--account", metavar="NAME", help="The hook's ServiceAccount, which shows which installer runs the hook."
 )
 declared_option = click.option(
     "--declared",
     metavar="KIND/[NAMESPACE/]NAME,...",
-    help="The objects of this revision. With --account, others that an earlier installer made are deleted.",
+    help="The objects of this revision. With --account, other objects of an earlier installer are deleted.",
 )

@@ -10,14 +10,14 @@ from typing import Any, cast
 import click
 
 from gpusteward.cli import commands
-from gpusteward.cli.groups import PackageGroup
+from gpusteward.cli.groups import LazyGroup
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.text import printable
 from gpusteward_render import __version__
 from gpusteward_render.errors import InputError
 
 
-class _Main(PackageGroup):
+class _Main(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -30,20 +30,24 @@ class _Main(PackageGroup):
 
 
 @click.group(
-    cls=_Main, package=commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Main,
+    package=commands.__name__,
+    sections=commands.SECTIONS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Looks after the GPU nodes of a Kubernetes cluster.
+    """Keep the GPU nodes of a Kubernetes cluster in service.
 
-    Exit status 0 is fine, 1 means that a problem was found, and 2 is bad usage or input.
+    Exit status 0 means success, 1 means that a problem was found, and 2 means bad usage or input.
 
     \b
     Example:
-      gpusteward plan
+      gpusteward status
+      gpusteward recovery approve --help
     """
-    # Another encoding may lack the characters of a name, or the shapes of the fleet's map.
+    # Another encoding may lack the characters of a name, or the symbols of the fleet map.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
-    # A container's first process ignores a signal that it does not handle, and would write on until it is killed.
+    # A container's first process ignores a signal that it does not handle, and would keep writing until killed.
     if os.getpid() == 1:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

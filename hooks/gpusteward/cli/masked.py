@@ -1,4 +1,4 @@
-"""For the commands whose output is posted, committed or attached to a bug report."""
+"""Hides secrets for the commands whose output is posted, committed or attached to a bug report."""
 
 import functools
 from typing import Any
@@ -8,7 +8,7 @@ from gpusteward.reports.review.masking.mask import Mask
 
 
 def masked(command: Command) -> Command:
-    """Gives the command a `mask` argument. Its errors pass that, with whatever it has learnt by then."""
+    """Gives the command a `mask` argument. The secrets that it has learned are also hidden in errors."""
 
     @functools.wraps(command)
     def with_mask(**rest: Any) -> Any:
@@ -20,6 +20,9 @@ def masked(command: Command) -> Command:
 
 
 def assigned(assignment: str) -> list[Any]:
-    """A `--set` for a mask to learn. Which variable a value is for may be said elsewhere, so any may be a secret."""
+    """A `--set`, in the forms from which a mask can learn its secrets.
+
+    Another `--set` may hold the name of an environment variable, so every variable's value counts as a secret.
+    """
     key, _, value = assignment.partition("=")
     return [assignment, {"password" if key.endswith("].value") else key: value}]

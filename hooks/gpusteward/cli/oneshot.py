@@ -29,19 +29,19 @@ budget_option = click.option(
 
 
 def reconcile_once(target: Target, settings: Settings, capabilities: Sequence[str], budget_seconds: int) -> list[str]:
-    """Prints what it does, and returns the mistakes in specs. Raises Problem if a read or a write has failed."""
-    # What the engine would log is told once, at the end.
+    """Prints what it does, and returns the errors in specs. Raises Problem if a read or a write has failed."""
+    # What the engine would log is printed once, at the end.
     logging.getLogger("gpusteward").addHandler(logging.NullHandler())
     own_the_cluster(target.client, settings, capabilities)
     journal = Journal()
     with Engine(target.connection, reconcilers_for(capabilities, settings), on_done=journal.record) as engine:
         is_settled = engine.settle(budget_seconds)
         failures = [failure for failure in engine.failures() if not failure.is_lost_race]
-        lapses = {failure.message for failure in engine.failures(optional=True) if not failure.is_lost_race}
+        optional_failures = {failure.message for failure in engine.failures(optional=True) if not failure.is_lost_race}
     journal.close()
 
     reports = [report for worker in engine.workers for report in worker.reports.values()]
-    warn_of_some(sorted({*lapses, *(warning for report in reports for warning in report.warnings)}))
+    warn_of_some(sorted({*optional_failures, *(warning for report in reports for warning in report.warnings)}))
     if failures:
         raise Problem(some_of({failure.message for failure in failures}, limit=1))
     say("Nothing more can be done now." if is_settled else f"Stopped after {budget_seconds} s with work left.")

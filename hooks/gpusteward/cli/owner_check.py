@@ -15,7 +15,7 @@ _WORK_ON_NODES = {"operands", "recovery", "nodesetup", "maintenance"}
 
 
 def own_the_cluster(client: Client, settings: Settings, capabilities: Sequence[str]) -> None:
-    """Raises Problem if it is someone else's."""
+    """Claims the cluster for this namespace. Raises Problem if another namespace owns it."""
     works_on_nodes = not capabilities or not _WORK_ON_NODES.isdisjoint(capabilities)
     view, executor = Snapshot.of_cluster(client), Executor(client)
     if refusal := ownership.why_not_run(view, settings, works_on_nodes=works_on_nodes):
@@ -31,4 +31,4 @@ def own_the_cluster(client: Client, settings: Settings, capabilities: Sequence[s
     view = Snapshot.of_cluster(client)
     if refusal := ownership.other_owner(view, settings.namespace):
         executor.perform(ownership.give_up(view, settings.namespace, datetime.now(UTC)))
-        raise Problem(f"another namespace was a moment earlier: {refusal}")
+        raise Problem(f"another namespace claimed the cluster a moment earlier: {refusal}")

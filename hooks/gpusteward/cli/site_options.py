@@ -1,4 +1,4 @@
-"""Options for what a file does not say about the cluster that it is for."""
+"""Options for facts about the cluster that a values file does not give, such as the operating system."""
 
 import functools
 import re
@@ -51,7 +51,7 @@ def node_options(command: Command) -> Command:
         show_default=True,
         metavar="VERSION",
         callback=_kernels,
-        help="Their kernel, for a precompiled driver. May be repeated.",
+        help="A kernel of the GPU nodes, for a precompiled driver. May be repeated.",
     )
     runtimes = click.option(
         "--runtime",
@@ -61,7 +61,7 @@ def node_options(command: Command) -> Command:
         default=["containerd"],
         show_default=True,
         callback=lambda _context, _option, names: tuple(sorted(set(names))),
-        help="Their container runtime. May be repeated.",
+        help="A container runtime of the GPU nodes. May be repeated.",
     )
     return systems(kernels(runtimes(command)))
 
@@ -72,12 +72,12 @@ release_option = click.option(
     default=MAIN_CHART,
     show_default=True,
     metavar="NAME",
-    help="The release that values are for.",
+    help="The release that the values are for.",
 )
 
 
 def assumption_options(command: Command) -> Command:
-    """Gives the command a `stated` argument: those of the Assumptions that the command line names."""
+    """Gives the command a `stated` argument: the fields of Assumptions that the user typed."""
 
     @node_options
     @release_option
@@ -86,7 +86,7 @@ def assumption_options(command: Command) -> Command:
         type=click.Choice([MAIN_CHART, CRDS_CHART]),
         default=MAIN_CHART,
         show_default=True,
-        help="The chart that values are for.",
+        help="The chart that the values are for.",
     )
     @functools.wraps(command)
     def with_stated(**options: Any) -> Any:

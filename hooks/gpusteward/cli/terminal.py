@@ -52,7 +52,7 @@ def progress(doing: str) -> Iterator[None]:
 
 @contextmanager
 def progress_bar(doing: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives the function that advances it. Off a terminal it is a line for each tenth."""
+    """Yields a function that advances the bar. Without a terminal, it prints a line for each 10%."""
     if sys.stderr.isatty():
         with click.progressbar(length=total, label=printable(doing), show_pos=True, file=sys.stderr) as bar:
             yield bar.update

@@ -1,2 +1,2 @@
 class Problem(Exception):
-    """Something is wrong with the cluster or our access to it. The message says what, and the command exits 1."""
+    """A problem with the cluster or our access to it. A command prints the message and exits 1."""

@@ -9,19 +9,20 @@ from gpusteward.runtime.controller.logs import log_as_json
 
 
 @click.command("agent")
-@click.option("--node", required=True, type=object_name, metavar="NAME", help="The Node that this machine is.")
+@click.option("--node", required=True, type=object_name, metavar="NAME", help="The name of this machine's Node.")
 @host_root_option
 @click.option(
     "--state-dir",
     required=True,
     type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path),
-    help="Where it keeps its place in the log.",
+    help="The folder in which the agent records how far it has read the kernel log.",
 )
 @target_options
 def command(target: Target, node: str, host_root: Path, state_dir: Path) -> None:
-    """Watch this machine's NVIDIA GPUs, and report in the Node condition GPUStewardFault.
+    """Watch this machine's GPUs, and report their faults.
 
-    The chart runs it on each GPU node under agent.enabled.
+    It reports faults of NVIDIA GPUs in the Node condition GPUStewardFault. The chart runs it on each GPU node if
+    agent.enabled is true.
 
     \b
     Example:

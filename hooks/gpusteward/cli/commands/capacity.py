@@ -18,13 +18,15 @@ from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
 
 
 @click.command("capacity")
-@click.option("--group-by", default=PRODUCT, show_default=True, metavar="LABEL", help="A node label.")
+@click.option("--group-by", default=PRODUCT, show_default=True, metavar="LABEL", help="The node label to group by.")
 @click.option("--since", type=period, metavar="PERIOD", help="Also show the GPU-hours lost in this period, such as 7d.")
-@files_option("A dump to read in place of the cluster.")
+@files_option("Read this dump instead of the cluster.")
 @output_option
 @target_options
 def command(target: Target, group_by: str, since: timedelta | None, files: tuple[Path, ...], output: str) -> None:
-    """Count the physical GPUs: usable, allocated, idle, broken and in maintenance.
+    """Count usable, allocated, idle and broken GPUs.
+
+    It counts physical GPUs, also those in maintenance, for each value of a node label.
 
     \b
     Example:
@@ -44,8 +46,8 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
             groups[labels_of(node).get(group_by)].update(tally)
             gpus_by_node[name_of(node)] = tally["gpus"]
     values = sorted(groups, key=lambda value: (value is None, value))
-    rows = [{"value": value, **_in_full(groups[value])} for value in values]
-    report: Obj = {"total": _in_full(sum(groups.values(), Counter())), "label": group_by, "groups": rows}
+    rows = [{"value": value, **_with_every_field(groups[value])} for value in values]
+    report: Obj = {"total": _with_every_field(sum(groups.values(), Counter())), "label": group_by, "groups": rows}
     if since:
         now = datetime.now(UTC)
         report["gpuHoursLost"] = hours_lost(histories_of(view, None), gpus_by_node, now - since, now)
@@ -62,5 +64,5 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
         print_table(("cause", "gpu-hours lost"), report["gpuHoursLost"].items() or [("none on record", 0)])
 
 
-def _in_full(tally: Counter[str]) -> Obj:
+def _with_every_field(tally: Counter[str]) -> Obj:
     return {field: tally[field] for field in FIELDS}

@@ -6,20 +6,20 @@ from gpusteward_render.errors import InputError
 
 
 @click.command("demo")
-@click.option("--keep", is_flag=True, help="Leave the cluster up afterwards, and print its KUBECONFIG.")
-@click.option("--nodes", type=click.IntRange(5, 500), default=50, show_default=True, help="How many nodes it has.")
+@click.option("--keep", is_flag=True, help="Keep the cluster running afterwards, and print its KUBECONFIG.")
+@click.option("--nodes", type=click.IntRange(5, 500), default=50, show_default=True, help="The number of nodes.")
 def command(keep: bool, nodes: int) -> None:
-    """Show the whole product on a local cluster.
+    """Try gpusteward on a local, simulated cluster.
 
-    It needs Linux, and neither root nor Docker. It touches no cluster of yours. On first use it fetches Kubernetes and
-    Helm from conda-forge into ~/.cache/gpusteward.
+    It needs Linux, but neither root nor Docker, and touches none of your clusters. On first use it downloads Kubernetes
+    and Helm from conda-forge into ~/.cache/gpusteward.
 
     \b
     Example:
       gpusteward demo --keep
     """
     if not all(map(find_spec, ("rattler", "cryptography"))):
-        # Not by its bare name, which on a public index anyone could own.
+        # The advice names a path, since anyone could own the bare package name on a public index.
         raise InputError(
             "the demo needs the extra `sandbox`: install again with [sandbox] after the path of the checkout or the "
             "wheel, as in `pipx install --force '.[sandbox]'`"

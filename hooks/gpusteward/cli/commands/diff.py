@@ -22,6 +22,7 @@ from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
 from gpusteward.runtime.kube.objects import Obj, pick
+from gpusteward.runtime.text import count_of
 
 _SIDE = click.Path(path_type=Path, allow_dash=True)
 
@@ -30,7 +31,7 @@ _SIDE = click.Path(path_type=Path, allow_dash=True)
 @click.argument("old", type=_SIDE)
 @click.argument("new", type=_SIDE)
 @click.option("--cluster", is_flag=True, help="Also name the nodes that would be drained, and their workloads.")
-@files_option("The same, from this dump of a cluster.")
+@files_option("Like --cluster, but read this dump of a cluster.")
 @click.option("--fail-on-risk", is_flag=True, help="Exit 1 if there is a risk.")
 @click.option(
     "-o",
@@ -38,7 +39,7 @@ _SIDE = click.Path(path_type=Path, allow_dash=True)
     type=click.Choice(["table", "markdown", "json", "yaml"]),
     default="table",
     show_default=True,
-    help="Format.",
+    help="Output format.",
 )
 @target_options
 @assumption_options
@@ -54,10 +55,11 @@ def command(
     output: str,
     stated: Obj,
 ) -> None:
-    """Show what a change does: its risks, then the objects that differ.
+    """Show the risks and the effects of a change.
 
-    Each side is a values file, a HelmRelease, an Application, resources or a snapshot folder. It only reads, and needs
-    no cluster. Two sides of equal meaning give no output.
+    OLD and NEW are each a values file, a HelmRelease, an Application, a file of resources or a snapshot folder. The
+    risks come first, then the objects that differ. If both sides mean the same, there is no output. It changes nothing,
+    and needs no cluster.
 
     \b
     Example:
@@ -68,7 +70,7 @@ def command(
         raise click.UsageError("give --cluster or -f, not both.")
     if [str(path) for path in (old, new, *files)].count("-") > 1:
         raise click.UsageError("standard input can be read only once.")
-    # A file is rendered as the snapshot that it is held against was.
+    # A file that is compared with a snapshot is rendered with the options of that snapshot.
     known = next((assumptions_in(path) for path in (new, old) if path.is_dir()), Assumptions())
 
     documents = {path: read_documents([path]) for path in (old, new) if not path.is_dir()}
@@ -81,7 +83,7 @@ def command(
         before, after = pool.map(read, (old, new))
     view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client) if cluster else None
     now = datetime.now(UTC)
-    # A snapshot lacks its secrets, and without those of the cluster every driver would seem to change.
+    # A snapshot has no secrets. Without those from the cluster, every driver would seem to change.
     stored = (obj for side in (before, after) if side.fingerprints for obj in side.inputs)
     live = [pick(World(view, now).whole(Ref.of(obj)), "spec", "data") for obj in stored] if view else []
     before, after = aligned(before, after, live)
@@ -98,4 +100,4 @@ def command(
     elif report:
         say(as_markdown(report).rstrip() if output == "markdown" else as_text(report))
     if fail_on_risk and report.risks:
-        raise Problem(f"the change has {len(report.risks)} risk{'s' * (len(report.risks) != 1)}")
+        raise Problem(f"the change has {count_of(len(report.risks), 'risk')}")

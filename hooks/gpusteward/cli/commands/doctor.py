@@ -23,7 +23,7 @@ from gpusteward.reports.review.sides import read_documents, render_files
 from gpusteward.runtime.engine.view import Snapshot, Unreadable
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import count_of, some_of
 from gpusteward_render import __version__
 from gpusteward_render.errors import InputError
 
@@ -49,10 +49,13 @@ def command(
     bundle: Path | None,
     output: str,
 ) -> None:
-    """Check a cluster for a new or ailing install, and say how to mend each problem.
+    """Check a cluster for problems, and show how to fix each.
 
-    It judges what is installed, or else the values that you give. It only reads and sends dry runs, and exits 1 if it
-    finds a problem. A bundle has no Secret and no value of a variable, and `plan -f` and `why -f` read it.
+    It checks the installed release. Before an install or a change, give your values with -f to check those instead. It
+    only reads and sends dry runs, and exits 1 if it finds a problem.
+
+    The file that --bundle saves has no Secret and no value of an environment variable. `plan -f` and `why -f` can read
+    it.
 
     \b
     Example:
@@ -68,17 +71,17 @@ def command(
         if controller and not (files or assignments):
             rendering = as_installed(view, controller)
     except Unreadable as error:
-        warn(mask.message(f"what is installed is not known: {error}"))
+        warn(mask.message(f"the installed release cannot be read: {error}"))
     if not rendering.given:
         try:
-            # The chart refuses to render for a cluster that is too old, which is for a check to say.
+            # The chart refuses to render for a cluster that is too old, and the check `versions` reports that.
             kube = [] if is_too_old(version) else [kube_version_flag(target.client)]
             flags = [*kube, *(f"--set={text}" for text in assignments)]
             documents = read_documents(files)
             mask.learn(*(found for _, found in documents), *map(assigned, assignments))
             rendering = render_files(documents, assumptions, flags)
         except Problem as error:
-            warn(mask.message(f"no pod is tried: {error}"))
+            warn(mask.message(f"no pod is tested with a dry run: {error}"))
     patient = Patient(target.client, target.helm, view, rendering, controller, datetime.now(UTC))
     mask.learn(rendering.content)
     results = {name: [_masked(one, mask) for one in found] for name, found in examine(patient).items()}
@@ -98,7 +101,7 @@ def command(
 
 
 def _masked(result: Result, mask: Mask) -> Result:
-    """A command has to stay one that runs, even if some password is the name of the namespace."""
+    """The result without secrets. Its command must still run, even if a password equals the namespace's name."""
     command = mask.data(result.command, lambda secret: HIDDEN)
     return replace(result, message=mask.message(result.message), fix=mask.message(result.fix), command=command)
 
@@ -115,7 +118,7 @@ def _print(results: dict[str, list[Result]]) -> None:
 
 def _save(path: Path, patient: Patient, checks: list[Obj], mask: Mask) -> None:
     objects, unread = bundle_of(patient, mask)
-    # A hook's own words may quote the values.
+    # The messages are left out, since a hook's error may quote the values.
     findings = [{key: check[key] for key in ("check", "state", "fix")} for check in checks]
     report = {"version": __version__, "checks": json.dumps(findings), "unread": "\n".join(unread)}
     notes = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "gpusteward-doctor"}, "data": report}
@@ -124,4 +127,5 @@ def _save(path: Path, patient: Patient, checks: list[Obj], mask: Mask) -> None:
             json.dump({"apiVersion": "v1", "kind": "List", "items": [notes, *objects]}, file, indent=1)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-    click.echo(f"Saved {len(objects)} objects{f', and could not read {len(unread)} kinds' * bool(unread)}.", err=True)
+    missing = f", and could not read {count_of(len(unread), 'kind')}" if unread else ""
+    click.echo(f"Saved {count_of(len(objects), 'object')}{missing}.", err=True)

@@ -11,25 +11,32 @@ from gpusteward.fleet.history.reading import FIELDS_IN_FULL, entries_in, histori
 from gpusteward.fleet.nodes import live_node
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import Obj
-from gpusteward.runtime.text import printable
+from gpusteward.runtime.text import count_of, printable
 from gpusteward_render.errors import InputError
 
 
 @click.command("history")
 @click.argument("node", required=False, type=object_name)
-@click.option("--gpu", default="", metavar="UUID|SERIAL", help="Only this GPU, in whatever node it was.")
-@click.option("--since", type=period, metavar="PERIOD", help="Only what lasted into this period, such as 7d or 12h.")
+@click.option("--gpu", default="", metavar="UUID|SERIAL", help="Show only this GPU, in whichever node it was.")
+@click.option(
+    "--since",
+    type=period,
+    metavar="PERIOD",
+    help="Show only entries that were still open in this period, such as 7d or 12h.",
+)
 @click.option(
     "-o",
     "--output",
     type=click.Choice(["table", "json", "yaml", "csv"]),
     default="table",
     show_default=True,
-    help="Format.",
+    help="Output format.",
 )
 @target_options
 def command(target: Target, node: str | None, gpu: str, since: timedelta | None, output: str) -> None:
-    """Show the faults, repairs, driver upgrades and set-ups of a node, or of all.
+    """Show the past faults, repairs and upgrades of nodes.
+
+    It lists faults, repairs, driver upgrades and setups. Without NODE it lists those of every node.
 
     \b
     Example:
@@ -49,7 +56,7 @@ def command(target: Target, node: str | None, gpu: str, since: timedelta | None,
     else:
         say("Nothing is on record.")
     if omitted and output in ("table", "csv"):
-        warn(f"{omitted} older entries are no longer kept")
+        warn(f"{count_of(omitted, 'older entry is', 'older entries are')} no longer kept")
 
 
 def _row(entry: Obj) -> list[str]:
@@ -66,6 +73,6 @@ def _as_csv(entries: list[Obj]) -> str:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that begins like a formula."""
+    """The cell, escaped if a spreadsheet would run it as a formula."""
     cell = printable(" ".join(cell.split()))
     return f"'{cell}" if unicodedata.normalize("NFKC", cell).startswith(("=", "+", "-", "@")) else cell

@@ -1,12 +1,14 @@
 import click
 
 from gpusteward.cli import hooks
-from gpusteward.cli.groups import PackageGroup
+from gpusteward.cli.groups import LazyGroup
 
 
-@click.group("hook", cls=PackageGroup, package=hooks)
+@click.group("hook", cls=LazyGroup, package=hooks.__name__, sections=hooks.SECTIONS)
 def command() -> None:
-    """What the chart's hook Jobs run.
+    """Run one of the chart's hook Jobs.
+
+    Helm, Flux or Argo CD starts these Jobs. You do not need to run them yourself.
 
     \b
     Example:

@@ -15,26 +15,33 @@ from gpusteward_render.errors import InputError
 
 
 @click.command("import")
-@files_option("Resources, values, a HelmRelease, an Application or a HelmChart, in place of the cluster.")
+@files_option("Read resources, values, a HelmRelease, an Application or a HelmChart instead of the cluster.")
 @click.option("--from-release", metavar="[NAMESPACE/]NAME", help="Read this Helm release of NVIDIA's chart.")
-@click.option("--accept-unsupported", is_flag=True, help="Go on though a part cannot work here, such as OpenShift.")
+@click.option(
+    "--accept-unsupported",
+    is_flag=True,
+    help="Import the rest if a setting is not supported, such as one for OpenShift.",
+)
 @click.option(
     "--to",
     "form",
     type=click.Choice(["resources", "values"]),
     default="resources",
     show_default=True,
-    help="Resources for kubectl, or values for the chart.",
+    help="Print resources for kubectl, or values for the chart.",
 )
-@click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True, help="Format.")
+@click.option(
+    "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True, help="Output format."
+)
 @target_options
 def command(
     target: Target, files: tuple[Path, ...], from_release: str | None, accept_unsupported: bool, form: str, output: str
 ) -> None:
-    """Print NVIDIA's and Intel's settings as ours.
+    """Convert NVIDIA's or Intel's settings for gpusteward.
 
-    It reads the values of NVIDIA's chart, its ClusterPolicy, GPUCluster and NVIDIADriver, and Intel's GPURecoveryPlan,
-    and changes nothing. Standard error says what will act differently, what is left out, and what had no effect.
+    It reads the values of NVIDIA's chart, NVIDIA's ClusterPolicy, GPUCluster and NVIDIADriver, and Intel's
+    GPURecoveryPlan. It prints the same settings for gpusteward, and changes nothing. Standard error lists what will
+    behave differently, what is left out, and what had no effect.
 
     \b
     Example:
@@ -64,8 +71,8 @@ def command(
     if not resources:
         kinds = ", ".join(f"{kind.name} ({kind.api_version})" for kind in sources.VENDOR_KINDS)
         if files:
-            raise InputError(f"the input has nothing to import; that would be values of NVIDIA's chart, {kinds}")
-        raise Problem(f"the cluster has nothing to import; that would be {kinds}")
+            raise InputError(f"the input has nothing to import; it looks for values of NVIDIA's chart, {kinds}")
+        raise Problem(f"the cluster has nothing to import; it looks for {kinds}")
 
     if form == "values":
         print_data(values, output)

@@ -30,15 +30,20 @@ from gpusteward.runtime.kube.objects import Obj
 @click.command("install")
 @values_options
 @click.option("--reset-values", is_flag=True, help="Drop the values of earlier runs that are not given again.")
-@click.option("--reuse-values", is_flag=True, help="Keep them. Without -f, that is the default.")
+@click.option("--reuse-values", is_flag=True, help="Keep the values of earlier runs. This is the default without -f.")
 @click.option(
-    "--release", type=release_name, default="gpusteward", show_default=True, metavar="NAME", help="The main release."
+    "--release",
+    type=release_name,
+    default="gpusteward",
+    show_default=True,
+    metavar="NAME",
+    help="The release of the main chart.",
 )
 @click.option(
     "--crds-release",
     type=release_name,
     metavar="NAME",
-    help="The release of the CRDs chart.  [default: the one that has the CRDs, or RELEASE-crds]",
+    help="The release of the CRDs chart.  [default: the one that owns the CRDs, or RELEASE-crds]",
 )
 @from_release_option
 @click.option(
@@ -46,7 +51,7 @@ from gpusteward.runtime.kube.objects import Obj
     type=click.IntRange(1, 86400),
     default=300,
     show_default=True,
-    help="Helm's wait for each hook.",
+    help="How long Helm waits for each hook.",
 )
 @click.option(
     "--nfd-chart",
@@ -54,7 +59,7 @@ from gpusteward.runtime.kube.objects import Obj
     show_envvar=True,
     metavar="CHART",
     help="Node feature discovery's chart, for a cluster that has none: a mirror, a path, or `none`.  "
-    "[default: its makers', in a first install]",
+    "[default: the upstream chart, on a first install]",
 )
 @dry_run_option
 @target_options
@@ -73,14 +78,14 @@ def command(
 ) -> None:
     """Install or upgrade both charts, in the safe order.
 
-    It checks the values, the releases and the stored objects, adopts CRDs that exist, makes and labels the namespaces,
-    and runs Helm for the CRDs chart, node feature discovery and the main chart.
+    It checks the values, the releases and the stored objects, adopts existing CRDs, and creates and labels the
+    namespaces. Then it runs Helm for the CRDs chart, node feature discovery and the main chart.
 
-    The values are the main chart's. With crds.enabled=false it leaves the CRDs to you, in this
-    run and in later ones.
+    The values are those of the main chart, and null removes one. With crds.enabled=false you manage the CRDs yourself,
+    in this run and in later ones.
 
-    With -f it stops if the release has values that are no longer given, until --reset-values or --reuse-values says
-    what is meant. null removes a value. --dry-run prints what `gpusteward diff --cluster` would, against the deployed
+    If the release has values that your -f files no longer give, it stops. Add --reuse-values to keep those values, or
+    --reset-values to drop them. --dry-run prints the report of `gpusteward diff --cluster`, against the deployed
     releases.
 
     \b
@@ -91,26 +96,26 @@ def command(
         raise click.UsageError("give --reset-values or --reuse-values, not both.")
     keep_or_stop = Unmentioned.STOP if files and not reuse_values else Unmentioned.KEEP
     view = Snapshot.of_cluster(target.client)
-    if rival := other_owner(view, target.namespace, release):
-        raise Problem(f"nothing was changed, because {rival}")
+    if other := other_owner(view, target.namespace, release):
+        raise Problem(f"nothing was changed, because {other}")
 
     now, assumptions = datetime.now(UTC), Assumptions(release=release, namespace=target.namespace)
 
-    def vet(old_objects: list[Obj], new_objects: list[Obj]) -> None:
+    def check_specs(old_objects: list[Obj], new_objects: list[Obj]) -> None:
         old, new = (Rendering(by_address(objects), assumptions=assumptions) for objects in (old_objects, new_objects))
-        with _unless_unreadable():
+        with _warning_if_unreadable():
             if refusal := next(refusals(target.client, old.inputs, new.inputs, new.settings, now), None):
                 raise Problem(f"nothing was changed, because the controller would refuse the {refusal}")
 
     with values_flags(files, assignments) as values:
-        undone = Installation(
+        upgrades = Installation(
             target.client,
             target.helm,
             Voice(say, warn, progress),
             ReleaseId(release, target.namespace),
             values,
             partial(other_namespaces, view),
-            vet,
+            check_specs,
             crds_release,
             from_releases,
             Unmentioned.DROP if reset_values else keep_or_stop,
@@ -118,10 +123,10 @@ def command(
             nfd_chart,
         ).run(dry_run=dry_run)
     if dry_run:
-        old = Rendering.of((obj for upgrade in undone for obj in upgrade.old), assumptions, is_stored=True)
-        new = Rendering.of((obj for upgrade in undone for obj in upgrade.new), assumptions)
+        old = Rendering.of((obj for upgrade in upgrades for obj in upgrade.old), assumptions, is_stored=True)
+        new = Rendering.of((obj for upgrade in upgrades for obj in upgrade.new), assumptions)
         report = compare(old, new)
-        with _unless_unreadable():
+        with _warning_if_unreadable():
             foresight = foresee(view, new.settings, old, new, now)
             report = compare_on(foresight, old, new)
             warn_of_some(foresight.last_word.held_back)
@@ -130,8 +135,8 @@ def command(
 
 
 @contextmanager
-def _unless_unreadable() -> Iterator[None]:
+def _warning_if_unreadable() -> Iterator[None]:
     try:
         yield
     except Unreadable as error:
-        warn(f"what the controller will do is not known beforehand: {error}")
+        warn(f"what the controller will do cannot be forecast: {error}")

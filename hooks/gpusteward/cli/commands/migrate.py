@@ -17,18 +17,21 @@ from gpusteward.runtime.errors import Problem
 
 
 @click.command("migrate")
-@click.option("--undo", is_flag=True, help="Hand the cluster back. It works until the first node has moved.")
+@click.option(
+    "--undo", is_flag=True, help="Return the cluster to NVIDIA's operator. Possible until the first node has moved."
+)
 @click.option("--finish", is_flag=True, help="Once every node has moved, remove NVIDIA's release.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 @dry_run_option
 @budget_option
 @target_options
 def command(target: Target, undo: bool, finish: bool, yes: bool, dry_run: bool, budget_seconds: int) -> None:
-    """Take a running cluster over from NVIDIA's operator, with no outage.
+    """Take a cluster over from NVIDIA's GPU Operator.
 
-    Install gpusteward first, with the values of `gpusteward import`. This shows its plan and asks, stops NVIDIA's
-    operator, and leaves its pods on each node until the upgrade policy moves that node. Run it again after a crash, or
-    to see which nodes are left.
+    First install gpusteward with the values from `gpusteward import`. This command then shows its plan, asks, and stops
+    NVIDIA's operator. NVIDIA's pods stay on each node until the upgrade policy moves that node, so there is no outage.
+
+    Run it again after a crash, or to see which nodes are left.
 
     \b
     Example:
@@ -38,25 +41,25 @@ def command(target: Target, undo: bool, finish: bool, yes: bool, dry_run: bool, 
     if undo and finish:
         raise click.UsageError("give --undo or --finish, not both.")
     view = Snapshot.of_cluster(target.client)
-    if rival := other_owner(view, target.namespace):
-        raise Problem(f"nothing was changed, because {rival}")
+    if other := other_owner(view, target.namespace):
+        raise Problem(f"nothing was changed, because {other}")
     settings = discover_release(target, view).settings
     record = read_record(view, settings.namespace)
-    course: TakeOver | HandBack | Finish
+    procedure: TakeOver | HandBack | Finish
     if not (undo or finish):
-        course = TakeOver(settings, record or first_record(view))
+        procedure = TakeOver(settings, record or first_record(view))
     elif record:
-        course = HandBack(settings, record) if undo else Finish(settings, record, target.client, target.helm)
+        procedure = HandBack(settings, record) if undo else Finish(settings, record, target.client, target.helm)
     else:
         say("No migration is under way.")
         return
-    if objections := list(course.objections(view)):
+    if objections := list(procedure.objections(view)):
         raise Problem("nothing was changed, because:" + "".join(f"\n- {objection}" for objection in objections))
 
-    stages = course.stages(view)
+    stages = procedure.stages(view)
     for number, stage in enumerate(stages, 1):
         say(f"{number}. {stage.title}")
-    for sentence in outlook(view) if isinstance(course, TakeOver) else ():
+    for sentence in outlook(view) if isinstance(procedure, TakeOver) else ():
         say(sentence)
     if dry_run or not stages:
         say("Nothing was changed.")
@@ -70,8 +73,8 @@ def command(target: Target, undo: bool, finish: bool, yes: bool, dry_run: bool, 
         journal.close()
     if undo:
         say("NVIDIA's operator is in charge again. Resume whatever you suspended.")
-    elif isinstance(course, Finish):
-        for line in course.next_steps(view):
+    elif isinstance(procedure, Finish):
+        for line in procedure.next_steps(view):
             say(line)
     else:
         say("gpusteward is in charge. Follow the nodes with `gpusteward status --watch`.")

@@ -32,7 +32,7 @@ from gpusteward.runtime.text import some_of
 
 @click.command("plan")
 @capabilities_argument
-@files_option("A dump to read in place of the cluster, or the values that the release is to have.")
+@files_option("A dump to read instead of the cluster, or new values for the release.")
 @release_option
 @output_option
 @settings_options
@@ -43,17 +43,20 @@ def command(
     files: tuple[Path, ...],
     output: str,
 ) -> None:
-    """Show what would change, and change nothing.
+    """Show what the controller would change.
 
-    Labels are shown as they would end up, once any grace period is over. For the other capabilities it shows the next
-    step. Whatever a dump leaves out, such as the operands' DaemonSets, counts as absent from the cluster. With
-    values or a new driver, it also names each node that will be drained.
+    It changes nothing. It uses the settings of the installed release, and options that you give take precedence. Name
+    one or more controllers to see only their changes.
+
+    Labels are shown as they will be after any grace period. For the other controllers it shows the next step. With
+    values or a new driver, it also names each node that will be drained. Whatever a dump leaves out, such as the
+    operands' DaemonSets, counts as absent from the cluster.
 
     \b
     Example:
       gpusteward plan
       gpusteward plan -f values.yaml
-      kubectl get nodes,gpusteward -o yaml > dump.yaml
+      kubectl get nodes,deployments,cronjobs,gpusteward -A -o yaml > dump.yaml
       gpusteward plan labeling -f dump.yaml
     """
     values, dump = split(read_documents(files))
@@ -65,8 +68,8 @@ def command(
     old, new = list[Obj](), list[Obj]()
     if values:
         wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
-        for doubt in wanted.doubts:
-            warn(doubt)
+        for caveat in wanted.doubts:
+            warn(caveat)
         settings, new = replace(wanted.settings, **target.overrides), wanted.inputs
         old = inputs_of(real, wanted.assumptions.release, settings.operand_namespace)
         view = with_resources(World(real, now), old, new)
@@ -74,7 +77,7 @@ def command(
     labeling = preview([reconciler for reconciler in reconcilers if reconciler.name == "labeling"], view, now)
     upgrades = [reconciler for reconciler in reconcilers if reconciler.name.startswith("upgrades")]
     rest = preview([r for r in reconcilers if r.name != "labeling" and r not in upgrades], view, now)
-    # An upgrade follows from a new driver at once, so it is decided as if that had been applied.
+    # A new driver leads to an upgrade at once, so the upgrade is decided as if the driver had been applied.
     foresight = Foresight(real, old, new, settings, settings, now)
     has_new_driver = any(is_driver(action.target) for action in rest.actions)
     rest = together([rest, preview(upgrades, foresight.after if has_new_driver else view, now)])
@@ -83,9 +86,9 @@ def command(
         if values or has_new_driver
         else []
     )
-    is_of_rollouts = not capabilities or {"operands", "nodesetup", "maintenance"} & {*capabilities}
+    shows_rollouts = not capabilities or {"operands", "nodesetup", "maintenance"} & {*capabilities}
     world = foresight.after if has_new_driver else view
-    rollouts = forecasts(settings, world, now) if is_of_rollouts and not rest.errors else []
+    rollouts = forecasts(settings, world, now) if shows_rollouts and not rest.errors else []
     # A dump seldom has the controller, so the warning is kept for a forecast of disruption.
     if found.warning and not values and (not is_dump or drains or rollouts or any(map(_disrupts, rest.actions))):
         warn(found.warning)
@@ -99,8 +102,8 @@ def command(
         _print_changes(list(relabelings.values()), others)
         for line in node_lines(drains):
             say(f"drain Node {line}")
-        for told in rollouts:
-            say("\n  ".join((f"roll out {headline(told)}", *forecast_lines(told))))
+        for rollout in rollouts:
+            say("\n  ".join((f"roll out {headline(rollout)}", *forecast_lines(rollout))))
         for warning in warnings:
             warn(warning)
     else:

@@ -14,9 +14,10 @@ from gpusteward.runtime.text import some_of
 @budget_option
 @settings_options
 def command(target: Target, capabilities: tuple[str, ...], budget_seconds: int) -> None:
-    """Do what can be done now, then exit.
+    """Make the changes that are due now, then exit.
 
-    Slow work, such as a drain or a reset, may still be under way. Name no capability to run them all.
+    Slow work, such as a drain or a reset, may still be under way when it exits. Name one or more controllers to run
+    only those. It uses the settings of the installed release, and options that you give take precedence.
 
     \b
     Example:

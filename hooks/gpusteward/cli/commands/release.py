@@ -21,7 +21,7 @@ from gpusteward.runtime.kube.objects import Obj, format_time
 
 @click.group("release")
 def command() -> None:
-    """Look at Helm releases, ours or anyone's.
+    """Check the state of any Helm release.
 
     \b
     Example:
@@ -35,10 +35,10 @@ def command() -> None:
 @output_option
 @target_options
 def check(target: Target, name: str, record_namespaces: tuple[str, ...], output: str) -> None:
-    """Show the state of a Helm release and of its HelmRelease or Application, and how to repair it.
+    """Show the state of a Helm release, and how to repair it.
 
-    It exits 0 only if the release is deployed, and Flux or Argo CD, where one manages it, reports no problem. It never
-    edits a release or prints its values.
+    It also shows the HelmRelease or Application that manages the release. It exits 0 only if the release is deployed
+    and Flux or Argo CD reports no problem. It never edits a release or prints its values.
 
     \b
     Example:
@@ -75,9 +75,9 @@ def check(target: Target, name: str, record_namespaces: tuple[str, ...], output:
             causes = report["hooks"] = hook_failures(view, hook_jobs(view, release.id.namespace, name), now)
     if output != "table":
         print_data(report, output)
-    # Argo CD keeps no records of Helm's, so its Application is all that there is to judge.
-    is_argo_cds = any(manager.obj and isinstance(manager.installer, ByArgoCd) for manager in managers)
-    problems = [] if release.status == "deployed" or is_argo_cds else [release.describe(now)]
+    # Argo CD keeps no Helm records, so only its Application can be checked.
+    is_managed_by_argo_cd = any(manager.obj and isinstance(manager.installer, ByArgoCd) for manager in managers)
+    problems = [] if release.status == "deployed" or is_managed_by_argo_cd else [release.describe(now)]
     for manager, one in zip(managers, installers, strict=True):
         if one.health is Health.FINE:
             if output == "table":

@@ -16,7 +16,7 @@ from gpusteward_render.errors import InputError
 
 
 @click.command("render")
-@files_option("Our resources or the chart's values, and any ConfigMap that a driver mounts.", required=True)
+@files_option("gpusteward resources or the chart's values, and any ConfigMap that a driver mounts.", required=True)
 @click.option(
     "-n",
     "--namespace",
@@ -29,7 +29,9 @@ from gpusteward_render.errors import InputError
     help="Where privileged pods run.",
 )
 @node_options
-@click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True, help="Format.")
+@click.option(
+    "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True, help="Output format."
+)
 def command(
     files: tuple[Path, ...],
     namespace: str,
@@ -38,10 +40,10 @@ def command(
     runtimes: tuple[str, ...],
     output: str,
 ) -> None:
-    """Print the manifests that our resources or values give, with no cluster.
+    """Print the manifests that resources or values lead to.
 
-    It includes what needs other projects' CRDs: compute domains and ServiceMonitors. A GPURecoveryPlan or a NodeSetup
-    gives each Job that it can run, for an example node.
+    It needs no cluster. The output includes what needs the CRDs of other projects: compute domains and ServiceMonitors.
+    For a GPURecoveryPlan or a NodeSetup it prints each Job that can run, for an example node.
 
     \b
     Example:

@@ -9,6 +9,7 @@ from gpusteward.reports.rma import case_for
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import NODE, Ref
 from gpusteward.runtime.kube.objects import Obj, format_time
+from gpusteward.runtime.text import count_of
 from gpusteward_render.errors import InputError
 
 
@@ -17,7 +18,9 @@ from gpusteward_render.errors import InputError
 @output_option
 @target_options
 def command(target: Target, node: str, output: str) -> None:
-    """Print one page for the vendor: a machine's GPUs, their faults, and what was tried.
+    """Print a node's GPUs, faults and repairs for the vendor.
+
+    The page is meant for a return or a support case. It also works for a node that has left the cluster.
 
     \b
     Example:
@@ -38,7 +41,7 @@ def command(target: Target, node: str, output: str) -> None:
     _section("Faults", case["faults"], ("start", "end", "reason", "gpuBDF", "gpuUUID", "outcome", "message"))
     _section("What was tried", case["repairs"], ("start", "end", "reason", "gpuBDF", "outcome", "message"))
     if case["omittedEntries"]:
-        say(f"\n{case['omittedEntries']} older entries are no longer kept.")
+        say(f"\n{count_of(case['omittedEntries'], 'older entry is', 'older entries are')} no longer kept.")
 
 
 def _section(title: str, rows: list[Obj], fields: tuple[str, ...]) -> None:

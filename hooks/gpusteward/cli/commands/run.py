@@ -20,8 +20,12 @@ from gpusteward.runtime.kube.lease import LEASE_NAME, Election
 
 @click.command("run")
 @capabilities_argument
-@click.option("--address", default="127.0.0.1", show_default=True, help="Where probes and metrics are served.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="Their port.")
+@click.option(
+    "--address", default="127.0.0.1", show_default=True, help="The address on which probes and metrics are served."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="The port of probes and metrics."
+)
 @click.option(
     "--lease-seconds",
     type=click.IntRange(3, 600),
@@ -33,13 +37,15 @@ from gpusteward.runtime.kube.lease import LEASE_NAME, Election
 def command(target: Target, capabilities: tuple[str, ...], address: str, port: int, lease_seconds: int) -> None:
     """Run the controller until it is stopped.
 
-    Of all that run with one namespace, only the holder of its Lease acts. Name no capability to run them all.
+    If several run with the same namespace, only the leader acts. Name one or more controllers to run only those.
+    Outside the chart's own pods it starts with the settings of the installed release, and options that you give take
+    precedence.
 
     \b
     Example:
       gpusteward run -n gpusteward
     """
-    # Wrong credentials or a wrong address end here, with one message. Later outages are waited out.
+    # Wrong credentials or a wrong address end here, with one message. The controller waits out later outages.
     target.client.get(Ref(LEASE, LEASE_NAME, target.namespace))
     warnings = list[str]()
     settings = controller_settings(target, warnings.append)

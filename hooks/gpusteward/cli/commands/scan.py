@@ -22,14 +22,15 @@ from gpusteward_render.errors import InputError
     "files",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="A saved dmesg, journal or syslog, in place of this machine; - is standard input. May be repeated.",
+    help="Read a saved dmesg, journal or syslog instead of this machine; - is standard input. May be repeated.",
 )
 @host_root_option
 @output_option
 def command(files: tuple[Path, ...], host_root: Path, output: str) -> None:
-    """Find the faults of NVIDIA GPUs on this machine, or in a saved log. It needs no cluster, and only reads.
+    """Find GPU faults on this machine or in a saved log.
 
-    It exits 1 if a GPU needs attention. A log does not say whether a fault has been mended since.
+    It finds the faults of NVIDIA GPUs, and exits 1 if a GPU needs attention. It needs no cluster, and changes nothing.
+    A saved log does not show whether a fault has been repaired since.
 
     \b
     Example:

@@ -18,7 +18,7 @@ from gpusteward.runtime.kube.objects import Obj
 @click.command("snapshot")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @values_options
-@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the folder is stale.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the folder is out of date.")
 @click.option(
     "-n", "--namespace", type=namespace_name, default="gpusteward", show_default=True, metavar="NAME", help="Namespace."
 )
@@ -27,10 +27,10 @@ from gpusteward.runtime.kube.objects import Obj
 def command(
     mask: Mask, folder: Path, files: tuple[Path, ...], assignments: tuple[str, ...], check: bool, stated: Obj
 ) -> None:
-    """Write every manifest that values lead to, to keep in Git.
+    """Write every manifest to a folder, to keep in Git.
 
-    -f also takes a HelmRelease, an Application or resources. The folder gets one file for each object of the chart and
-    each operand. No cluster is needed, passwords and tokens are hidden, and no file of yours is replaced or deleted.
+    -f takes values, a HelmRelease, an Application or resources. DIR gets one file for each object of the chart and for
+    each operand. Passwords and tokens are hidden. It needs no cluster, and never replaces or deletes a file of yours.
 
     \b
     Example:

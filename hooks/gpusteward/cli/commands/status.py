@@ -34,9 +34,15 @@ _RELEASE_SECONDS = 10
 
 @click.command("status")
 @click.argument("node", required=False, type=object_name)
-@click.option("--group-by", default=PRODUCT, show_default=True, metavar="LABEL", help="The node label for the map.")
-@click.option("-w", "--watch", is_flag=True, help="Keep it up to date until Ctrl-C.")
-@click.option("--check", is_flag=True, help="Exit 1 if something needs a person, or could not be read.")
+@click.option(
+    "--group-by",
+    default=PRODUCT,
+    show_default=True,
+    metavar="LABEL",
+    help="The node label by which the fleet map is grouped.",
+)
+@click.option("-w", "--watch", is_flag=True, help="Keep the screen up to date until Ctrl-C.")
+@click.option("--check", is_flag=True, help="Exit 1 if something needs manual action or could not be read.")
 @storage_option
 @output_option
 @target_options
@@ -49,9 +55,10 @@ def command(
     record_namespaces: tuple[str, ...],
     output: str,
 ) -> None:
-    """Show the releases, the fleet, rollouts, recoveries and stuck workloads on one screen. Or show one node.
+    """Show the state of the fleet, or of one node.
 
-    It only reads. A part that you may not read is named, and the rest is shown.
+    One screen shows the releases, the nodes, rollouts, recoveries and stuck workloads. It changes nothing. If you may
+    not read a part, it names that part and shows the rest.
 
     \b
     Example:
@@ -83,8 +90,8 @@ def command(
 
 
 def _follow(target: Target, read: Callable[[], Delivery], label: str) -> Generator[Overview, None, None]:
-    """From watches, so that a large fleet is listed once."""
-    # A watch that fails shows on the screen, which a log line would tear.
+    """An overview every second. It uses watches, so that a large fleet is listed only once."""
+    # The screen itself shows a failed watch, and a log line would garble the screen.
     logging.getLogger("gpusteward.runtime.kube").setLevel(logging.CRITICAL)
     caches = Caches(target.client, Timing(), lambda _source, _key: None)
     view = CachedView(caches, lambda: None)

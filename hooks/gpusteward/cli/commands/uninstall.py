@@ -13,7 +13,7 @@ from gpusteward.cli.terminal import say, warn
 from gpusteward.lifecycle import ownership
 from gpusteward.lifecycle.helm.records import MAIN_CHART, read_values
 from gpusteward.lifecycle.helm.search import find_release
-from gpusteward.lifecycle.helm.state import Release as HelmsRelease
+from gpusteward.lifecycle.helm.state import Release as RecordedRelease
 from gpusteward.lifecycle.helm.state import ReleaseId
 from gpusteward.lifecycle.uninstall import chart, gitops
 from gpusteward.lifecycle.uninstall.blockers import running_jobs
@@ -31,14 +31,18 @@ from gpusteward.runtime.text import some_of
 
 @click.command("uninstall")
 @click.option(
-    "--release", "name", type=release_name, metavar="NAME", help="The main release.  [default: the one found]"
+    "--release",
+    "name",
+    type=release_name,
+    metavar="NAME",
+    help="The release of the main chart.  [default: the one found]",
 )
 @click.option(
     "--operand-namespace", type=namespace_name, metavar="NAME", help="Where its operands run.  [default: as found]"
 )
-@click.option("--keep-node-labels", is_flag=True, help="Leave our labels and annotations on the nodes.")
-@click.option("--dry-run", is_flag=True, help="Say what would go and what would stay, and stop.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask. It asks only on a terminal.")
+@click.option("--keep-node-labels", is_flag=True, help="Leave gpusteward's labels and annotations on the nodes.")
+@click.option("--dry-run", is_flag=True, help="Show what would be removed and what would stay, and change nothing.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation. It asks only on a terminal.")
 @budget_option
 @target_options
 def command(
@@ -50,10 +54,13 @@ def command(
     yes: bool,
     budget_seconds: int,
 ) -> None:
-    """Remove gpusteward, or finish a removal, under any installer.
+    """Remove gpusteward, or finish an earlier removal.
 
-    It gives the nodes back, removes the operands, our labels and our finalizers, and then the main release. The CRDs
-    stay. So does the stack on a node whose GPUs are in use: it then exits 1, and can be run again later.
+    It works whichever installer made the release. It returns the nodes to service, removes the operands and
+    gpusteward's labels and finalizers, and then removes the main release. The CRDs stay.
+
+    The driver and the plugins stay on a node whose GPUs are in use. The command then exits 1, and you can run it again
+    later.
 
     \b
     Example:
@@ -61,18 +68,18 @@ def command(
     """
     view = Snapshot.of_cluster(target.client)
     release = discover_release(target, view, name, operand_namespace, keep_node_labels)
-    helms = _helms_release(target, release.name)
-    records = helms.records
-    if helms.contents and dig(read_values(target.client, helms.in_force), "uninstall", "keepNodeLabels"):
+    helm_release = _helm_release(target, release.name)
+    records = helm_release.records
+    if helm_release.contents and dig(read_values(target.client, helm_release.in_force), "uninstall", "keepNodeLabels"):
         release = replace(release, keep_node_labels=True)
-    rival = ownership.other_owner(view, target.namespace, release.name)
-    objects = chart.objects_of(release, view, only_at_home=bool(rival))
-    if rival and not objects and not records:
-        raise Problem(f"nothing was changed, because {rival}")
-    applications = _refuse_while_git_wants_it(view, objects)
+    other = ownership.other_owner(view, target.namespace, release.name)
+    objects = chart.objects_of(release, view, only_at_home=bool(other))
+    if other and not objects and not records:
+        raise Problem(f"nothing was changed, because {other}")
+    applications = _refuse_if_gitops_would_reinstall(view, objects)
 
     if dry_run or (sys.stdin.isatty() and not yes):
-        _preview(release, view, objects, is_owner=not rival)
+        _preview(release, view, objects, is_owner=not other)
         if dry_run:
             say("This was a dry run: nothing was changed.")
             return
@@ -83,7 +90,7 @@ def command(
         return Decision(
             [
                 *(action for application in filter(None, found) for action in gitops.skip_delete_hooks(application)),
-                *chart.remove_objects(chart.objects_of(release, fresh, only_at_home=bool(rival))),
+                *chart.remove_objects(chart.objects_of(release, fresh, only_at_home=bool(other))),
                 *chart.remove_records(fresh, records),
                 *(
                     ownership.give_up(fresh, target.namespace, now)
@@ -96,7 +103,7 @@ def command(
     journal = Journal()
     procedure = Procedure(target.client, release, journal.record, by_hand=True)
     try:
-        if not rival:
+        if not other:
             procedure.run(budget_seconds)
         procedure.finish(time.monotonic() + budget_seconds, remove_release)
     finally:
@@ -105,10 +112,10 @@ def command(
         warn(warning)
     if procedure.in_use:
         raise Problem("\n".join(procedure.in_use))
-    say(f"Release {release.name} is uninstalled." + (" The cluster's owner is left as it is." if rival else ""))
+    say(f"Release {release.name} is uninstalled." + (" The cluster's owner is left as it is." if other else ""))
 
 
-def _helms_release(target: Target, name: str) -> HelmsRelease:
+def _helm_release(target: Target, name: str) -> RecordedRelease:
     found = find_release(target.client, ReleaseId(name, target.namespace), anywhere=True)
     if found.contents and found.contents.chart != MAIN_CHART:
         raise Problem(
@@ -118,8 +125,8 @@ def _helms_release(target: Target, name: str) -> HelmsRelease:
     return found
 
 
-def _refuse_while_git_wants_it(view: View, objects: list[Obj]) -> list[Obj]:
-    """Returns the Applications that are being deleted."""
+def _refuse_if_gitops_would_reinstall(view: View, objects: list[Obj]) -> list[Obj]:
+    """Raises Problem if Flux or Argo CD would reinstall the release. Returns the Applications being deleted."""
     applications = [found for obj in objects[:1] if (found := gitops.application_of(view, obj))]
     helm_releases = [found for obj in objects[:1] if (found := gitops.helm_release_of(view, obj))]
     if live := [str(Ref.of(obj)) for obj in (*applications, *helm_releases) if not is_deleting(obj)]:
@@ -130,10 +137,10 @@ def _refuse_while_git_wants_it(view: View, objects: list[Obj]) -> list[Obj]:
 def _preview(release: Release, view: View, objects: list[Obj], *, is_owner: bool) -> None:
     found = removals(release, view) if is_owner else []
     decisions = wind_ups(release, view, datetime.now(UTC)) if is_owner else []
-    winding_up = (action for decision in decisions for action in decision.actions)
+    cleanup = (action for decision in decisions for action in decision.actions)
     journal = Journal()
     for action in (
-        *winding_up,
+        *cleanup,
         *(action for removal in found for action in removal.actions),
         *chart.remove_objects(objects),
     ):

@@ -16,7 +16,7 @@ from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NAMESPACE, Ref
 from gpusteward.runtime.kube.objects import Obj, format_time, name_of
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import count_of, some_of
 from gpusteward_render.errors import InputError
 
 _CAUSES_SHOWN = 5
@@ -32,16 +32,16 @@ _CAUSES_SHOWN = 5
     show_default=True,
     help="Leave out what has been stuck for less than this.",
 )
-@files_option("Read this dump of workloads, pods, nodes and Events in place of the cluster.")
+@files_option("Read this dump of workloads, pods, nodes and Events instead of the cluster.")
 @output_option
 @target_options
 def command(
     target: Target, subject: str | None, all_namespaces: bool, grace_seconds: int, files: tuple[Path, ...], output: str
 ) -> None:
-    """Say why pods are stuck. Exits 1 if any is.
+    """Explain why pods or jobs are stuck.
 
-    KIND is any kind, plural or short name that the cluster or the dump has. With no argument it
-    looks at the whole namespace. It only reads, and works where gpusteward is not installed.
+    It exits 1 if a pod is stuck. KIND is any kind, plural or short name that the cluster or the dump has. With no
+    argument it looks at the whole namespace. It changes nothing, and also works where gpusteward is not installed.
 
     \b
     Example:
@@ -60,9 +60,9 @@ def command(
     if kinds[0].kind == NAMESPACE:
         scope = "any namespace" if all_namespaces else f"namespace {name}"
         if not all_namespaces and (_is_only_elsewhere(dump, name) if files else _is_absent(view, name)):
-            # It would have no stuck pod, which must not pass for good news.
-            fault = "the dump has nothing in" if files else "there is no"
-            raise Problem(f"{fault} namespace {name}: name one with -n, or look at all with -A")
+            # A misspelt namespace has no stuck pod, and that must not look like good news.
+            lack = "the dump has nothing in" if files else "there is no"
+            raise Problem(f"{lack} namespace {name}: name one with -n, or look at all with -A")
         survey = survey_all(view, catalog, None if all_namespaces else name, now, grace)
     else:
         scope = str(Ref.of(found := _find(view, kinds, name, target.namespace)))
@@ -72,7 +72,7 @@ def command(
     for warning in survey.warnings:
         warn(warning)
     if output == "table":
-        for first, *alike in _folded(survey.findings):
+        for first, *alike in _grouped(survey.findings):
             _print(first, alike, now)
         if not is_stuck:
             say(f"Nothing is stuck in {scope}.")
@@ -82,7 +82,7 @@ def command(
 
 
 def _find(view: View, kinds: list[Entry], name: str, namespace: str) -> Obj:
-    """Several projects have a kind called Job, or PodGroup."""
+    """The first object with that name among the kinds. Several projects have a kind called Job, or PodGroup."""
     refs = [Ref(entry.kind, name, namespace if entry.is_namespaced else None) for entry in kinds]
     found = (obj for ref in refs for obj in view.fetch(Source(ref.kind, ref.namespace, fields=f"metadata.name={name}")))
     if not (first := next(found, None)):
@@ -103,8 +103,8 @@ def _is_absent(view: View, namespace: str) -> bool:
         return False
 
 
-def _folded(findings: list[Finding]) -> list[list[Finding]]:
-    """Workloads that are stuck on the same causes are told of once."""
+def _grouped(findings: list[Finding]) -> list[list[Finding]]:
+    """The findings in groups, so that workloads with the same causes are reported once."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         keys = tuple((cause.topic, cause.key, cause.detail) for cause in finding.causes)
@@ -131,7 +131,7 @@ def _print(finding: Finding, alike: list[Finding], now: datetime) -> None:
             if text:
                 say(f"  {title}: {_one_line(text)}")
     if len(causes) > _CAUSES_SHOWN:
-        say(f"  And {len(causes) - _CAUSES_SHOWN} more causes.")
+        say(f"  And {count_of(len(causes) - _CAUSES_SHOWN, 'more cause')}.")
     if alike:
         say(f"  The same for {len(alike)} more: {some_of(str(other.subject) for other in alike)}")
 

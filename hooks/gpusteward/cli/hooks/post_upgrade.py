@@ -26,9 +26,9 @@ _WITHOUT_CONTROLLER = ("labeling", "recovery", "operands", "nodesetup")
     type=click.IntRange(0, 86400),
     default=90,
     show_default=True,
-    help="How long the controller may take to accept or refuse them.",
+    help="How long the controller may take to accept or refuse the resources.",
 )
-@click.option("--no-controller", is_flag=True, help="Also reconcile the operands and node set-up.")
+@click.option("--no-controller", is_flag=True, help="Also reconcile the operands and node setup.")
 @account_option
 @declared_option
 @budget_option
@@ -42,9 +42,9 @@ def command(
     declared: str | None,
     budget_seconds: int,
 ) -> None:
-    """Label the nodes, start approved recoveries, and see that the release's specs are accepted.
+    """Reconcile once, and check that the specs are accepted.
 
-    It never waits for a person or a rollout.
+    It labels the nodes and starts approved repairs. It never waits for an approval or a rollout.
 
     \b
     Example:

@@ -20,9 +20,15 @@ from gpusteward.runtime.errors import Problem
 @click.option(
     "--release", "name", type=release_name, default="gpusteward", metavar="NAME", help="The hook's own release."
 )
-@click.option("--controller", default="gpusteward", show_default=True, help="The name of its Deployment or CronJob.")
-@click.option("--resource", "resources", multiple=True, metavar="KIND/NAME", help="One that it made. May be repeated.")
-@click.option("--keep-node-labels", is_flag=True, help="Leave our labels and annotations on the nodes.")
+@click.option("--controller", default="gpusteward", show_default=True, help="The controller's Deployment or CronJob.")
+@click.option(
+    "--resource",
+    "resources",
+    multiple=True,
+    metavar="KIND/NAME",
+    help="A resource that the release has created. May be repeated.",
+)
+@click.option("--keep-node-labels", is_flag=True, help="Leave gpusteward's labels and annotations on the nodes.")
 @budget_option
 @settings_options
 def command(
@@ -35,8 +41,8 @@ def command(
 ) -> None:
     """Stop the controller, and undo what it has done.
 
-    It does nothing unless Helm, Flux or Argo CD is uninstalling the release. It refuses, before any change, while a
-    reset, a set-up Job or a driver upgrade is under way. It can be run again from any point.
+    It does nothing unless Helm, Flux or Argo CD is uninstalling the release. While a reset, a setup Job or a driver
+    upgrade is under way, it refuses and changes nothing. If it is interrupted, it can be run again.
 
     \b
     Example:

@@ -24,7 +24,7 @@ from gpusteward.runtime.kube.kinds import NAMESPACE, Kind, Ref
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.errors import InputError
 
-_BLIND = "not even the record of the hook's own release is in sight, as with Helm's SQL storage"
+_NO_RECORDS = "not even the record of the hook's own release is in sight, as with Helm's SQL storage"
 
 
 @click.command("pre-upgrade")
@@ -40,7 +40,7 @@ _BLIND = "not even the record of the hook's own release is in sight, as with Hel
     type=click.IntRange(0, 86400),
     default=15,
     show_default=True,
-    help="How long to wait on a pending owner.",
+    help="How long to wait if the release that owns the CRDs is pending.",
 )
 @click.option(
     "--operand-namespace",
@@ -50,11 +50,11 @@ _BLIND = "not even the record of the hook's own release is in sight, as with Hel
 )
 @account_option
 @declared_option
-@click.option("--undeclared", default="", metavar="KIND/NAME,...", help="The objects that other values would make.")
-@click.option("--dra-stack", is_flag=True, help="The release makes a GPUCluster.")
+@click.option("--undeclared", default="", metavar="KIND/NAME,...", help="The objects that other values would create.")
+@click.option("--dra-stack", is_flag=True, help="The release has a GPUCluster.")
 @click.option("--by-helm", is_flag=True, help="Helm runs the hook, so the hook's own release has a record somewhere.")
 @click.option(
-    "--resource", "resources", multiple=True, metavar="KIND/NAME", help="One that this revision has. May be repeated."
+    "--resource", "resources", multiple=True, metavar="KIND/NAME", help="A resource of this revision. May be repeated."
 )
 @target_options
 def command(
@@ -73,10 +73,13 @@ def command(
     by_helm: bool,
     resources: tuple[str, ...],
 ) -> None:
-    """Make sure that the CRDs can carry this version, and take over what earlier installers have set.
+    """Prepare the CRDs and the release for an upgrade.
 
-    Depending on who owns them it verifies them, brings them up to date, hands them to another release, or stops. In a
-    rollback it only verifies them. It also ends the deletion of any resource that this revision has again.
+    Depending on who owns the CRDs, it verifies them, updates them, hands them to another release, or stops. In a
+    rollback it only verifies them.
+
+    It also takes over the fields that earlier installers have set. If a resource of this revision is still being
+    deleted, it finishes that deletion.
 
     \b
     Example:
@@ -89,10 +92,10 @@ def command(
 
     found = find_release(target.client, own, record_namespaces)
     is_rollback = found.status == "pending-rollback"
-    why_blind = _BLIND if by_helm and not found.records else ""
-    with _saying_the_way_back(found) if is_rollback else nullcontext():
-        if rival := other_owner(Snapshot.of_cluster(target.client), target.namespace, release):
-            raise Problem(f"nothing was changed, because {rival}")
+    why_blind = _NO_RECORDS if by_helm and not found.records else ""
+    with _explaining_a_refused_rollback(found) if is_rollback else nullcontext():
+        if other := other_owner(Snapshot.of_cluster(target.client), target.namespace, release):
+            raise Problem(f"nothing was changed, because {other}")
         _check_operand_namespace(target.client, operand_namespace or target.namespace, dra_stack)
         wishes = Wishes(own, crds_enabled, adopt_for, is_rollback)
         Upkeep(target.client, wishes, [target.namespace, *record_namespaces], wait_seconds, say, warn, why_blind).run()
@@ -112,7 +115,7 @@ def _check_operand_namespace(client: Client, name: str, dra_stack: bool) -> None
 
 
 @contextmanager
-def _saying_the_way_back(release: Release) -> Iterator[None]:
+def _explaining_a_refused_rollback(release: Release) -> Iterator[None]:
     try:
         yield
     except Problem as problem:

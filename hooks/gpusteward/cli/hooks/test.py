@@ -29,10 +29,10 @@ _PAUSE_SECONDS = 2
 )
 @target_options
 def command(target: Target, release: str, wait_seconds: int) -> None:
-    """Check that a release works, and change nothing.
+    """Check that a release works.
 
-    The CRDs must have every field, the controller must be at work, the release's resources must be Ready, and the GPU
-    nodes must be labeled. It does not wait for a rollout.
+    The CRDs must have every field, the controller must be running, the release's resources must be Ready, and the GPU
+    nodes must be labeled. It changes nothing, and does not wait for a rollout.
 
     \b
     Example:

@@ -5,7 +5,7 @@ from gpusteward.cli.commands.crds import adopt, check, migrate_storage
 
 @click.group("crds", commands=[adopt.adopt, check.check_command, migrate_storage.migrate_storage])
 def command() -> None:
-    """Check, hand over and migrate the CRDs of any Helm chart.
+    """Check, adopt and migrate the CRDs of any Helm chart.
 
     \b
     Example:

@@ -15,7 +15,7 @@ from gpusteward.lifecycle.helm.state import ReleaseId
     "--release",
     type=release_name,
     metavar="NAME",
-    help="The release that is to own them. Needed with --chart.  [default: gpusteward-crds]",
+    help="The release that will own the CRDs. Needed with --chart.  [default: gpusteward-crds]",
 )
 @from_release_option
 @storage_option
@@ -29,23 +29,26 @@ def adopt(
     record_namespaces: tuple[str, ...],
     dry_run: bool,
 ) -> None:
-    """Hand existing CRDs to a release, so that a plain `helm install` takes them.
+    """Make a release the owner of existing CRDs.
 
-    It gives each CRD the chart's schema, the keep policy and Helm's ownership marks, and names what it loses by that.
-    It changes none if a stored object would be hurt. If it is interrupted, run it again.
+    A plain `helm install` then accepts them. Each CRD gets the chart's schema, the keep policy and Helm's ownership
+    labels and annotations. The command lists what a CRD loses by that. It changes no CRD if a stored object would be
+    harmed. If it is interrupted, run it again.
 
     \b
     Example:
       gpusteward crds adopt --chart ./my-chart --release my-crds -n my-namespace
     """
-    heir = ReleaseId(release or CRDS_CHART, target.namespace)
-    unnamed = click.UsageError("another's chart needs --release: the name that you will give to `helm install`.")
+    new_owner = ReleaseId(release or CRDS_CHART, target.namespace)
+    unnamed = click.UsageError(
+        "another project's chart needs --release: the name that you will give to `helm install`."
+    )
     if source.chart and not release:
         raise unnamed
     with source.opened(target) as opened:
         if not (release or opened.chart):
             raise unnamed
-        if not (chart := opened.crds_for(heir)).crds:
-            raise opened.lack
-    Adoption(chart, heir, from_releases, record_namespaces).run(target.client, say, warn, dry_run=dry_run)
-    say("This was a dry run: nothing was changed." if dry_run else f"Release {heir} can be installed or upgraded.")
+        if not (chart := opened.crds_for(new_owner)).crds:
+            raise opened.no_crd_error
+    Adoption(chart, new_owner, from_releases, record_namespaces).run(target.client, say, warn, dry_run=dry_run)
+    say("This was a dry run: nothing was changed." if dry_run else f"Release {new_owner} can be installed or upgraded.")

@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import click
 
-from gpusteward.cli.commands.crds.sources import CrdSource, Opened, source_options
+from gpusteward.cli.commands.crds.sources import CrdSource, OpenedSource, source_options
 from gpusteward.cli.helm_options import release_name, storage_option
 from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.terminal import print_data, progress, say
@@ -19,7 +19,7 @@ from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.errors import InputError
 
-_FOLDED_TO = 2
+_HARMLESS_CHANGES_SHOWN = 2
 
 
 @click.command("check")
@@ -28,7 +28,7 @@ _FOLDED_TO = 2
     "--release",
     type=release_name,
     metavar="NAME",
-    help="The release that is to be upgraded.  [default: the one of this chart that owns CRDs]",
+    help="The release that would be upgraded.  [default: this chart's release that owns CRDs]",
 )
 @storage_option
 @click.option(
@@ -36,7 +36,7 @@ _FOLDED_TO = 2
     type=click.IntRange(1, 1_000_000),
     help="Name at most this many objects for each change. All are counted.  [default: 5, or 100 with -o]",
 )
-@click.option("--all", "shows_all", is_flag=True, help="Also name every change that hurts no object.")
+@click.option("--all", "shows_all", is_flag=True, help="Also name every change that harms no object.")
 @output_option
 @target_options
 def check_command(
@@ -48,10 +48,10 @@ def check_command(
     shows_all: bool,
     output: str,
 ) -> None:
-    """Show what applying a chart's CRDs would cost the stored objects.
+    """Show how a chart's CRDs would affect stored objects.
 
-    It exits 1 if the API server would refuse a CRD, or an object would be deleted, lose data or turn invalid. A change
-    that hurts none is a warning. It changes nothing. Without --chart, -f also takes files of CRDs.
+    It exits 1 if the API server would refuse a CRD, or if an object would be deleted, lose data or become invalid. A
+    change that harms no object is a warning. It changes nothing. Without --chart, -f also takes files of CRDs.
 
     \b
     Example:
@@ -63,14 +63,14 @@ def check_command(
         upgraded = ReleaseId(release, target.namespace) if release else _release_of(target, opened, record_namespaces)
         chart = opened.crds_for(upgraded or ReleaseId("release", target.namespace))
     templated = set(map(name_of, chart.crds)) - set(chart.untemplated)
-    doomed = (
+    to_delete = (
         dropped(client, find_release(client, upgraded, record_namespaces, anywhere=True), templated) if upgraded else []
     )
-    if not chart.crds and not (opened.chart and upgraded and not release) and not doomed:
-        raise opened.lack
+    if not chart.crds and not (opened.chart and upgraded and not release) and not to_delete:
+        raise opened.no_crd_error
     new, lost = [], {}
     with progress("Reading the stored objects"):
-        changes = [deletion(client, crd, upgraded, limit) for crd in doomed]
+        changes = [deletion(client, crd, upgraded, limit) for crd in to_delete]
         for crd in chart.crds:
             if live := client.get(Ref.of(crd)):
                 changes += check(client, live, crd, limit)
@@ -80,8 +80,8 @@ def check_command(
             changes += ask_the_server(client, live, crd)
     changes.sort(key=lambda change: (not change.hurt, not change.refused, not change.unchecked))
     if output == "table":
-        _print(changes, lost, None if shows_all else _FOLDED_TO)
-        say(f"CRDs checked: {len(lost) + len(doomed)}. Not in the cluster yet: {some_of(new) or 'none'}.")
+        _print(changes, lost, None if shows_all else _HARMLESS_CHANGES_SHOWN)
+        say(f"CRDs checked: {len(lost) + len(to_delete)}. Not in the cluster yet: {some_of(new) or 'none'}.")
     else:
         gone = [{"crd": crd, "text": text} for crd, texts in lost.items() for text in texts]
         print_data({"changes": [asdict(change) for change in changes], "newCrds": new, "losses": gone}, output)
@@ -93,10 +93,10 @@ def check_command(
         say(f"No stored object is {'known to be ' * any(change.unchecked for change in changes)}hurt.")
 
 
-def _release_of(target: Target, opened: Opened, also_in: Sequence[str]) -> ReleaseId | None:
+def _release_of(target: Target, opened: OpenedSource, also_in: Sequence[str]) -> ReleaseId | None:
     owners = owning_releases(target.client, also_in) if opened.chart else []
-    is_blind = any(not owner.contents for owner in owners)
-    names = list(map(name_of, opened.crds_for(ReleaseId("release", target.namespace)).crds)) if is_blind else []
+    has_unread_owner = any(not owner.contents for owner in owners)
+    names = list(map(name_of, opened.crds_for(ReleaseId("release", target.namespace)).crds)) if has_unread_owner else []
     found = releases_of(target.client, owners, opened.chart, names) if owners else []
     if len(found := [one for one in found if one.namespace == target.namespace] or found) > 1:
         raise InputError(

@@ -6,20 +6,22 @@ from gpusteward.cli.terminal import progress_bar, say
 from gpusteward.lifecycle.crds.storage import Migration
 from gpusteward.lifecycle.crds.versions import storage_version
 from gpusteward.runtime.kube.kinds import CRD, Ref
+from gpusteward.runtime.text import count_of
 from gpusteward_render.errors import InputError
 
 
 @click.command("migrate-storage")
 @click.argument("name", metavar="CRD")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-@click.option("--force", is_flag=True, help="Even if only one version is stored. That stores each object's defaults.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
+@click.option("--force", is_flag=True, help="Rewrite even if only one version is stored, to store the defaults.")
 @dry_run_option
 @target_options
 def migrate_storage(target: Target, name: str, yes: bool, force: bool, dry_run: bool) -> None:
-    """Store every object of a CRD in its storage version, so that older versions can be removed.
+    """Rewrite a CRD's objects in its storage version.
 
-    It changes no value and adds only that version's defaults. It trims status.storedVersions once every object is
-    written. If it is interrupted, run it again.
+    Older versions of the CRD can then be removed. It changes no value, and adds only the defaults of the storage
+    version. Once every object is rewritten, it removes the older versions from status.storedVersions. If it is
+    interrupted, run it again.
 
     \b
     Example:
@@ -33,10 +35,9 @@ def migrate_storage(target: Target, name: str, yes: bool, force: bool, dry_run: 
         return
     migration.refuse_loss()
     total = migration.count()
-    struck = f", then {', '.join(migration.older_versions)} leaves status.storedVersions" * bool(
-        migration.older_versions
-    )
-    say(f"{name}: {total} objects are to be written again as {version}{struck}.")
+    older = ", ".join(migration.older_versions)
+    trimming = f", then {older} leaves status.storedVersions" if older else ""
+    say(f"{name}: {count_of(total, 'object is', 'objects are')} to be written again as {version}{trimming}.")
     if not (yes or dry_run):
         click.confirm("Migrate?", abort=True)
     with progress_bar("Trying" if dry_run else "Writing", total) as advance:

@@ -22,14 +22,16 @@ from gpusteward_render.errors import InputError
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedSource:
+    """A chart that is ready to render, or plain files of CRDs."""
+
     origin: str
     # Empty for plain files.
     chart: str
     crds_for: Callable[[ReleaseId], ChartCrds]
 
     @property
-    def lack(self) -> InputError:
+    def no_crd_error(self) -> InputError:
         return InputError(
             f"{self.origin} gives no CRD{' with these values; does a value turn them on?' * bool(self.chart)}"
         )
@@ -43,11 +45,11 @@ class CrdSource:
     assignments: tuple[str, ...]
 
     @contextmanager
-    def opened(self, target: Target) -> Iterator[Opened]:
+    def opened(self, target: Target) -> Iterator[OpenedSource]:
         if self.pull_flags and not self.chart:
             raise click.UsageError("--version, --repo and --plain-http need --chart.")
         if not (self.chart or self.files or self.assignments):
-            yield Opened("our chart", CRDS_CHART, lambda _: ChartCrds(our_crds()))
+            yield OpenedSource("our chart", CRDS_CHART, lambda _: ChartCrds(our_crds()))
             return
         documents = [document for file in self.files for document in read_crds(file)]
         if not (self.chart or self.assignments or are_values(documents)):
@@ -56,7 +58,7 @@ class CrdSource:
         with fetched(Helm(), self.chart or str(crds_chart()), self.pull_flags) as path:
             if not is_chart(path):
                 if self.files or self.assignments:
-                    raise InputError(f"{path} is no chart, so it takes no values")
+                    raise InputError(f"{path} is not a chart, so it takes no values")
                 yield _plain(read_crds(path), str(path))
                 return
             if not all(isinstance(document, dict) for document in documents):
@@ -64,12 +66,12 @@ class CrdSource:
             with flags_for(layered(documents)) as flags:
                 flags += [f"--set={assignment}" for assignment in self.assignments]
                 render = functools.cache(lambda release: render_crds(target.client, target.helm, path, release, flags))
-                yield Opened(self.chart or "our chart", chart_name(target.helm, path), render)
+                yield OpenedSource(self.chart or "our chart", chart_name(target.helm, path), render)
 
 
-def _plain(documents: list[Any], origin: str) -> Opened:
+def _plain(documents: list[Any], origin: str) -> OpenedSource:
     crds = ChartCrds(crds_among(documents, origin))
-    return Opened(origin, "", lambda _: crds)
+    return OpenedSource(origin, "", lambda _: crds)
 
 
 def source_options(command: Command) -> Command:
@@ -79,11 +81,13 @@ def source_options(command: Command) -> Command:
         "--chart",
         metavar="CHART",
         help="A chart's folder, archive, REPO/NAME or oci:// address, or a file or folder of CRDs.  "
-        "[default: our CRDs chart]",
+        "[default: gpusteward's CRDs chart]",
     )
-    @click.option("--version", metavar="VERSION", help="Of a chart that Helm fetches.  [default: the latest]")
-    @click.option("--repo", metavar="URL", help="The repository that has the chart of that name.")
-    @click.option("--plain-http", is_flag=True, help="For a registry without TLS.")
+    @click.option(
+        "--version", metavar="VERSION", help="The version of a chart that Helm downloads.  [default: the latest]"
+    )
+    @click.option("--repo", metavar="URL", help="The Helm repository in which to look for --chart.")
+    @click.option("--plain-http", is_flag=True, help="Use a registry without TLS.")
     @values_options
     @functools.wraps(command)
     def with_source(

@@ -6,7 +6,9 @@ from gpusteward.cli.commands.maintenance.status import cancel, finish, list_main
 
 @click.group("maintenance", commands=[start, list_maintenances, finish, cancel])
 def command() -> None:
-    """Take nodes out of service for planned work, a few at a time.
+    """Take nodes out of service for planned work.
+
+    A PlannedMaintenance drains its nodes a few at a time, works on them, and returns them to service.
 
     \b
     Example:

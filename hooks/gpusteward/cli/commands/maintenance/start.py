@@ -1,4 +1,4 @@
-"""Makes a PlannedMaintenance from the command line."""
+"""Creates a PlannedMaintenance from the command line."""
 
 import re
 import shlex
@@ -35,39 +35,48 @@ def _window(text: str) -> Obj:
     if not (found := re.fullmatch(r"(?:([A-Za-z,]+) +)?(\d\d:\d\d)-(\d\d:\d\d)(?: +(\S+))?", text.strip())):
         raise ValueError(f"{text!r} is not a window such as 'Sat,Sun 22:00-06:00 Europe/Berlin'")
     days = [day.capitalize() for day in (found[1] or "").split(",") if day]
-    return _given({"days": days, "start": found[2], "end": found[3], "timeZone": found[4]})
+    return _without_empty({"days": days, "start": found[2], "end": found[3], "timeZone": found[4]})
 
 
-def _given(fields: Obj) -> Obj:
+def _without_empty(fields: Obj) -> Obj:
     return {key: value for key, value in fields.items() if value}
 
 
 @click.command()
 @click.argument("name", type=object_name)
 @click.option(
-    "-l", "--selector", "labels", type=_labels, required=True, metavar="LABELS", help="Its nodes, such as rack=a."
+    "-l", "--selector", "labels", type=_labels, required=True, metavar="LABELS", help="Node labels, such as rack=a."
 )
-@click.option("--reason", default="", help="Why, such as a ticket.")
+@click.option("--reason", default="", help="The reason for the work, such as a ticket.")
 @click.option("--reboot", is_flag=True, help="Reboot each node.")
 @click.option("--mig-config", metavar="LAYOUT", help="Give each node this MIG layout.")
 @click.option("--hold", is_flag=True, help="Keep each node drained until `maintenance finish`.")
-@click.option("--verify", metavar="'IMAGE [COMMAND]'", help="A Job that must pass before a node is given back.")
+@click.option("--verify", metavar="'IMAGE [COMMAND]'", help="A Job that must pass before a node returns to service.")
 @click.option(
-    "--max-unavailable", type=count_or_percent, default="1", show_default=True, metavar="N", help="Nodes at once."
+    "--max-unavailable",
+    type=count_or_percent,
+    default="1",
+    show_default=True,
+    metavar="N",
+    help="The limit nodes of this maintenance out at once: a count or a percentage.",
 )
-@click.option("--group-by", metavar="LABEL", help="Finish the nodes of one value before the next.")
-@click.option("--protect", metavar="SELECTOR", help="Wait for these pods.")
-@click.option("--max-wait", type=period, metavar="PERIOD", help="But no longer than this, such as 3d.")
+@click.option(
+    "--group-by", metavar="LABEL", help="Finish all nodes with one value of this label before the next value."
+)
+@click.option("--protect", metavar="SELECTOR", help="Wait for the pods with these labels to end.")
+@click.option("--max-wait", type=period, metavar="PERIOD", help="Wait for those pods at limit this long, such as 3d.")
 @click.option(
     "--window",
     "windows",
     type=_window,
     multiple=True,
     metavar="WHEN",
-    help="Start nodes only then, such as 'Sat 22:00-06:00 Europe/Berlin'. May be repeated.",
+    help="Start nodes only in this window, such as 'Sat 22:00-06:00 Europe/Berlin'. May be repeated.",
 )
-@click.option("--print", "only_print", is_flag=True, help="Print the resource for a pull request. It needs no cluster.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option(
+    "--print", "only_print", is_flag=True, help="Only print the resource, as for a pull request. Needs no cluster."
+)
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 @target_options
 def start(
     target: Target,
@@ -86,7 +95,10 @@ def start(
     only_print: bool,
     yes: bool,
 ) -> None:
-    """Show the nodes and pods that it would touch, ask, and begin. For packages, edit what --print gives.
+    """Start planned work on the nodes with given labels.
+
+    It shows the nodes that would be drained and the pods that would be evicted, asks, and creates a PlannedMaintenance.
+    To install packages too, edit the output of --print and apply that.
 
     \b
     Example:
@@ -96,8 +108,8 @@ def start(
         raise InputError("there is nothing to do on the nodes; give --reboot, --mig-config, --hold or --verify")
     if max_wait and not protect:
         raise InputError("--max-wait needs --protect")
-    protecting = _given({"podSelector": protect, "maxWaitSeconds": max_wait and int(max_wait.total_seconds())})
-    rollout = _given({"groupBy": group_by, "protect": protecting, "maintenanceWindows": list(windows)})
+    protecting = _without_empty({"podSelector": protect, "maxWaitSeconds": max_wait and int(max_wait.total_seconds())})
+    rollout = _without_empty({"groupBy": group_by, "protect": protecting, "maintenanceWindows": list(windows)})
     work = {
         "reboot": reboot,
         "migConfig": mig_config,
@@ -105,8 +117,8 @@ def start(
         "verify": _verify(verify or ""),
         "rollout": rollout,
     }
-    most = max_unavailable if max_unavailable.endswith("%") else int(max_unavailable)
-    spec = _given({"nodeSelector": labels, "reason": reason}) | {"maxUnavailable": most} | _given(work)
+    limit = max_unavailable if max_unavailable.endswith("%") else int(max_unavailable)
+    spec = _without_empty({"nodeSelector": labels, "reason": reason}) | {"maxUnavailable": limit} | _without_empty(work)
     resource: Obj = {
         "apiVersion": PLANNED_MAINTENANCE.api_version,
         "kind": PLANNED_MAINTENANCE.name,
@@ -117,11 +129,11 @@ def start(
     if only_print:
         print_data(resource, "yaml")
         return
-    _show(target, resource, now)
+    _show_forecast(target, resource, now)
     if not yes:
         click.confirm("Start?", abort=True)
     target.client.create(resource)
-    say(f"Made the PlannedMaintenance {name}. `gpusteward rollout status {name} --watch` follows it.")
+    say(f"Created the PlannedMaintenance {name}. `gpusteward rollout status {name} --watch` follows it.")
 
 
 def _verify(text: str) -> Obj:
@@ -129,10 +141,10 @@ def _verify(text: str) -> Obj:
         words = shlex.split(text)
     except ValueError as error:
         raise InputError(f"--verify: {error}") from error
-    return _given({"image": words[0], "command": words[1:]}) if words else {}
+    return _without_empty({"image": words[0], "command": words[1:]}) if words else {}
 
 
-def _show(target: Target, resource: Obj, now: datetime) -> None:
+def _show_forecast(target: Target, resource: Obj, now: datetime) -> None:
     real, name = Snapshot.of_cluster(target.client), name_of(resource)
     if not real.served_as(MAINTENANCES):
         raise Problem("the cluster lacks the CRD of PlannedMaintenance; upgrade the CRDs chart")
@@ -145,11 +157,13 @@ def _show(target: Target, resource: Obj, now: datetime) -> None:
     for other in real.all(MAINTENANCES):
         world.delete(other)
     world.put(resource)
-    told = forecast(
+    rollout = forecast(
         next(pacer for pacer in pacers(settings, world, now) if pacer.campaign.holder == HOLDER_PREFIX + name)
     )
-    if not (told.waves or told.blocked):
-        raise Problem("no node is due: none in service has those labels, or one of this name has done the same work")
-    say("\n  ".join((headline(told), *forecast_lines(told))))
+    if not (rollout.waves or rollout.blocked):
+        raise Problem(
+            "no node is due: no node in service has those labels, or a maintenance of this name has done the same work"
+        )
+    say("\n  ".join((headline(rollout), *forecast_lines(rollout))))
     drained = [one for one in maintenance_forecast.outlook(settings, world, now) if one.begins]
     say("\n  ".join(("Nodes that would be drained", *node_lines(drained))))

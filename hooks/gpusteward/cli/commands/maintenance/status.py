@@ -30,7 +30,9 @@ def _holds_of(view: View, name: str) -> dict[str, tuple[Obj, Hold]]:
 @output_option
 @target_options
 def list_maintenances(target: Target, output: str) -> None:
-    """List the planned maintenances, with the nodes that are held for you.
+    """List planned maintenances and their progress.
+
+    It also names the nodes that are drained and wait for your work.
 
     \b
     Example:
@@ -72,9 +74,13 @@ def list_maintenances(target: Target, output: str) -> None:
 @click.argument("nodes", nargs=-1, type=object_name)
 @target_options
 def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
-    """Say that you are done with these nodes, or with all that are held for you now. They go on to `verify`.
+    """Report that your work on held nodes is done.
 
-    A node that has failed must be named. It then stays cordoned, is yours, and frees its slot.
+    The nodes then run their `verify` Job, if there is one, and return to service. Without NODES it applies to every
+    node that is held for you now.
+
+    A node whose maintenance has failed must be named. That node stays cordoned, gpusteward no longer manages it, and it
+    no longer counts against maxUnavailable.
 
     \b
     Example:
@@ -89,16 +95,25 @@ def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
         raise Problem(f"{name} holds no node for you now")
     for node, hold in (holds[node] for node in nodes or held):
         target.client.patch(Ref.of(node), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
-        told = "is yours, and stays cordoned" if hold.isolated else "returns to service once it has passed its checks"
-        say(f"Node {name_of(node)} {told}.")
+        outcome = (
+            "stays cordoned, and gpusteward no longer manages it"
+            if hold.isolated
+            else "returns to service once it has passed its checks"
+        )
+        say(f"Node {name_of(node)} {outcome}.")
 
 
 @click.command()
 @click.argument("name", type=object_name)
-@click.option("-y", "--yes", is_flag=True, help="Do not ask. It asks only if a node is held for a person.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Do not ask for confirmation. It asks only if a node is held for manual work."
+)
 @target_options
 def cancel(target: Target, name: str, yes: bool) -> None:
-    """Delete it. Its nodes are given back: one in mid-step when that step ends, and one that has failed never.
+    """Delete a planned maintenance.
+
+    Its nodes return to service. A node in the middle of a step returns when that step ends. A node whose maintenance
+    has failed stays cordoned.
 
     \b
     Example:
@@ -107,11 +122,11 @@ def cancel(target: Target, name: str, yes: bool) -> None:
     view = Snapshot.of_cluster(target.client)
     resource, holds = _find(view, name), _holds_of(view, name)
     if (held := some_of(node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING)) and not yes:
-        click.confirm(f"Someone may be at work on {held}. Return that to service, unverified?", abort=True)
+        click.confirm(f"Someone may be at work on {held}. Return to service without verification?", abort=True)
     target.client.delete(Ref.of(resource), uid=uid_of(resource))
     say(f"Deleted the PlannedMaintenance {name}.")
     for node, (_, hold) in holds.items():
         if hold.isolated or hold.unfit:
             say(f"Node {node} stays cordoned: {hold.isolated or hold.unfit}")
         elif hold.disruptive and kind_of_step(hold.step) != HOLDING:
-            say(f"Node {node} is given back once its step has ended: {hold.disruptive}")
+            say(f"Node {node} returns to service once its step has ended: {hold.disruptive}")

@@ -8,7 +8,9 @@ from gpusteward.cli.commands.recovery.report import report
 
 @click.group("recovery", commands=[list_events, approve, revoke, report, pause, resume, release])
 def command() -> None:
-    """List broken GPUs, and approve or hold back their repairs.
+    """List GPU faults, and approve or pause their repairs.
+
+    Each fault has a recovery event, which records its repair attempts. A repair starts only once it is approved.
 
     \b
     Example:

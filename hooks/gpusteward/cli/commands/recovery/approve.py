@@ -1,4 +1,4 @@
-"""Gives approvals and takes them back."""
+"""Approves repair steps, and revokes approvals."""
 
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -8,7 +8,7 @@ import click
 
 from gpusteward.cli.commands.recovery import requests
 from gpusteward.cli.commands.recovery.plans import annotate, approval_ids, event_ids, read_plans, warn_about
-from gpusteward.cli.commands.recovery.requests import Listed, grants_of, listed_events, spec_of
+from gpusteward.cli.commands.recovery.requests import ListedEvent, grants_of, listed_events, spec_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.controllers.recovery.remedies.attempt import evicts
@@ -29,8 +29,8 @@ from gpusteward_render.errors import InputError
 @click.argument("events", nargs=-1, required=True, shell_complete=event_ids)
 @click.option("--override", type=click.Choice(get_args(ResetType)), help="Run this reset, not the suggested one.")
 @click.option("--expires-in", type=click.IntRange(1, 525600), metavar="MINUTES", help="Start no Job after this long.")
-@click.option("--comment", help="Why. It is copied to the Job.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.option("--comment", help="The reason for the approval. It is copied to the Job.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 @click.option("--print", "only_print", is_flag=True, help="Change nothing, and print the YAML for a pull request.")
 @target_options
 def approve(
@@ -42,10 +42,10 @@ def approve(
     yes: bool,
     only_print: bool,
 ) -> None:
-    """Allow one try on the rung that each of these events stands on.
+    """Approve the next repair step for these faults, once.
 
-    It shows which pods would be evicted, and asks first. The approval is an annotation of the plan, so Helm and Git
-    neither undo it nor conflict with it.
+    EVENTS are ids from `gpusteward recovery list`. It shows which pods would be evicted, and asks first. The approval
+    is an annotation on the plan, so Helm and Git neither undo it nor conflict with it.
 
     \b
     Example:
@@ -55,7 +55,7 @@ def approve(
     expires_at = format_time(now + timedelta(minutes=expires_in)) if expires_in else None
     known = {listed.event["id"]: listed for listed in listed_events(read_plans(target))}
     if unknown := set(events) - known.keys():
-        raise InputError(f"no plan has the event {some_of(unknown)}; `gpusteward recovery list` shows those there are")
+        raise InputError(f"no plan has the event {some_of(unknown)}; `gpusteward recovery list` shows the events")
     by_plan: dict[str, list[Approval]] = {}
     chosen = [known[event] for event in dict.fromkeys(events)]
     for listed in chosen:
@@ -83,32 +83,35 @@ def approve(
             say(f"Approved {terms.event_id} as {terms.id}.")
 
 
-def _show_consequences(view: View, settings: Settings, listed: Listed, run: str) -> None:
+def _show_consequences(view: View, settings: Settings, listed: ListedEvent, remedy: str) -> None:
     node, spec = listed.event["nodeName"], spec_of(listed.plan)
-    is_evicted = evicts(view, spec, settings, run)
+    is_evicted = evicts(view, spec, settings, remedy)
     present = fetch_by_node(view, [node])[node]
     pods = Drain(is_evicted).chosen(present, settings)
     gpu = listed.event.get("gpuBDF") or listed.event.get("gpuUUID")
-    what = "the whole of" if is_whole_node(run) else f"GPU {gpu} on" if gpu else "every GPU on"
-    say(f"{listed.event['id']}: {run} of {what} node {node}.")
+    what = "the whole of" if is_whole_node(remedy) else f"GPU {gpu} on" if gpu else "every GPU on"
+    say(f"{listed.event['id']}: {remedy} of {what} node {node}.")
     say(f"The node is cordoned, and {'these pods are evicted:' if pods else 'no pod is evicted.'}")
     for pod in pods:
         budgets = some_of(map(name_of, budgets_of(view, pod)))
         say(f"  {key_of(pod)}" + (f" (PodDisruptionBudget {budgets})" if budgets else ""))
-    if is_whole_node(run) and (spared := [key_of(p) for p in present if traits(p).is_evictable and p not in pods]):
+    if is_whole_node(remedy) and (spared := [key_of(p) for p in present if traits(p).is_evictable and p not in pods]):
         warn(f"these pods are not evicted, and go down with the node: {some_of(spared)}")
     users = gpu_users(view, node, present, settings.operand_namespace, VENDORS[spec.vendor])
     if staying := [key_of(pod) for pod in users if pod not in pods]:
-        warn(f"these pods use a GPU there and are not evicted, so the {run} may fail or hurt them: {some_of(staying)}")
+        warn(
+            f"these pods use a GPU there and are not evicted, so the {remedy} may fail or hurt them: {some_of(staying)}"
+        )
 
 
 @click.command()
 @click.argument("approval", shell_complete=approval_ids)
 @target_options
 def revoke(target: Target, approval: str) -> None:
-    """Take back an approval, by its id or by the id of the event that it names.
+    """Revoke an approval.
 
-    A drain is withdrawn. A Job that has started is left to end.
+    APPROVAL is the id of the approval, or of the event that it names. A drain that is under way stops. A Job that has
+    started runs to its end.
 
     \b
     Example:
@@ -130,4 +133,4 @@ def revoke(target: Target, approval: str) -> None:
             warn(f"a selector may still cover {approval}: {some_of(selectors)}. Revoke that too, or pause the plan")
         for event in (listed.event for listed in listed_events([plan])):
             if event.get("approvalId") in ids and event["state"] in ("in-progress", "verifying"):
-                warn(f"Job {event.get('jobName') or 'of its check'} has started already, and is left to end")
+                warn(f"Job {event.get('jobName') or 'of its check'} has started already, and will run to its end")

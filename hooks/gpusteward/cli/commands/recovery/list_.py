@@ -1,11 +1,11 @@
-"""Shows the events."""
+"""Lists the recovery events."""
 
 from collections.abc import Sequence
 
 import click
 
 from gpusteward.cli.commands.recovery.plans import plan_names, read_plans, warn_about
-from gpusteward.cli.commands.recovery.requests import Listed, listed_events
+from gpusteward.cli.commands.recovery.requests import ListedEvent, listed_events
 from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.terminal import print_data, print_table, say
 from gpusteward.runtime.kube.objects import dig, name_of
@@ -16,7 +16,10 @@ from gpusteward.runtime.kube.objects import dig, name_of
 @output_option
 @target_options
 def list_events(target: Target, plans: tuple[str, ...], output: str) -> None:
-    """Show each fault, its rung and the next, how far it is, and why.
+    """List faults and the state of their repairs.
+
+    Each row is one recovery event, with its current repair step, the next step if that fails, its state and the reason.
+    Name plans to list only their events.
 
     \b
     Example:
@@ -34,10 +37,22 @@ def list_events(target: Target, plans: tuple[str, ...], output: str) -> None:
         warn_about(plan)
 
 
-def _row(listed: Listed) -> Sequence[str]:
+def _row(listed: ListedEvent) -> Sequence[str]:
     event = listed.event
-    gpu, run = event.get("gpuBDF") or event.get("gpuUUID") or "all", dig(event, "recoveryType", "type", default="none")
-    then = dig(
-        event, "recoveryType", "next", default="-" if run == "none" or event["state"] == "succeeded" else "person"
+    gpu, remedy = (
+        event.get("gpuBDF") or event.get("gpuUUID") or "all",
+        dig(event, "recoveryType", "type", default="none"),
     )
-    return name_of(listed.plan), event["id"], event["nodeName"], gpu, run, then, event["state"], event["stateMessage"]
+    next_step = dig(
+        event, "recoveryType", "next", default="-" if remedy == "none" or event["state"] == "succeeded" else "person"
+    )
+    return (
+        name_of(listed.plan),
+        event["id"],
+        event["nodeName"],
+        gpu,
+        remedy,
+        next_step,
+        event["state"],
+        event["stateMessage"],
+    )

@@ -1,27 +1,26 @@
-"""Holds recovery back: from a plan for a while, or from a node for good."""
+"""Pauses and resumes repairs, and hands an isolated node over for manual repair."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
 
 import click
 
-from gpusteward.cli.commands.recovery.plans import annotate, node_names, plan_names, read_plans, some_plans
+from gpusteward.cli.commands.recovery.plans import annotate, node_names, plan_names, read_plans, require_plans
 from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.controllers.recovery.approvals.limits import MAY_START
-from gpusteward.disruption.global_pause import BRAKED, PAUSED, set_brake
+from gpusteward.disruption.global_pause import PAUSED, set_brake, why_braked
 from gpusteward.disruption.ledger import NAME, Ledger
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import all_holds, is_repair
 from gpusteward.lifecycle.ownership import UNINSTALLED, claim, other_owner
 from gpusteward.runtime.engine.executor import Executor
-from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.engine.view import Snapshot, Unreadable
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import CONFIG_MAP
-from gpusteward.runtime.kube.objects import annotations_of, condition_of, dig, name_of
+from gpusteward.runtime.kube.objects import annotations_of, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
@@ -30,15 +29,15 @@ _all_option = click.option(
     "--all",
     "whole_fleet",
     is_flag=True,
-    help="The one switch for the fleet, which holds driver upgrades, set-ups and maintenance too.",
+    help="Use the global pause, which also covers driver upgrades, setups and maintenance.",
 )
 
 
-def _set_brake(target: Target, plans: tuple[str, ...], reason: str | None) -> None:
+def _switch_global_pause(target: Target, plans: tuple[str, ...], reason: str | None) -> None:
     if plans:
         raise InputError("--all takes no plan")
     view = Snapshot.of_cluster(target.client)
-    # A switch in the wrong namespace would stop nothing.
+    # A global pause in the wrong namespace would stop nothing.
     own = view.fetch(Source(CONFIG_MAP, target.namespace, fields=f"metadata.name={NAME}"))
     if not own or UNINSTALLED in annotations_of(own[0]):
         if other_owner(view, target.namespace):
@@ -58,10 +57,13 @@ def _set_brake(target: Target, plans: tuple[str, ...], reason: str | None) -> No
 @click.command()
 @click.argument("plans", nargs=-1, shell_complete=plan_names)
 @_all_option
-@click.option("--reason", default="", help="Shown on all that waits.")
+@click.option("--reason", default="", help="The reason, shown in the status of whatever waits.")
 @target_options
 def pause(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str) -> None:
-    """Start no repair and withdraw drains, in these plans or in every plan. Running Jobs finish.
+    """Pause repairs, or with --all every operation.
+
+    No repair starts, and drains that are under way stop. Running Jobs finish. Without PLANS it pauses every
+    GPURecoveryPlan.
 
     \b
     Example:
@@ -69,10 +71,10 @@ def pause(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str
       gpusteward pause --all --reason 'power work in row 4'
     """
     if whole_fleet:
-        _set_brake(target, plans, reason)
-        say("The whole fleet is paused: no repair, driver upgrade, set-up or maintenance starts. Running Jobs finish.")
+        _switch_global_pause(target, plans, reason)
+        say("The whole fleet is paused: no repair, driver upgrade, setup or maintenance starts. Running Jobs finish.")
         return
-    for plan in some_plans(target, plans):
+    for plan in require_plans(target, plans):
         annotate(target, name_of(plan), lambda _: {PAUSED: reason})
         say(f"Paused the plan {name_of(plan)}.")
 
@@ -82,7 +84,9 @@ def pause(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str
 @_all_option
 @target_options
 def resume(target: Target, plans: tuple[str, ...], whole_fleet: bool) -> None:
-    """Undo `pause`, in these plans or in every plan.
+    """Resume repairs, or with --all every operation.
+
+    It undoes `pause`. Without PLANS it resumes every GPURecoveryPlan.
 
     \b
     Example:
@@ -90,31 +94,45 @@ def resume(target: Target, plans: tuple[str, ...], whole_fleet: bool) -> None:
       gpusteward resume --all
     """
     if whole_fleet:
-        _set_brake(target, plans, None)
+        _switch_global_pause(target, plans, None)
         say("The fleet is no longer paused.")
         if paused := [name_of(p) for p in read_plans(target) if PAUSED in annotations_of(p) or spec_of(p).paused]:
             warn(f"these plans have a pause of their own: {some_of(paused)}")
         return
-    found = some_plans(target, plans)
-    # Whoever may patch a plan need not be able to read the ledger.
-    messages = (dig(condition_of(plan, MAY_START), "message", default="") for plan in found)
-    braked = next((message.rstrip(".") for message in messages if message.lower().startswith(BRAKED)), "")
+    found = require_plans(target, plans)
+    global_pause = _global_pause(target)
     for plan in found:
         if PAUSED in annotations_of(plan):
             annotate(target, name_of(plan), lambda _: {PAUSED: None})
-        if not (spec_of(plan).paused or braked):
-            say(f"The plan {name_of(plan)} is running.")
-    if braked:
-        raise Problem(f"{braked}. `gpusteward resume --all` lifts that")
+        if not (spec_of(plan).paused or global_pause):
+            say(f"The plan {name_of(plan)} is {'no longer paused itself' if global_pause is None else 'running'}.")
+    if global_pause is None:
+        warn("you may not read whether the whole fleet is paused; `gpusteward recovery list` warns if it is")
+    if global_pause:
+        raise Problem(f"{global_pause}. `gpusteward resume --all` lifts that")
     if in_spec := [name_of(plan) for plan in found if spec_of(plan).paused]:
-        raise Problem(f"spec.paused still holds {some_of(in_spec)}. Change it where the plan comes from, as in Git")
+        raise Problem(f"spec.paused still pauses {some_of(in_spec)}. Change it where the plan comes from, as in Git")
+
+
+def _global_pause(target: Target) -> str | None:
+    """Why the whole fleet is paused, or "". None if the user may patch a plan but not read the ledger."""
+    view = Snapshot.of_cluster(target.client)
+    try:
+        return why_braked(Ledger(view, target.find_settings(view).assumed.namespace))
+    except Unreadable as error:
+        if not error.is_forbidden:
+            raise
+        return None
 
 
 @click.command()
 @click.argument("node", shell_complete=node_names)
 @target_options
 def release(target: Target, node: str) -> None:
-    """Take over an isolated node. It stays cordoned, and no longer counts against maxUnavailable.
+    """Take over an isolated node for manual repair.
+
+    The node stays cordoned, but gpusteward no longer manages it, and it no longer counts against maxUnavailable.
+    Uncordon it once it is fixed.
 
     \b
     Example:
@@ -133,4 +151,4 @@ def release(target: Target, node: str) -> None:
     with suppress(ApiError):
         freeing = Runner(settings, Snapshot.of_cluster(target.client), holder, datetime.now(UTC), Operation(()))
         Executor(target.client).perform([action for action in freeing.decision().actions if not action.lane])
-    say(f"Node {node} is yours. Run `kubectl uncordon {node}` once it is mended.")
+    say(f"gpusteward no longer manages node {node}. Run `kubectl uncordon {node}` once it is fixed.")

@@ -1,4 +1,4 @@
-"""Finds, completes and annotates plans for the subcommands."""
+"""Reads and annotates recovery plans for the subcommands, and offers shell completion from them."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -16,7 +16,7 @@ from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.kinds import RECOVERY_PLAN, Ref
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import count_of, some_of
 from gpusteward_render.errors import InputError
 
 
@@ -27,14 +27,17 @@ def read_plans(target: Target, names: Sequence[str] = ()) -> list[Obj]:
     return [plan for plan in plans if not names or name_of(plan) in names]
 
 
-def some_plans(target: Target, names: Sequence[str]) -> list[Obj]:
+def require_plans(target: Target, names: Sequence[str]) -> list[Obj]:
     if plans := read_plans(target, names):
         return plans
     raise Problem("there is no GPURecoveryPlan")
 
 
 def annotate(target: Target, name: str, changes_for: Callable[[Obj], requests.Annotations]) -> Obj:
-    """Each annotation is a key of its own, so no precondition is needed, which a busy status would defeat."""
+    """Patches the plan's annotations, and returns the plan.
+
+    Each annotation is a key of its own, so the patch needs no precondition. One would keep failing on a busy status.
+    """
     (plan,) = read_plans(target, [name])
     return target.client.patch(Ref.of(plan), {"metadata": {"annotations": changes_for(plan)}})
 
@@ -46,7 +49,7 @@ def warn_about(plan: Obj) -> None:
         if (condition := condition_of(plan, condition_type)) and condition["status"] == bad:
             warn(f"plan {name_of(plan)}: {condition['message']}")
     if omitted := dig(plan, "status", "omittedEvents"):
-        warn(f"plan {name_of(plan)}: {omitted} more faults are not listed")
+        warn(f"plan {name_of(plan)}: {count_of(omitted, 'more fault is', 'more faults are')} not listed")
 
 
 def _completing(names: Callable[[list[Obj]], Iterable[str]]) -> Callable[..., list[str]]:

@@ -4,7 +4,7 @@ from typing import get_args
 
 import click
 
-from gpusteward.cli.commands.recovery.plans import plan_names, some_plans
+from gpusteward.cli.commands.recovery.plans import plan_names, require_plans
 from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, object_name, target_options
 from gpusteward.cli.terminal import say
@@ -31,17 +31,20 @@ _MAX_REASON = 200
 @click.command()
 @click.argument("node", type=object_name)
 @click.option("--reason", help="What is wrong.")
-@click.option("--remedy", type=click.Choice(get_args(RecoveryType)), help="Its first rung.  [default: a person]")
+@click.option(
+    "--remedy", type=click.Choice(get_args(RecoveryType)), help="The first repair step.  [default: manual action]"
+)
 @click.option("--gpu", default="", metavar="ADDRESS", help="PCI address or UUID of the GPU.  [default: the whole node]")
-@click.option("--plan", shell_complete=plan_names, help="The plan that is to have it, if several could.")
-@click.option("--clear", is_flag=True, help="Say that the reported fault has gone, and those that our agent has found.")
+@click.option("--plan", shell_complete=plan_names, help="The plan to report to, if several select the node.")
+@click.option("--clear", is_flag=True, help="Clear the reported fault, and the faults that the agent has found.")
 @target_options
 def report(
     target: Target, node: str, reason: str | None, remedy: str | None, gpu: str, plan: str | None, clear: bool
 ) -> None:
-    """Open an event for a fault that you have found.
+    """Report a fault that you have found.
 
-    It is quarantined, approved and recorded as any other. It ends with its remedy, or with --clear.
+    It opens a recovery event, which is quarantined, approved and recorded like any other. The event ends when its
+    remedy succeeds, or with --clear.
 
     \b
     Example:
@@ -55,7 +58,7 @@ def report(
     if clear:
         _clear(target, found)
         return
-    chosen = _plan_for(view, found, some_plans(target, [plan] if plan else []))
+    chosen = _plan_for(view, found, require_plans(target, [plan] if plan else []))
     made = _report(chosen, " ".join((reason or "").split()), remedy or "", gpu)
     _store(target, found, made)
     say(f"Reported to the plan {made.plan}. `gpusteward recovery list` shows its event.")
@@ -66,7 +69,7 @@ def _clear(target: Target, node: Obj) -> None:
     say(f"Node {name_of(node)} has no reported fault now.")
     if condition_of(node, AGENT_CONDITION):
         target.client.patch(Ref.of(node), repaired(version_of(node), BY_A_PERSON))
-        # For an agent that is gone. One that runs writes its condition again.
+        # The agent may be gone, so its condition is cleared here. A running agent writes it again.
         cleared = {"type": AGENT_CONDITION, "status": "False", "reason": "ClearedByAPerson", "message": ""}
         withdrawal = {"status": {"conditions": [cleared]}}
         merging = "application/strategic-merge-patch+json"
@@ -107,7 +110,7 @@ def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
 
 
 def _store(target: Target, node: Obj, made: Report) -> None:
-    """Never in the place of another person's report."""
+    """Records the report on the node. It never replaces another report."""
     current: Obj | None = node
     while current:
         if (earlier := report_on(current)) and earlier != made:

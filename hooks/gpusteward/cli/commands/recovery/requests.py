@@ -1,4 +1,4 @@
-"""What a person asks of a plan from the command line, as changes to its annotations. The spec stays Git's."""
+"""Approvals and revocations from the command line, as changes to a plan's annotations. Git owns the spec."""
 
 import json
 import uuid
@@ -19,8 +19,8 @@ Annotations = dict[str, str | None]
 
 
 @dataclass(frozen=True)
-class Listed:
-    """An event, as its plan's status shows it."""
+class ListedEvent:
+    """A recovery event, as its plan's status shows it."""
 
     plan: Obj
     event: Obj
@@ -31,8 +31,8 @@ class Listed:
         return str(recovery_type.get("suggestedType") or recovery_type.get("type", ""))
 
 
-def listed_events(plans: Sequence[Obj]) -> list[Listed]:
-    return [Listed(plan, event) for plan in plans for event in dig(plan, "status", "events", default=())]
+def listed_events(plans: Sequence[Obj]) -> list[ListedEvent]:
+    return [ListedEvent(plan, event) for plan in plans for event in dig(plan, "status", "events", default=())]
 
 
 def spec_of(plan: Obj) -> GPURecoveryPlanSpec:
@@ -43,7 +43,7 @@ def grants_of(plan: Obj, now: datetime) -> list[Grant]:
     return Approvals(plan, spec_of(plan), now).all
 
 
-def approval_for(listed: Listed, override: str | None, expires_at: str | None, comment: str | None) -> Approval:
+def approval_for(listed: ListedEvent, override: str | None, expires_at: str | None, comment: str | None) -> Approval:
     event = listed.event
     if not listed.suggested or event["state"] in ("in-progress", "verifying", "succeeded"):
         raise Problem(f"{event['id']} cannot be approved, as it is {event['state']}: {event['stateMessage']}")
@@ -53,7 +53,7 @@ def approval_for(listed: Listed, override: str | None, expires_at: str | None, c
         # A new id for each approval, since only a new one reopens an event.
         "id": f"cli-{uuid.uuid4().hex[:8]}",
         "eventId": event["id"],
-        # Its rung may change before the approval is spent.
+        # The event's repair step may change before the approval is spent.
         "recoveryType": listed.suggested,
         "override": override and {"recoveryType": override},
         "expiresAt": expires_at,
@@ -63,7 +63,7 @@ def approval_for(listed: Listed, override: str | None, expires_at: str | None, c
 
 
 def approving(plan: Obj, approvals: Sequence[Approval], now: datetime) -> Annotations:
-    """It also drops the command line's earlier approvals of these events, and of events that are gone."""
+    """Annotations that add the approvals, and drop earlier ones of these events and of events that are gone."""
     lasting = {listed.event["id"] for listed in listed_events([plan])} - {terms.event_id for terms in approvals}
     stale = (GIVEN + grant.id for grant in grants_of(plan, now) if grant.terms.event_id not in lasting)
     given = {
@@ -73,21 +73,24 @@ def approving(plan: Obj, approvals: Sequence[Approval], now: datetime) -> Annota
     return {**{name: None for name in stale if name in annotations_of(plan)}, **given}
 
 
-def check_unchanged(shown: Sequence[Listed], plans: Sequence[Obj]) -> None:
-    """An approval that lands after someone else's Job has started would be good for a second reset."""
+def check_unchanged(shown: Sequence[ListedEvent], plans: Sequence[Obj]) -> None:
+    """Raises Problem if an event has changed since it was shown.
 
-    def position(listed: Listed) -> tuple[str, str, str]:
+    An approval that is stored after someone else's Job has started would allow a second reset.
+    """
+
+    def position(listed: ListedEvent) -> tuple[str, str, str]:
         return listed.event["id"], listed.event.get("jobName", ""), listed.suggested
 
     present = set(map(position, listed_events(plans)))
     if moved := [listed.event["id"] for listed in shown if position(listed) not in present]:
         raise Problem(
-            f"{some_of(moved)} has moved on meanwhile, so nothing is approved; see `gpusteward recovery list`"
+            f"{some_of(moved)} has moved on since it was shown, so nothing is approved; see `gpusteward recovery list`"
         )
 
 
 def revoking(plan: Obj, grants: Sequence[Grant], now: datetime) -> Annotations:
-    """One from the command line is removed. One in the spec is overruled until it is taken out of Git."""
+    """Annotations that remove a command-line approval, or overrule one in the spec until it leaves Git."""
     changes: Annotations = {GIVEN + grant.id: None for grant in grants if GIVEN + grant.id in annotations_of(plan)}
     remaining = {grant.key for grant in grants_of(merged(plan, {"metadata": {"annotations": changes}}), now)}
     for grant in grants:

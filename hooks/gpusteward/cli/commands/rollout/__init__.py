@@ -7,9 +7,10 @@ from gpusteward.cli.commands.rollout.status import status
 
 @click.group("rollout", commands=[plan, status, pause, resume, promote])
 def command() -> None:
-    """See and steer a driver upgrade, a set-up or a planned maintenance.
+    """Follow and control upgrades, setups and maintenance.
 
-    NAME is the name of its resource, or KIND/NAME where several have that.
+    A rollout takes a driver upgrade, a node setup or a planned maintenance through its nodes. NAME is the name of its
+    resource. Give KIND/NAME if several resources have that name.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Steers a rollout by annotations, since Git owns the spec."""
+"""Controls a rollout through annotations, since Git owns the spec."""
 
 import click
 
@@ -19,10 +19,12 @@ def _annotate(target: Target, resource: Obj, key: str, value: str | None) -> Non
 
 @click.command()
 @click.argument("name")
-@click.option("--reason", default="", help="Shown on all that waits.")
+@click.option("--reason", default="", help="The reason, shown in the status of whatever waits.")
 @target_options
 def pause(target: Target, name: str, reason: str) -> None:
-    """Start no more, and give back the nodes that have not been changed yet. Running Jobs finish.
+    """Pause one rollout.
+
+    No more nodes start, and nodes that have not been changed yet return to service. Running Jobs finish.
 
     \b
     Example:
@@ -37,7 +39,7 @@ def pause(target: Target, name: str, reason: str) -> None:
 @click.argument("name")
 @target_options
 def resume(target: Target, name: str) -> None:
-    """Undo `rollout pause`.
+    """Resume a rollout after `rollout pause`.
 
     \b
     Example:
@@ -46,7 +48,7 @@ def resume(target: Target, name: str) -> None:
     resource = named(Snapshot.of_cluster(target.client), name)
     _annotate(target, resource, PAUSED, None)
     if policy_of(resource).get("paused"):
-        raise Problem(f"rollout.paused still holds {holder_of(resource)}. Change it where it comes from, as in Git")
+        raise Problem(f"{holder_of(resource)} is still paused by rollout.paused. Change that at its source, as in Git")
     if trouble := dig(resource, "status", "rollout", "haltedBy"):
         raise Problem(f"{holder_of(resource)} is still halted, as {trouble}. Change it, or promote it with --force")
     say(f"The rollout of {holder_of(resource)} is no longer paused.")
@@ -54,10 +56,12 @@ def resume(target: Target, name: str) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--force", is_flag=True, help="Even though its canaries have failed, or have not finished their soak.")
+@click.option("--force", is_flag=True, help="Promote even if the canaries have failed or have not finished their soak.")
 @target_options
 def promote(target: Target, name: str, force: bool) -> None:
-    """Let the present version, and no later one, go past its canaries.
+    """Let a rollout continue past its canary nodes.
+
+    The promotion applies to the current version only. A later version needs its own.
 
     \b
     Example:
@@ -74,7 +78,9 @@ def promote(target: Target, name: str, force: bool) -> None:
         return
     if status["phase"] != "AwaitingPromotion":
         if not force:
-            raise Problem(f"{holder} is not ready for it. {status.get('message', '')} --force promotes it all the same")
+            raise Problem(
+                f"{holder} is not ready for promotion. {status.get('message', '')} --force promotes it anyway"
+            )
         warn(status.get("message", ""))
     _annotate(target, resource, PROMOTED, status["version"])
     say(f"Promoted version {status['version']} of {holder}.")

@@ -1,4 +1,4 @@
-"""Shows the waves of what is due, or of what a change would make due."""
+"""Shows the waves of the rollouts that are due now, or that a change would start."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,12 +25,15 @@ from gpusteward_render.errors import InputError
 
 @click.command()
 @click.argument("name", required=False)
-@files_option("A dump to read in place of the cluster, or changed resources or values to lay over it.")
+@files_option("A dump to read instead of the cluster, or changed resources or values to forecast.")
 @release_option
 @output_option
 @settings_options
 def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...], output: str) -> None:
-    """Show the waves, and the jobs that would be interrupted or waited for. It changes nothing.
+    """Show a rollout's waves and the jobs that it affects.
+
+    It names the jobs that would be interrupted or waited for, and changes nothing. It uses the settings of the
+    installed release, and options that you give take precedence.
 
     \b
     Example:
@@ -47,11 +50,13 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
             dumps.append(file)
     dump = split(dumps)[1]
     if dump and not any(obj["kind"] == NODE.name for obj in dump):
-        raise InputError("the dump has no Node; make it with `kubectl get nodes,pods,gpusteward -A -o yaml`")
+        raise InputError(
+            "the dump has no Node; make it with `kubectl get nodes,pods,deploy,cronjobs,gpusteward -A -o yaml`"
+        )
     view = Snapshot.of_objects(dump) if dump else Snapshot.of_cluster(target.client)
     found = target.find_settings(view, is_dump=bool(dump))
     settings = found.assumed
-    old, new, new_settings = list(_as_they_are(view, changed)), [_as_typed(obj) for obj in changed], settings
+    old, new, new_settings = list(_current_versions(view, changed)), [_as_in_a_file(obj) for obj in changed], settings
     if values:
         wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
         old += inputs_of(view, wanted.assumptions.release, wanted.settings.operand_namespace)
@@ -59,7 +64,7 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
         settings = replace(settings, operand_namespace=new_settings.operand_namespace)
     foresight = Foresight(view, old, new, settings, new_settings, datetime.now(UTC), is_dump=bool(dump))
     holder = holder_of(named(foresight.after, name)) if name else None
-    rollouts = [told for told in foresight.rollouts if holder in (None, told.holder)]
+    rollouts = [rollout for rollout in foresight.rollouts if holder in (None, rollout.holder)]
     if found.warning and rollouts and not values:
         warn(found.warning)
     if output != "table":
@@ -70,9 +75,9 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
         raise Problem("\n".join(errors))
 
 
-def _as_typed(resource: Obj) -> Obj:
+def _as_in_a_file(resource: Obj) -> Obj:
     return pick(resource, "apiVersion", "kind", "spec") | {"metadata": pick(resource["metadata"], "name", "namespace")}
 
 
-def _as_they_are(view: View, resources: list[Obj]) -> Iterator[Obj]:
-    return map(_as_typed, filter(None, (view.get(Source(Kind.of(obj)), key_of(obj)) for obj in resources)))
+def _current_versions(view: View, resources: list[Obj]) -> Iterator[Obj]:
+    return map(_as_in_a_file, filter(None, (view.get(Source(Kind.of(obj)), key_of(obj)) for obj in resources)))

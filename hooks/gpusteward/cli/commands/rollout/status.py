@@ -18,11 +18,14 @@ _FAILURES = ("UpgradeFailed", "InvalidUpgradePolicy", "PackageFailed", "Unreadab
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("-w", "--watch", is_flag=True, help="Show each change, until nothing is left that could go on by itself.")
+@click.option("-w", "--watch", is_flag=True, help="Show each change, until the rollouts finish or need manual action.")
 @output_option
 @target_options
 def status(target: Target, name: str | None, watch: bool, output: str) -> None:
-    """Show the progress of each group, and what the waiting nodes wait for. Exit 1 on a halt or a failed node.
+    """Show the progress of rollouts.
+
+    It counts the nodes of each group, and says what the waiting nodes wait for. It exits 1 if a rollout has halted or a
+    node has failed.
 
     \b
     Example:
@@ -41,16 +44,16 @@ def status(target: Target, name: str | None, watch: bool, output: str) -> None:
             print_data({"rollouts": rollouts}, output)
         shown, stopped = rollouts, [one["resource"] for one in rollouts if one["needsPerson"]]
         if stopped:
-            raise Problem(f"{some_of(stopped)} needs a person")
+            raise Problem(f"{some_of(stopped)} needs manual action")
         if not watch or all(one["phase"] == "Finished" for one in rollouts):
             return
         time.sleep(_POLL_SECONDS)
 
 
 def _summary(resource: Obj) -> Obj:
-    told = dig(resource, "status", "rollout", default={})
+    rollout = dig(resource, "status", "rollout", default={})
     condition = condition_of(resource, "DriverUpgrade") or condition_of(resource, "Complete") or {}
-    phase = told.get("phase", "Finished")
+    phase = rollout.get("phase", "Finished")
     if dig(resource, "status", "observedGeneration") != resource["metadata"]["generation"]:
         phase = "Unseen"
     elif phase == "Finished" and condition.get("status") == "False" and condition["reason"] != "NodesSkipped":
@@ -59,13 +62,13 @@ def _summary(resource: Obj) -> Obj:
         "resource": holder_of(resource),
         "kind": resource["kind"],
         "name": name_of(resource),
-        "version": told.get("version"),
+        "version": rollout.get("version"),
         "phase": phase,
         "needsPerson": phase == "Halted" or condition.get("reason") in _FAILURES,
-        "message": told.get("message", ""),
+        "message": rollout.get("message", ""),
         "work": condition.get("message", ""),
-        "groups": told.get("groups", []),
-        "waits": told.get("waits", []),
+        "groups": rollout.get("groups", []),
+        "waits": rollout.get("waits", []),
     }
 
 
