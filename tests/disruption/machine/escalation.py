@@ -14,7 +14,9 @@ from tests.support.memory import MemoryApi
 class EscalationMachine(Machine):
     def __init__(self, seed, connect=MemoryApi):
         quarantine = {"enable": seed % 3 > 0, "maxNodes": 1 + seed % 2}
-        super().__init__(seed, connect, quarantine=quarantine, notReadySeconds=100, **EVERY_RUNG)
+        # Few runs are long enough to reach a replacement by way of a power cycle, so some plans have none.
+        steps = {name: step for name, step in EVERY_RUNG.items() if name != "powerCycle" or seed % 4 != 2}
+        super().__init__(seed, connect, quarantine=quarantine, notReadySeconds=100, **steps)
         self.moves |= {
             EscalationMachine.gpus_fall_off_the_bus: 4,
             EscalationMachine.no_remedy_helps: 14,
