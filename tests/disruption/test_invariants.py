@@ -1,6 +1,7 @@
 """All operations at once, under random faults and races. machine/invariants.py lists what must stay true.
 
-For a longer search, set INVARIANT_SEEDS to the number of seeds that each test plays.
+For a longer search, set INVARIANT_SEEDS to the number of seeds that each test plays. When a seed finds a fault,
+script its moves in test_races.py: after the next change to the product the same seed will lead somewhere else.
 """
 
 import os
@@ -23,11 +24,11 @@ _MOST_EXTRA_SEEDS = 40
 pytestmark = [pytest.mark.timeout(0)] if _SEEDS else []
 
 
-def play(kind, seed, connect=MemoryApi, moves=30):
+def play(kind, seed, connect=MemoryApi):
     """Returns how often each thing happened."""
     machine = kind(seed, connect)
     try:
-        machine.play(moves)
+        machine.play(30)
     except AssertionError as error:
         error.add_note("\n".join([f"The last moves and writes of seed {seed}:", *machine.cluster.story[-80:]]))
         raise
@@ -113,18 +114,3 @@ def test_the_invariants_hold_on_a_real_api_server():
             return play(Machine, seed, lambda clock: api.client)
 
         search(play_seed, 2, {"lost races", "crashes", "gpu-reset Jobs", "sbr Jobs"})
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(49, id="a cache shows a drain after its Job has started"),
-        pytest.param(118, id="an orphaned pod runs again after a boot"),
-        pytest.param(119, id="a late writer makes a deleted Job anew"),
-        pytest.param(133, id="a writer dies between the two writes of a fence"),
-        pytest.param(173, id="a cache shows a hold that has made way for another"),
-        pytest.param(279, id="a cache shows a NodeSetup that has gone"),
-    ],
-)
-def test_the_invariants_hold_in_rare_turns(seed):
-    assert play(Machine, seed, moves=40)
