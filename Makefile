@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Tests mostly wait on a cluster, so more workers than cores pay off.
-PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+# A worker takes a whole file, in the order that tests/support/schedule.py sets, so it sets up a file's fixtures once.
+BY_FILE := --dist loadfile --no-loadscope-reorder
 # Without cached bytecode, each of the many processes that a run starts would compile its imports for a second.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-all lint format generate snapshots
+.PHONY: setup demo test test-all test-exhaustive durations lint format generate snapshots
 
 setup: .venv/installed
 
@@ -18,13 +20,20 @@ demo: setup
 	$(BIN)/gpusteward demo $(ARGS)
 
 # With Go's default, Helm spends half its time collecting garbage.
-test test-all: export GOGC = 400
+test test-all test-exhaustive: export GOGC = 400
 
 test: setup
-	$(PYTEST) -m 'not slow' $(ARGS)
+	$(PYTEST) $(BY_FILE) -m 'not slow and not exhaustive' $(ARGS)
 
 test-all: setup
-	$(PYTEST) -n 4 $(ARGS)
+	$(PYTEST) $(BY_FILE) -m 'not exhaustive' $(ARGS)
+
+test-exhaustive: setup
+	$(PYTEST) -m exhaustive $(ARGS)
+
+# After .ci/run, which writes that file.
+durations:
+	cp build/durations.json tests/durations.json
 
 lint: setup
 	$(BIN)/ruff check .

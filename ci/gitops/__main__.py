@@ -5,7 +5,7 @@ import sys
 import click
 
 from gitops import isolation, registry
-from gitops.host import why_unfit
+from gitops.host import why_unsupported
 from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.tools import argocd_versions, tool
 
@@ -20,7 +20,7 @@ def main(required: bool, pytest_args: tuple[str, ...]) -> None:
     Example:
       make gitops ARGS='-k upgrade'
     """
-    if reason := why_unfit():
+    if reason := why_unsupported():
         if required:
             raise click.ClickException(f"this machine cannot host Argo CD: {reason}.")
         click.echo(f"Skipped the GitOps tests, since this machine cannot host Argo CD: {reason}.")

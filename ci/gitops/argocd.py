@@ -24,7 +24,7 @@ Deletion = Literal["prune", "foreground", "background", "non-cascading"]
 
 _CASCADE = "resources-finalizer.argocd.argoproj.io"
 _REFRESH = "argocd.argoproj.io/refresh"
-# It only bounds a failure, and covers a sync with all its retries on a busy machine.
+# This limit only ends a failing test. It covers a sync with all its retries on a busy machine.
 _SECONDS = 360
 
 
@@ -69,7 +69,7 @@ class ArgoCD:
             self._git.commit(removed=[name])
             self._tell_parent()
             return
-        # It would bring the Application back. The next commit turns it on again.
+        # The parent's automated sync would recreate the Application. The next commit turns that sync on again.
         self.cluster.patch(self.get(PARENT), {"spec": {"syncPolicy": {"automated": None}}})
         self.wait(PARENT, status.is_idle, "end its sync")
         self._git.commit(removed=[name])
@@ -124,7 +124,7 @@ class ArgoCD:
         )
 
     def _tell_parent(self) -> None:
-        """As a webhook would. Argo CD itself looks at Git every few minutes."""
+        """Refreshes the parent, as a Git webhook would. Argo CD itself looks at Git every few minutes."""
         parent = applications.parent(self._git.url)
         if not self._find(PARENT):
             self.cluster.create(parent)

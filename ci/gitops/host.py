@@ -8,10 +8,10 @@ from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.debian import is_within_reach
 
 
-def why_unfit() -> str | None:
-    """Only what the machine is or forbids counts. A download that fails is an error."""
+def why_unsupported() -> str | None:
+    """Why this machine cannot host Argo CD, or None. A failed download does not count: that is an error."""
     if missing := [program for program in ("setpriv", "unshare") if not shutil.which(program)]:
-        return f"it takes Linux, with {' and '.join(missing)}"
+        return f"it needs Linux, with {' and '.join(missing)}"
     if not is_within_reach(registry.PROGRAM):
         return f"it has no {registry.PROGRAM}, and no apt to fetch it with"
     try:

@@ -15,7 +15,7 @@ def main(registry_program: str, *pytest_args: str) -> int:
     authority = registry.start(Path(registry_program), Path(tempfile.mkdtemp(prefix="registry-")))
     # Each test has a cluster of its own, and mostly waits for it.
     options = [f"--registry-ca={authority}", "--numprocesses=3", "--dist=worksteal", "-p", "no:cacheprovider", "-v"]
-    return subprocess.call([sys.executable, "-m", "pytest", str(TESTS), *options, *pytest_args])
+    return subprocess.call([sys.executable, "-m", "pytest", str(TESTS), *options, "-m", "not exhaustive", *pytest_args])
 
 
 if __name__ == "__main__":

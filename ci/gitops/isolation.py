@@ -1,4 +1,4 @@
-"""Namespaces with no network but loopback, which take all their processes along when they end.
+"""Namespaces with no network but loopback, whose processes all end when the namespaces do.
 
 Argo CD's controller serves its metrics on every address, and the registry needs port 443.
 """

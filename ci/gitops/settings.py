@@ -11,7 +11,7 @@ from gpusteward_sandbox.sandbox import Sandbox
 ARGOCD_NAMESPACE = "argocd"
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application")
 _PROJECT = Kind(APPLICATION.api_version, "AppProject")
-# It is not ours to ship.
+# Argo CD's own file, which this repository does not include.
 REAL_CRD = CHECKOUT.parent / "shared" / "data" / "vendor" / "argocd-application-crd.yaml"
 _HEALTH_CHECKS = CHECKOUT / "examples" / "argocd-cm-patch.yaml"
 

@@ -1,4 +1,4 @@
-"""What an Application says of itself."""
+"""Reads an Application's status."""
 
 from gpusteward.runtime.kube.objects import Obj, dig, name_of
 
@@ -8,12 +8,12 @@ def last_sync(app: Obj) -> Obj:
 
 
 def is_idle(app: Obj) -> bool:
-    """Argo CD has compared this source, and has no sync to run or to retry. `Synced` shows before the last hook."""
+    """Whether Argo CD has compared this source, and has no sync left. `Synced` alone shows before the last hook."""
     return "operation" not in app and dig(app, "status", "sync", "comparedTo", "source") == app["spec"]["source"]
 
 
 def has_failed(app: Obj) -> bool:
-    """The sync of this source has used up its retries."""
+    """Whether the sync of this source has used up its retries."""
     is_current = dig(last_sync(app), "syncResult", "source") == app["spec"]["source"]
     return is_idle(app) and is_current and last_sync(app)["phase"] in ("Failed", "Error")
 

@@ -76,7 +76,7 @@ class Flux:
         self._helm(target, "upgrade", "--install", name, chart, *flags, stdin=values)
 
     def delete(self, release):
-        """One try. Flux repeats it until it succeeds, whatever else happens to the release."""
+        """One attempt to uninstall. Flux repeats it until it succeeds, whatever else happens to the release."""
         if release["spec"].get("suspend"):
             return
         target = _target_of(release)
@@ -84,7 +84,7 @@ class Flux:
         self._helm(target, "uninstall", target[0], "--ignore-not-found", "--wait", "--timeout=90s", *no_hooks)
 
     def _apply_crds_folder(self, target, chart, values, origin):
-        """Before any hook, on an upgrade too, and over CRDs that exist. A subchart that is turned off gives none."""
+        """Flux does so before any hook, on an upgrade too, and over CRDs that exist. A disabled subchart has none."""
         render = ["template", target[0], chart, "--kube-version=1.34.0", "-f", "-"]
         templated, everything = (
             parse_objects(self.cluster.run("helm4", *render, *flags, stdin=values).stdout, "the chart")

@@ -94,7 +94,7 @@ def test_an_application_has_the_health_that_it_reports():
         pytest.param(__version__, {"phase": "Failed"}, "Missing", "Missing", id="never installed"),
     ],
 )
-def test_the_crds_application_holds_up_the_next_wave_until_its_sync_has_ended(compared, last_sync, reported, expected):
+def test_the_crds_application_blocks_the_next_wave_until_its_sync_has_ended(compared, last_sync, reported, expected):
     status = compared and {
         "sync": {"comparedTo": {"source": {"targetRevision": compared}}},
         "operationState": last_sync,

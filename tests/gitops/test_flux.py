@@ -47,9 +47,12 @@ def log_of_pre_upgrade(cluster):
 
 
 @pytest.mark.slow
-def test_the_examples_install_without_a_warning_and_flux_keeps_the_crds(flux, bare):
+def test_the_examples_install_without_a_warning_and_install_leaves_both_releases_to_flux(flux, bare):
     flux.reconcile(example("flux/gpusteward-crds"))
     crds = bare.all(CRD)
+    result = gpusteward("install", "--dry-run", "--set=crds.enabled=true", cluster=bare)
+    assert (result.exit_code, f"since Flux manages release {NS}/gpusteward-crds" in result.stdout) == (0, True)
+    assert "gpusteward-crds would be" not in result.stdout
 
     flux.reconcile(example("flux/gpusteward"))
 
@@ -63,14 +66,6 @@ def test_the_examples_install_without_a_warning_and_flux_keeps_the_crds(flux, ba
     result = gpusteward("install", cluster=bare)
     assert (result.exit_code, "HelmRelease flux-system/gpusteward instead" in result.stderr) == (1, True)
     assert bare.all(SECRET, NS) == records
-
-
-@pytest.mark.slow
-def test_install_leaves_the_crds_release_to_flux(flux, bare):
-    flux.reconcile(example("flux/gpusteward-crds"))
-    result = gpusteward("install", "--dry-run", "--set=crds.enabled=true", cluster=bare)
-    assert (result.exit_code, f"since Flux manages release {NS}/gpusteward-crds" in result.stdout) == (0, True)
-    assert "gpusteward-crds would be" not in result.stdout
 
 
 @pytest.mark.slow
@@ -120,7 +115,7 @@ def advice(cluster):
     return json.loads(result.stdout), result.stderr
 
 
-def test_a_failed_release_is_left_to_flux_by_name_even_with_its_records_at_home(cluster, app):
+def test_a_failed_release_is_left_to_flux_by_name_even_with_its_records_in_its_own_namespace(cluster, app):
     flux, release = app
     flux.reconcile(release)
     with pytest.raises(FluxFailed):

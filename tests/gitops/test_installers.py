@@ -30,15 +30,19 @@ APPROVED = merged(QUIET, {"recoveryPlans": {"intel": STANDING}})
 
 
 @pytest.fixture
-def installers(bare, tmp_path):
-    bare.create_namespace(NS)
-    bare.create(node("system"))
-    return Installers(bare, tmp_path)
+def installers(request, tmp_path):
+    """On the `bare` cluster if the test asks for it, to install the CRDs chart. Otherwise the CRDs are there."""
+    is_bare = "bare" in request.fixturenames
+    cluster = request.getfixturevalue("bare" if is_bare else "cluster")
+    if is_bare:
+        cluster.create_namespace(NS)
+    cluster.create(node("system"))
+    return Installers(cluster, tmp_path)
 
 
 @pytest.fixture
 def quick(installers, tmp_path_factory):
-    """Without the post-upgrade hook, which would take half of the time."""
+    """Installers of a chart without the post-upgrade hook, which would take half of the time."""
     folder = tmp_path_factory.mktemp("quick")
     chart = shutil.copytree(CHARTS[MAIN], folder / MAIN, ignore=shutil.ignore_patterns("post-upgrade.yaml"))
     return Installers(installers.cluster, folder, CHARTS | {MAIN: chart})
@@ -116,47 +120,48 @@ def test_each_change_of_installer_leaves_what_is_declared(quick, bare, tour):
 
 
 @pytest.mark.parametrize(("second", "third"), [("flux", "flux"), ("argo", "helm3")])
-def test_an_approval_that_an_older_release_left_in_force_goes_before_it_can_act(installers, bare, second, third):
-    installers.apply("helm4", CRDS, {})
+def test_an_approval_that_an_older_release_left_in_force_goes_before_it_can_act(installers, cluster, second, third):
     installers.apply("helm4", MAIN, APPROVED, hooks=False)
     installers.apply(second, MAIN, APPROVED, hooks=False)
     installers.apply(second, MAIN, QUIET, hooks=False)
-    assert bare.get(RECOVERY_PLAN, "intel")["spec"] == PLAN | STANDING
-    bare.create(node("intel"), intel_slice("intel"))
-    Gpus(bare).inject("intel")
+    assert cluster.get(RECOVERY_PLAN, "intel")["spec"] == PLAN | STANDING
+    cluster.create(node("intel"), intel_slice("intel"))
+    Gpus(cluster).inject("intel")
 
     installers.apply(third, MAIN, QUIET)
 
-    plan = bare.get(RECOVERY_PLAN, "intel")
+    plan = cluster.get(RECOVERY_PLAN, "intel")
     assert (plan["spec"], [event["state"] for event in plan["status"]["events"]]) == (PLAN, ["waiting-approval"])
-    assert [name_of(job) for job in bare.all(JOB) if "app.kubernetes.io/instance" not in labels_of(job)] == []
+    assert [name_of(job) for job in cluster.all(JOB) if "app.kubernetes.io/instance" not in labels_of(job)] == []
 
 
-def test_resources_that_left_the_values_with_the_installer_go_but_a_copy_stays(installers, bare):
-    installers.apply("helm4", CRDS, {})
+def test_resources_that_left_the_values_with_the_installer_go_but_a_copy_stays(installers, cluster):
     installers.apply("helm4", MAIN, APPROVED | {"drivers": {"old": {}}}, hooks=False)
-    old = bare.get(NVIDIA_DRIVER, "old")
-    bare.create(old | {"metadata": pick(old["metadata"], "labels", "annotations", "managedFields") | {"name": "copy"}})
+    old = cluster.get(NVIDIA_DRIVER, "old")
+    cluster.create(
+        old | {"metadata": pick(old["metadata"], "labels", "annotations", "managedFields") | {"name": "copy"}}
+    )
 
     installers.apply("argo", MAIN, QUIET | {"recoveryPlans": {}})
 
-    wait_for(lambda: [name_of(obj) for obj in bare.all(NVIDIA_DRIVER) + bare.all(RECOVERY_PLAN)] == ["copy"], "them")
+    wait_for(
+        lambda: [name_of(obj) for obj in cluster.all(NVIDIA_DRIVER) + cluster.all(RECOVERY_PLAN)] == ["copy"], "them"
+    )
 
 
 @pytest.mark.parametrize("managed_fields", ["the restore's", "none"])
-def test_a_restore_is_one_more_earlier_installer(quick, bare, managed_fields):
-    quick.apply("helm4", CRDS, {})
+def test_a_restore_is_one_more_earlier_installer(quick, cluster, managed_fields):
     quick.apply("helm4", MAIN, APPROVED | {"commonLabels": {"step": "1"}}, hooks=False)
-    plan = bare.get(RECOVERY_PLAN, "intel")
-    bare.delete(plan)
+    plan = cluster.get(RECOVERY_PLAN, "intel")
+    cluster.delete(plan)
     metadata = merged(pick(plan["metadata"], "name", "labels", "annotations"), {"annotations": {"by": "hand"}})
-    bare.run("kubectl", "create", "-f", "-", stdin=json.dumps(plan | {"metadata": metadata}))
+    cluster.run("kubectl", "create", "-f", "-", stdin=json.dumps(plan | {"metadata": metadata}))
     if managed_fields == "none":
-        bare.patch(plan, {"metadata": {"managedFields": [{}]}})
+        cluster.patch(plan, {"metadata": {"managedFields": [{}]}})
 
     quick.apply("helm4", MAIN, QUIET | {"commonLabels": {"step": "2"}})
 
-    plan = bare.get(RECOVERY_PLAN, "intel")
+    plan = cluster.get(RECOVERY_PLAN, "intel")
     assert (plan["spec"], labels_of(plan)["step"], annotations_of(plan)["by"]) == (PLAN, "2", "hand")
 
 
@@ -175,38 +180,36 @@ def test_install_takes_both_releases_from_a_flux_that_has_gone(installers, bare)
 
 
 @pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_a_revert_leaves_nothing_of_a_revision_that_failed_after_it_was_applied(installers, bare, tmp_path, helm):
+def test_a_revert_leaves_nothing_of_a_revision_that_failed_after_it_was_applied(installers, cluster, tmp_path, helm):
     once = merged(QUIET, {"recoveryPlans": {"intel": {"approvals": [{"id": "one", "eventId": "abc"}]}}})
     changed = {"intel": STANDING | {"xpuSmi": {"image": "example.invalid/xpu-smi:2"}}, "extra": PLAN | STANDING}
     chart = shutil.copytree(CHARTS[MAIN], tmp_path / "failing" / MAIN)
     hook = {"name": "Not_Valid", "annotations": {"helm.sh/hook": "post-upgrade", "helm.sh/hook-weight": "-99"}}
     (chart / "templates/fail.yaml").write_text(json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": hook}))
-    installers.apply(helm, CRDS, {})
     installers.apply(helm, MAIN, once, hooks=False)
     with pytest.raises(RuntimeError, match="Not_Valid"):
-        Installers(bare, tmp_path / "failing", {MAIN: chart}).apply(
+        Installers(cluster, tmp_path / "failing", {MAIN: chart}).apply(
             helm, MAIN, merged(once, {"recoveryPlans": changed, "drivers": {"extra": {}}})
         )
-    assert len(bare.all(RECOVERY_PLAN) + bare.all(NVIDIA_DRIVER)) == 3
+    assert len(cluster.all(RECOVERY_PLAN) + cluster.all(NVIDIA_DRIVER)) == 3
 
     installers.apply(helm, MAIN, once)
 
-    assert [plan["spec"] for plan in bare.all(RECOVERY_PLAN)] == [once["recoveryPlans"]["intel"]]
-    assert bare.all(NVIDIA_DRIVER) == []
+    assert [plan["spec"] for plan in cluster.all(RECOVERY_PLAN)] == [once["recoveryPlans"]["intel"]]
+    assert cluster.all(NVIDIA_DRIVER) == []
 
 
-def test_a_persons_field_in_an_empty_spec_stays_and_a_server_side_restore_keeps_no_approval(quick, bare):
+def test_a_persons_field_in_an_empty_spec_stays_and_a_server_side_restore_keeps_no_approval(quick, cluster):
     policy = {"clusterPolicy": {"enabled": True}}
-    quick.apply("helm4", CRDS, {})
     quick.apply("helm4", MAIN, APPROVED | policy, hooks=False)
     by_hand = {"driver": {"version": "570.1.1"}}
-    bare.patch(bare.get(CLUSTER_POLICY, "cluster-policy"), {"spec": by_hand})
-    plan = bare.get(RECOVERY_PLAN, "intel")
-    bare.delete(plan)
+    cluster.patch(cluster.get(CLUSTER_POLICY, "cluster-policy"), {"spec": by_hand})
+    plan = cluster.get(RECOVERY_PLAN, "intel")
+    cluster.delete(plan)
     restored = plan | {"metadata": pick(plan["metadata"], "name", "labels", "annotations")}
-    bare.run("kubectl", "apply", "--server-side", "-f", "-", stdin=json.dumps(restored))
+    cluster.run("kubectl", "apply", "--server-side", "-f", "-", stdin=json.dumps(restored))
 
     quick.apply("argo-client-side", MAIN, QUIET | policy)
 
-    assert bare.get(CLUSTER_POLICY, "cluster-policy")["spec"] == by_hand
-    assert bare.get(RECOVERY_PLAN, "intel")["spec"] == PLAN
+    assert cluster.get(CLUSTER_POLICY, "cluster-policy")["spec"] == by_hand
+    assert cluster.get(RECOVERY_PLAN, "intel")["spec"] == PLAN

@@ -20,7 +20,7 @@ def test_a_machine_that_cannot_host_the_node_says_why(monkeypatch, flags, status
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
     result = CliRunner().invoke(main, flags)
     assert result.exit_code == status
-    assert "cannot host a node: it takes root" in result.output
+    assert "cannot host a node: it needs root" in result.output
 
 
 def test_the_current_context_is_never_used(bare):

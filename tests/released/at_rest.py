@@ -1,10 +1,10 @@
-"""A fleet that waits for people, with each record that 0.2.0 was the first to store, and its fixture.
+"""A fleet that needs manual action, with each record that 0.2.0 was the first to store, and its fixture.
 
 | Node | Has |
 | sick | A quarantine, and a fault in its history |
 | done, held | A planned maintenance that a person has finished on one, and not on the other |
 | earlier | One that is over, which only the ledger must remember |
-| canary, rest | A set-up whose rollout is paused, and promoted past its canary |
+| canary, rest | A node setup whose rollout is paused, and promoted past its canary |
 | watched | An agent that remembers a fault |
 
 On top of that, the whole fleet is paused.
@@ -69,7 +69,7 @@ class Fleet:
         )
         self.gpus.report_xid("sick", 119)
 
-        def waits_for_people():
+        def needs_manual_action():
             listed = json.loads(program.run("maintenance", "list", "-o", "json"))["maintenances"]
             return (
                 is_isolated(self.cluster.get(NODE, "sick"))
@@ -78,7 +78,7 @@ class Fleet:
                 and any(each["held"] == ["done", "held"] for each in listed)
             )
 
-        program.reconcile_until(waits_for_people)
+        program.reconcile_until(needs_manual_action)
         self.cluster.delete(OVER)
         program.run("maintenance", "finish", "work", "done")
         program.run("rollout", "pause", "base", "--reason", "NCCL errors")
@@ -93,18 +93,18 @@ class Fleet:
     def run_agent(self, program, until):
         """Returns the message of its condition."""
 
-        def told():
+        def reported():
             message = dig(condition_of(self.cluster.get(NODE, "watched"), "GPUStewardFault"), "message", default="")
             return until in message and message
 
         with program.agent("watched", self.host, (self.host.root / _STATE).parent):
-            return wait_for(told, f"the agent to tell of {until}")
+            return wait_for(reported, f"the agent to report {until}")
 
     def completion(self, kind, name):
         return dig(condition_of(self.cluster.get(kind, name), "Complete"), "reason")
 
     def stored(self):
-        """By kind and name, without what only the API server or a kubelet writes."""
+        """The stored objects by kind and name, without what only the API server or a kubelet writes."""
         kinds = (NODE, RECOVERY_PLAN, PLANNED_MAINTENANCE, NODE_SETUP, NODE_HISTORY)
         found = [(kind, obj) for kind in kinds for obj in self.cluster.all(kind)]
         found.append((CONFIG_MAP, self.cluster.get(CONFIG_MAP, LEDGER, NS)))
@@ -123,7 +123,7 @@ class Fleet:
         return HEADER + yaml.safe_dump(recorded, default_flow_style=None, width=120)
 
     def load(self, version):
-        """As if it had been recorded just now, with the UIDs of this cluster."""
+        """Loads a fixture as if it had been recorded just now, with the UIDs of this cluster."""
         text = (FOLDER / version / f"{NAME}.yaml").read_text()
         recorded = yaml.safe_load(text)
         for obj in recorded["objects"]:

@@ -32,14 +32,14 @@ def _version(obj):
     return int(obj["metadata"]["resourceVersion"])
 
 
-class Past:
-    """Of one case. It is shown each change in the order in which they were stored."""
+class CaseHistory:
+    """The history of one case. `see` gets the changes in the order in which they were stored."""
 
     def __init__(self, objects):
         self.now = {uid_of(obj): obj for obj in objects}
         self.ever = dict(self.now)
         self.uncordons = 0
-        self.breaches = set(self._breaches())
+        self.violations = set(self._violations())
 
     def see(self, change, obj):
         if obj["kind"] == NODE.name:
@@ -47,7 +47,7 @@ class Past:
         self.now[uid_of(obj)] = self.ever[uid_of(obj)] = obj
         if change == "DELETED":
             del self.now[uid_of(obj)]
-        self.breaches.update(self._breaches())
+        self.violations.update(self._violations())
 
     def jobs_made(self):
         return Counter(map(role_of, _of(self.ever, JOB)))
@@ -72,7 +72,7 @@ class Past:
     def _may_run(self, *roles):
         return any(map(may_run, _of(self.now, JOB, *roles))) or not all(map(is_finished, _of(self.now, POD, *roles)))
 
-    def _breaches(self):
+    def _violations(self):
         (node,) = _of(self.now, NODE)
         risks = self.risks()
         if not is_cordoned(node):
@@ -111,20 +111,20 @@ class History:
             watch.interrupt()
 
     def check(self):
-        """Call it while no release runs. Returns the past of each case."""
+        """Call it while no release runs. Returns the history of each case."""
         wait_for(self._has_caught_up, "the watches")
         first = defaultdict(list)
         for obj in self._first:
             first[case_of(obj)].append(obj)
-        pasts = {case: Past(first[case]) for case in self._scene.cases}
+        pasts = {case: CaseHistory(first[case]) for case in self._scene.cases}
         changes = [change for kind in _KINDS for change in self._changes[kind].copy()]
         for change, case, obj in sorted(changes, key=lambda change: _version(change[2])):
             pasts[case].see(change, obj)
         for case, past in pasts.items():
             if extra := past.jobs_run() - Counter(self._scene.operation.allowed_jobs(self._scene, case)):
-                past.breaches.add(f"it ran too many of {', '.join(extra)}")
-        breaches = {case: sorted(past.breaches) for case, past in pasts.items() if past.breaches}
-        assert not breaches, breaches
+                past.violations.add(f"it ran too many of {', '.join(extra)}")
+        violations = {case: sorted(past.violations) for case, past in pasts.items() if past.violations}
+        assert not violations, violations
         return pasts
 
     def _follow(self, kind, watch):

@@ -33,7 +33,7 @@ _PLAN = {
 
 
 def role_of(obj):
-    """Of a pod or a Job."""
+    """What a pod or a Job is for."""
     spec = dig(obj, "spec", "template", "spec") or obj["spec"]
     if spec["restartPolicy"] == "Never":
         image = spec["containers"][0]["image"]
@@ -80,11 +80,11 @@ class Operation:
         """The part that is about this work."""
         return resource.get("status") or {}
 
-    def act_as_person(self, scene, program, cases):
-        """Most need nobody."""
+    def act_as_admin(self, scene, program, cases):
+        """Most operations need no manual action."""
 
     def make_operands(self, scene, program):
-        """Makes what a release would have, and a fixture does not hold."""
+        """Creates the operands that a release would have created, which a fixture does not contain."""
 
 
 class NvidiaReset(Operation):
@@ -106,7 +106,7 @@ class NvidiaReset(Operation):
         scene.cluster.create(gpus.dra_plugin(NS), device_plugin)
         scene.create_for_each(lambda case: resource(self.kind.name, case, spec | _only(case)))
         # A DRA plugin that starts wipes the taints.
-        scene.calm_down()
+        scene.wait_until_settled()
         for case in scene.cases:
             scene.gpus.inject(case, self.fault)
 
@@ -130,8 +130,8 @@ class IntelRetry(Operation):
     def allowed_jobs(self, scene, case):
         return self.jobs[: len(scene.approvals[case])]
 
-    def act_as_person(self, scene, program, cases):
-        """Approves the event, and once more when its node is isolated. An approval that is lost is not made up for."""
+    def act_as_admin(self, scene, program, cases):
+        """Approves the event, and once more when its node is isolated. A lost approval is not repeated."""
         seen = scene.look()
         due = {
             event["id"]: case

@@ -23,11 +23,11 @@ class Program:
         assert code == 0, output
         return output
 
-    def reconcile(self, gate=None, *, may_complain=False):
-        """Every capability, as in the controller, until nothing more can be done."""
+    def reconcile(self, gate=None, *, may_fail=False):
+        """Runs every reconciler until nothing more can be done."""
         code, output = self._run("reconcile", "--kubeconfig", self._kubeconfig(gate))
         assert "Changes: " in output and "with work left" not in output, output
-        assert code == 0 or may_complain, output
+        assert code == 0 or may_fail, output
 
     def reconcile_until(self, probe):
         def is_there():
@@ -53,7 +53,7 @@ class Program:
 
 
 class Today(Program):
-    """It reconciles with the permissions that the chart gives it."""
+    """Today's code. It reconciles with the permissions that the chart gives the controller."""
 
     def __init__(self, cluster):
         self._cluster = cluster

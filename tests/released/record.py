@@ -1,4 +1,4 @@
-"""Writes the fixtures of the last release anew, from its commit. Those of earlier ones stay as they were recorded."""
+"""Rewrites the fixtures of the last release, from its commit. Those of earlier ones stay as they were recorded."""
 
 import sys
 from functools import partial
@@ -20,7 +20,7 @@ def record_steps(operation, cluster, released):
 
     def note(gate):
         if (writes := gate.writes(_NEVER_STOPPED)) not in steps:
-            scene.calm_down()
+            scene.wait_until_settled()
             steps[writes] = capture(scene, scene.look(), _NEVER_STOPPED)
 
     scene.run_and_stop(released, note)
@@ -36,7 +36,7 @@ def record_at_rest(cluster, released):
 
 
 def main(names):
-    """Only those named, if any are."""
+    """Records the named fixtures, or all of them if none is named."""
     (FOLDER / VERSION).mkdir(exist_ok=True)
     surface.fixture_of(VERSION).write_text(surface.text_of(released_tree()))
     recordings = {each.name: partial(record_steps, each) for each in OPERATIONS} | {at_rest.NAME: record_at_rest}

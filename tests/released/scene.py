@@ -1,7 +1,7 @@
 """One operation on many nodes, in a cluster whose pods move only when they are told to.
 
 A Job's pod, a new driver pod and a pod that is terminating all hang until the release has done all that it can. So it
-has every chance to give a node back too early, and its writes come in the same order in each run.
+has every chance to uncordon a node too early, and its writes come in the same order in each run.
 """
 
 from collections import defaultdict
@@ -40,7 +40,7 @@ def _by_case(objects):
     return groups
 
 
-class Seen:
+class ClusterState:
     """What the cluster holds now, by case."""
 
     def __init__(self, cluster, kind):
@@ -60,7 +60,7 @@ class Scene:
         self.operation = operation
         self.cases = list(cases)
         self.gpus = Gpus(cluster)
-        # The ids of those given on the command line, by case.
+        # The ids of the approvals given on the command line, by case.
         self.approvals = defaultdict(list)
         self._terminated = set()
         self._let_go = set()
@@ -71,7 +71,7 @@ class Scene:
         cluster.kubelet.scripts.append(self._fate)
         cluster.kubelet.holds_termination = lambda pod: uid_of(pod) not in self._terminated
         operation.prepare(self, program)
-        self.calm_down()
+        self.wait_until_settled()
         self.at_first = self.look()
 
     def create_for_each(self, *builders):
@@ -79,34 +79,34 @@ class Scene:
             self.cluster.create_many(map(build, self.cases))
 
     def look(self):
-        return Seen(self.cluster, self.operation.kind)
+        return ClusterState(self.cluster, self.operation.kind)
 
-    def run(self, program, until, *, with_person=False, after_each=lambda: None):
+    def run(self, program, until, *, with_admin=False, after_each=lambda: None):
         """Lets a release and the pods take turns, until `until(seen, case)` holds for every case."""
         waiting = []
 
         def turn():
             program.reconcile()
-            self.calm_down()
+            self.wait_until_settled()
             after_each()
             seen = self.look()
             waiting[:] = [case for case in self.cases if not until(seen, case)]
             if waiting:
-                self._move_on(program if with_person else None, self.cases)
+                self._move_on(program if with_admin else None, self.cases)
             return not waiting
 
         assert self._take_turns(turn), f"{waiting} did not get there. The first is at: {self.describe(waiting[0])}"
 
-    def run_until_idle(self, program, *, with_jobs_hanging=False, may_complain=False, after_each=lambda: None):
+    def run_until_idle(self, program, *, with_jobs_hanging=False, may_fail=False, after_each=lambda: None):
         def turn():
             before = self._versions()
-            program.reconcile(may_complain=may_complain)
-            self.calm_down()
+            program.reconcile(may_fail=may_fail)
+            self.wait_until_settled()
             after_each()
             self.move_pods(self.cases, only_terminating=with_jobs_hanging)
             return self._versions() == before
 
-        assert self._take_turns(turn), "it never comes to rest"
+        assert self._take_turns(turn), "the program never stops writing"
 
     def run_and_stop(self, program, at_each_stop=lambda gate: None):
         """Stops each case after its number of writes. Returns how many each has had.
@@ -118,8 +118,8 @@ class Scene:
 
             def turn():
                 before = self._versions()
-                program.reconcile(gate, may_complain=True)
-                self.calm_down()
+                program.reconcile(gate, may_fail=True)
+                self.wait_until_settled()
                 at_each_stop(gate)
                 seen = self.look()
                 going = [case for case in self.cases if not gate.has_stopped(case) and not self.is_done(seen, case)]
@@ -133,7 +133,7 @@ class Scene:
         return self.operation.has_succeeded(seen, case) and not self.leftovers(seen, case)
 
     def leftovers(self, seen, case):
-        """What tells the node from one that is back in service."""
+        """How the node differs from one that is back in service."""
         node, first = seen.nodes[case], self.at_first.nodes[case]
 
         def annotations(of):
@@ -171,21 +171,21 @@ class Scene:
             self._has_run_a_job.add(case_of(pod))
             self._let_go.add(uid_of(pod))
         self.cluster.kubelet.revisit()
-        self.calm_down()
+        self.wait_until_settled()
 
     def hangs(self, pod):
         is_slow = is_new_driver(pod) if role_of(pod) == DRIVER else pod["spec"]["restartPolicy"] == "Never"
         return is_slow and uid_of(pod) not in self._let_go
 
-    def calm_down(self):
+    def wait_until_settled(self):
         """Waits until Kubernetes' controllers and the kubelet have done all that follows from what is stored."""
         try:
-            wait_for(lambda: not any(self._unrest()), "the controllers")
+            wait_for(lambda: not any(self._unsettled()), "the controllers")
         except TimeoutError:
-            raise AssertionError(f"the cluster does not calm down: {list(self._unrest())}") from None
+            raise AssertionError(f"the cluster does not settle: {list(self._unsettled())}") from None
 
     def _take_turns(self, turn):
-        """Whether one returned true. The limits are on turns and on standing still, not on how busy the machine is."""
+        """Whether a turn returned true. Only turns and time without change are limited, so a busy machine is fine."""
 
         def outcome():
             before = self._versions()
@@ -200,9 +200,9 @@ class Scene:
         objects = (obj for kind in kinds for obj in self.cluster.client.items(kind, metadata_only=True))
         return {uid_of(obj): obj["metadata"]["resourceVersion"] for obj in objects}
 
-    def _move_on(self, person_with, cases):
-        if person_with:
-            self.operation.act_as_person(self, person_with, cases)
+    def _move_on(self, admin_program, cases):
+        if admin_program:
+            self.operation.act_as_admin(self, admin_program, cases)
         self.move_pods(cases)
 
     def _fate(self, pod):
@@ -210,7 +210,7 @@ class Scene:
             return Fate(ready=role_of(pod) != DRIVER)
         return Fate(exit_code=1) if uid_of(pod) in self._failing else None
 
-    def _unrest(self):
+    def _unsettled(self):
         jobs, pods = self.cluster.all(JOB, NS), self.cluster.all(POD)
         owned = defaultdict(list)
         for pod in pods:

@@ -138,7 +138,7 @@ def load(scene, steps, version):
     seen = scene.look()
     for case, step in filled.items():
         node, resource = seen.nodes[case], seen.resources[case]
-        # The pods of Jobs that have ended are played again, and need the label that the node had then.
+        # The pods of Jobs that have ended are replayed, and need the label that the node had then.
         _mark(cluster, node, merged(step["node"], {"labels": {NODE_UID: uid_of(node)}}))
         resource = cluster.patch(resource, {"metadata": pick(step["resource"], "annotations", "finalizers")})
         if status := step["resource"]["status"]:
@@ -170,7 +170,7 @@ def _mark(cluster, node, wanted):
 
 
 def _outline(step):
-    """The parts that are played again rather than written."""
+    """The parts that are replayed rather than written."""
     return step["pods"], step["hasFault"], {name: job["state"] for name, job in step["jobs"].items()}
 
 
@@ -199,15 +199,15 @@ def _load_jobs(scene, steps):
         }
         for name, job in jobs.items()
     )
-    scene.calm_down()
+    scene.wait_until_settled()
     over = {name for name, job in jobs.items() if job["state"] in ("Complete", "Failed")}
     pods = (pod for pods in scene.look().pods.values() for pod in pods)
-    # By name, which numbers the tries.
+    # By name, which numbers the attempts.
     scene.let_go(sorted((p for p in pods if p["metadata"]["ownerReferences"][0]["name"] in over), key=name_of))
 
 
 def _digest(*parts):
-    """As the releases made theirs."""
+    """The hash that the releases used."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 

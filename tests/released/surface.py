@@ -47,7 +47,7 @@ def released(version):
 
 
 def todays():
-    """Another test holds the page of metrics to those that are served."""
+    """Another test checks that the page of metrics lists those that are served."""
     root = click.Context(main, info_name="gpusteward")
     return {*_commands(root), *_fields(our_crds()), *_values(CHECKOUT), *_metrics(CHECKOUT)}
 

@@ -26,7 +26,7 @@ from tests.released.scene import uid_of
 from tests.support.objects import NS, resource
 
 # Sentences may be reworded.
-_FOR_PEOPLE = ("message", "messages", "stateMessage")
+_FREE_TEXT = ("message", "messages", "stateMessage")
 
 
 def facts(value, path=""):
@@ -36,7 +36,7 @@ def facts(value, path=""):
     if not isinstance(value, dict | list):
         return {(path, value)}
     inner = value.items() if isinstance(value, dict) else enumerate(value)
-    return {fact for key, each in inner if key not in _FOR_PEOPLE for fact in facts(each, f"{path}/{key}")}
+    return {fact for key, each in inner if key not in _FREE_TEXT for fact in facts(each, f"{path}/{key}")}
 
 
 def carry_on(fleet, program, unknown=()):

@@ -16,8 +16,9 @@ from tests.released.programs import Released, Today, apply_todays_crds
 from tests.released.scene import Scene
 from tests.released.stored import can_move, capture, event_ids, load, steps_of
 
-# Each case has a resource that every write to the ledger wakes, so a cluster costs the square of its cases.
-each_half = pytest.mark.parametrize("half", [0, pytest.param(1, marks=pytest.mark.slow)])
+# Every write to the ledger wakes the resource of every case, so a test's cost grows with the square of its cases.
+EVEN, ODD = slice(0, None, 2), slice(1, None, 2)
+each_half = pytest.mark.parametrize("part", [EVEN, pytest.param(ODD, marks=pytest.mark.slow)], ids=["even", "odd"])
 each_release = pytest.mark.parametrize(
     "version", [pytest.param(each, marks=[] if each == VERSION else [pytest.mark.slow]) for each in COMMITS]
 )
@@ -26,11 +27,11 @@ _UNSTEADY = {"resource": {"status": None}, "node": {"annotations": {JOURNAL: Non
 _BEFORE_ANY_WRITE = {"resource": {"status": None, "finalizers": None}}
 
 
-def cases_of(steps, half):
+def cases_of(steps, part):
     """Where a pod hangs at a step, a second case has it move on between the two releases."""
     prompt = {case_name(writes): step for writes, step in enumerate(steps)}
     late = {case_name(writes, is_late=True): step for writes, step in enumerate(steps) if can_move(step)}
-    cases = dict(list((prompt | late).items())[half::2])
+    cases = dict(list((prompt | late).items())[part])
     return cases, [case for case in late if case in cases]
 
 
@@ -38,13 +39,13 @@ def finish(scene, history, today, late):
     at_the_stop = scene.look()
     scene.move_pods(late)
 
-    scene.run(today, until=scene.is_done, with_person=True, after_each=history.check)
+    scene.run(today, until=scene.is_done, with_admin=True, after_each=history.check)
 
     seen = scene.look()
     for case, past in history.check().items():
         assert past.jobs_made() == past.jobs_run() == Counter(scene.operation.jobs), case
         assert past.new_drivers() == len(at_the_stop.pods_of(case, DRIVER)), case
-        assert past.uncordons <= 1, f"{case} was given back in between"
+        assert past.uncordons <= 1, f"{case} was uncordoned in between"
         if opened := event_ids(at_the_stop, case):
             assert [event["id"] for event in events_of(seen.resources[case])] == opened
         journal = json.loads(annotations_of(at_the_stop.nodes[case]).get(JOURNAL, "{}"))
@@ -55,8 +56,8 @@ def finish(scene, history, today, late):
 @each_half
 @each_operation
 @each_release
-def test_todays_code_finishes_from_each_recorded_step(cluster, version, operation, half):
-    cases, late = cases_of(steps_of(operation, version), half)
+def test_todays_code_finishes_from_each_recorded_step(cluster, version, operation, part):
+    cases, late = cases_of(steps_of(operation, version), part)
     today = Today(cluster)
     scene = Scene(cluster, operation, cases, today)
     operation.make_operands(scene, today)
@@ -66,14 +67,20 @@ def test_todays_code_finishes_from_each_recorded_step(cluster, version, operatio
         finish(scene, history, today, late)
 
 
+# The release's code and its fixtures never change, and the test above starts from every step of the fixtures. So CI
+# needs only a few cases, for what a fixture lacks: the release's own CRDs and field managers.
 @pytest.mark.slow
-@each_half
+@pytest.mark.parametrize(
+    "part",
+    [slice(6, None, 9), *(pytest.param(half, marks=pytest.mark.exhaustive) for half in (EVEN, ODD))],
+    ids=["sample", "even", "odd"],
+)
 @each_operation
-def test_todays_code_finishes_after_each_write_of_the_last_release(bare, operation, half):
+def test_todays_code_finishes_what_the_running_last_release_began(bare, operation, part):
     released = Released(bare)
     released.install()
     # The last write frees the slot, which any plan may do for any other, so no case can be stopped just before it.
-    cases, late = cases_of(steps_of(operation)[:-2], half)
+    cases, late = cases_of(steps_of(operation)[:-2], part)
     scene = Scene(bare, operation, cases, released)
 
     with followed(scene) as history:

@@ -42,7 +42,7 @@ def test_after_a_rollback_nothing_starts_until_the_fleet_is_resumed(cluster, ver
 
     # The second one sees what Kubernetes' controllers have made of the first.
     for _ in range(2):
-        released.reconcile(may_complain=True)
+        released.reconcile(may_fail=True)
     cordoned = [name_of(node) for node in cluster.all(NODE) if is_cordoned(node)]
     assert (undisturbed(), cordoned, cluster.all(JOB, NS)) == (NODES, [], [])
 

@@ -5,13 +5,25 @@ import pytest
 from gpusteward_sandbox.released import VERSION
 from tests.released.history import followed
 from tests.released.marks import case_name, is_cordoned, is_isolated, writes_of
-from tests.released.operations import DriverUpgrade, each_operation
+from tests.released.operations import OPERATIONS, DriverUpgrade
 from tests.released.programs import Released, Today
 from tests.released.scene import Scene
 from tests.released.stored import steps_of
+from tests.support.objects import needs_dra
 
-# Each case has a resource that every write to the ledger wakes, so a cluster costs the square of its cases.
+# Every write to the ledger wakes the resource of every case, so a test's cost grows with the square of its cases.
 _AT_ONCE = 8
+_EVERY_RISK = "the stops must include each state in which a node must stay cordoned"
+
+each_rollback = pytest.mark.parametrize(
+    ("operation", "version"),
+    [
+        *(pytest.param(each, VERSION, marks=[needs_dra] if each.fault else []) for each in OPERATIONS),
+        # The first release cannot read the hold of any operation, so one operation stands for all.
+        (DriverUpgrade(), "0.1.0"),
+    ],
+    ids=str,
+)
 
 
 def roll_back_and_forth(cluster, operation, cases, version):
@@ -24,7 +36,7 @@ def roll_back_and_forth(cluster, operation, cases, version):
         done = {case for case in cases if scene.is_done(seen, case)}
         at_risk = {case: risks for case, past in before.items() if (risks := past.risks())}
 
-        scene.run_until_idle(released, with_jobs_hanging=True, may_complain=True, after_each=history.check)
+        scene.run_until_idle(released, with_jobs_hanging=True, may_fail=True, after_each=history.check)
 
         seen, after = scene.look(), history.check()
         for case, risks in at_risk.items():
@@ -37,7 +49,18 @@ def roll_back_and_forth(cluster, operation, cases, version):
     return stopped | done, bool(done), {risk for risks in at_risk.values() for risk in risks}
 
 
-def roll_back_after_each_write(recycler, operation, version):
+@pytest.mark.slow
+@each_rollback
+def test_a_release_uncordons_no_node_too_early_in_any_state_of_risk(cluster, operation, version):
+    cases = [case_name(writes) for writes in range(2, len(steps_of(operation)), 3)]
+    _, _, risks = roll_back_and_forth(cluster, operation, cases, version)
+    assert risks == set(operation.risks), _EVERY_RISK
+
+
+@pytest.mark.exhaustive
+@pytest.mark.timeout(1200)
+@each_rollback
+def test_a_release_uncordons_no_node_too_early_after_any_write_of_todays_code(recycler, operation, version):
     # Only a guess at how many writes today's code needs. Clusters follow each other until every one was a stop.
     batch = len(steps_of(operation)) + 3
     covered, risks, has_seen_the_end, planned = set(), set(), False, batch
@@ -48,17 +71,4 @@ def roll_back_after_each_write(recycler, operation, version):
         if len(covered) == planned and not has_seen_the_end:
             planned += batch
 
-    assert risks == set(operation.risks), "the stops must include each state in which a node may not be given back"
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(1200)
-@each_operation
-def test_the_last_release_gives_no_node_back_too_early_after_each_write_of_todays_code(recycler, operation):
-    roll_back_after_each_write(recycler, operation, VERSION)
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(1200)
-def test_nor_does_the_first_release_which_can_read_no_hold_of_any_operation(recycler):
-    roll_back_after_each_write(recycler, DriverUpgrade(), "0.1.0")
+    assert risks == set(operation.risks), _EVERY_RISK

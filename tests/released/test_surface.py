@@ -7,7 +7,7 @@ from tests.support.released import released_or_skip
 
 @pytest.mark.parametrize("sort", surface.SORTS)
 @pytest.mark.parametrize("version", COMMITS)
-def test_nothing_that_the_release_showed_has_gone(version, sort):
+def test_no_command_flag_field_value_or_metric_of_a_release_is_removed(version, sort):
     shown = {line for line in surface.released(version) if line.startswith(f"{sort} ")}
     assert shown
     assert sorted(shown - surface.todays()) == []

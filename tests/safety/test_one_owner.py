@@ -93,7 +93,7 @@ def test_a_successor_inherits_spent_approvals_and_pauses(cluster):
 
 @needs_dra
 @pytest.mark.parametrize("restraint", [["pause"], ["revoke", "standing"]])
-def test_a_plan_that_is_made_anew_stays_held_back_until_someone_lifts_that(cluster, steward, restraint):
+def test_a_plan_that_is_recreated_stays_paused_or_revoked_until_someone_lifts_that(cluster, steward, restraint):
     fleet = Fleet(steward)
     fleet.intel("a", fault=None, approvals=[STANDING])
     fleet.settle()
@@ -113,7 +113,7 @@ def test_a_plan_that_is_made_anew_stays_held_back_until_someone_lifts_that(clust
 @pytest.mark.parametrize(
     ("helm", "atomic", "namespace"), [("helm3", "--atomic", "other"), ("helm4", "--rollback-on-failure", NS)]
 )
-def test_a_second_release_is_refused_and_its_clean_up_touches_nothing_of_the_first(bare, helm, atomic, namespace):
+def test_a_second_release_is_refused_and_its_cleanup_touches_nothing_of_the_first(bare, helm, atomic, namespace):
     bare.create(gpu_node("gpu"))
     flags = (main_chart(), "--create-namespace", "--timeout=120s", "-f", "-")
     bare.run(helm, "install", "gpusteward", *flags, "-n", NS, stdin=json.dumps(SMALL))

@@ -1,4 +1,4 @@
-"""A later release of ours, played by a copy of this checkout with other defaults and templates."""
+"""A later release of ours, simulated by a copy of this checkout with other defaults and templates."""
 
 import os
 import shutil

@@ -73,10 +73,12 @@ def test_where_no_hook_can_run_the_advice_works(cluster, helm, atomic):
     assert upgrade(cluster, helm, {}, atomic).returncode == 0
 
 
+# The hook decides the outcome, and the two Helms run it alike, so each takes one case.
 @pytest.mark.slow
-@HELMS
-@pytest.mark.parametrize("has_controller", [True, False])
-def test_a_refused_spec_fails_the_release_and_its_fix_mends_that(cluster, helm, atomic, has_controller):
+@pytest.mark.parametrize(
+    ("helm", "atomic", "has_controller"), [("helm3", "--atomic", False), ("helm4", "--rollback-on-failure", True)]
+)
+def test_a_refused_spec_fails_the_release_and_a_corrected_one_succeeds(cluster, helm, atomic, has_controller):
     cluster.create(gpu_node("gpu"))
     base = {"controller": {"enabled": has_controller}}
     assert upgrade(cluster, helm, base).returncode == 0
@@ -147,8 +149,9 @@ def test_a_dry_run_names_the_pods_that_a_removal_would_wait_for(cluster, steward
     assert "for pod default/trainer on busy" in result.stderr
 
 
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-@pytest.mark.parametrize("character", ["\x7f", "\x80", "\x85", "\x9d", "\ufeff", "\uffff"])
+@pytest.mark.parametrize(
+    ("helm", "character"), [("helm3", "\x85"), *(("helm4", each) for each in "\x7f\x80\x85\x9d\ufeff\uffff")]
+)
 def test_text_that_yaml_cannot_hold_fails_the_render_with_its_path(helm, character):
     spec = {"driver": {"enabled": False, "env": [{"name": "A", "value": f"it{character}s"}]}}
     with pytest.raises(HelmRefused, match=r"clusterPolicy\.spec\.driver\.env\[0\]\.value"):

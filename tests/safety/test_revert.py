@@ -22,7 +22,7 @@ POOLED = merged(SPEC, {"driver": {"useNvidiaDriverCRD": True}})
 
 
 @pytest.mark.parametrize("kind", [CLUSTER_POLICY, NVIDIA_DRIVER])
-def test_it_goes_at_once_and_comes_back_with_no_restart_under_the_job(cluster, steward, kind):
+def test_a_deleted_resource_goes_at_once_and_comes_back_with_no_restart_under_the_job(cluster, steward, kind):
     policy, pool = resource("ClusterPolicy", "p", POOLED), resource("NVIDIADriver", "p")
     subject = policy if kind == CLUSTER_POLICY else pool
     with steward.running(*BOTH) as engine:
@@ -61,7 +61,7 @@ def test_a_driver_pod_without_a_daemonset_is_removed_after_its_job_though_the_po
 
 
 @pytest.mark.parametrize(("kind", "spec"), [(RECOVERY_PLAN, {"vendor": "nvidia"}), (NVIDIA_DRIVER, {})])
-def test_the_hook_ends_our_part_of_a_deletion_and_refuses_to_go_past_anothers(cluster, kind, spec):
+def test_the_hook_removes_our_finalizer_and_refuses_to_go_on_while_another_remains(cluster, kind, spec):
     for name, finalizers in (("ours", [FINALIZER]), ("theirs", [FINALIZER, "example.com/hold"])):
         cluster.delete(cluster.create(resource(kind.name, name, spec, finalizers=finalizers)))
     cluster.create(resource(kind.name, "live", spec, finalizers=[FINALIZER]))

@@ -63,7 +63,7 @@ def test_the_stack_leaves_an_idle_node_at_once_and_a_busy_one_when_its_job_ends(
         wait_for(lambda: stack_on(cluster, "busy").keys().isdisjoint(going), "the rest to go")
 
 
-def test_a_removal_that_is_taken_back_restarts_nothing_and_no_node_gets_the_driver_meanwhile(cluster, steward):
+def test_a_removal_that_is_reverted_restarts_nothing_and_no_node_gets_the_driver_meanwhile(cluster, steward):
     with steward.running(*BOTH) as engine:
         pool = resource("NVIDIADriver", "d", {"default": True})
         policy = resource("ClusterPolicy", "p", merged(SPEC, {"driver": {"useNvidiaDriverCRD": True}}))

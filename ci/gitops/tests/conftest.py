@@ -22,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "exhaustive: a further case; `make gitops ARGS='-m exhaustive'`")
     if not config.getoption("--registry-ca", None):
         raise pytest.UsageError("these tests need a network namespace and a registry: run `make gitops`")
 
@@ -48,7 +49,7 @@ def argo(request: pytest.FixtureRequest, argocd_version: str) -> Iterator[ArgoCD
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """The cluster is gone by the time anyone reads a failure, so the report holds what they would have asked it."""
+    """The cluster is gone by the time anyone reads a failure, so the report includes its state and its logs."""
     report = yield
     if report.failed and report.when == "call" and (argo := item.stash.get(_ARGO, None)):
         report.sections.append(("Applications", "\n".join(map(describe, argo.cluster.all(APPLICATION)))))

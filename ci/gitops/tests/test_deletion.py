@@ -14,7 +14,7 @@ HOOK = "app.kubernetes.io/component=pre-delete"
 WAIT_FOR_THE_HOOK = "pre-delete-finalizer.argocd.argoproj.io"
 
 
-def test_a_reset_runs_to_its_end_though_argo_cd_passes_over_the_blocked_hook(argo: ArgoCD) -> None:
+def test_a_reset_runs_to_its_end_though_argo_cd_skips_the_blocked_hook(argo: ArgoCD) -> None:
     cluster, hardware = argo.cluster, gpus.Gpus(argo.cluster)
     cluster.create(node("system", {"pool": "system"}))
     argo.commit(argo.example(CRDS), argo.example(MAIN, values=VALUES | {"hooks": {"deadlineSeconds": 60}}))
@@ -43,9 +43,9 @@ def test_a_reset_runs_to_its_end_though_argo_cd_passes_over_the_blocked_hook(arg
 
     hardware.let_resets("gpu", None)
     argo.wait_gone(MAIN)
-    mended = cluster.get(NODE, "gpu") or {}
-    assert not mended["spec"].get("unschedulable")
-    assert "gpusteward.dev/maintenance" not in annotations_of(mended)
+    repaired = cluster.get(NODE, "gpu") or {}
+    assert not repaired["spec"].get("unschedulable")
+    assert "gpusteward.dev/maintenance" not in annotations_of(repaired)
     assert cluster.gpusteward("uninstall").returncode == 0
     wait_for(lambda: not cluster.all(POD, NS), "the operands to go")
 

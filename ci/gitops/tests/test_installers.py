@@ -16,7 +16,10 @@ PLAN = {"deviceId": INTEL_DEVICE_ID}
 APPROVED = PLAN | {"approvals": [{"id": "standing", "selector": {}, "persistent": True}]}
 
 
-@pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])
+# tests/gitops covers the client-side move, with the kubectl code that Argo CD runs.
+@pytest.mark.parametrize(
+    "server_side", [True, pytest.param(False, marks=pytest.mark.exhaustive)], ids=["server-side", "client-side"]
+)
 def test_a_move_from_helm_and_back_leaves_what_is_declared(argo: ArgoCD, server_side: bool) -> None:
     cluster = argo.cluster
 

@@ -30,6 +30,7 @@ from gpusteward_sandbox.tools import argocd_versions
 from gpusteward_sandbox.waiting import wait_for
 
 NEXT = str(semver.Version.parse(__version__).bump_minor())
+DEFAULT, *OLDER = argocd_versions()
 
 
 def install(argo: ArgoCD) -> None:
@@ -58,7 +59,8 @@ def assert_no_drift(argo: ArgoCD) -> None:
     assert main["metadata"]["finalizers"] == argo.example(MAIN)["metadata"]["finalizers"]
 
 
-@pytest.mark.parametrize("argocd_version", argocd_versions())
+# On the default version, the next test checks for drift, and test_matrix.py deletes.
+@pytest.mark.parametrize("argocd_version", [pytest.param(DEFAULT, marks=pytest.mark.exhaustive), *OLDER])
 def test_a_first_sync_leaves_no_drift_and_a_cascading_deletion_keeps_the_crds(
     argo: ArgoCD, argocd_version: str
 ) -> None:
@@ -80,6 +82,7 @@ def test_one_commit_upgrades_both_charts_and_only_the_main_one_rolls_back(argo: 
     argo.publish(with_next_schema(crds_chart(), tmp_path), NEXT)
     argo.publish(main_chart(), NEXT)
     install(argo)
+    assert_no_drift(argo)
     kept, first_hooks = uids(cluster, CRD, CLUSTER_POLICY, DEPLOYMENT, DAEMON_SET), uids(cluster, JOB)
 
     argo.commit(argo.example(CRDS, NEXT), argo.example(MAIN, NEXT))
@@ -90,7 +93,7 @@ def test_one_commit_upgrades_both_charts_and_only_the_main_one_rolls_back(argo: 
     assert not uids(cluster, JOB).items() & first_hooks.items()
     assert kept.items() <= uids(cluster, CRD, CLUSTER_POLICY, DEPLOYMENT, DAEMON_SET).items()
 
-    # As `git revert` would. The CRDs that cannot go back must not hold up the controller.
+    # As `git revert` would. The CRDs that cannot go back must not block the controller.
     argo.commit(argo.example(CRDS), argo.example(MAIN))
     argo.wait_synced(MAIN)
     argo.wait(CRDS, lambda app: "older schema" in last_sync(app).get("message", ""), "be refused by the guard")

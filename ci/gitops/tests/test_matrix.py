@@ -16,10 +16,9 @@ from journey.story import VALUES, Story
 
 
 class Installer:
-    ways_of_deleting: Sequence[str] = get_args(Deletion)
-
-    def __init__(self, argo: ArgoCD) -> None:
+    def __init__(self, argo: ArgoCD, ways_of_deleting: Sequence[str]) -> None:
         self._argo = argo
+        self.ways_of_deleting = ways_of_deleting
         for chart in charts_of(released.VERSION):
             argo.publish(chart)
 
@@ -41,10 +40,16 @@ class Installer:
         assert ("nvidia.com/gpu.present" in labels_of(cluster.get(NODE, "idle") or {})) == stays
 
 
+# To prune is to delete in the foreground. A non-cascading deletion removes nothing, and test_installers.py has one.
+@pytest.mark.parametrize(
+    "ways",
+    [("prune", "background"), pytest.param(get_args(Deletion), marks=pytest.mark.exhaustive)],
+    ids=["cascading", "every way"],
+)
 @pytest.mark.timeout(1200)
-def test_a_job_keeps_its_driver_through_an_upgrade_a_rollback_and_every_deletion(argo: ArgoCD) -> None:
+def test_a_job_keeps_its_driver_through_an_upgrade_a_rollback_and_a_deletion(argo: ArgoCD, ways: Sequence[str]) -> None:
     try:
         released.released_tree()
     except Problem as problem:
         pytest.skip(str(problem))
-    Story(argo.cluster, Installer(argo)).tell()
+    Story(argo.cluster, Installer(argo, ways)).tell()
