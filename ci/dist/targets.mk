@@ -1,6 +1,6 @@
 .PHONY: dist
 
-# One version for all three: a test holds the charts' to the package's.
+# One version for all three: a test checks that the charts have the package's version.
 dist: DIST ?= dist
 dist: setup
 	rm -f '$(DIST)'/gpusteward-*.whl '$(DIST)'/gpusteward-*.tgz

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from e2e import downloads, isolation
-from e2e.host import missing_packages, why_unfit
+from e2e.host import missing_packages, why_unsupported
 from gpusteward.runtime.errors import Problem
 from gpusteward_sandbox.tools import tool
 
@@ -27,7 +27,7 @@ def main(context: str | None, if_possible: bool, pytest_args: tuple[str, ...]) -
     if context:
         pytest = ["pytest", str(TESTS), f"--context={context}", "-p", "no:cacheprovider", "--verbose", *pytest_args]
         os.execv(sys.executable, [sys.executable, "-m", *pytest])
-    if reason := why_unfit():
+    if reason := why_unsupported():
         if not if_possible:
             raise click.ClickException(f"this machine cannot host a node: {reason}. See docs/e2e.md for another way.")
         click.echo(f"Skipped the end-to-end tests, since this machine cannot host a node: {reason}.")

@@ -1,4 +1,4 @@
-"""The node's own part of each cgroup v1 hierarchy. Nothing else of the node can outlive its namespaces."""
+"""The node's own part of each cgroup v1 hierarchy. Only these would outlive its namespaces, so they are cleaned up."""
 
 import os
 import subprocess
@@ -56,7 +56,7 @@ def join(folders: list[Path]) -> None:
 
 def _removed(top: str) -> bool:
     for folder, _, _ in os.walk(top, topdown=False):
-        # It is busy until the kernel has ended the last process in it.
+        # A cgroup is busy until the kernel has ended the last process in it.
         with suppress(OSError):
             Path(folder).rmdir()
     return not Path(top).exists()

@@ -41,7 +41,7 @@ class Cluster:
 
     @cached_property
     def node(self) -> str:
-        """The one that the scenarios label, taint and cordon."""
+        """The node that the scenarios label, taint and cordon."""
         untainted = [name_of(node) for node in self.all(NODE) if not dig(node, "spec", "taints")]
         if not untainted:
             raise Problem(f"every node of {self._context} has a taint")

@@ -21,14 +21,14 @@ _PACKAGE_OF = {
 }
 
 
-def why_unfit() -> str | None:
-    """Only what the machine is or forbids counts. A missing package is an error, since it can be installed."""
+def why_unsupported() -> str | None:
+    """Why this machine cannot host the node, or None. A missing package does not count: it can be installed."""
     if os.geteuid() != 0:
-        return "it takes root"
+        return "it needs root"
     if not shutil.which("apt-get"):
         return "it does not run Debian or a system like it"
     if missing := cgroups.missing_controllers():
-        return f"it takes writable cgroup v1 hierarchies, and there is none for {', '.join(missing)}"
+        return f"it needs writable cgroup v1 hierarchies, and there is none for {', '.join(missing)}"
     for needed in (CHECKOUT, cache_folder()):
         if hidden := next((folder for folder in isolation.PRIVATE_FOLDERS if needed.is_relative_to(folder)), None):
             return f"{needed} is under {hidden}, which the node replaces with an empty folder"
@@ -45,4 +45,4 @@ def missing_packages() -> list[str]:
 
 if __name__ == "__main__":
     # For .ci/run, which installs nothing on a machine where it would be of no use.
-    print(*([] if why_unfit() else missing_packages()))
+    print(*([] if why_unsupported() else missing_packages()))

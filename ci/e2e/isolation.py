@@ -1,4 +1,4 @@
-"""Namespaces that keep the node off this machine, and take all its processes, mounts and files along when they end.
+"""Namespaces that keep the node off this machine, and end its processes, mounts and files when they end.
 
 They guard against accidents, and are no security boundary: a privileged pod sees the machine's devices.
 """
@@ -28,7 +28,7 @@ _INHERITED = ("GPUSTEWARD_KUBERNETES", "HOME", "PATH", "PYTHONPATH", "TERM", "XD
 
 
 def run(command: list[str]) -> int:
-    """Runs a command in new namespaces. It must call `furnish` first."""
+    """Runs a command in new namespaces. The command must call `set_up_mounts` first."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     with cgroups.subtrees() as folders:
         return subprocess.call(
@@ -41,7 +41,7 @@ def run(command: list[str]) -> int:
         )
 
 
-def furnish() -> None:
+def set_up_mounts() -> None:
     if os.getppid() != 1 or os.getpid() != 2:
         raise SystemExit("This changes mounts, so it runs only in the namespaces that `make e2e` makes.")
     for folder in PRIVATE_FOLDERS:

@@ -49,7 +49,7 @@ _KUBELET = {
     "kind": "KubeletConfiguration",
     "authentication": {"x509": {"clientCAFile": f"{PKI}/ca.crt"}},
     "containerRuntimeEndpoint": f"unix://{SOCKET}",
-    # The machine is not the kubelet's to manage.
+    # The kubelet must not manage this machine's resources.
     "cgroupsPerQOS": False,
     "enforceNodeAllocatable": [],
     "evictionHard": {"memory.available": "0%"},
@@ -58,7 +58,7 @@ _KUBELET = {
     "makeIPTablesUtilChains": False,
     "oomScoreAdj": 0,
     "volumePluginDir": f"{STATE}/volume-plugins",
-    # Nothing answers there. With no address, every pod would get a Warning Event.
+    # No DNS server answers there. With no address, every pod would get a Warning Event.
     "clusterDNS": ["10.96.0.10"],
     "resolvConf": "",
 }
@@ -142,7 +142,7 @@ def _make_network() -> None:
 
 
 def _make_credentials() -> None:
-    """kubeadm makes them, so that the pods meet the certificates of an ordinary cluster."""
+    """kubeadm creates the certificates, so that the pods see those of an ordinary cluster."""
     version = run(tool("kubeadm"), "version", "--output=short").strip()
     kubeadm = {"apiVersion": "kubeadm.k8s.io/v1beta3"}
     endpoint = {"localAPIEndpoint": {"advertiseAddress": API_IP, "bindPort": 443}}
@@ -168,7 +168,7 @@ def _file(name: str, text: str) -> Path:
 
 def main(system: str, wheels: str, *pytest_args: str) -> int:
     began = time.monotonic()
-    isolation.furnish()
+    isolation.set_up_mounts()
     os.environ |= {"KUBECONFIG": str(ADMIN), "KUBECACHEDIR": str(STATE / "kube")}
     print("Building the images and starting the node", flush=True)
     node = Node()

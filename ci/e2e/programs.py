@@ -7,7 +7,7 @@ from gpusteward.runtime.errors import Problem
 
 
 def run(*command: str | Path, **options: Any) -> str:
-    """Returns what a program printed. If it fails, so does this, with its last words."""
+    """Returns what a program printed. If the program fails, raises Problem with the end of its output."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     result = subprocess.run(command, text=True, **options)
     if result.returncode:

@@ -1,6 +1,6 @@
 """Runs a pod of our own image as a local process, with the pod's arguments, environment and ServiceAccount.
 
-The tag of a release runs that release's code, and any other this checkout's.
+An image with the tag of a release runs that release's code. Any other tag runs the code of this checkout.
 """
 
 import random

@@ -38,7 +38,7 @@ class ControllerProcess:
         return urllib3.request("GET", f"http://127.0.0.1:{self._port}{path}", retries=False, timeout=60)
 
     def status(self, path: str) -> int | None:
-        """None while it does not listen yet."""
+        """The HTTP status of a path, or None if the controller does not listen yet."""
         if self.process.poll() is not None:
             raise RuntimeError(f"the controller has exited: {self._log.read_text()}")
         try:

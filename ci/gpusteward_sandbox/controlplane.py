@@ -72,7 +72,7 @@ class ControlPlane:
         return path
 
     def start(self, *, controllers: bool = True) -> None:
-        # Its input closes when this process ends, even by SIGKILL, and it then takes the whole sandbox along.
+        # The watchdog's input closes when this process ends, even by SIGKILL. It then kills and deletes the sandbox.
         self._processes["watchdog"] = subprocess.Popen(
             ["/bin/sh", "-c", 'read _; rm -rf "$0"; kill -KILL 0', self.folder],
             stdin=subprocess.PIPE,
@@ -98,7 +98,7 @@ class ControlPlane:
             f"--flex-volume-plugin-dir={self.folder / 'volumes'}",
         )
         self._spawn("kube-scheduler", *shared)
-        wait_for(lambda: self._while_alive(Ref(SERVICE_ACCOUNT, "default", "default").path()), "the controller manager")
+        wait_for(lambda: self._answers(Ref(SERVICE_ACCOUNT, "default", "default").path()), "the controller manager")
 
     def start_api(self) -> None:
         """Starts etcd and the API server, on the data and the ports that they had before."""
@@ -132,7 +132,7 @@ class ControlPlane:
             "--allow-privileged",
             # Nothing here would lift the not-ready taint of a new node.
             "--disable-admission-plugins=TaintNodesByCondition",
-            # Some distributions turn this on, and it asks for more permissions.
+            # Some distributions turn this plugin on, and it makes our controller need more permissions.
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             *((*audit, "--audit-log-maxsize=4096") if self._audit else ()),
             *_feature_gates(),
@@ -140,7 +140,7 @@ class ControlPlane:
             *([f"--runtime-config={_DRA_VERSIONS}"] if _feature_gates() else []),
             *self._api_flags,
         )
-        wait_for(lambda: self._while_alive("/readyz"), "the API server", 180)
+        wait_for(lambda: self._answers("/readyz"), "the API server", 180)
 
     def stop_api(self) -> None:
         self._kill("kube-apiserver", "etcd")
@@ -149,7 +149,7 @@ class ControlPlane:
         self._kill(*reversed(self._processes))
 
     def launch(self, command: Sequence[str | Path], log: Path, env: dict[str, str]) -> subprocess.Popen[bytes]:
-        """A process that cannot outlive this one."""
+        """Starts a process that cannot outlive this one."""
         with log.open("ab") as output:
             return subprocess.Popen(
                 command,
@@ -169,11 +169,12 @@ class ControlPlane:
             process.kill()
             process.communicate()
 
-    def _while_alive(self, path: str) -> bool:
+    def _answers(self, path: str) -> bool:
+        """Whether the API server returns 200 for the path. Raises Problem if one of the processes has exited."""
         for program, process in self._processes.items():
             if process.poll() is not None:
-                last_words = (self.folder / f"{program}.log").read_text().splitlines()[-3:]
-                raise Problem(f"the sandbox's {program} has stopped: {' '.join(last_words)}")
+                last_lines = (self.folder / f"{program}.log").read_text().splitlines()[-3:]
+                raise Problem(f"the sandbox's {program} has stopped: {' '.join(last_lines)}")
         connection = self.client.connection
         try:
             reply = connection.pool.request(

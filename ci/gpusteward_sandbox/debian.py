@@ -15,7 +15,7 @@ def is_within_reach(program: str) -> bool:
 
 
 def unpacked(program: str, *packages: str) -> Path:
-    """From the first of the packages that apt has. To install it would take root, and start a server."""
+    """Unpacks the first of the packages that apt has. Installing it would need root, and would start a server."""
     if installed := shutil.which(program):
         return Path(installed)
     cached = cache_folder() / program

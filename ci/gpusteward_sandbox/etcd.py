@@ -9,8 +9,8 @@ from typing import Any
 import urllib3
 
 _ALL_OBJECTS = {"key": b64encode(b"/registry/").decode(), "range_end": b64encode(b"/registry0").decode()}
-# The control plane makes these for itself, some of them late.
-_ITS_OWN = ("/kube-system/", "/kube-public/", "/kube-node-lease/", "/registry/ranges/", "/default/default")
+# The control plane creates these objects for itself, some of them after startup, so a reset leaves them.
+_SYSTEM_KEYS = ("/kube-system/", "/kube-public/", "/kube-node-lease/", "/registry/ranges/", "/default/default")
 
 
 class Etcd:
@@ -34,7 +34,7 @@ class Etcd:
         return found
 
     def put_pods(self, objects: Iterable[dict[str, Any]]) -> None:
-        """Past the API server and so many times quicker. Each needs all that the API server would add."""
+        """Writes pods straight to etcd, for speed. Each must have the fields that the API server would add."""
         objects = iter(objects)
         while batch := list(islice(objects, 50)):
             keys = (f"/registry/pods/{obj['metadata']['namespace']}/{obj['metadata']['name']}" for obj in batch)
@@ -47,11 +47,17 @@ class Etcd:
     def compact(self) -> None:
         self._call("compaction", {"revision": self.revision(), "physical": True})
 
+    def versions(self, after: int, until: int) -> dict[str, str]:
+        """By key, the revision of the last change to each existing object that was created between two revisions."""
+        query = {**_ALL_OBJECTS, "keys_only": True, "min_create_revision": after + 1, "max_create_revision": until}
+        found = self._call("range", query).get("kvs", ())
+        return {b64decode(kv["key"]).decode(): kv["mod_revision"] for kv in found if not _is_system(kv["key"])}
+
     def delete_created_after(self, revision: int) -> None:
-        """Far quicker than a new cluster, and no finalizer or admission policy can get in the way."""
+        """Much quicker than starting a new cluster, and no finalizer or admission policy can get in the way."""
         query = {**_ALL_OBJECTS, "keys_only": True, "min_create_revision": revision + 1}
-        while keys := [kv["key"] for kv in self._call("range", query).get("kvs", ()) if not _is_its_own(kv["key"])]:
-            # Owners go before their pods, and objects before their CRDs, so that no controller makes them again.
+        while keys := [kv["key"] for kv in self._call("range", query).get("kvs", ()) if not _is_system(kv["key"])]:
+            # Owners go before their pods, and objects before their CRDs, so that no controller recreates them.
             keys.sort(key=lambda key: (b"apiextensions" in b64decode(key), b"/pods/" in b64decode(key)))
             # One at a time. A transaction's deletions share a revision, and a watch that resumes there misses the rest.
             for key in keys:
@@ -64,5 +70,5 @@ class Etcd:
         return response.json()
 
 
-def _is_its_own(key: str) -> bool:
-    return any(part in b64decode(key).decode() for part in _ITS_OWN)
+def _is_system(key: str) -> bool:
+    return any(part in b64decode(key).decode() for part in _SYSTEM_KEYS)

@@ -13,7 +13,7 @@ Obj = dict[str, Any]
 
 
 def install(answers: Path) -> None:
-    """The file has a list of GPUs. One with `error` gives that code to every question, and one with `hangs` hangs."""
+    """The file has a list of GPUs. One with `error` returns that code from every call, and one with `hangs` hangs."""
     gpus: list[Obj] = json.loads(answers.read_text())
 
     def answering(field: str, shape: Callable[..., Any] = lambda value: value) -> Callable[..., Any]:

@@ -21,7 +21,7 @@ WEDGED = {"key": "health-xpumd-gpu.wedged", "effect": "NoExecute"}
 SURVIVABILITY = {"key": "health-xpumd-gpu.survivability", "effect": "NoExecute"}
 GPU_LOST = {"key": "gpu.nvidia.com/gpu-lost", "effect": "NoSchedule"}
 
-# An annotation of a Node, for what its reset Jobs do. Without it they heal the GPU.
+# An annotation of a Node, that says what its reset Jobs do. Without the annotation they fix the GPU.
 RESETS = "sandbox.gpusteward.dev/resets"
 DO_NOT_HELP = "do-not-help"
 FAIL = "fail"
@@ -73,11 +73,11 @@ def taint_patch(taint: Obj, index: int = 0) -> list[Obj]:
 
 
 class Gpus:
-    """While one exists, the sandbox's kubelet plays the reset Jobs and NVIDIA's DRA plugin."""
+    """While an instance exists, the sandbox's kubelet simulates the reset Jobs and NVIDIA's DRA plugin."""
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        sandbox.kubelet.scripts.append(self._play)
+        sandbox.kubelet.scripts.append(self._simulate)
 
     def inject(self, node: str, taint: Obj = WEDGED, index: int = 0) -> None:
         self._retaint(node, lambda device: [taint] if device["name"] == f"gpu-{index}" else device.get("taints"))
@@ -100,7 +100,7 @@ class Gpus:
         self._sandbox.client.request("PATCH", f"{NODE.path()}/{node}/status", body=patch, content_type=merge_by_type)
 
     def report_xid(self, node: str, number: int, action: str = "COMPONENT_RESET", index: int = 0) -> None:
-        """In NVSentinel's words. A reset clears it here, where the real monitor also waits for a line in syslog."""
+        """Reports an XID as NVSentinel does. Here a reset clears it; the real monitor also waits for a syslog line."""
         gpu = f"PCI:{bdf_of(index).removesuffix('.0')} GPU_UUID:{uuid_of(node, index)}"
         message = f"ErrorCode:{number} {gpu} NVRM: Xid {number} Recommended Action={action};"
         self.report(node, "SysLogsXIDError", "True", "SysLogsXIDErrorIsNotHealthy", message)
@@ -111,7 +111,7 @@ class Gpus:
                 self.report(node["metadata"]["name"], condition["type"], "False", f"{condition['type']}IsHealthy")
 
     def let_resets(self, node: str, behaviour: str | None) -> None:
-        """DO_NOT_HELP, FAIL, HANG, or None to heal."""
+        """Sets what the node's reset Jobs do: DO_NOT_HELP, FAIL, HANG, or None to fix the GPU."""
         if found := self._sandbox.get(NODE, node):
             self._sandbox.patch(found, {"metadata": {"annotations": {RESETS: behaviour}}})
         self._sandbox.kubelet.revisit()
@@ -121,17 +121,17 @@ class Gpus:
             devices = [device | {"taints": taints(device)} for device in published["spec"]["devices"]]
             self._sandbox.patch(published, {"spec": {"devices": devices}})
 
-    def _play(self, pod: Obj) -> Fate | None:
+    def _simulate(self, pod: Obj) -> Fate | None:
         name, job_type = pod["spec"]["nodeName"], labels_of(pod).get(jobs.TYPE)
         if labels_of(pod).get("app") == DRA_PLUGIN and dig(pod, "status", "phase") == "Pending":
-            # It keeps its taints in memory.
+            # The plugin keeps its taints in memory, so a restart clears them.
             self.heal(name)
         if job_type in (None, "verify") or is_whole_node(job_type or "") or not (node := self._sandbox.get(NODE, name)):
             return None
         behaviour = annotations_of(node).get(RESETS)
         if behaviour == HANG:
             return Fate()
-        # NVIDIA's Job ends with a health check, which notices.
+        # NVIDIA's Job ends with a health check, which notices that the reset did not help.
         if behaviour == FAIL or (behaviour == DO_NOT_HELP and job_type == "gpu-reset"):
             return Fate(exit_code=1, message="the GPU does not respond")
         if behaviour != DO_NOT_HELP:

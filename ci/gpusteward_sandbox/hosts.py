@@ -34,7 +34,7 @@ class Host:
             kmsg.write(f"{priority},{sequence},1000,-;{message}\n")
 
     def has_gpus(self, *gpus: Obj) -> None:
-        """With a loaded driver. `fake_nvml` has the fields."""
+        """Gives the host these GPUs and a loaded driver. `fake_nvml` lists the fields of a GPU."""
         self.write("sys/module/nvidia/refcnt", "0")
         self.write("nvml.json", json.dumps(gpus))
 

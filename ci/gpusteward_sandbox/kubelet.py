@@ -35,7 +35,7 @@ class Kubelet:
     def __init__(self, plane: ControlPlane) -> None:
         self.scripts: list[Script] = []
         self.holds_termination: Callable[[Obj], bool] = lambda pod: False
-        # Where our own pods find the API server, if not at its real address.
+        # The address of a proxy through which our own pods reach the API server, or None for the real address.
         self.server: str | None = None
         # Off only where a test compares Nodes with a record of gpusteward's own writes.
         self.plays_node_software = True
@@ -109,7 +109,7 @@ class Kubelet:
             self._report(pod, fate)
 
     def _admits(self, pod: Obj) -> bool:
-        """A kubelet checks the nodeSelector of a pod that has come to it past the scheduler."""
+        """A kubelet checks the nodeSelector of a pod that has bypassed the scheduler."""
         wanted = pod["spec"].get("nodeSelector")
         if not wanted or dig(pod, "status", "conditions"):
             return True
@@ -150,4 +150,4 @@ class Kubelet:
 
 
 def _nobody() -> None:
-    """The cache tells us of every change, so a read needs no waker."""
+    """A callback that does nothing: the cache already reports every change to the queue."""

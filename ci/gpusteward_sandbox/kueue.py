@@ -1,4 +1,4 @@
-"""Plays what Kueue 0.19 does to Jobs under `manageJobsWithoutQueueName`, as ci/peers sees the real one do it."""
+"""Simulates what Kueue 0.19 does to Jobs under `manageJobsWithoutQueueName`, as ci/peers sees the real one do it."""
 
 import base64
 import json
@@ -23,13 +23,13 @@ _POLL_SECONDS = 0.05
 class Kueue:
     def __init__(self, cluster: Sandbox) -> None:
         self._cluster = cluster
-        # Outside its managedJobsNamespaceSelector. It lets go of their Jobs, and resumes none of them.
+        # The namespaces outside managedJobsNamespaceSelector. Kueue ignores their Jobs, and resumes none.
         self.excluded = {"kube-system", "kueue-system"}
         # The namespaces with a LocalQueue named `default`, which the webhook gives to each new Job.
         self._with_a_queue: set[str] = set()
-        # Whether those queues have quota. Without any, it evicts what it had admitted.
+        # Whether those queues have quota. Without quota, Kueue evicts the Jobs that it had admitted.
         self.admits = True
-        # Before 0.19, the annotation that holds admission back was off by default.
+        # Before 0.19, the annotation that delays admission was off by default.
         self.knows_the_gate = True
         self._seen: set[str] = set()
 
@@ -100,7 +100,7 @@ def simulated_kueue(cluster: Sandbox) -> Iterator[Kueue]:
 
 
 def install_kueue_api(cluster: Sandbox) -> None:
-    """By this a client tells that Kueue is installed. The simulation makes no Workloads."""
+    """Creates the CRD by which a client detects Kueue. The simulation creates no Workloads."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {
         "group": "kueue.x-k8s.io",

@@ -13,7 +13,7 @@ from gpusteward_sandbox.sandbox import Sandbox
 
 @contextmanager
 def serving_logs(sandbox: Sandbox) -> Iterator[Obj]:
-    """Gives the part of a Node's status that leads the API server here."""
+    """Yields the fields of a Node's status that make the API server fetch logs from this server."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:

@@ -15,35 +15,35 @@ from gpusteward_sandbox.gpus import DO_NOT_HELP, FAIL, HANG, Gpus, slice_name
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.sandbox import Sandbox
 
-# With a remedy's name, an annotation of a Node for what that remedy does to it. Without it, the remedy mends the node.
+# Followed by a remedy's name, this Node annotation says what the remedy does. By default a remedy fixes the node.
 BEHAVIOUR = "sandbox.gpusteward.dev/"
 STAY_DOWN = "stay-down"
 
 
 class Machines:
-    """While one exists, the sandbox's kubelet plays the Jobs that reboot, power-cycle and replace."""
+    """While an instance exists, the sandbox's kubelet simulates the Jobs that reboot, power-cycle and replace."""
 
     def __init__(self, sandbox: Sandbox, gpus: Gpus) -> None:
         self._sandbox, self._gpus = sandbox, gpus
         # Each (node, remedy) that a Job has carried out.
         self.done: list[tuple[str, str]] = []
         self._fates: dict[str, Fate] = {}
-        # The nodes that stop no pod.
+        # The nodes on which a deleted pod stays Terminating.
         self._hung: set[str] = set()
-        sandbox.kubelet.scripts.append(self._play)
+        sandbox.kubelet.scripts.append(self._simulate)
         earlier = sandbox.kubelet.holds_termination
         sandbox.kubelet.holds_termination = lambda pod: pod["spec"]["nodeName"] in self._hung or earlier(pod)
 
     def let(self, node: str, remedy: str, behaviour: str | None) -> None:
-        """DO_NOT_HELP, STAY_DOWN, FAIL, HANG, or None to mend it."""
+        """Sets what a remedy does to the node: DO_NOT_HELP, STAY_DOWN, FAIL, HANG, or None to fix it."""
         self._sandbox.patch(self._node(node), {"metadata": {"annotations": {BEHAVIOUR + remedy: behaviour}}})
 
     def go_down(self, node: str) -> None:
         self._hung.add(node)
         self._report(node, "Unknown")
 
-    def boot(self, node: str, mends: bool = True) -> None:
-        if mends:
+    def boot(self, node: str, fixes: bool = True) -> None:
+        if fixes:
             self._gpus.heal(node)
             self._gpus.clear_conditions(self._node(node))
         self._hung.discard(node)
@@ -51,7 +51,7 @@ class Machines:
         self._sandbox.kubelet.revisit()
 
     def replace(self, node: str) -> None:
-        """By a healthy machine of the same name."""
+        """Replaces the node with a healthy machine of the same name."""
         old, published = self._node(node), self._sandbox.get(RESOURCE_SLICE, slice_name(node))
         self._hung.discard(node)
         self._sandbox.delete(old)
@@ -65,7 +65,7 @@ class Machines:
         )
         self._sandbox.kubelet.revisit()
 
-    def _play(self, pod: Obj) -> Fate | None:
+    def _simulate(self, pod: Obj) -> Fate | None:
         remedy = labels_of(pod).get(jobs.TYPE) or labels_of(pod).get(STEP, "")
         name = annotations_of(pod).get(NODE_NAME, "")
         if not is_whole_node(remedy):
@@ -89,7 +89,7 @@ class Machines:
         if behaviour != STAY_DOWN and remedy == "replace":
             self.replace(node)
         elif behaviour != STAY_DOWN:
-            self.boot(node, mends=behaviour != DO_NOT_HELP)
+            self.boot(node, fixes=behaviour != DO_NOT_HELP)
         # A reboot's pod dies with its node.
         return Fate(exit_code=0 if remedy != "reboot" else None if behaviour == STAY_DOWN else 255)
 

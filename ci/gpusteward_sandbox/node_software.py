@@ -1,7 +1,7 @@
-"""What NVIDIA's driver manager (v0.12.0) and MIG manager (v0.15.0) write to their Node, faults included.
+"""What NVIDIA's driver manager (v0.12.0) and MIG manager (v0.15.0) write to their Node, bugs included.
 
-The kubelet plays them for every pod that has their containers. NVIDIA's names are spelt out here, so that a mistake in
-ours shows.
+The kubelet simulates them for every pod that has their containers. NVIDIA's names are spelt out here, so that a mistake
+in our own constants fails a test.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def _gates(node: Obj, always: tuple[str, ...], if_set: tuple[str, ...]) -> dict[
 
 
 class DriverManager:
-    """It runs before each driver pod, and again in each boot. Only its last write is played, not the pause before."""
+    """It runs before each driver pod, and again in each boot. Only its last write is simulated."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -61,7 +61,7 @@ class DriverManager:
         keeps_the_driver = last_boot == boot and bool(driver) and loaded == driver
         has_a_controller = annotations_of(node).get("nvidia.com/gpu-driver-upgrade-enabled") == "true"
         if may_evict and not (keeps_the_driver or has_a_controller):
-            # Whoever cordoned the node.
+            # It uncordons the node, whoever cordoned it.
             patch["spec"] = {"unschedulable": None}
         self._client.patch(Ref.of(node), patch, manager="driver-manager")
         self._last[uid_of(node)] = boot, uid_of(pod), driver

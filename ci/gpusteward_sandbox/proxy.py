@@ -41,7 +41,7 @@ class Refuse:
 
 @dataclass(frozen=True)
 class DropReply:
-    """Lets the request land, calls `then`, and closes the connection in place of the reply."""
+    """Lets the server process the request, calls `then`, and closes the connection in place of the reply."""
 
     then: Callable[[], None] = lambda: None
 

@@ -24,7 +24,7 @@ VERSION = list(COMMITS)[-1]
 
 @cache
 def released_tree(version: str = VERSION) -> Path:
-    """Raises Problem in a checkout without that history."""
+    """The folder with the files of a release. Raises Problem if the checkout lacks the release's commit."""
     tree = cache_folder() / f"released-{COMMITS[version]}"
     if not tree.exists():
         archive = subprocess.run(["git", "-C", CHECKOUT, "archive", COMMITS[version]], capture_output=True)
@@ -41,5 +41,5 @@ def released_tree(version: str = VERSION) -> Path:
 
 
 def python_path(tree: Path) -> str:
-    """Put before this checkout's, it makes `python -m gpusteward` run that tree."""
+    """The PYTHONPATH with which `python -m gpusteward` runs the code in that tree."""
     return os.pathsep.join(str(tree / folder) for folder in ("hooks", "render"))

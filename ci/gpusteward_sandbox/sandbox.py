@@ -53,7 +53,7 @@ class Sandbox:
         self.await_crds()
 
     def await_crds(self) -> None:
-        """`kubectl wait` fails on a CRD that has no conditions yet."""
+        """Waits until every CRD is established. `kubectl wait` fails on a CRD that has no conditions yet."""
         wait_for(lambda: all(map(_is_established, self.all(CRD))), "the CRDs")
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
@@ -100,7 +100,7 @@ class Sandbox:
         return [event for event in events if (event["verb"] == "watch") == (event["stage"] == "ResponseStarted")]
 
     def writes(self) -> list[Obj]:
-        """The requests that gpusteward sent to change something other than a Lease, whether or not they landed."""
+        """The requests that gpusteward sent to change something other than a Lease, whether or not they succeeded."""
         return [
             request
             for request in self.requests()
@@ -120,7 +120,7 @@ class Sandbox:
 
 
 def sandbox_environment(kubeconfig: Path, helm: str = "helm4") -> dict[str, str]:
-    """An environment in which `helm`, `kubectl` and `gpusteward` reach the sandbox, and none of the user's set-up."""
+    """An environment in which `helm`, `kubectl` and `gpusteward` reach the sandbox, and none of the user's setup."""
     home = kubeconfig.parent / "home"
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HELM_", "KUBE"))}
     return inherited | {

@@ -1,4 +1,4 @@
-"""Helm, and manifests that are rendered and applied. Argo CD's is with its tests."""
+"""Two installers: Helm, and `kubectl apply` of rendered manifests. Argo CD's is in ci/gitops/tests."""
 
 import json
 from pathlib import Path

@@ -56,13 +56,13 @@ class Installer(Protocol):
     ways_of_deleting: Sequence[str]
 
     def install(self, version: str) -> None:
-        """Or upgrades: both charts, with VALUES."""
+        """Installs or upgrades both charts, with VALUES."""
 
     def roll_back(self, version: str) -> None:
-        """The main chart, to the release that was installed first."""
+        """Rolls the main chart back to the release that was installed first."""
 
     def delete(self, way: str) -> None:
-        """The main chart. It returns when the installer itself has no more to do."""
+        """Deletes the main chart. Returns when the installer itself has no more to do."""
 
 
 class Story:
@@ -70,7 +70,7 @@ class Story:
         self._cluster = cluster
         self._installer = installer
         self._release = release
-        self._lasting: dict[str, str] = {}
+        self._must_survive: dict[str, str] = {}
 
     def tell(self) -> None:
         self._begin()
@@ -121,13 +121,13 @@ class Story:
         wait_for(
             lambda: "gpusteward.dev/isolated" in annotations_of(self._node("broken")), "the reset to fail", _SECONDS
         )
-        self._lasting = self._uids(self._what_lasts())
+        self._must_survive = self._uids(self._survivors())
         assert len(self._stack_on("busy")) == 3
 
     def _settle(self, version: str) -> None:
         self._wait_for_controller(version)
-        # A CRD that a release adds must last from then on.
-        self._lasting = self._uids(self._crds()) | self._lasting
+        # A CRD that a release adds must survive from then on.
+        self._must_survive = self._uids(self._crds()) | self._must_survive
         self._check(f"the change to {version}")
 
     def _wait_for_controller(self, version: str) -> None:
@@ -146,14 +146,14 @@ class Story:
             )
 
         wait_for(is_alone, f"the controller of {version} to be the only one", _SECONDS)
-        # Only this one can put the condition back, which shows that it has been over the operands.
+        # Only this controller can put the condition back, which shows that it has reconciled the operands.
         for policy in self._cluster.all(CLUSTER_POLICY):
             others = [c for c in dig(policy, "status", "conditions", default=()) if c["type"] != "RolledOut"]
             self._cluster.patch(policy, {"status": {"conditions": others}}, "status")
         wait_for(is_in_charge, f"the controller of {version} to have the stack rolled out", _SECONDS)
 
     def _check(self, step: str) -> None:
-        assert self._uids(self._what_lasts()) == self._lasting, step
+        assert self._uids(self._survivors()) == self._must_survive, step
         cordoned = [found for found in self._cluster.all(NODE) if found["spec"].get("unschedulable")]
         assert list(map(name_of, cordoned)) == ["broken"], step
         assert "xid-119" in annotations_of(cordoned[0])["gpusteward.dev/isolated"], step
@@ -171,12 +171,12 @@ class Story:
     def _crds(self) -> list[Obj]:
         return self._cluster.all(CRD, labels="app.kubernetes.io/part-of=gpusteward")
 
-    def _what_lasts(self) -> list[Obj]:
+    def _survivors(self) -> list[Obj]:
         ledger = self._cluster.all(CONFIG_MAP, NS, "app.kubernetes.io/part-of=gpusteward")
         return [*self._crds(), *ledger, *self._cluster.all(NODE_SETUP), self._job(), *self._stack_on("busy")]
 
     def _operands(self) -> dict[str, str]:
-        """Those of the nodes in service."""
+        """The UIDs of the operand pods on the nodes that are in service."""
         pods = self._cluster.all(POD, NS, "gpusteward.dev/operand")
         return self._uids([pod for pod in pods if pod["spec"].get("nodeName") in ("busy", "idle")])
 

@@ -1,6 +1,6 @@
 """Flux's own helm-controller and command on the sandbox.
 
-The other controllers are played: `commit` applies as kustomize-controller does, and a thread serves each HelmChart's
+The other controllers are simulated: `commit` applies as kustomize-controller does, and a thread serves each HelmChart's
 package on loopback as source-controller does.
 """
 
@@ -101,7 +101,7 @@ class Flux:
             raise
 
     def assert_alive(self) -> None:
-        """It survives a panic in an install or an uninstall, and only logs it."""
+        """helm-controller survives a panic in an install or an uninstall, and only logs it."""
         log = self._log.read_text()
         assert "panic" not in log, f"helm-controller has panicked: {log[log.index('panic') :][:1500]}"
         assert self._process.poll() is None, f"helm-controller has stopped: {log[-1500:]}"

@@ -45,13 +45,13 @@ class Nvidia:
         self.cluster.run("helm4", "upgrade", *release, self._chart, *flags)
 
     def discovery_chart(self) -> Path:
-        """The makers' chart of node feature discovery, which NVIDIA's chart holds."""
+        """The upstream chart of node feature discovery, which NVIDIA's chart holds."""
         with tarfile.open(self._chart) as files:
             files.extractall(self.cluster.plane.folder / "chart", filter="data")
         return self.cluster.plane.folder / "chart/gpu-operator/charts/node-feature-discovery"
 
     def forget_verdicts(self) -> None:
-        """Call it while the operator is stopped. `wait_until_ready` then waits until it has judged everything again."""
+        """Call it while the operator is stopped. `wait_until_ready` then waits until it has checked all again."""
         for resource in self._resources():
             self.cluster.patch(resource, {"status": {"state": "notReady"}}, "status")
         for one in self.cluster.all(NODE, labels=keys.UPGRADE_STATE):

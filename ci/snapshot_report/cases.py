@@ -1,4 +1,4 @@
-"""One report over all the cases. What happens alike in many of them is told once."""
+"""One report over all the cases. A change that many cases share is reported once."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward_sandbox.sandbox import start_sandbox
 from tests.chaos.disturbances import undisturbed
-from tests.conftest import Recycler
+from tests.support.recycler import Recycler
 
 _RUNS = "disturbed runs"
 
@@ -19,7 +19,7 @@ def undisturbed_runs():
 def survives(recycler, undisturbed_runs, record_property):
     """Runs a scenario under a disturbance, and asserts that it ends as an undisturbed run does.
 
-    Returns whether the disturbance came to pass, which it does not if the work took fewer writes than it waited for.
+    Returns whether the disturbance happened. It does not if the work ends before the write that triggers it.
     """
 
     def run(kind, disturbance, arguments, sandbox):

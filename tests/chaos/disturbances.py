@@ -1,4 +1,4 @@
-"""The ways to disturb a scenario. Each carries it to its end, and says whether it got to disturb anything.
+"""The ways to disturb a scenario. Each runs the scenario to its end, and returns whether the disturbance happened.
 
 Writes are counted without Leases and Events: dying after an Event leaves the same cluster as dying before it.
 """

@@ -6,11 +6,11 @@ from itertools import count
 import pytest
 
 from tests.chaos import disturbances
-from tests.chaos.ladder import Ladder
+from tests.chaos.escalation import EveryRepairStep
 from tests.chaos.scenarios import Adoption, DriverUpgrade, Recovery, Uninstall
 from tests.chaos.together import Together
 
-CONTROLLER_WORK = (Recovery, Ladder, DriverUpgrade, Together)
+CONTROLLER_WORK = (Recovery, EveryRepairStep, DriverUpgrade, Together)
 SCENARIOS = (*CONTROLLER_WORK, Uninstall, Adoption)
 # Each test takes every fourth write, so that workers can share a scenario.
 _STRIDE = 4
@@ -50,7 +50,7 @@ def test_failing_requests_change_nothing_in_the_end(survives, kind, code):
 
 
 @pytest.mark.parametrize("write", range(1, 60, 10))
-def test_a_node_whose_writes_fail_holds_up_no_other(survives, write):
+def test_a_node_whose_writes_fail_blocks_no_other(survives, write):
     assert survives(Together, disturbances.fail_one_node, write)
 
 

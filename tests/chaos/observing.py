@@ -17,7 +17,7 @@ from tests.support.steward import QUICK
 
 
 def identities(objects):
-    """Within one run, these must stay as they are."""
+    """The UID, deletion state and spec of each object. They must not change during a run."""
     return {(o["kind"], name_of(o)): (o["metadata"]["uid"], is_deleting(o), o.get("spec")) for o in objects if o}
 
 
@@ -44,7 +44,7 @@ def slots(cluster):
     return sorted(slot.node for slot in Ledger(Snapshot.of_cluster(cluster.client), NS).entries(SLOT, Slot).values())
 
 
-class Births:
+class NewPods:
     """Every pod that appears in our namespace, however briefly."""
 
     def __init__(self, cluster):
@@ -53,8 +53,8 @@ class Births:
         self.seen = {}
 
     def by_node(self, label):
-        born = (pod for uid, pod in self.seen.items() if uid not in self.before and label in labels_of(pod))
-        return Counter(pod["spec"].get("nodeName") for pod in born)
+        created = (pod for uid, pod in self.seen.items() if uid not in self.before and label in labels_of(pod))
+        return Counter(pod["spec"].get("nodeName") for pod in created)
 
     def _see(self, key):
         if pod := self.cache.store.get(key, nobody):
@@ -62,8 +62,8 @@ class Births:
 
 
 @contextmanager
-def pod_births(cluster):
-    births = Births(cluster)
-    with following(births.cache):
-        yield births
-    births.seen = births.seen | {pod["metadata"]["uid"]: pod for pod in cluster.all(POD, NS)}
+def new_pods_in(cluster):
+    new_pods = NewPods(cluster)
+    with following(new_pods.cache):
+        yield new_pods
+    new_pods.seen = new_pods.seen | {pod["metadata"]["uid"]: pod for pod in cluster.all(POD, NS)}

@@ -26,7 +26,7 @@ from gpusteward_render.operands import marks
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import intel_slice
 from gpusteward_sandbox.waiting import wait_for
-from tests.chaos.observing import identities, nodes_at_rest, pod_births, resources_at_rest, slots
+from tests.chaos.observing import identities, new_pods_in, nodes_at_rest, resources_at_rest, slots
 from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, controlled, gpu_pod, policy, witnessed
 from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
 from tests.lifecycle.crds.versions import OLDER, crds_at, live_annotations, owners
@@ -36,7 +36,7 @@ from tests.support.steward import Steward
 
 
 class Scenario:
-    # The controller's work has capabilities, and a hook's has none.
+    # The reconcilers that do the work. Empty if a hook does it.
     capabilities = ()
     # A command that does the work, or as much of it as can be done now.
     command = ()
@@ -44,7 +44,7 @@ class Scenario:
     def __init__(self, recycler):
         self.cluster = self.empty_cluster(recycler)
         self.steward = None
-        # Those of a run that is not disturbed.
+        # The writes of a run that is not disturbed.
         self.writes = []
         self.prepare()
         self._survivors = identities(self.survivors())
@@ -62,19 +62,19 @@ class Scenario:
     @contextmanager
     def watched(self):
         """Checks what must hold at every moment, and that nothing is lost."""
-        with witnessed(self.cluster) as nodes, pod_births(self.cluster) as births:
+        with witnessed(self.cluster) as nodes, new_pods_in(self.cluster) as new_pods:
             yield
         assert identities(self.survivors()) == self._survivors, "an object was lost or changed"
-        self.check_history(nodes, births)
+        self.check_history(nodes, new_pods)
 
-    def check_history(self, nodes, births):
+    def check_history(self, nodes, new_pods):
         assert not nodes.cordons
 
 
 class Adoption(Scenario):
     """The pre-upgrade hook brings older CRDs, with objects in them, up to date and hands them to a release."""
 
-    command = ("hook", "pre-upgrade", "--adopt-release", "heir")
+    command = ("hook", "pre-upgrade", "--adopt-release", "successor")
 
     def empty_cluster(self, recycler):
         return recycler.bare()
@@ -89,7 +89,7 @@ class Adoption(Scenario):
         return [*crds, *self.cluster.all(CLUSTER_POLICY), *self.cluster.all(NVIDIA_DRIVER)]
 
     def is_finished(self):
-        return (live_annotations(self.cluster, SCHEMA_VERSION), owners(self.cluster)) == ({__version__}, {"heir"})
+        return (live_annotations(self.cluster, SCHEMA_VERSION), owners(self.cluster)) == ({__version__}, {"successor"})
 
     def outcome(self):
         def managers(crd):
@@ -131,8 +131,8 @@ class Recovery(Scenario):
             "slots": slots(self.cluster),
         }
 
-    def check_history(self, nodes, births):
-        assert births.by_node(PLAN_LABEL) == dict.fromkeys(self._BROKEN, 1), "each GPU is reset exactly once"
+    def check_history(self, nodes, new_pods):
+        assert new_pods.by_node(PLAN_LABEL) == dict.fromkeys(self._BROKEN, 1), "each GPU is reset exactly once"
         assert nodes.cordons == dict.fromkeys(self._BROKEN, 1)
         assert nodes.most_cordoned == 1
 
@@ -167,9 +167,9 @@ class DriverUpgrade(Scenario):
             "slots": slots(self.cluster),
         }
 
-    def check_history(self, nodes, births):
+    def check_history(self, nodes, new_pods):
         once = dict.fromkeys(self.site.names, 1)
-        assert births.by_node(marks.OPERAND) == once, "each driver pod is replaced exactly once"
+        assert new_pods.by_node(marks.OPERAND) == once, "each driver pod is replaced exactly once"
         assert nodes.cordons == once
         assert nodes.most_cordoned == 1
 
@@ -212,7 +212,7 @@ class Uninstall(Scenario):
             "slots": slots(self.cluster),
         }
 
-    def check_history(self, nodes, births):
+    def check_history(self, nodes, new_pods):
         assert nodes.cordons == {"gpu-00": 1}, "only the cordon that it began with"
         (left,) = self.cluster.all(NODE)
         assert (left["spec"], annotations_of(left), labels_of(left)["team"]) == ({}, {}, "research")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.chaos.disturbances import cut_off, fail_one_node, fail_requests, kill, split_brain, stall_watches
-from tests.chaos.ladder import Ladder
+from tests.chaos.escalation import EveryRepairStep
 from tests.chaos.scenarios import Adoption, DriverUpgrade, Recovery, Uninstall
 from tests.chaos.together import Together
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
         pytest.param(Recovery, kill, [9], id="a recovery and a killed controller"),
         pytest.param(Recovery, fail_requests, [None, "selection"], id="a recovery and dropped replies"),
         pytest.param(Recovery, split_brain, [], id="a recovery and three writers"),
-        pytest.param(Ladder, fail_requests, [None, "selection"], id="every rung and dropped replies"),
+        pytest.param(EveryRepairStep, fail_requests, [None, "selection"], id="every repair step and dropped replies"),
         pytest.param(DriverUpgrade, fail_requests, [500, "selection"], id="a driver upgrade and server errors"),
         pytest.param(DriverUpgrade, stall_watches, [8], id="a driver upgrade and stalled watches"),
         pytest.param(Together, fail_one_node, [11], id="all operations and a node whose writes fail"),

@@ -1,4 +1,4 @@
-"""All three operations at once, for both vendors, with mishaps of their own."""
+"""All three operations at once, for both vendors, with failures of their own."""
 
 from gpusteward.disruption.states import RETRY
 from gpusteward.fleet.holds import hold_of, is_cordoned
@@ -18,12 +18,12 @@ from tests.disruption.test_together import PLAN
 from tests.support.objects import NS
 from tests.support.steward import Steward
 
-# The first set-up Job of each hangs. Then one's Job is deleted while its pod lingers, and the other is made anew.
-_LINGERING, _ANEW = "lingering", "anew"
+# The first setup Job of each hangs. Then one's Job is deleted while its pod lingers, and the other is recreated.
+_LINGERING, _RECREATED = "lingering", "recreated"
 
 
 class Together(Scenario):
-    """Four nodes need a set-up. An Intel and an NVIDIA one also need a reset, and the latter a new driver."""
+    """Four nodes need a setup. An Intel and an NVIDIA one also need a reset, and the latter a new driver."""
 
     capabilities = (*CAPABILITIES, "recovery", "nodesetup")
     command = ("reconcile", *capabilities)
@@ -36,9 +36,11 @@ class Together(Scenario):
         with self.steward.running(*CAPABILITIES):
             self.site.build(1, policy())
         self._hanging = {}
-        self._mishaps = self._cause_mishaps()
+        self._failures = self._cause_failures()
         cluster.kubelet.scripts.append(self._fate)
-        cluster.create(node("intel"), intel_slice("intel"), node(_LINGERING), node(_ANEW), gpu_pod("train", "gpu-00"))
+        cluster.create(
+            node("intel"), intel_slice("intel"), node(_LINGERING), node(_RECREATED), gpu_pod("train", "gpu-00")
+        )
         self.fleet.gpus.inject("intel")
         self.fleet.gpus.report_xid("gpu-00", 119)
         self.site.change_driver(version=NEW)
@@ -50,17 +52,17 @@ class Together(Scenario):
 
     def _fate(self, pod):
         name = pod["spec"]["nodeName"]
-        if SETUP_LABEL in labels_of(pod) and name in (_LINGERING, _ANEW):
+        if SETUP_LABEL in labels_of(pod) and name in (_LINGERING, _RECREATED):
             return Fate() if uid_of(self._hanging.setdefault(name, pod)) == uid_of(pod) else None
         return None
 
-    def _cause_mishaps(self):
+    def _cause_failures(self):
         """Yields while it waits."""
         cluster = self.cluster
         while len(self._hanging) < 2:
             yield True
-        cluster.delete(cluster.get(NODE, _ANEW))
-        cluster.create(node(_ANEW))
+        cluster.delete(cluster.get(NODE, _RECREATED))
+        cluster.create(node(_RECREATED))
 
         cluster.kubelet.holds_termination = lambda pod: pod["spec"]["nodeName"] == _LINGERING
         cluster.patch(self._setup(), {"metadata": {"annotations": {RETRY: "1"}}})
@@ -82,7 +84,7 @@ class Together(Scenario):
         return [obj for kind in (CLUSTER_POLICY, RECOVERY_PLAN, NODE_SETUP) for obj in self.cluster.all(kind)]
 
     def are_the_others_finished(self):
-        if next(self._mishaps, False):
+        if next(self._failures, False):
             return False
         others = [found for found in self.cluster.all(NODE) if name_of(found) != self.busiest_node]
         is_set_up = all(packages_on(self.cluster, name_of(found)) and not hold_of(found) for found in others)
@@ -107,8 +109,8 @@ class Together(Scenario):
             "workloads": [name_of(pod) for pod in self.cluster.all(POD, "default")],
         }
 
-    def check_history(self, nodes, births):
-        assert births.by_node(PLAN_LABEL) == {"intel": 1, "gpu-00": 1}, "each GPU is reset exactly once"
-        assert births.by_node(marks.OPERAND) == {"gpu-00": 1}, "the driver pod is replaced exactly once"
-        assert births.by_node(SETUP_LABEL) == {"intel": 1, "gpu-00": 1, _LINGERING: 2, _ANEW: 2}
+    def check_history(self, nodes, new_pods):
+        assert new_pods.by_node(PLAN_LABEL) == {"intel": 1, "gpu-00": 1}, "each GPU is reset exactly once"
+        assert new_pods.by_node(marks.OPERAND) == {"gpu-00": 1}, "the driver pod is replaced exactly once"
+        assert new_pods.by_node(SETUP_LABEL) == {"intel": 1, "gpu-00": 1, _LINGERING: 2, _RECREATED: 2}
         assert not self.site.cordoned()

@@ -41,7 +41,7 @@ def test_without_the_controller_the_cronjobs_pod_labels_a_new_node(cluster):
     wait_for_label(cluster, "gpu")
 
 
-def test_the_cronjob_shuns_a_held_node_and_goes_on_though_a_run_hangs_on_a_dead_one(cluster):
+def test_the_cronjob_avoids_a_held_node_and_goes_on_though_a_run_hangs_on_a_dead_one(cluster):
     def run_by_hand(name):
         cluster.run("kubectl", "create", "job", name, "-n", "locked", f"--from=cronjob/{name_of(cron_job)}")
         pods = wait_for(

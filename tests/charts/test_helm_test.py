@@ -30,7 +30,7 @@ def check(cluster):
     return gpusteward("hook", "test", "--wait-seconds=0", cluster=cluster)
 
 
-def test_it_passes_on_a_working_release_and_only_reads(cluster):
+def test_helm_test_passes_on_a_working_release_and_only_reads(cluster):
     cluster.create(node("system"), gpu_node("gpu"))
     install(cluster, "helm4", {"recoveryPlans": {"gpus": {"vendor": "nvidia"}}})
 
@@ -44,7 +44,7 @@ def test_it_passes_on_a_working_release_and_only_reads(cluster):
 
 
 @pytest.mark.slow
-def test_it_passes_with_the_cronjob_in_place_of_the_controller(cluster):
+def test_helm_test_passes_with_the_cronjob_in_place_of_the_controller(cluster):
     cluster.create(node("system"))
     install(cluster, "helm3", {"controller": {"enabled": False}})
     cluster.run("kubectl", "create", "job", "now", "-n", NS, "--from=cronjob/gpusteward")
@@ -57,7 +57,7 @@ def test_it_passes_with_the_cronjob_in_place_of_the_controller(cluster):
 
 
 @pytest.mark.slow
-def test_it_fails_when_the_controller_cannot_start(cluster):
+def test_helm_test_fails_when_the_controller_cannot_start(cluster):
     cluster.create(node("system"))
     install(cluster, "helm3", {"nodeSelector": {"no": "where"}, "hooks": {"nodeSelector": {}, "deadlineSeconds": 60}})
 
@@ -68,7 +68,7 @@ def test_it_fails_when_the_controller_cannot_start(cluster):
     assert cluster.get(LEASE, "gpusteward", NS) is None
 
 
-def test_each_fault_is_named_and_another_releases_resource_is_not_judged(steward):
+def test_each_fault_is_named_and_another_releases_resource_is_not_checked(steward):
     cluster = steward.cluster
     cluster.create(resource("ClusterPolicy", "main", labels=OURS), resource("ClusterPolicy", "other"))
     assert "ClusterPolicy main has a spec that the controller has not yet seen" in check(cluster).stderr

@@ -206,13 +206,13 @@ class Life:
             return condition_of(cluster.get(NODE_SETUP, "base"), "Complete") or {}
 
         wait_for(
-            lambda: "violates PodSecurity" in summary().get("message", ""), "the set-up to say why it is stuck", 240
+            lambda: "violates PodSecurity" in summary().get("message", ""), "the setup to say why it is stuck", 240
         )
         cluster.patch(home, {"metadata": {"labels": {SECURITY: "privileged"}}})
         # Any change to the Job ends the Job controller's back-off.
         for job in cluster.all(JOB, OPERANDS):
             cluster.patch(job, {"spec": {"activeDeadlineSeconds": 3000}})
-        wait_for(lambda: summary().get("status") == "True", "the set-up", 240)
+        wait_for(lambda: summary().get("status") == "True", "the setup", 240)
 
     def upgrade_the_driver(self):
         self.upgrade(drivers={"default": {"default": True, "version": "590.2"}})

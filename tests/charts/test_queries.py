@@ -1,4 +1,7 @@
-"""The alerts and the dashboard in a real Prometheus, which scrapes made-up samples. No `for` is waited out."""
+"""The alerts and the dashboard in a real Prometheus, which scrapes made-up samples.
+
+No test waits for a rule's `for` duration.
+"""
 
 import itertools
 import json

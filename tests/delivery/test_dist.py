@@ -42,7 +42,7 @@ def assert_dist_holds_one_version(dist):
 
 
 def install(wheel, prefix):
-    """The dependencies are borrowed. A path in a .pth file brings no editable install with it."""
+    """The dependencies come from this environment. A path in a .pth file brings no editable install with it."""
     venv.create(prefix, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", prefix / "bin" / "python"]
     run(*pip, "install", "--no-deps", "--no-index", wheel, cwd=prefix)

@@ -38,7 +38,7 @@ def run(tmp_path):
     return step
 
 
-def test_it_signs_the_image_of_both_architectures_and_both_charts_by_digest(run, tmp_path):
+def test_the_release_signs_the_image_of_both_architectures_and_both_charts_by_digest(run, tmp_path):
     assert (run("image", "push"), run("charts", "push")) == (0, 0)
     outputs = [line.partition("=")[2] for line in (tmp_path / "output").read_text().splitlines()]
     assert run("sign", "sign", REFERENCES=" ".join(outputs)) == 0
@@ -52,11 +52,11 @@ def test_it_signs_the_image_of_both_architectures_and_both_charts_by_digest(run,
 
 
 @pytest.mark.parametrize("helm", ["exit 1", "echo Pushed"])
-def test_a_push_with_no_digest_stops_it(run, helm):
+def test_a_push_with_no_digest_stops_the_release(run, helm):
     assert run("charts", "push", {"helm": helm}) != 0
 
 
-def test_a_tag_of_another_version_stops_it(run, tmp_path):
+def test_a_tag_of_another_version_stops_the_release(run, tmp_path):
     (tmp_path / "dist").mkdir()
     (tmp_path / "dist" / "gpusteward-1.2.3.tgz").touch()
     assert (run("dist", "version"), run("dist", "version", GITHUB_REF_NAME="v1.2.4")) == (0, 1)

@@ -78,7 +78,7 @@ def test_the_risks_come_first_and_the_worst_of_them_leads(repo):
     assert "@@ spec.template.spec.containers[main].image @@\n- agent:1\n+ agent:2\n" in report
 
 
-def test_a_change_that_many_cases_repeat_is_told_once(repo):
+def test_a_change_that_many_cases_repeat_is_reported_once(repo):
     def write(image, **extra):
         repo.case("default", daemon_set(image=image))
         repo.case("inherits", config_map(), base="default")
@@ -103,7 +103,7 @@ def test_a_file_that_goes_because_it_now_equals_the_base_is_a_change_and_no_remo
     assert 'In `chart/other`.\n\n```diff\n@@ data.a @@\n- "2"\n+ "1"\n```' in repo.report()
 
 
-def test_an_object_that_a_case_now_goes_without_is_removed(repo):
+def test_an_object_that_a_case_no_longer_has_is_removed(repo):
     repo.case("default", daemon_set())
     repo.case("middle", config_map(), base="default")
     repo.case("leaf", base="middle")
@@ -182,7 +182,7 @@ def test_a_real_case_is_read_back_as_it_was_rendered(monkeypatch):
     assert read_work_tree()[case].objects == rendered(case).objects
 
 
-def test_a_list_item_that_all_cases_gain_is_told_once_though_one_gains_more(repo):
+def test_a_list_item_that_all_cases_gain_is_reported_once_though_one_gains_more(repo):
     repo.case("default", daemon_set(tolerations=["a"]))
     repo.case("other", config_map(), base="default")
     repo.commit()
@@ -192,7 +192,7 @@ def test_a_list_item_that_all_cases_gain_is_told_once_though_one_gains_more(repo
     assert report.count('+ "b"') == report.count('+ "c"') == 1
 
 
-def test_a_weaker_guard_a_lost_hook_and_bolder_defaults_are_the_first_risks(repo):
+def test_a_weaker_guard_a_lost_hook_and_more_disruptive_defaults_are_the_first_risks(repo):
     cases = ("crds/crds-chart", "main_chart/default", "defaults/resources")
     objects = {name: obj for case in cases for name, obj in rendered(case).objects.items() if "Custom" not in name}
     repo.case("default", *objects.values(), daemon_set(), role("get"))

@@ -15,7 +15,7 @@ class HelmRefused(Exception):
 
 
 def template_text(values=None, chart=None, release="gpusteward", namespace=NS, helm="helm4", flags=(), offline=False):
-    """Unless `offline`, as for a cluster, which has Jobs."""
+    """Renders as for a cluster, whose API has Jobs. With `offline`, renders as a plain `helm template` does."""
     flags = flags if offline else (*flags, "--api-versions=batch/v1/Job")
     return _template(json.dumps(values or {}), str(chart or main_chart()), release, namespace, helm, tuple(flags))
 

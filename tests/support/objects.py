@@ -38,7 +38,7 @@ def pod(name, node=None, namespace="default", labels=None, **spec):
 
 
 def vendor_file(name, folder="vendor"):
-    """A file of NVIDIA, Flux or Argo CD. They are not ours to ship, so without them the test is skipped."""
+    """A file of NVIDIA, Flux or Argo CD. The repository does not include them, so without them the test is skipped."""
     path = Path(__file__).resolve().parents[3] / "shared" / "data" / folder / name
     if not path.exists():
         pytest.skip(f"the third-party file {name} is not beside this checkout")

@@ -19,7 +19,7 @@ QUICK = Timing(absent_api_poll=0.3, first_retry=0.05, longest_retry=0.5, forbidd
 
 class Steward:
     def __init__(self, cluster, values=None, settings=None):
-        """`values` and `settings` must agree. By default both reach for workloads in every namespace."""
+        """`values` and `settings` must agree. By default both cover workloads in every namespace."""
         self.cluster = cluster
         self.settings = settings or Settings()
         access = [

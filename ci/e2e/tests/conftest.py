@@ -35,7 +35,7 @@ def cluster(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """The node is gone by the time anyone reads a failure, so the report holds what they would have asked it."""
+    """The node is gone by the time anyone reads a failure, so the report includes its state and its logs."""
     report = yield
     if report.failed and (cluster := item.config.stash.get(_CLUSTER, None)):
         questions: list[tuple[str, ...]] = [("get", "nodes,gpusteward", "--all-namespaces", "--output=wide")]

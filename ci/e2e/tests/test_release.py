@@ -88,7 +88,7 @@ def working_controller(cluster: Cluster) -> Obj:
     [pod] = wait_for(lambda: pods if len(pods := cluster.pods("controller")) == 1 else None, "one controller")
     wait_for(lambda: any(holder.startswith(name_of(pod)) for holder in lease_holders(cluster)), "it to lead")
     cluster.label_node({keys.PRESENT: None})
-    wait_for(lambda: keys.PRESENT in labels_of(cluster.get(NODE, cluster.node)), "the controller to mend a label")
+    wait_for(lambda: keys.PRESENT in labels_of(cluster.get(NODE, cluster.node)), "the controller to restore a label")
     pod = cluster.get(POD, name_of(pod), NS)
     assert [status["restartCount"] for status in pod["status"]["containerStatuses"]] == [0]
     return pod

@@ -58,7 +58,7 @@ def recorded_by(cluster: Cluster, job: str) -> Obj:
     return record
 
 
-def test_an_approved_reset_drains_the_node_runs_once_and_gives_the_node_back(cluster: Cluster) -> None:
+def test_an_approved_reset_drains_the_node_runs_once_and_uncordons_the_node(cluster: Cluster) -> None:
     def event_in(state: str) -> Obj:
         def find() -> Obj | None:
             events = dig(cluster.get(RECOVERY_PLAN, "e2e"), "status", "events", default=())
@@ -101,7 +101,7 @@ def test_an_approved_reset_drains_the_node_runs_once_and_gives_the_node_back(clu
 
 
 def log_of_a_pod(cluster: Cluster, name: str, spec: Obj) -> str:
-    """Runs it to its end."""
+    """Runs the pod to its end, and returns its log."""
     made = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": PRIVILEGED_NS}, "spec": spec}
     cluster.client.create(made)
     wait_for(lambda: cluster.get(POD, name, PRIVILEGED_NS)["status"]["phase"] == "Succeeded", f"the pod {name}")
@@ -222,7 +222,7 @@ def test_the_run_and_why_say_what_a_pod_is_stuck_on(cluster: Cluster, name: str,
     def explains(text: str) -> bool:
         return all(word in text for word in ("WorkloadPodsNotReady", *words))
 
-    # The kubelet goes back and forth between ErrImagePull and ImagePullBackOff, so each is asked until it agrees.
+    # The kubelet goes back and forth between ErrImagePull and ImagePullBackOff, so each check waits for the reason.
     wait_for(lambda: explains(str(condition_of(cluster.get(WORKLOAD_RUN, name, NS), "InProgress"))), "the run")
     answer = wait_for(lambda: a if explains((a := cluster.gpusteward("why", f"job/{name}")).stdout) else None, "why")
     assert answer.returncode == 1

@@ -102,7 +102,7 @@ def failed(flux: Flux, release: Obj, hook: str = "pre-upgrade") -> Iterator[None
 
 
 def statuses(flux: Flux, namespace: str = NS) -> list[str]:
-    """Of Helm's records of the main chart, oldest first."""
+    """The statuses of Helm's records of the main chart, oldest first."""
     records = map(labels_of, flux.cluster.all(SECRET, namespace, f"owner=helm,name={MAIN}"))
     return [labels["status"] for labels in sorted(records, key=lambda labels: int(labels["version"]))]
 

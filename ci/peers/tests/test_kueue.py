@@ -5,9 +5,9 @@ import pytest
 from gpusteward_sandbox.sandbox import start_sandbox
 from peers.kueue import real_kueue
 from peers.programs import peer_file
-from tests.conftest import Recycler
 from tests.disruption import beside_kueue
 from tests.disruption.operations import Operations
+from tests.support.recycler import Recycler
 from tests.support.steward import Steward
 
 

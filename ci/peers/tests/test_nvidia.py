@@ -89,7 +89,7 @@ def undo_with_no_restart(nvidia: Nvidia) -> None:
 
 
 @BOTH_KINDS_OF_DRIVER
-def test_a_cluster_is_taken_over_handed_back_taken_again_and_finished(has_pools: bool) -> None:
+def test_a_cluster_is_migrated_the_migration_undone_and_then_repeated_and_finished(has_pools: bool) -> None:
     with under_nvidia(f"--set=driver.nvidiaDriverCRD.enabled={json.dumps(has_pools)}") as nvidia:
         cluster = nvidia.cluster
         install_beside(cluster, has_pools)

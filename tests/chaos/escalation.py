@@ -1,4 +1,4 @@
-"""Every rung, under a quarantine."""
+"""Every repair step, under a quarantine."""
 
 from gpusteward.controllers.recovery.detection.manual_faults import Report, reporting
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, POD
@@ -14,7 +14,7 @@ from tests.controllers.recovery.stage import standing
 from tests.support.objects import pod
 from tests.support.steward import Steward
 
-_RUNGS = {
+_REPAIR_STEPS = {
     "quarantine": {"enable": True, "maxNodes": 3},
     "reboot": {"enable": True},
     "powerCycle": {"image": "example.invalid/bmc:1"},
@@ -22,7 +22,7 @@ _RUNGS = {
 }
 
 
-class Ladder(Scenario):
+class EveryRepairStep(Scenario):
     """The reset of `a` fails and its reboot helps. `b` is reported for a power cycle, and `c` for a replacement."""
 
     capabilities = ("recovery",)
@@ -38,7 +38,7 @@ class Ladder(Scenario):
                 self.cluster.create(node(name)), reporting(Report(plan="plan", reason="x", remedy=remedy))
             )
         self._replaced = uid_of(made)
-        self.fleet.intel("a", approvals=standing(None, "power-cycle", "replace"), **_RUNGS)
+        self.fleet.intel("a", approvals=standing(None, "power-cycle", "replace"), **_REPAIR_STEPS)
         self.fleet.gpus.let_resets("a", gpus.FAIL)
 
     def survivors(self):
@@ -56,6 +56,6 @@ class Ladder(Scenario):
 
         return {"nodes": nodes_at_rest(self.cluster), "history": [on_record(name) for name in "ab"]}
 
-    def check_history(self, nodes, births):
+    def check_history(self, nodes, new_pods):
         assert sorted(self.machines.done) == [("a", "reboot"), ("b", "power-cycle"), ("c", "replace")], "each once"
         assert nodes.cordons == dict.fromkeys("abc", 1)
