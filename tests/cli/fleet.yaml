@@ -1,4 +1,4 @@
-# A small fleet that gives every capability something to read.
+# A small fleet that gives every controller something to read.
 apiVersion: gpusteward.dev/v1alpha1
 kind: ClusterPolicy
 metadata:

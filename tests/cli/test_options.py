@@ -1,4 +1,4 @@
-"""The options that aim a command at a cluster."""
+"""The options that select the cluster and the namespace."""
 
 import click
 import pytest
@@ -34,7 +34,7 @@ def test_kubeconfig_completes_to_files():
 
 
 def test_every_number_has_an_upper_bound():
-    """A huge one overflows as soon as it meets a clock."""
+    """A huge number overflows when it is added to a time."""
     options = [(context.command_path, p) for context in cli_reference.contexts() for p in context.command.params]
     numbers = [(command, p) for command, p in options if isinstance(p.type, click.types.IntParamType)]
     assert len(numbers) > 10

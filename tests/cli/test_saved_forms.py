@@ -62,7 +62,7 @@ def expected(command):
     return result.stdout
 
 
-def test_the_sample_is_read_rightly():
+def test_the_sample_is_read_correctly():
     [node] = json.loads(expected("plan"))["nodes"]
     assert node["labels"]["nvidia.com/gpu.deploy.driver"] == "true"
     assert node["annotations"]["nvidia.com/note"] == "Größe 😀"

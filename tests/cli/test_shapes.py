@@ -1,4 +1,4 @@
-"""A dump with a wrongly shaped object gets one message, and one with a field missing is read as far as it goes."""
+"""A dump with a wrongly shaped object gets one message, and one with a field missing is still read."""
 
 import json
 from copy import deepcopy

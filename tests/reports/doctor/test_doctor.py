@@ -5,19 +5,24 @@ import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from gpusteward.cli.capabilities import reconcilers_for
+from gpusteward.runtime.engine.actions import Patch
+from gpusteward.runtime.engine.preview import preview
+from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, NAMESPACE, NODE
-from gpusteward.runtime.kube.objects import dig
+from gpusteward.runtime.kube.objects import dig, labels_of
 from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.sandbox import start_sandbox
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.operands.builders import only
-from tests.lifecycle.crds.widgets import chart_of
 from tests.lifecycle.install.company import ENFORCE, QUOTA, add_quota, require_label, webhook
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, pod
@@ -36,6 +41,13 @@ def fails(cluster, check, *flags, **options):
     problems = wait_for(lambda: examine(cluster, *flags, **options), f"a problem with {check}")
     assert {problem["check"] for problem in problems} == {check}, problems
     return problems[0]
+
+
+def problem_with(cluster, check):
+    """For a cause that other checks may report too."""
+    return wait_for(
+        lambda: [found for found in examine(cluster) if found["check"] == check], f"a problem with {check}"
+    )[0]
 
 
 def passes(cluster, *flags, **options):
@@ -64,6 +76,13 @@ def flags_of(problem):
     return flags
 
 
+def status_after_the_grace_period(cluster):
+    """What the controller will write, without the wait until it calls a pod stuck."""
+    later = datetime.now(UTC) + timedelta(minutes=10)
+    decision = preview(reconcilers_for(["operands"], Settings()), Snapshot.of_cluster(cluster.client), later)
+    return str([action.changes.get("status") for action in decision.actions if isinstance(action, Patch)])
+
+
 @pytest.fixture
 def fresh(cluster):
     cluster.create(node("system"), gpu_node("gpu"))
@@ -71,17 +90,27 @@ def fresh(cluster):
 
 
 @pytest.fixture
-def installed(bare):
-    bare.create(node("system"), gpu_node("gpu"))
-    # With a plan, the trials include a repair's pod, which meets the CRDs chart's guard.
-    values = {"clusterPolicy": {"spec": only("devicePlugin")}, "recoveryPlans": {"nvidia": {"vendor": "nvidia"}}}
-    result = gpusteward("install", "-f", "-", stdin=dump_yaml(values), cluster=bare)
-    assert result.exit_code == 0, result.output
-    passes(bare)
-    return bare
+def like_gke(tmp_path):
+    """A cluster that admits critical pods only where a ResourceQuota covers them."""
+    critical = ["system-node-critical", "system-cluster-critical"]
+    scope = {"scopeName": "PriorityClass", "operator": "In", "values": critical}
+    limited = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "ResourceQuotaConfiguration",
+        "limitedResources": [{"resource": "pods", "matchScopes": [scope]}],
+    }
+    config = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "AdmissionConfiguration",
+        "plugins": [{"name": "ResourceQuota", "configuration": limited}],
+    }
+    (tmp_path / "admission.yaml").write_text(dump_yaml(config))
+    with start_sandbox(api_flags=[f"--admission-control-config-file={tmp_path / 'admission.yaml'}"]) as cluster:
+        cluster.create(node("system"), gpu_node("gpu"))
+        yield cluster
 
 
-def test_a_sound_cluster_passes_and_nothing_is_written(fresh):
+def test_a_healthy_cluster_passes_and_nothing_is_written(fresh):
     assert (examine(fresh), fresh.writes()) == ([], [])
 
 
@@ -180,78 +209,38 @@ def test_another_stack(fresh):
 
 
 @pytest.mark.slow
-def test_an_ailing_install(installed, tmp_path):
-    cluster = installed
-    cluster.patch(
-        cluster.get(CRD, "nodesetups.gpusteward.dev"),
-        {"metadata": {"annotations": {"gpusteward.dev/unguarded": "true"}}},
-    )
-    cluster.delete(cluster.get(CRD, "nodesetups.gpusteward.dev"))
-    follow(cluster, fails(cluster, "versions"))
+def test_the_printed_fixes_repair_an_installed_release(like_gke):
+    """All in one test, since each run of `install` takes many seconds."""
+    cluster = like_gke
+    # With a plan, the dry runs include a repair's pod, which meets the CRDs chart's guard.
+    values = {"clusterPolicy": {"spec": only("devicePlugin")}, "recoveryPlans": {"nvidia": {"vendor": "nvidia"}}}
+    result = gpusteward("install", "-f", "-", stdin=dump_yaml(values), cluster=cluster)
+    assert result.exit_code == 0, result.output
+    wait_for(lambda: "resourceQuota.enabled=true" in status_after_the_grace_period(cluster), "the advice in the status")
+    follow(cluster, problem_with(cluster, "quotas"))
+    passes(cluster)
+    wait_for(lambda: dig(cluster.get(CLUSTER_POLICY, "cluster-policy"), "status", "pods") == "1/1", "the pod", 180)
+
+    crd = cluster.get(CRD, "nodesetups.gpusteward.dev")
+    cluster.delete(cluster.patch(crd, {"metadata": {"annotations": {"gpusteward.dev/unguarded": "true"}}}))
+    missing_crd = fails(cluster, "versions")
+    cluster.run("kubectl", "delete", "rolebinding", "gpusteward", "-n", NS)
+    for command in dict.fromkeys((missing_crd["command"], problem_with(cluster, "rights")["command"])):
+        follow(cluster, {"command": command})
     passes(cluster)
 
-    cluster.run("kubectl", "delete", "rolebinding", "gpusteward", "-n", NS)
-    problems = wait_for(lambda: [problem for problem in examine(cluster) if problem["check"] == "rights"])
-    follow(cluster, problems[0])
-    passes(cluster)
+    labels = labels_of(cluster.get(NODE, "gpu")), labels_of(cluster.get(NODE, "system"))
+    for name, had in zip(("gpu", "system"), labels, strict=True):
+        removal = {key: None for key in had if key.startswith("feature.")}
+        cluster.patch(cluster.get(NODE, name), {"metadata": {"labels": removal}})
+    assert flags_of(fails(cluster, "discovery"))[0] == "--nfd-chart"
+    # What the workers of that chart would do.
+    for name, had in zip(("gpu", "system"), labels, strict=True):
+        cluster.patch(cluster.get(NODE, name), {"metadata": {"labels": had}})
 
     cluster.run("kubectl", "scale", "deployment", "gpusteward", "-n", NS, "--replicas=0")
     follow(cluster, fails(cluster, "release"))
     passes(cluster)
-
-    kept = {found["metadata"]["name"]: found["metadata"]["labels"] for found in cluster.all(NODE)}
-    for name, labels in kept.items():
-        cluster.patch(
-            cluster.get(NODE, name),
-            {"metadata": {"labels": {key: None for key in labels if key.startswith("feature.")}}},
-        )
-    problem = fails(cluster, "discovery")
-    assert flags_of(problem)[0] == "--nfd-chart"
-    follow(cluster, {"command": f"gpusteward install --nfd-chart {chart_of(tmp_path)}"})
-    # What its workers would do.
-    for name, labels in kept.items():
-        cluster.patch(cluster.get(NODE, name), {"metadata": {"labels": labels}})
-    passes(cluster)
-
-
-@pytest.mark.slow
-def test_a_cluster_that_wants_a_quota_for_critical_pods_as_gke_does(tmp_path):
-    scope = {
-        "scopeName": "PriorityClass",
-        "operator": "In",
-        "values": ["system-node-critical", "system-cluster-critical"],
-    }
-    limited = {
-        "apiVersion": "apiserver.config.k8s.io/v1",
-        "kind": "ResourceQuotaConfiguration",
-        "limitedResources": [{"resource": "pods", "matchScopes": [scope]}],
-    }
-    config = {
-        "apiVersion": "apiserver.config.k8s.io/v1",
-        "kind": "AdmissionConfiguration",
-        "plugins": [{"name": "ResourceQuota", "configuration": limited}],
-    }
-    (tmp_path / "admission.yaml").write_text(dump_yaml(config))
-    with start_sandbox(api_flags=[f"--admission-control-config-file={tmp_path / 'admission.yaml'}"]) as cluster:
-        cluster.create(node("system"), gpu_node("gpu"))
-        assert (
-            gpusteward(
-                "install",
-                "-f",
-                "-",
-                stdin=dump_yaml({"clusterPolicy": {"spec": only("devicePlugin")}}),
-                cluster=cluster,
-            ).exit_code
-            == 0
-        )
-        wait_for(
-            lambda: "resourceQuota.enabled=true" in str(cluster.get(CLUSTER_POLICY, "cluster-policy")["status"]),
-            "the stuck message",
-            180,
-        )
-        follow(cluster, fails(cluster, "quotas"))
-        passes(cluster)
-        wait_for(lambda: dig(cluster.get(CLUSTER_POLICY, "cluster-policy"), "status", "pods") == "1/1", "the pod", 180)
 
 
 def test_a_bundle_holds_no_secret_and_is_a_dump(fresh, steward, tmp_path):

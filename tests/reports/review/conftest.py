@@ -9,7 +9,7 @@ from gpusteward_sandbox.tools import tool
 from tests.support.cli import gpusteward
 
 
-class Desk:
+class Workspace:
     """Runs the commands with Helm and no cluster, unless one is given. A side that is no path is written to a file."""
 
     def __init__(self, folder):
@@ -45,5 +45,5 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+def workspace(tmp_path):
+    return Workspace(tmp_path)

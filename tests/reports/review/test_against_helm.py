@@ -1,7 +1,6 @@
-"""What `diff --cluster` foretells, held against a real `helm upgrade` with the reconcilers running."""
+"""The forecast of `diff --cluster`, compared with a real `helm upgrade` with the reconcilers running."""
 
 import json
-import random
 
 import pytest
 
@@ -45,14 +44,14 @@ CHANGES = {
     "a driver that keeps its modules": {"drivers": {"b": {"annotations": {"a": "b"}}}},
     "module parameters": {"drivers": {"a": {"kernelModuleType": "open"}}},
     "an operand's image": {"clusterPolicy": {"spec": {"gfd": {"version": "v9"}}}},
-    "an operand that comes": {"clusterPolicy": {"spec": {"dcgm": {"enabled": True}}}},
-    "an operand that goes": {"clusterPolicy": {"spec": {"gfd": {"enabled": False}}}},
-    "a set-up that drains": {
+    "an added operand": {"clusterPolicy": {"spec": {"dcgm": {"enabled": True}}}},
+    "a removed operand": {"clusterPolicy": {"spec": {"gfd": {"enabled": False}}}},
+    "a setup that drains": {
         "nodeSetups": {
             "s": {"nodeSelector": {"rack": "2"}, "maxUnavailable": 3, "packages": [package(), package("b", drain=True)]}
         }
     },
-    "a set-up that does not": {"nodeSetups": {"t": {"maxUnavailable": 6, "packages": [package("c")]}}},
+    "a setup that does not": {"nodeSetups": {"t": {"maxUnavailable": 6, "packages": [package("c")]}}},
     "a standing approval": {
         "recoveryPlans": {"nv": {"approvals": [{"id": "all", "selector": {}, "persistent": True}]}}
     },
@@ -145,64 +144,57 @@ class Fleet:
         return [merged(obj, {"metadata": {"managedFields": None}}) for kind in dumped for obj in self.cluster.all(kind)]
 
 
-def drawn(seed):
-    """Sets of changes to the base. From one to the next, those that are left out are undone."""
-    dice = random.Random(seed)
-    return [dice.sample(sorted(CHANGES), 3) for _ in range(3)]
+# Each round is the base with these changes, so it also undoes those of the round before.
+ROUNDS = [
+    ["a new driver", "a removed operand", "a standing approval", "a setup that drains"],
+    ["a new driver that does not roll", "an operand's image", "an added operand", "a setup that does not"],
+    ["module parameters", "the controller"],
+    ["a driver that keeps its modules"],
+]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "rounds",
-    [
-        pytest.param(
-            [["a new driver", "an operand that goes", "a standing approval", "a set-up that drains"]], id="some"
-        ),
-        pytest.param([["a new driver that does not roll"], [], ["a driver that keeps its modules"]], id="and back"),
-        *(pytest.param(drawn(seed), id=f"seed {seed}") for seed in range(2)),
-    ],
-)
-def test_the_objects_and_nodes_that_it_names_are_those_that_the_upgrade_changes_and_drains(cluster, desk, rounds):
+def test_the_objects_and_nodes_that_it_names_are_those_that_the_upgrade_changes_and_drains(cluster, workspace):
+    assert sorted(name for names in ROUNDS for name in names) == sorted(CHANGES)
     fleet, old = Fleet(cluster), BASE
     fleet.upgrade(old)
-    for names in rounds:
+    check_that_plan_and_a_dry_run_of_install_show_the_same(fleet, workspace)
+    for names in ROUNDS:
         new = BASE
         for name in names:
             new = merged(new, CHANGES[name])
         fleet.give_work()
         objects, workloads = fleet.objects(), fleet.workloads()
         cluster.forget_requests()
-        report = desk.report(old, new, "--cluster", cluster=cluster)
+        report = workspace.report(old, new, "--cluster", cluster=cluster)
         assert {r["verb"] for r in cluster.requests() if r["userAgent"].startswith("gpusteward/")} <= {"get", "list"}
-        from_a_dump = desk.report(old, new, "-f", desk.file(json.dumps(fleet.dump())))
+        from_a_dump = workspace.report(old, new, "-f", workspace.file(json.dumps(fleet.dump())))
 
         fleet.upgrade(new)
 
         after, evicted = fleet.objects(), {name: on for name, on in workloads.items() if name not in fleet.workloads()}
         changed = {key for key in objects | after if objects.get(key) != after.get(key)}
         drained = {name: sorted(pod for pod, on in evicted.items() if on == name) for name in evicted.values()}
-        for foretold in (report, from_a_dump):
+        for forecast in (report, from_a_dump):
             assert {
-                address({"apiVersion": "v1", "kind": c["kind"], "metadata": c}) for c in foretold["changes"]
+                address({"apiVersion": "v1", "kind": c["kind"], "metadata": c}) for c in forecast["changes"]
             } == changed, names
-            assert {found["name"]: found["pods"] for found in foretold["nodes"]} == drained, names
+            assert {found["name"]: found["pods"] for found in forecast["nodes"]} == drained, names
         old = new
 
 
-@pytest.mark.slow
-def test_plan_and_a_dry_run_of_install_show_the_change_the_nodes_and_the_pods(cluster, desk):
-    fleet = Fleet(cluster)
-    fleet.upgrade(BASE)
+def check_that_plan_and_a_dry_run_of_install_show_the_same(fleet, workspace):
+    cluster = fleet.cluster
     fleet.give_work()
     cluster.forget_requests()
-    new = desk.file(merged(BASE, CHANGES["a new driver"]))
+    new = workspace.file(merged(BASE, CHANGES["a new driver"]))
 
-    plan = desk.run("plan", "operands", "-f", new, cluster=cluster).stdout
-    dry_run = desk.run("install", "--dry-run", "-f", new, cluster=cluster).stdout
+    plan = workspace.run("plan", "operands", "-f", new, cluster=cluster).stdout
+    dry_run = workspace.run("install", "--dry-run", "-f", new, cluster=cluster).stdout
 
     assert "590.2" in plan and "UpToDate" not in plan
     assert "drain Node a1, for the driver upgrade of NVIDIADriver a: evicts default/train-a1\n" in plan
-    assert desk.diff(BASE, new, "--cluster", cluster=cluster).stdout in dry_run
+    assert workspace.diff(BASE, new, "--cluster", cluster=cluster).stdout in dry_run
     assert (
         "New driver: NVIDIADriver a" in dry_run
         and "a2, for the driver upgrade of NVIDIADriver a: evicts default/train-a2" in dry_run

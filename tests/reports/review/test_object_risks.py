@@ -43,7 +43,7 @@ def test_only_a_permission_that_was_not_covered_is_wider(old, new, gained):
     assert risks(old, new) == [f"Wider RBAC: {detail}" for detail in gained]
 
 
-def test_a_binding_to_another_role_is_wider_and_cannot_be_made_in_place():
+def test_a_binding_to_another_role_is_wider_and_cannot_be_updated_in_place():
     old = {
         "kind": "RoleBinding",
         "metadata": {"name": "b"},
@@ -80,7 +80,7 @@ def secured(**context):
         (None, {"kind": "CronJob", "spec": {"jobTemplate": workload(hostPID=True)}}, ["the pod has hostPID"]),
     ],
 )
-def test_a_privilege_gained_or_a_restraint_lost_is_named(old, new, gained):
+def test_a_privilege_gained_or_a_restriction_lost_is_named(old, new, gained):
     assert [fact for risk in risks_of_granting("it", old, new) for fact in risk.facts] == gained
 
 

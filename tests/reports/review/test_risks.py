@@ -71,12 +71,12 @@ def risks(old, new):
         ("ClusterPolicy", {"gfd": {"version": "v9"}}, "RESTART", "gpu-feature-discovery gets a new pod template"),
         ("ClusterPolicy", {"gfd": {"enabled": False}}, "REMOVAL", "gpu-feature-discovery is removed"),
         ("ClusterPolicy", {"driver": {"enabled": False}}, "REMOVAL", "once no job uses the GPUs"),
-        ("ClusterPolicy", {"takeOverNodes": True}, "SAFEGUARD", "nodes that another serves"),
+        ("ClusterPolicy", {"takeOverNodes": True}, "SAFEGUARD", "nodes that another stack serves"),
         (
             "ClusterPolicy",
             {"driver": {"upgradePolicy": {"autoUpgrade": True}}},
             "SAFEGUARD",
-            "drained and upgraded unasked",
+            "drained and upgraded automatically",
         ),
         ("ClusterPolicy", {"daemonsets": {"rollingUpdate": {"maxUnavailable": "100%"}}}, "LIMIT", "from 1 to 100%"),
         ("NVIDIADriver", {"upgradePolicy": {"maxParallelUpgrades": 0}}, "LIMIT", "from 1 to 0, which is no limit"),
@@ -84,7 +84,7 @@ def risks(old, new):
         ("NVIDIADriver", {"upgradePolicy": {"waitForCompletion": None}}, "SAFEGUARD", "pods that it waited for"),
         ("NVIDIADriver", {"upgradePolicy": {"waitForCompletion": {"timeoutSeconds": 9}}}, "SAFEGUARD", "less time"),
         ("NVIDIADriver", {"upgradePolicy": {"podDeletion": {"deleteEmptyDir": True}}}, "SAFEGUARD", "emptyDir is lost"),
-        ("NVIDIADriver", {"nodeSelector": {"pool": "b"}}, "SAFEGUARD", "takes in other nodes"),
+        ("NVIDIADriver", {"nodeSelector": {"pool": "b"}}, "SAFEGUARD", "selects other nodes"),
         (
             "GPURecoveryPlan",
             {"approvals": [STANDING | {"selector": {}}]},
@@ -104,7 +104,7 @@ def risks(old, new):
         ("GPURecoveryPlan", {"breaker": {"enable": False}}, "SAFEGUARD", "much of the fleet"),
         ("GPURecoveryPlan", {"powerCycle": {"image": "example.invalid/bmc:1"}}, "SAFEGUARD", "switched off"),
         ("GPURecoveryPlan", {"replace": {"image": "example.invalid/cloud:1"}}, "SAFEGUARD", "lose their disks"),
-        ("GPURecoveryPlan", {"quarantine": {"enable": True}}, "SAFEGUARD", "cordoned unasked"),
+        ("GPURecoveryPlan", {"quarantine": {"enable": True}}, "SAFEGUARD", "cordoned automatically"),
         ("GPURecoveryPlan", {"remedies": [{"ignore": True}]}, "SAFEGUARD", "other remedies, or none"),
         ("GPURecoveryPlan", {"attemptCap": {"periodSeconds": 60}}, "LIMIT", "from 86400 to 60"),
         ("NodeSetup", {"maxUnavailable": 3}, "LIMIT", "from 10% to 3"),
@@ -140,7 +140,7 @@ def test_a_more_careful_spec_is_a_change_and_no_risk(kind, change):
 
 
 @pytest.mark.parametrize("kind", BASES)
-def test_a_resource_that_goes_is_a_risk(kind):
+def test_a_deleted_resource_is_a_risk(kind):
     assert any(
         line.startswith(f"REMOVAL: {kind} x is deleted")
         for line in risks(rendering(resource(kind, "x", BASES[kind])), rendering())
@@ -157,7 +157,7 @@ def test_a_default_or_an_amount_that_is_written_another_way_is_no_change():
     assert not compare(*(rendering(resource("NVIDIADriver", "x", spec)) for spec in (old, new)))
 
 
-def test_to_name_the_default_driver_moves_a_fleet_that_has_an_earlier_one():
+def test_pinning_the_default_driver_upgrades_a_fleet_that_runs_an_earlier_default():
     old = rendering(resource("NVIDIADriver", "x"))
     (found,) = risks(old, rendering(resource("NVIDIADriver", "x", {"version": old.specs["NVIDIADriver x"]["version"]})))
     assert "If its nodes still run an earlier default, it rolls by itself" in found
@@ -168,7 +168,7 @@ def test_a_newer_default_is_named_and_moves_no_running_driver():
     earlier = rendering(resource("NVIDIADriver", "x", {"version": "570.1", "upgradePolicy": {"autoUpgrade": False}}))
     found = risks(replace(earlier, given=new.given), new)
     assert [line.partition(":")[0] for line in found] == ["SAFEGUARD", "DEFAULT", "DEFAULT"]
-    assert "A cluster keeps its own until the spec changes" in found[1]
+    assert "Clusters keep their driver until the spec changes" in found[1]
     assert "upgradePolicy.autoUpgrade from false to true; version from 570.1 to" in found[2]
 
 
@@ -191,5 +191,5 @@ def test_a_weaker_guard_is_the_first_risk(case, words):
 def test_a_reboot_is_a_risk_in_itself_and_for_what_its_job_may_do():
     base = BASES["GPURecoveryPlan"]
     specs = (base, base | {"reboot": {"enable": True}})
-    told = str(compare(*(rendering(resource("GPURecoveryPlan", "x", spec)) for spec in specs)).risks)
-    assert "nodes may be rebooted" in told and "hostPID" in told
+    found = str(compare(*(rendering(resource("GPURecoveryPlan", "x", spec)) for spec in specs)).risks)
+    assert "nodes may be rebooted" in found and "hostPID" in found

@@ -13,9 +13,9 @@ from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.lifecycle.crds.chart import kube_version_flag
 from gpusteward.lifecycle.release_settings import controller_in
 from gpusteward.reports.doctor.bundle import bundle_of
-from gpusteward.reports.doctor.context import Patient, Result, State, as_installed
+from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState, as_installed
 from gpusteward.reports.doctor.installation import is_too_old
-from gpusteward.reports.doctor.runner import examine
+from gpusteward.reports.doctor.runner import run_checks
 from gpusteward.reports.review.masking.mask import Mask
 from gpusteward.reports.review.masking.names import HIDDEN
 from gpusteward.reports.review.rendering import Assumptions, Rendering
@@ -82,9 +82,9 @@ def command(
             rendering = render_files(documents, assumptions, flags)
         except Problem as error:
             warn(mask.message(f"no pod is tested with a dry run: {error}"))
-    patient = Patient(target.client, target.helm, view, rendering, controller, datetime.now(UTC))
+    context = CheckContext(target.client, target.helm, view, rendering, controller, datetime.now(UTC))
     mask.learn(rendering.content)
-    results = {name: [_masked(one, mask) for one in found] for name, found in examine(patient).items()}
+    results = {name: [_masked(one, mask) for one in found] for name, found in run_checks(context).items()}
     checks = [
         {"check": name, **asdict(result), "state": result.state.value}
         for name, found in results.items()
@@ -95,29 +95,30 @@ def command(
     else:
         print_data({"checks": checks}, output)
     if bundle:
-        _save(bundle, patient, checks, mask)
-    if failing := {name for name, found in results.items() if any(one.state is State.PROBLEM for one in found)}:
+        _save(bundle, context, checks, mask)
+    if failing := {name for name, found in results.items() if any(one.state is CheckState.PROBLEM for one in found)}:
         raise Problem(f"there is a problem with {some_of(failing, limit=9)}")
 
 
-def _masked(result: Result, mask: Mask) -> Result:
+def _masked(result: CheckResult, mask: Mask) -> CheckResult:
     """The result without secrets. Its command must still run, even if a password equals the namespace's name."""
     command = mask.data(result.command, lambda secret: HIDDEN)
     return replace(result, message=mask.message(result.message), fix=mask.message(result.fix), command=command)
 
 
-def _print(results: dict[str, list[Result]]) -> None:
+def _print(results: dict[str, list[CheckResult]]) -> None:
     for name, found in results.items():
         for result in found:
-            say(f"{result.state.upper() if result.state is State.PROBLEM else result.state:8} {name}: {result.message}")
+            state = result.state.upper() if result.state is CheckState.PROBLEM else result.state
+            say(f"{state:8} {name}: {result.message}")
             if result.fix:
                 say(f"         {result.fix}{':' if result.command else '.'}")
             if result.command:
                 say(f"           {result.command}")
 
 
-def _save(path: Path, patient: Patient, checks: list[Obj], mask: Mask) -> None:
-    objects, unread = bundle_of(patient, mask)
+def _save(path: Path, context: CheckContext, checks: list[Obj], mask: Mask) -> None:
+    objects, unread = bundle_of(context, mask)
     # The messages are left out, since a hook's error may quote the values.
     findings = [{key: check[key] for key in ("check", "state", "fix")} for check in checks]
     report = {"version": __version__, "checks": json.dumps(findings), "unread": "\n".join(unread)}

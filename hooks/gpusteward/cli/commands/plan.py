@@ -68,7 +68,7 @@ def command(
     old, new = list[Obj](), list[Obj]()
     if values:
         wanted = render_files(values, Assumptions(release=release, namespace=settings.namespace))
-        for caveat in wanted.doubts:
+        for caveat in wanted.caveats:
             warn(caveat)
         settings, new = replace(wanted.settings, **target.overrides), wanted.inputs
         old = inputs_of(real, wanted.assumptions.release, settings.operand_namespace)

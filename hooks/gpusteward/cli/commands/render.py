@@ -7,7 +7,7 @@ from gpusteward.cli.options import files_option, namespace_name
 from gpusteward.cli.site_options import node_options
 from gpusteward.cli.terminal import print_data, warn
 from gpusteward.reports.review.examples import manifests_of
-from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address, is_ours, of_other_releases, spec_of
+from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address, is_ours, spec_of, version_warnings
 from gpusteward.reports.review.sides import read_documents, render_files, split
 from gpusteward.runtime.kube.kinds import Ref
 from gpusteward_render.api.base import API_VERSION
@@ -54,14 +54,14 @@ def command(
     if values:
         release = render_files(values, assumptions)
         objects += release.given.values()
-        for warning in release.doubts:
+        for warning in release.caveats:
             warn(warning)
     resources = list(filter(is_ours, objects))
     if not resources and not values:
         raise InputError(f"found no resource of {API_VERSION}; `gpusteward import` converts NVIDIA's and Intel's")
     site, manifests = Rendering(by_address(objects), assumptions=assumptions).site, []
     site = site if values else replace(site, namespace=namespace)
-    for warning in of_other_releases(resources):
+    for warning in version_warnings(resources):
         warn(warning)
     for resource in resources:
         try:

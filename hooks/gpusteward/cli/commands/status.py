@@ -14,7 +14,7 @@ from rich.live import Live
 from gpusteward.cli.helm_options import storage_option
 from gpusteward.cli.options import Target, object_name, output_option, target_options
 from gpusteward.cli.screen.sections import Screen
-from gpusteward.cli.terminal import print_data, say
+from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
 from gpusteward.reports.status.delivery import Delivery, read_delivery
 from gpusteward.reports.status.gather import gather
@@ -74,7 +74,13 @@ def command(
     if node:
         if watch:
             raise InputError("--watch takes no node")
-        detail = describe_node(Snapshot.of_cluster(target.client), node, target.namespace)
+        view = Snapshot.of_cluster(target.client)
+        detail, found = (
+            describe_node(view, node, target.namespace),
+            target.find_settings(view, namespace=target.namespace),
+        )
+        if not found.are_limits_known:
+            warn(found.warning)
         _show_node(detail) if output == "table" else print_data(detail, output)
         click.get_current_context().exit(int(check and detail["state"] != "ready"))
 

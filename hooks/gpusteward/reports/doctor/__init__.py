@@ -1,1 +1,1 @@
-"""`gpusteward doctor`: what stands in the way of an install, each with its fix. It only reads, and sends dry runs."""
+"""`gpusteward doctor`: finds what keeps an install from working, and the fix for each. It changes nothing."""

@@ -1,4 +1,4 @@
-"""The checks of namespaces, quotas and webhooks. The API server is asked, with a dry run of each pod that we make."""
+"""The checks of namespaces, quotas and webhooks. They send the API server a dry run of each pod that we create."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.lifecycle.crds.operand_namespace import needed_labels
 from gpusteward.lifecycle.helm.values import spelled
 from gpusteward.lifecycle.install.hook_watch import kueue_is_installed
-from gpusteward.reports.doctor.context import Patient, Result, State, problem
+from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState, problem
 from gpusteward.reports.review.privileges import pod_spec
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import GPU_CLUSTER, JOB, NAMESPACE, NODE, Kind, Ref
@@ -24,64 +24,64 @@ from gpusteward_render.node_jobs import NODE_UID
 _CONFIGURATIONS = [
     Kind("admissionregistration.k8s.io/v1", f"{kind}WebhookConfiguration") for kind in ("Validating", "Mutating")
 ]
-# These name objects that come with the pod.
-_YET_TO_COME = dict.fromkeys(("serviceAccountName", "serviceAccount", "runtimeClassName", "resourceClaims"))
+# These fields name objects that are created with the pod, so a dry run leaves them out.
+_NOT_CREATED_YET = dict.fromkeys(("serviceAccountName", "serviceAccount", "runtimeClassName", "resourceClaims"))
 _ISTIO, _LINKERD = "sidecar.istio.io/inject", "linkerd.io/inject"
 
 
-class Admission:
-    def __init__(self, patient: Patient) -> None:
-        self._patient = patient
-        self._samples = [obj for obj in patient.rendering.objects.values() if pod_spec(obj)]
+class AdmissionChecks:
+    def __init__(self, context: CheckContext) -> None:
+        self._patient = context
+        self._samples = [obj for obj in context.rendering.objects.values() if pod_spec(obj)]
 
-    def namespaces(self) -> Iterator[Result]:
-        patient, name = self._patient, self._patient.operand_namespace
+    def namespaces(self) -> Iterator[CheckResult]:
+        context, name = self._patient, self._patient.operand_namespace
         if not (found := self._namespace(name)):
             yield (
-                problem(f"namespace {name} does not exist", *patient.installer.provide("Create it"))
-                if patient.controller
-                else Result(State.OK, f"`gpusteward install` will make namespace {name}")
+                problem(f"namespace {name} does not exist", *context.installer.provide("Create it"))
+                if context.controller
+                else CheckResult(CheckState.OK, f"`gpusteward install` will create namespace {name}")
             )
             return
-        has_dra_stack = any(resource["kind"] == GPU_CLUSTER.name for resource in patient.rendering.resources)
+        has_dra_stack = any(resource["kind"] == GPU_CLUSTER.name for resource in context.rendering.resources)
         for key, value in needed_labels(has_dra_stack=has_dra_stack).items():
-            if labels_of(found).get(key) != value and not key.startswith("pod-security") and patient.controller:
+            if labels_of(found).get(key) != value and not key.startswith("pod-security") and context.controller:
                 yield problem(
                     f"namespace {name} lacks the label {key}",
                     "Add it",
                     f"kubectl label --overwrite namespace {name} {key}={value}",
                 )
         yield from self._refusals_about(NAMESPACES)
-        yield Result(State.OK, f"namespace {name} takes our pods")
+        yield CheckResult(CheckState.OK, f"namespace {name} takes our pods")
 
-    def quotas(self) -> Iterator[Result]:
+    def quotas(self) -> Iterator[CheckResult]:
         yield from self._refusals_about(QUOTAS)
         yield from self._queues()
-        yield Result(State.OK, "no quota refuses our pods")
+        yield CheckResult(CheckState.OK, "no quota refuses our pods")
 
-    def webhooks(self) -> Iterator[Result]:
+    def webhooks(self) -> Iterator[CheckResult]:
         yield from self._refusals_about(WEBHOOKS)
         yield from self._sidecars()
-        yield Result(State.OK, "no webhook or policy refuses our pods and node labels")
+        yield CheckResult(CheckState.OK, "no webhook or policy refuses our pods and node labels")
 
-    def _queues(self) -> Iterator[Result]:
-        """Kueue refuses nothing. It suspends a Job, and gates a pod that belongs to none."""
-        patient = self._patient
-        names = [name for name in dict.fromkeys((patient.namespace, patient.operand_namespace)) if name]
-        # A namespace that `install` has yet to make will be like any other.
-        trials = {name: self._job_as_admitted(name if self._namespace(name) else "default") for name in names}
-        held = {name: job for name, job in trials.items() if dig(job, "spec", "suspend")}
-        for name, job in held.items():
-            who = who_suspended(job, is_kueues=kueue_is_installed(patient.view, name))
+    def _queues(self) -> Iterator[CheckResult]:
+        """Checks for Kueue, which refuses nothing: it suspends a Job, and gates a pod that belongs to none."""
+        context = self._patient
+        names = [name for name in dict.fromkeys((context.namespace, context.operand_namespace)) if name]
+        # A namespace that `install` has yet to create will be like any other.
+        admitted = {name: self._job_as_admitted(name if self._namespace(name) else "default") for name in names}
+        suspended = {name: job for name, job in admitted.items() if dig(job, "spec", "suspend")}
+        for name, job in suspended.items():
+            who = who_suspended(job, is_kueues=kueue_is_installed(context.view, name))
             advice, message = exclusion(*names), f"a Job of ours in namespace {name} would not start at once: {who}"
             # A queue may well admit them, but repairs then wait behind the users' jobs.
-            state = State.NOTICE if QUEUE_LABEL in labels_of(job) else State.PROBLEM
-            yield Result(state, message, advice.text, advice.command)
+            state = CheckState.NOTICE if QUEUE_LABEL in labels_of(job) else CheckState.PROBLEM
+            yield CheckResult(state, message, advice.text, advice.command)
 
     def _job_as_admitted(self, namespace: str) -> Obj:
-        """Empty if it is refused, which the trials of our pods report."""
+        """A dry run of a Job, as webhooks return it. Empty if it is refused, which the dry runs of our pods report."""
         for workload in self._samples[:1]:
-            pod = _trials(workload)[0]
+            pod = _dry_run_objects(workload)[0]
             template = {"metadata": pick(pod["metadata"], "labels"), "spec": pod["spec"] | {"restartPolicy": "Never"}}
             labels = labels_of(workload)
             metadata = {"generateName": "gpusteward-doctor-", "namespace": namespace, "labels": labels}
@@ -95,7 +95,7 @@ class Admission:
                 return self._patient.client.create(job, dry_run=True)
         return {}
 
-    def _sidecars(self) -> Iterator[Result]:
+    def _sidecars(self) -> Iterator[CheckResult]:
         name = self._patient.operand_namespace
         home = self._namespace(name) or {"metadata": {}}
         daemons = [obj["spec"]["template"] for obj in self._samples if obj["kind"] == "DaemonSet"]
@@ -119,7 +119,7 @@ class Admission:
         )
         for mesh, injects, value, marks_of, key, off in meshes:
             if injects and any(marks_of(pod).get(key) != off for pod in daemons):
-                # Helm would make a boolean of it after --set.
+                # With a plain --set, Helm would turn "false" into a boolean.
                 assignment = f"{spelled((value, key))}={off}"
                 fix = self._patient.installer.set_values("Opt our pods out", assignment, as_strings=True)
                 yield problem(
@@ -127,23 +127,25 @@ class Admission:
                     *fix,
                 )
 
-    def _refusals_about(self, topic: str) -> Iterator[Result]:
+    def _refusals_about(self, topic: str) -> Iterator[CheckResult]:
         for advice, message in self._refusals.items():
             if advice.topic == topic:
-                yield self._patient.advised(message, advice) if advice.text else Result(State.UNKNOWN, message)
+                yield (
+                    self._patient.advised(message, advice) if advice.text else CheckResult(CheckState.UNKNOWN, message)
+                )
 
     @cached_property
     def _refusals(self) -> dict[Advice, str]:
-        """The first for each piece of advice."""
+        """For each piece of advice, the first refusal that led to it."""
         client, found = self._patient.client, dict[Advice, str]()
-        attempts = [
+        requests = [
             (obj, made)
             for obj in self._samples
             if self._namespace(obj["metadata"]["namespace"])
-            for made in _trials(obj)
+            for made in _dry_run_objects(obj)
         ]
-        attempts += [(node, node) for node in self._patient.view.all(NODE_METADATA)[:1]]
-        for subject, obj in attempts:
+        requests += [(node, node) for node in self._patient.view.all(NODE_METADATA)[:1]]
+        for subject, obj in requests:
             try:
                 if obj["kind"] == NODE.name:
                     client.patch(Ref.of(obj), {"metadata": {"labels": {"gpusteward.dev/doctor": "true"}}}, dry_run=True)
@@ -155,21 +157,21 @@ class Admission:
         return found
 
     def _advice_on(self, refusal: str, namespace: str) -> list[Advice]:
-        patient = self._patient
-        quotas = (obj for obj in patient.rendering.given.values() if obj["kind"] == "ResourceQuota")
+        context = self._patient
+        quotas = (obj for obj in context.rendering.given.values() if obj["kind"] == "ResourceQuota")
         if CRITICAL_PODS in refusal and any(quotas):
             return []
         if not (advice := advice_on(refusal, namespace)):
-            # As when the reader may not make a pod, even in a dry run.
+            # As when the user may not create a pod, even in a dry run.
             return [Advice(topic, "") for topic in (NAMESPACES, QUOTAS, WEBHOOKS)]
         # `install` labels a namespace that has no such label.
         is_unlabeled = "pod-security.kubernetes.io/enforce" not in labels_of(
             self._namespace(namespace) or {"metadata": {}}
         )
-        if advice.topic == NAMESPACES and is_unlabeled and not patient.controller:
+        if advice.topic == NAMESPACES and is_unlabeled and not context.controller:
             return []
         if dead := re.search(r'failed calling webhook "([^"]+)"', refusal):
-            for owner in (obj for kind in _CONFIGURATIONS for obj in patient.view.all(Source(kind))):
+            for owner in (obj for kind in _CONFIGURATIONS for obj in context.view.all(Source(kind))):
                 if any(hook["name"] == dead[1] for hook in owner.get("webhooks") or ()):
                     return [
                         Advice(advice.topic, advice.text, f"kubectl delete {owner['kind'].lower()} {name_of(owner)}")
@@ -180,11 +182,11 @@ class Admission:
         return self._patient.view.get(Source(NAMESPACE, fields=f"metadata.name={name}"), name) if name else None
 
 
-def _trials(workload: Obj) -> list[Obj]:
-    """A pod of it, and the workload itself. Each has a name that is free."""
+def _dry_run_objects(workload: Obj) -> list[Obj]:
+    """A pod of the workload, and the workload itself, each with a generated name."""
     template = dig(workload, "spec", "jobTemplate", default=workload)["spec"].get("template", workload)
     address = {"generateName": "gpusteward-doctor-", "namespace": workload["metadata"]["namespace"]}
-    spec = merged(pod_spec(workload), _YET_TO_COME)
+    spec = merged(pod_spec(workload), _NOT_CREATED_YET)
     for part in spec.keys() & {"initContainers", "containers"}:
         spec[part] = [merged(one, {"resources": {"claims": None}}) for one in spec[part]]
     # With a node's UID and no owner, our own guard would take it for a restored pod.

@@ -1,4 +1,4 @@
-"""What a bug report needs, as a dump. It has no Secret, no value of a variable, no argument and no output."""
+"""What a bug report needs, as a dump. It has no Secret, environment value, argument or container output."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from typing import Any
 
 from gpusteward.controllers.operands.owned import OPERAND_KINDS, source_of
 from gpusteward.disruption import ledger
-from gpusteward.reports.doctor.context import Patient
+from gpusteward.reports.doctor.context import CheckContext
 from gpusteward.reports.review.masking.mask import Mask, pseudonym
 from gpusteward.reports.review.masking.names import HIDDEN
 from gpusteward.runtime.engine.view import Unreadable
@@ -19,7 +19,7 @@ from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.api.registry import definitions
 
 _EVERYWHERE = (kinds.NODE, kinds.NAMESPACE, kinds.POD_DISRUPTION_BUDGET, kinds.RESOURCE_SLICE, kinds.RESOURCE_CLAIM)
-_OURS_ONLY = (
+_IN_OUR_NAMESPACES = (
     kinds.JOB,
     kinds.CRON_JOB,
     kinds.DEPLOYMENT,
@@ -27,7 +27,7 @@ _OURS_ONLY = (
     Kind("v1", "ResourceQuota"),
     kinds.LEASE,
 )
-# Wherever they stand. People put credentials into each.
+# These fields are dropped at any depth, since people put credentials into each of them.
 _DROPPED = {"managedFields", "args", "command", "httpHeaders", "comment", "probeFailures", "opaque", "images"}
 _KEPT_ANNOTATIONS = ("gpusteward.dev/", "nvidia.com/", "meta.helm.sh/", "helm.sh/", "kubernetes.io/config.mirror")
 _DROPPED_ANNOTATIONS = ("gpusteward.dev/rendered-from",)
@@ -36,12 +36,12 @@ _HASH_LABELS = ("controller-revision-hash", "pod-template-hash")
 _OUR_HASH = re.compile(r"(?<![-\w])(?!\d+\b)(?:[0-9a-f]{16}|[0-9a-f]{12}|[0-9a-f]{10})(?![-\w])")
 
 
-def bundle_of(patient: Patient, mask: Mask) -> tuple[list[Obj], list[str]]:
-    """Also says what could not be read."""
+def bundle_of(context: CheckContext, mask: Mask) -> tuple[list[Obj], list[str]]:
+    """The objects of the bundle, and a message for each kind that could not be read."""
     objects, unread = dict[str, Obj](), []
-    for source in _sources(patient):
+    for source in _sources(context):
         try:
-            found = patient.view.all(source)
+            found = context.view.all(source)
         except Unreadable as error:
             unread.append(mask.message(str(error)))
             continue
@@ -55,7 +55,7 @@ def bundle_of(patient: Patient, mask: Mask) -> tuple[list[Obj], list[str]]:
 
 
 def _with_other_hashes(objects: list[Obj], *, ours_too: bool) -> list[Obj]:
-    """A guess could be tested against the hash of a spec or a template. Those that were equal stay so."""
+    """Replaces the hashes of specs and templates, against which a guess could be tested. Equal ones stay equal."""
     hashes = {
         labels_of(obj)[key].rpartition("-")[2] for obj in objects for key in _HASH_LABELS if key in labels_of(obj)
     }
@@ -66,15 +66,17 @@ def _with_other_hashes(objects: list[Obj], *, ours_too: bool) -> list[Obj]:
     return list(json.loads(text))
 
 
-def _sources(patient: Patient) -> Iterator[Source]:
+def _sources(context: CheckContext) -> Iterator[Source]:
     yield from (Source(Kind(API_VERSION, kind)) for kind in definitions())
     yield from map(Source, (*_EVERYWHERE, kinds.POD))
     yield from (Source(kind, metadata_only=True) for kind in (kinds.VENDOR_CLUSTER_POLICY, kinds.VENDOR_GPU_CLUSTER))
     yield Source(kinds.EVENT, fields="type=Warning")
-    yield Source(kinds.CONFIG_MAP, patient.namespace, fields=f"metadata.name={ledger.NAME}")
-    yield from (Source(kind, name) for name in {patient.namespace, patient.operand_namespace} for kind in _OURS_ONLY)
+    yield Source(kinds.CONFIG_MAP, context.namespace, fields=f"metadata.name={ledger.NAME}")
+    yield from (
+        Source(kind, name) for name in {context.namespace, context.operand_namespace} for kind in _IN_OUR_NAMESPACES
+    )
     for kind in sorted({kind for some in OPERAND_KINDS.values() for kind in some}, key=str):
-        operands = source_of(kind, patient.operand_namespace)
+        operands = source_of(kind, context.operand_namespace)
         yield Source(kind, operands.namespace, operands.labels, older_versions=operands.older_versions)
 
 
@@ -83,7 +85,7 @@ def _is_ours(obj: Obj) -> bool:
 
 
 def _matters(obj: Obj) -> bool:
-    """A pod that has ended well tells nothing, and there may be many."""
+    """False for other people's pods that have succeeded. They explain nothing, and there may be many."""
     return (
         obj["kind"] != kinds.POD.name
         or _is_ours(obj)

@@ -1,4 +1,4 @@
-"""What the checks are given, and what they answer."""
+"""The input and the results of the checks."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,7 +17,7 @@ from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.objects import Obj, labels_of
 
 
-class State(StrEnum):
+class CheckState(StrEnum):
     OK = "ok"
     NOTICE = "notice"
     PROBLEM = "problem"
@@ -25,23 +25,23 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
-    state: State
+class CheckResult:
+    state: CheckState
     message: str
     fix: str = ""
     command: str = ""
 
 
-def problem(message: str, fix: str, command: str = "") -> Result:
-    return Result(State.PROBLEM, message, fix, command)
+def problem(message: str, fix: str, command: str = "") -> CheckResult:
+    return CheckResult(CheckState.PROBLEM, message, fix, command)
 
 
 @dataclass(frozen=True)
-class Patient:
+class CheckContext:
     client: Client
     helm: Helm
     view: View
-    # What is installed, or is to be.
+    # The installed release, or the one that the given values would install.
     rendering: Rendering
     # The Deployment or the CronJob, if the cluster has one.
     controller: Obj | None
@@ -53,10 +53,10 @@ class Patient:
 
     @property
     def installer(self) -> Installer:
-        """The source of every fix that changes a value or applies the chart."""
+        """Helm, Flux or Argo CD. It words every fix that changes a value or applies the chart."""
         return self.delivery.installer
 
-    def advised(self, message: str, advice: Advice) -> Result:
+    def advised(self, message: str, advice: Advice) -> CheckResult:
         if advice.assignments:
             return problem(message, *self.installer.set_values(advice.text, *advice.assignments))
         return problem(message, advice.text, advice.command)
@@ -75,7 +75,7 @@ class Patient:
 
 
 def as_installed(view: View, controller: Obj) -> Rendering:
-    """From the cluster and not from Helm's records, which Argo CD does not keep."""
+    """The installed release, read from the cluster's objects, since Argo CD keeps no Helm records."""
     release = labels_of(controller).get("app.kubernetes.io/instance", "")
     assumptions = Assumptions(release=release, namespace=controller["metadata"]["namespace"])
     operand_namespace = Rendering(by_address([controller]), assumptions=assumptions).settings.operand_namespace

@@ -8,7 +8,7 @@ from gpusteward.fleet.active_policy import vendor_policy, why_stand_down
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.lifecycle.install import discovery as nfd
-from gpusteward.reports.doctor.context import Patient, Result, State, problem
+from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState, problem
 from gpusteward.reports.review.object_risks import is_example
 from gpusteward.reports.review.privileges import pod_spec
 from gpusteward.runtime.kube.kinds import DAEMON_SET, VENDOR_CLUSTER_POLICY
@@ -20,39 +20,40 @@ from gpusteward_render.operands import marks
 _NO_STACK = "clusterPolicy.enabled=false"
 
 
-def discovery(patient: Patient) -> Iterator[Result]:
-    view = patient.view
+def discovery(context: CheckContext) -> Iterator[CheckResult]:
+    view = context.view
     found = sum(has_hardware(labels_of(node)) for node in view.all(NODES))
-    if not patient.has_a_stack:
-        yield Result(State.OK, "no stack is deployed, so none is needed")
+    if not context.has_a_stack:
+        yield CheckResult(CheckState.OK, "no stack is deployed, so none is needed")
     elif nfd.has_labeled(view):
-        yield Result(
-            State.OK if found else State.NOTICE, f"node feature discovery reports an NVIDIA GPU on {found} nodes"
+        yield CheckResult(
+            CheckState.OK if found else CheckState.NOTICE,
+            f"node feature discovery reports an NVIDIA GPU on {found} nodes",
         )
     elif workers := nfd.workers_in(view):
         namespace = workers[0].partition("/")[0]
         yield problem(f"DaemonSet {workers[0]} has labeled no node", "See why", f"gpusteward why -n {namespace}")
-    elif patient.controller:
+    elif context.controller:
         yield problem(
             "node feature discovery is missing, so no GPU is found",
-            *patient.installer.provide("Add it", "--nfd-chart", nfd.CHART),
+            *context.installer.provide("Add it", "--nfd-chart", nfd.CHART),
         )
     else:
-        yield Result(State.NOTICE, "node feature discovery is missing, and `gpusteward install` will add it")
+        yield CheckResult(CheckState.NOTICE, "node feature discovery is missing, and `gpusteward install` will add it")
 
 
-def other_stack(patient: Patient) -> Iterator[Result]:
-    view = patient.view
-    if not patient.has_a_stack:
-        yield Result(State.OK, "no stack is deployed, so another is not in the way")
+def other_stack(context: CheckContext) -> Iterator[CheckResult]:
+    view = context.view
+    if not context.has_a_stack:
+        yield CheckResult(CheckState.OK, "no stack is deployed, so another is not in the way")
         return
-    if found := _beside_nvidia(patient):
+    if found := _beside_nvidia(context):
         yield found
         return
-    takes_over = any(dig(resource, "spec", "takeOverNodes") for resource in patient.rendering.resources)
+    takes_over = any(dig(resource, "spec", "takeOverNodes") for resource in context.rendering.resources)
     operands = {
         labels_of(obj).get(marks.OPERAND)
-        for obj in patient.rendering.derived.values()
+        for obj in context.rendering.derived.values()
         if obj["kind"] == DAEMON_SET.name
     }
     roles = {other_stacks.DRIVER} if marks.DRIVER in operands else set()
@@ -63,54 +64,58 @@ def other_stack(patient: Patient) -> Iterator[Result]:
         for node in waiting
         if (
             rival := other_stacks.foreign_daemon_set(view, node, roles)
-            or other_stacks.foreign_pod(view, name_of(node), roles, patient.operand_namespace, is_one_of_many=True)
+            or other_stacks.foreign_pod(view, name_of(node), roles, context.operand_namespace, is_one_of_many=True)
         )
     }
     if served and not takes_over:
         yield problem(
             f"{next(iter(served.values()))} serves the GPUs of {some_of(served)}, which we leave alone",
-            *patient.installer.set_values(
+            *context.installer.set_values(
                 "Remove it, or set takeOverNodes in the policy. For recovery and diagnosis alone, deploy no stack",
                 _NO_STACK,
             ),
         )
-    yield Result(State.OK, "no other driver or GPU plugin is in the way")
+    yield CheckResult(CheckState.OK, "no other driver or GPU plugin is in the way")
 
 
-def _beside_nvidia(patient: Patient) -> Result | None:
+def _beside_nvidia(context: CheckContext) -> CheckResult | None:
     """Before and during a migration."""
-    view = patient.view
+    view = context.view
     if (policy := vendor_policy(view)) and (why := why_stand_down(view)):
         if policy["isTakenOver"]:
             return problem(why, "Suspend whatever started it, then stop it again", "gpusteward migrate")
         if policy["kind"] != VENDOR_CLUSTER_POLICY.name:
-            return problem(why, *patient.installer.set_values("To run beside it, deploy no stack", _NO_STACK))
+            return problem(why, *context.installer.set_values("To run beside it, deploy no stack", _NO_STACK))
         beside = f"To stay beside it for recovery and diagnosis, set the value {_NO_STACK}. To take over"
-        if patient.controller:
+        if context.controller:
             return problem(why, f"{beside}, read the plan first", "gpusteward migrate --dry-run")
         return problem(why, f"{beside}, first install with its settings", "gpusteward import --to values")
     if not (marked := list(filter(served_by, view.all(NODES)))):
         return None
     if waiting := [name_of(node) for node in marked if is_yet_to_move(node)]:
-        return Result(State.NOTICE, f"a migration has yet to move {some_of(waiting)}; `gpusteward migrate` says how")
-    return Result(State.NOTICE, "every node has moved; `gpusteward migrate --finish` removes NVIDIA's release")
+        return CheckResult(
+            CheckState.NOTICE, f"a migration has yet to move {some_of(waiting)}; `gpusteward migrate` says how"
+        )
+    return CheckResult(
+        CheckState.NOTICE, "every node has moved; `gpusteward migrate --finish` removes NVIDIA's release"
+    )
 
 
-def placement(patient: Patient) -> Iterator[Result]:
-    nodes, objects = patient.view.all(NODES), patient.rendering.objects.values()
-    ours = [pod_spec(obj) for obj in patient.rendering.given.values() if pod_spec(obj) and not is_example(obj)]
+def placement(context: CheckContext) -> Iterator[CheckResult]:
+    nodes, objects = context.view.all(NODES), context.rendering.objects.values()
+    ours = [pod_spec(obj) for obj in context.rendering.given.values() if pod_spec(obj) and not is_example(obj)]
     for spec in ours if nodes else ():
         if not (fitting := [node for node in nodes if fits_node(spec, node)]):
             yield problem(
                 "no node fits the nodeSelector and affinity of our pods",
-                *patient.installer.set_values("Fix those values, or remove them", "nodeSelector=null", "affinity=null"),
+                *context.installer.set_values("Fix those values, or remove them", "nodeSelector=null", "affinity=null"),
             )
         elif all(_untolerated(spec, node) for node in fitting):
-            yield _tolerate(patient, "tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
+            yield _tolerate(context, "tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
     daemons = [pod_spec(obj) for obj in objects if obj["kind"] == DAEMON_SET.name]
     gpu_nodes = [node for node in nodes if has_hardware(labels_of(node))]
     # The others come and go, and the join taint waits for a set-up.
-    passing = ("node.kubernetes.io/", patient.rendering.settings.runtime_required_taint)
+    passing = ("node.kubernetes.io/", context.rendering.settings.runtime_required_taint)
     barred = {
         name_of(node): keys
         for node in gpu_nodes
@@ -119,13 +124,14 @@ def placement(patient: Patient) -> Iterator[Result]:
     }
     if barred:
         yield _tolerate(
-            patient,
+            context,
             "extraTolerations",
             f"the GPU node {some_of(barred)}",
             sorted({key for keys in barred.values() for key in keys}),
         )
-    yield Result(
-        State.OK if nodes else State.NOTICE, "our pods have nodes to run on" if nodes else "the cluster has no node"
+    yield CheckResult(
+        CheckState.OK if nodes else CheckState.NOTICE,
+        "our pods have nodes to run on" if nodes else "the cluster has no node",
     )
 
 
@@ -137,9 +143,9 @@ def _untolerated(spec: Obj, node: Obj) -> list[str]:
     ]
 
 
-def _tolerate(patient: Patient, value: str, where: str, keys: list[str]) -> Result:
+def _tolerate(context: CheckContext, value: str, where: str, keys: list[str]) -> CheckResult:
     assignments = (f"{value}[{at}].{part}" for at, key in enumerate(keys) for part in (f"key={key}", "operator=Exists"))
     return problem(
         f"{where} has the taint {some_of(keys)}, which our pods do not tolerate",
-        *patient.installer.set_values(f"Add it to the value {value}", *assignments),
+        *context.installer.set_values(f"Add it to the value {value}", *assignments),
     )

@@ -1,37 +1,37 @@
-"""Runs the checks. One that cannot read costs no other."""
+"""Runs the checks. If one cannot read what it needs, the others still run."""
 
 from collections.abc import Callable, Iterator
 
 from gpusteward.reports.doctor import fleet, installation
-from gpusteward.reports.doctor.admission import Admission
-from gpusteward.reports.doctor.context import Patient, Result, State
+from gpusteward.reports.doctor.admission import AdmissionChecks
+from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState
 from gpusteward.runtime.engine.view import Unreadable
 from gpusteward.runtime.kube.errors import KubeError
 
 
-def examine(patient: Patient) -> dict[str, list[Result]]:
-    admission = Admission(patient)
-    checks: dict[str, Callable[[], Iterator[Result]]] = {
-        "versions": lambda: installation.versions(patient),
-        "rights": lambda: installation.rights(patient),
+def run_checks(context: CheckContext) -> dict[str, list[CheckResult]]:
+    admission = AdmissionChecks(context)
+    checks: dict[str, Callable[[], Iterator[CheckResult]]] = {
+        "versions": lambda: installation.versions(context),
+        "rights": lambda: installation.rights(context),
         "namespaces": admission.namespaces,
         "quotas": admission.quotas,
         "webhooks": admission.webhooks,
-        "placement": lambda: fleet.placement(patient),
-        "discovery": lambda: fleet.discovery(patient),
-        "other stacks": lambda: fleet.other_stack(patient),
-        "installer": lambda: installation.installer(patient),
-        "resources": lambda: installation.resources(patient),
-        "release": lambda: installation.release(patient),
+        "placement": lambda: fleet.placement(context),
+        "discovery": lambda: fleet.discovery(context),
+        "other stacks": lambda: fleet.other_stack(context),
+        "installer": lambda: installation.installer(context),
+        "resources": lambda: installation.resources(context),
+        "release": lambda: installation.release(context),
     }
     return {name: _results_of(check) for name, check in checks.items()}
 
 
-def _results_of(check: Callable[[], Iterator[Result]]) -> list[Result]:
-    """A check ends with what it says when all is well."""
-    results: list[Result] = []
+def _results_of(check: Callable[[], Iterator[CheckResult]]) -> list[CheckResult]:
+    """The findings of one check. Each check ends with an OK result, which is kept only if there is no other."""
+    results: list[CheckResult] = []
     try:
         results.extend(check())
     except (Unreadable, KubeError) as error:
-        results.append(Result(State.UNKNOWN, str(error)))
-    return list(dict.fromkeys(result for result in results if result.state is not State.OK)) or results
+        results.append(CheckResult(CheckState.UNKNOWN, str(error)))
+    return list(dict.fromkeys(result for result in results if result.state is not CheckState.OK)) or results

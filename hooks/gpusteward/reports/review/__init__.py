@@ -1,1 +1,1 @@
-"""What a change of values or resources does, before it is made: snapshots, risks and the nodes that it drains."""
+"""Reviews a change of values or resources before it is made: snapshots, risks and the nodes that it drains."""

@@ -20,7 +20,7 @@ def wider_access(old: Obj, new: Obj) -> Iterator[str]:
     if new["kind"] in ("Role", "ClusterRole"):
         yield from _new_grants(old, new)
         if new.get("aggregationRule") not in (None, old.get("aggregationRule")):
-            yield "takes in the rules of other roles"
+            yield "aggregates the rules of other roles"
         for label in sorted(
             new["metadata"].get("labels", {}).keys() - old.get("metadata", {}).get("labels", {}).keys()
         ):
@@ -35,10 +35,10 @@ def wider_access(old: Obj, new: Obj) -> Iterator[str]:
 
 
 def _new_grants(old: Obj, new: Obj) -> Iterator[str]:
-    held = list(_grants(old))
+    old_grants = list(_grants(old))
     verbs: dict[str, dict[str, None]] = defaultdict(dict)
     for grant in _grants(new):
-        if not any(all(map(fnmatchcase, grant, pattern)) for pattern in held):
+        if not any(all(map(fnmatchcase, grant, pattern)) for pattern in old_grants):
             resource = f"{grant.resource} ({grant.group})" if grant.group else grant.resource
             verbs[resource if grant.name == "*" else f"{resource} named {grant.name}"][grant.verb] = None
     return (f"{', '.join(granted)} on {target}" for target, granted in verbs.items())

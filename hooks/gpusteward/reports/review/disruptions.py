@@ -9,18 +9,19 @@ from gpusteward.runtime.kube.objects import key_of
 
 @dataclass(frozen=True)
 class Disruption:
-    """Two are equal if they are the same work on the same node."""
+    """One operation on one node. Two are equal if they are the same work on the same node."""
 
     node: str
     holder: str
-    # A phrase, such as `the driver upgrade`.
+    # What is done to the node, such as `the driver upgrade`.
     work: str
-    # Tells one such work from the next.
+    # Tells this work from a later one of the same kind, such as the next driver.
     version: str = ""
     pods: tuple[str, ...] = field(default=(), compare=False)
-    # Why the work would stop. Unless it `begins`, the node is not even cordoned.
+    # Why the work would stop. If `begins` is False, the node is not even cordoned.
     obstacle: str = field(default="", compare=False)
     begins: bool = True
+    # Whether it would also happen without the change under review.
     is_due_anyway: bool = field(default=False, compare=False)
 
 

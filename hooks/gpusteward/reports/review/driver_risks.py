@@ -1,4 +1,4 @@
-"""What a change to a driver's DaemonSet means for its nodes, which its upgrade policy decides."""
+"""What a change to a driver's DaemonSet means for its nodes, given the upgrade policy."""
 
 from collections.abc import Iterator
 
@@ -28,17 +28,22 @@ def driver_risks(owner: Obj, spec: Obj, old: Obj | None, new: Obj, is_asked_for:
     subject, image = address(owner), _image(new)
     if old is None:
         yield risk(
-            Danger.DRIVER, subject, "brings the driver {} to its nodes. On one that has another, " + _how(spec), image
+            Danger.DRIVER,
+            subject,
+            "brings the driver {} to its nodes. On a node that has another driver, " + _how_it_rolls(spec),
+            image,
         )
     elif dig(old, "spec", "template") == dig(new, "spec", "template"):
         return
     elif not is_asked_for:
-        text = "has a new default or template, with the driver {}. A cluster keeps its own until the spec changes"
+        text = "has a new default or template, with the driver {}. Clusters keep their driver until the spec changes"
         yield risk(Danger.DEFAULT, subject, text, image)
     elif _image(old) != image:
-        yield risk(Danger.DRIVER, subject, "goes from the driver {} to {}, and " + _how(spec), _image(old), image)
+        yield risk(
+            Danger.DRIVER, subject, "goes from the driver {} to {}, and " + _how_it_rolls(spec), _image(old), image
+        )
     elif digest_in(pod_spec(old)) != digest_in(pod_spec(new)):
-        yield risk(Danger.DRIVER, subject, "builds and loads the driver {} anew, and " + _how(spec), image)
+        yield risk(Danger.DRIVER, subject, "builds and loads the driver {} again, and " + _how_it_rolls(spec), image)
     else:
         when = "by itself" if _policy(spec).get("autoUpgrade") else "when you delete it"
         yield risk(
@@ -50,7 +55,7 @@ def driver_risks(owner: Obj, spec: Obj, old: Obj | None, new: Obj, is_asked_for:
 
 
 def is_asked_for(old: Rendering, new: Rendering, daemonset: Obj) -> bool:
-    """By the controller's rule: the two specs give different pods when one release renders both."""
+    """Whether the spec's change alone changes the driver's pods. Only then does the controller apply a template."""
     templates = []
     for side in (old, new):
         if (owner := owner_of(daemonset, side)) is None:
@@ -64,7 +69,7 @@ def is_asked_for(old: Rendering, new: Rendering, daemonset: Obj) -> bool:
 
 
 def left_to_defaults(resource: Obj) -> dict[str, str]:
-    """By field, the driver's versions that the resource does not name. They stay at whatever a cluster runs."""
+    """The default of each driver version that the resource leaves unset, by field. A cluster keeps what it runs."""
     if resource["kind"] not in SPECS:
         return {}
     try:
@@ -77,7 +82,7 @@ def left_to_defaults(resource: Obj) -> dict[str, str]:
 def pinning_risks(old: Obj, new: Obj, spec: Obj) -> Iterator[Risk]:
     for path, default in left_to_defaults(old).items():
         if dig(new, "spec", *path.split(".")) == default:
-            text = "sets {} to the default, {}. If its nodes still run an earlier default, " + _how(spec)
+            text = "sets {} to the default, {}. If its nodes still run an earlier default, " + _how_it_rolls(spec)
             yield risk(Danger.DRIVER, address(new), text, path, default)
 
 
@@ -86,7 +91,8 @@ def _policy(spec: Obj) -> Obj:
     return policy
 
 
-def _how(spec: Obj) -> str:
+def _how_it_rolls(spec: Obj) -> str:
+    """The end of a sentence that says how a new driver reaches the nodes."""
     policy = _policy(spec)
     if not policy.get("autoUpgrade"):
         return "it does not roll by itself: autoUpgrade is off, so a node gets it when its driver pod is deleted"

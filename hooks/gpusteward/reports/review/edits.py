@@ -13,7 +13,7 @@ from gpusteward_render.quantities import is_same_amount
 
 @dataclass(frozen=True)
 class Edit:
-    """`lines` are those of a diff. They hold nothing of their surroundings, so one edit is equal in every case."""
+    """The diff of one field. It has no context lines, so the same edit to different objects compares equal."""
 
     path: str
     lines: tuple[str, ...]
@@ -38,7 +38,7 @@ def _edits(old: Any, new: Any, path: str) -> Iterator[Edit]:
 def _list_edits(old: list[Any], new: list[Any], path: str) -> Iterator[Edit]:
     before, after = _by_name(old), _by_name(new)
     if before is None or after is None:
-        # Item by item, so that one that a case has more does not hide what all cases share.
+        # One edit for each item, so that an extra item in one test case does not hide the edits that all cases share.
         whole = _edit(
             path, *([json.dumps(item, ensure_ascii=False, sort_keys=True) for item in items] for items in (old, new))
         )

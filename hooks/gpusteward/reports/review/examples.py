@@ -1,4 +1,4 @@
-"""The manifests that each of our kinds gives. Where they are made for one node or GPU, an example stands in."""
+"""The manifests that each of our kinds leads to. A Job for one node or GPU is rendered for an example node."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,12 +25,12 @@ _NODE, _NODE_UID = "example-node", "example-uid"
 
 
 def manifests_of(resource: Obj, spec: Model, site: Site, warn: Callable[[str], None]) -> list[Obj]:
-    made = _plain(resource, spec, site, warn)
+    made = _without_conventions(resource, spec, site, warn)
     is_a_run = resource["kind"] == WORKLOAD_RUN.name
     return made if isinstance(spec, Spec) else [conform(job, site.conventions, only_marks=is_a_run) for job in made]
 
 
-def _plain(resource: Obj, spec: Model, site: Site, warn: Callable[[str], None]) -> list[Obj]:
+def _without_conventions(resource: Obj, spec: Model, site: Site, warn: Callable[[str], None]) -> list[Obj]:
     name = name_of(resource)
     if isinstance(spec, Spec):
         for absent in sorted(mounted_file_by_file(spec) - dict(site.config_keys).keys()):
@@ -46,7 +46,7 @@ def _plain(resource: Obj, spec: Model, site: Site, warn: Callable[[str], None]) 
     if resource["kind"] != WORKLOAD_RUN.name:
         return []
     job = job_for(resource)
-    # It would hold a made-up UID.
+    # The owner reference would have a made-up UID.
     del job["metadata"]["ownerReferences"]
     return [job]
 

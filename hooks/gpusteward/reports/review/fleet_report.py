@@ -1,4 +1,4 @@
-"""A report for one cluster: with its own operands in place of the examples, and with its nodes."""
+"""A report for one cluster. It has the real operands instead of examples, and names the nodes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import POD
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import count_of, some_of
 
 
 def foresee(
@@ -41,7 +41,7 @@ def compare_on(foresight: Foresight, old: Rendering, new: Rendering) -> Report:
     )
     if not report:
         return report
-    # These are the controller's words, and they quote the specs and the cluster.
+    # The controller's messages quote the specs and the cluster, so they may contain a secret.
     mask = Mask(old.content, new.content)
     refusals = (mask.message(error).partition(": ") for error in foresight.last_word.errors)
     disruptions = [replace(one, obstacle=mask.message(one.obstacle)) for one in foresight.disruptions]
@@ -50,13 +50,13 @@ def compare_on(foresight: Foresight, old: Rendering, new: Rendering) -> Report:
         ranked([*risks, *_drain_risks(disruptions), *report.risks]),
         [change for change in report.changes if str(change.ref) not in examples[0] | examples[1]],
         [one for one in disruptions if one.begins],
-        [_masked_forecast(told, mask) for told in foresight.changed_rollouts],
+        [_masked_forecast(rollout, mask) for rollout in foresight.changed_rollouts],
     )
 
 
-def _masked_forecast(told: Forecast, mask: Mask) -> Forecast:
-    blocked = {node: mask.message(why) for node, why in told.blocked.items()}
-    return replace(told, blocked=blocked, notes=list(map(mask.message, told.notes)))
+def _masked_forecast(rollout: Forecast, mask: Mask) -> Forecast:
+    blocked = {node: mask.message(why) for node, why in rollout.blocked.items()}
+    return replace(rollout, blocked=blocked, notes=list(map(mask.message, rollout.notes)))
 
 
 def _changed_operands(foresight: Foresight) -> tuple[list[Obj], list[Obj]]:
@@ -80,12 +80,12 @@ def _drain_risks(disruptions: list[Disruption]) -> Iterator[Risk]:
     groups = defaultdict(list)
     for one in (one for one in disruptions if not one.is_due_anyway):
         groups[one.holder.replace("/", " "), one.work, one.begins].append(one)
-    for (holder, work, begins), some in groups.items():
-        nodes = f"{len(some)} node{'s' * (len(some) != 1)}"
+    for (holder, work, begins), group in groups.items():
+        nodes = count_of(len(group), "node")
         if begins:
-            pods = sum(len(one.pods) for one in some)
-            text = f"drains {nodes} for {{}} and evicts {pods} pod{'s' * (pods != 1)}: {{}}"
-            yield risk(Danger.DRAIN, holder, text, work, some_of(one.node for one in some))
+            pods = sum(len(one.pods) for one in group)
+            text = f"drains {nodes} for {{}} and evicts {count_of(pods, 'pod')}: {{}}"
+            yield risk(Danger.DRAIN, holder, text, work, some_of(one.node for one in group))
         else:
-            waiting = some_of((f"{one.node} ({one.obstacle})" for one in some), limit=3)
+            waiting = some_of((f"{one.node} ({one.obstacle})" for one in group), limit=3)
             yield risk(Danger.DRAIN, holder, f"leaves {nodes} to be drained later for {{}}: {{}}", work, waiting)

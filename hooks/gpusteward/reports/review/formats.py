@@ -1,4 +1,4 @@
-"""A report for a terminal, and for a program."""
+"""Formats a report as text for a terminal, and as data for JSON or YAML."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -37,10 +37,10 @@ def nodes_as_data(disruptions: Sequence[Disruption]) -> list[Obj]:
     return [
         {
             "name": name,
-            "reasons": [reason_of(one) for one in on_it],
-            "pods": sorted({pod for one in on_it for pod in one.pods}),
+            "reasons": [reason_of(one) for one in on_node],
+            "pods": sorted({pod for one in on_node for pod in one.pods}),
         }
-        for name, on_it in by_node(disruptions).items()
+        for name, on_node in by_node(disruptions).items()
     ]
 
 
@@ -48,10 +48,10 @@ def as_text(report: Report) -> str:
     sections = {
         "Risks": [f"{found.danger.value}: {found.sentence()}" for found in report.risks],
         "Nodes that would be drained": list(node_lines(report.nodes)),
-        **{f"Rollout of {headline(told)}": list(forecast_lines(told)) for told in report.rollouts},
+        **{f"Rollout of {headline(rollout)}": list(forecast_lines(rollout)) for rollout in report.rollouts},
         "Changes": [
             line
-            for changes in alike(report)
+            for changes in grouped_changes(report)
             for line in (
                 *(f"{c.action} {c.ref}" for c in changes),
                 *(f"  {line}" for line in diff_lines(changes[0].edits)),
@@ -69,7 +69,7 @@ def node_lines(disruptions: Sequence[Disruption]) -> Iterator[str]:
 
 def by_node(disruptions: Sequence[Disruption]) -> dict[str, list[Disruption]]:
     ordered = sorted(disruptions, key=lambda one: one.node)
-    return {name: list(on_it) for name, on_it in groupby(ordered, lambda one: one.node)}
+    return {name: list(on_node) for name, on_node in groupby(ordered, lambda one: one.node)}
 
 
 def reason_of(disruption: Disruption) -> str:
@@ -77,8 +77,8 @@ def reason_of(disruption: Disruption) -> str:
     return f"{disruption.work} of {disruption.holder.replace('/', ' ')}{f' ({notes})' if notes else ''}"
 
 
-def alike(report: Report) -> list[list[Change]]:
-    """An edit that many objects share, such as a new version's label, is shown once."""
+def grouped_changes(report: Report) -> list[list[Change]]:
+    """The changes grouped by their edits, so that one such as a new version label is shown once."""
     groups = defaultdict(list)
     for change in report.changes:
         groups[change.action, change.edits, tuple(report.cases.get(change, ()))].append(change)

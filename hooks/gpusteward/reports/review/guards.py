@@ -1,4 +1,4 @@
-"""What a change takes from an admission policy or a hook."""
+"""The protection that a change removes from an admission policy or a hook."""
 
 from collections.abc import Iterator
 
@@ -6,19 +6,19 @@ from gpusteward.reports.review.risk import Danger, Risk, listing, risk
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig
 
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-_FENCES = (_POLICY, _BINDING, "NetworkPolicy", "PodDisruptionBudget")
+_GUARD_KINDS = (_POLICY, _BINDING, "NetworkPolicy", "PodDisruptionBudget")
 # A change to one of these may let a request through.
 _SCOPE = ("matchConditions", "variables", "matchResources", "paramRef", "policyName")
 
 
-def events_of(obj: Obj | None) -> set[str]:
+def hook_events_of(obj: Obj | None) -> set[str]:
     return {event.strip() for event in annotations_of(obj).get("helm.sh/hook", "").split(",")} - {""} if obj else set()
 
 
 def weakened(subject: str, old: Obj, new: Obj | None) -> Iterator[Risk]:
-    if old["kind"] in ("Job", "Pod") and (lost := events_of(old) - events_of(new)):
+    if old["kind"] in ("Job", "Pod") and (lost := hook_events_of(old) - hook_events_of(new)):
         yield risk(Danger.HOOK, subject, "no longer runs on {}", ", ".join(sorted(lost)))
-    if old["kind"] in _FENCES and new is None and not events_of(old):
+    if old["kind"] in _GUARD_KINDS and new is None and not hook_events_of(old):
         yield risk(Danger.GUARD, subject, "is removed, and protects nothing any more")
     elif old["kind"] in (_POLICY, _BINDING) and new:
         yield from _weaker_admission(subject, dig(old, "spec", default={}), dig(new, "spec", default={}))
@@ -34,7 +34,7 @@ def _weaker_admission(subject: str, old: Obj, new: Obj) -> Iterator[Risk]:
     changed = [field for field in _SCOPE if old.get(field) != new.get(field)]
     filters = ("excludeResourceRules", "namespaceSelector", "objectSelector")
     changed += [f for f in filters if dig(new, "matchConstraints", f) not in (None, dig(old, "matchConstraints", f))]
-    yield from listing(Danger.GUARD, subject, "may let more through, as it changes its", changed)
+    yield from listing(Danger.GUARD, subject, "may let more requests through, as it changes its", changed)
 
 
 def _requests(policy: Obj) -> set[str]:

@@ -1,9 +1,9 @@
-"""A report for a pull request. Whatever is not our own text stands in code, where nothing is a link or a mention."""
+"""Formats a report for a pull request. The user's text is shown as code, so it cannot become a link or a mention."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from gpusteward.reports.review.formats import alike, diff_lines, nodes_as_data
+from gpusteward.reports.review.formats import diff_lines, grouped_changes, nodes_as_data
 from gpusteward.reports.review.report import Change, Report
 from gpusteward.reports.review.risk import Risk
 from gpusteward.reports.review.rollouts import forecast_lines, headline
@@ -17,7 +17,7 @@ _LONGEST_TEXT = 400
 
 
 def as_markdown(report: Report, max_bytes: int = COMMENT_BYTES) -> str:
-    """Once it is full, the rest is left out. So the risks come first."""
+    """Whatever exceeds `max_bytes` is left out, which is why the risks come first."""
     text = ""
     for block in _blocks(report):
         if len(text.encode()) + len(block.encode()) > max_bytes:
@@ -46,12 +46,12 @@ def _blocks(report: Report) -> Iterator[str]:
             pods = code(some_of(node["pods"])) if node["pods"] else "no pod"
             yield f"- {code(node['name'])}, for {' and '.join(map(code, node['reasons']))}: evicts {pods}\n"
         yield f"- and {len(nodes) - _NAMED_NODES} more\n" * (len(nodes) > _NAMED_NODES)
-    for told in report.rollouts:
-        yield f"\n### Rollout of {code(headline(told))}\n\n"
-        yield from (f"- {code(line)}\n" for line in forecast_lines(told))
+    for rollout in report.rollouts:
+        yield f"\n### Rollout of {code(headline(rollout))}\n\n"
+        yield from (f"- {code(line)}\n" for line in forecast_lines(rollout))
     if report.changes:
         yield "\n### Changes\n"
-        yield from (_changes(report, changes) for changes in alike(report))
+        yield from (_changes(report, changes) for changes in grouped_changes(report))
 
 
 def _changes(report: Report, changes: Sequence[Change]) -> str:

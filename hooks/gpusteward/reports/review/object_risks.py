@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpusteward.lifecycle.crds.schema_changes import schema_changes, spelled
 from gpusteward.lifecycle.crds.schema_shape import well_formed
 from gpusteward.reports.review.access import wider_access
-from gpusteward.reports.review.guards import events_of, weakened
+from gpusteward.reports.review.guards import hook_events_of, weakened
 from gpusteward.reports.review.privileges import new_privileges
 from gpusteward.reports.review.risk import Danger, Risk, listing, risk
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
@@ -29,7 +29,7 @@ _IMMUTABLE = {
     "Service": ("spec.clusterIP",),
     "StatefulSet": (*_SELECTOR, "spec.serviceName", "spec.volumeClaimTemplates", "spec.podManagementPolicy"),
 }
-_KEEP_PODS_RUNNING = ("DaemonSet", "Deployment", "StatefulSet")
+_LONG_RUNNING_KINDS = ("DaemonSet", "Deployment", "StatefulSet")
 
 
 def risks_of_granting(subject: str, old: Obj | None, new: Obj) -> Iterator[Risk]:
@@ -38,14 +38,14 @@ def risks_of_granting(subject: str, old: Obj | None, new: Obj) -> Iterator[Risk]
 
 
 def risks_of_upgrading(subject: str, old: Obj, new: Obj | None) -> Iterator[Risk]:
-    """What goes wrong in a cluster that has the old object."""
+    """The risks to a cluster that already has the old object."""
     yield from weakened(subject, old, new)
     if old["kind"] == "CustomResourceDefinition":
         yield from _crd_risks(subject, old, new)
-    if old["kind"] in _KEEP_PODS_RUNNING:
+    if old["kind"] in _LONG_RUNNING_KINDS:
         yield from _pod_risks(subject, old, new)
-    # A hook is made anew each time, and so is a Job for a node.
-    if new and not events_of(new) and not is_example(new):
+    # A hook is recreated each time, and so is a Job for a node.
+    if new and not hook_events_of(new) and not is_example(new):
         frozen = ("data", "binaryData", "immutable") if old.get("immutable") else ()
         paths = (path.split(".") for path in (*_IMMUTABLE.get(old["kind"], ()), *frozen))
         changed = (".".join(path) for path in paths if dig(old, *path) != dig(new, *path))
@@ -80,7 +80,7 @@ def _crd_risks(subject: str, old: Obj, new: Obj | None) -> Iterator[Risk]:
             details += [f"{version} {spelled(c.path)}: {c.text}" for c in schema_changes(schema, after[version])]
         else:
             details.append(f"{version} is no longer served")
-    yield from listing(Danger.SCHEMA, subject, "takes less:", details)
+    yield from listing(Danger.SCHEMA, subject, "accepts less:", details)
 
 
 def _served_schemas(subject: str, crd: Obj) -> dict[str, Obj]:

@@ -1,4 +1,4 @@
-"""What the controller would refuse of a release's resources, as far as that can be known beforehand."""
+"""The resources of a release that the controller would refuse, as far as that can be known before an install."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ from gpusteward.runtime.settings import Settings
 def refusals(
     client: Client, old: Sequence[Obj], new: Sequence[Obj], settings: Settings, now: datetime
 ) -> Iterator[str]:
-    """It sends dry runs. The post-upgrade hook finds the rest."""
+    """One message for each refusal. It sends dry runs of the operands, and the post-upgrade hook finds the rest."""
     world = with_resources(World(Snapshot.of_cluster(client), now), old, new)
     for resource in (obj for obj in new if Kind.of(obj) in OPERAND_KINDS):
         decision = decide_resource(Kind.of(resource), settings, world, name_of(resource), now)
@@ -29,6 +29,6 @@ def refusals(
             try:
                 client.apply(merged(target, {"metadata": {"ownerReferences": None}}), dry_run=True)
             except ApiError as error:
-                # Any other refusal may be about our rights, which are not the controller's.
+                # Any other refusal may be due to the user's rights, which differ from the controller's.
                 if error.code == 422:
                     yield f"{Ref.of(resource)}: {error.message}"

@@ -24,7 +24,7 @@ _BOOKKEEPING = dict.fromkeys(("kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Assumptions(Model):
-    """What the files do not say."""
+    """Facts that the files do not give, such as the release name and the operating systems of the nodes."""
 
     release: str = "gpusteward"
     namespace: str = "gpusteward"
@@ -35,7 +35,7 @@ class Assumptions(Model):
 
 
 class Declaration(Model):
-    """What a HelmRelease or an Application says besides its values."""
+    """What a HelmRelease or an Application specifies besides its values."""
 
     version: str = ""
     identity: str = ""
@@ -44,27 +44,27 @@ class Declaration(Model):
 
 @dataclass(frozen=True)
 class Rendering:
-    """Objects go by `Kind namespace/name`."""
+    """The manifests of one side of a change, by `Kind namespace/name`."""
 
-    # The chart's, or those of a file.
+    # The objects of the chart, or of a file.
     given: dict[str, Obj] = field(default_factory=dict)
-    # What the controller makes of our resources among them.
+    # The objects that the controller creates for our resources in `given`.
     derived: dict[str, Obj] = field(default_factory=dict)
     # The spec of each of those resources, with the defaults of the release that rendered it.
     specs: dict[str, Obj] = field(default_factory=dict)
     assumptions: Assumptions = field(default_factory=Assumptions)
-    # By chart.
+    # By chart name.
     declarations: dict[str, Declaration] = field(default_factory=dict)
-    # Whether this release has rendered it.
+    # Whether this version of gpusteward rendered it. A snapshot may be from another.
     is_fresh: bool = True
-    # What keeps an example from being whole.
+    # Warnings about what the derived objects leave out.
     remarks: tuple[str, ...] = ()
-    # Of a snapshot that has fingerprints in the place of secrets.
+    # Set for a snapshot that has fingerprints instead of secrets.
     fingerprints: Fingerprints | None = None
 
     @classmethod
     def of(cls, objects: Iterable[Obj], assumptions: Assumptions, *, is_stored: bool = False) -> "Rendering":
-        """A resource that `is_stored` may be of another release, and is not held to this one's rules."""
+        """With `is_stored`, resources may come from another version, and are not validated by this one's rules."""
         bare = cls(by_address(objects), assumptions=assumptions)
         site, derived, specs, warnings = bare.site, [], {}, list[str]()
         for resource in bare.resources:
@@ -75,33 +75,33 @@ class Rendering:
             except InputError as error:
                 if not is_stored:
                     raise InputError(f"{address(resource)}: {error}") from error
-        warnings += [] if is_stored else of_other_releases(bare.resources)
+        warnings += [] if is_stored else version_warnings(bare.resources)
         return replace(bare, derived=by_address(derived), specs=specs, remarks=tuple(warnings))
 
     @property
     def content(self) -> Obj:
-        """All that may hold a secret."""
+        """Every part that may contain a secret."""
         declarations = {chart: one.to_obj() for chart, one in self.declarations.items()}
         return {"given": self.given, "derived": self.derived, "specs": self.specs, "declarations": declarations}
 
     def rewritten(self, rewrite: Callable[[Obj], Obj]) -> "Rendering":
-        """With other `content`."""
+        """A copy whose `content` has been passed through `rewrite`."""
         content = rewrite(self.content)
         declarations = {chart: Declaration.from_stored(one) for chart, one in content["declarations"].items()}
         content |= {"declarations": declarations}
         return replace(self, **content)
 
     @property
-    def doubts(self) -> list[str]:
-        """Why this may not be what the declared releases lead to."""
+    def caveats(self) -> list[str]:
+        """Why this rendering may differ from what the HelmRelease or the Application really installs."""
         declared = self.declarations.values()
         versions = {one.version.removeprefix("v").partition("+")[0] for one in declared} - {"", __version__}
         unread = [f"not read, and so left out: {what}" for one in declared for what in one.unread]
-        return [*unread, *(map(not_this_release, sorted(versions)) if self.is_fresh else ())]
+        return [*unread, *(map(_version_warning, sorted(versions)) if self.is_fresh else ())]
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.doubts, *self.remarks]
+        return [*self.caveats, *self.remarks]
 
     @property
     def objects(self) -> dict[str, Obj]:
@@ -113,7 +113,7 @@ class Rendering:
 
     @property
     def inputs(self) -> list[Obj]:
-        """What the controller goes by."""
+        """The objects that the controller reads: our resources and the ConfigMap of conventions."""
         return [*self.resources, *filter(None, [self._conventions])]
 
     @property
@@ -167,7 +167,7 @@ def by_address(objects: Iterable[Obj]) -> dict[str, Obj]:
 
 
 def as_manifest(obj: Obj) -> Obj:
-    """Without what a cluster adds. A Secret has all its values as text, however they were given."""
+    """The object without what a cluster adds. A Secret's values are all moved to `stringData`."""
     metadata = merged(
         pick(obj["metadata"], "name", "namespace", "labels", "annotations"), {"annotations": _BOOKKEEPING}
     )
@@ -190,15 +190,15 @@ def _decoded(text: str) -> str:
         return text
 
 
-def of_other_releases(resources: Iterable[Obj]) -> Iterator[str]:
+def version_warnings(resources: Iterable[Obj]) -> Iterator[str]:
     charts = {labels_of(obj).get("helm.sh/chart", "") for obj in resources}
     versions = {
         chart.removeprefix("gpusteward-").partition("_")[0] for chart in charts if chart.startswith("gpusteward-")
     }
-    return map(not_this_release, sorted(versions - {__version__}))
+    return map(_version_warning, sorted(versions - {__version__}))
 
 
-def not_this_release(version: str) -> str:
+def _version_warning(version: str) -> str:
     return (
         f"the input is for the chart {version}, and what is shown has the templates and defaults of {__version__}; "
         "use the gpusteward of that version"

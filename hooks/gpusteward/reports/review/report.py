@@ -36,7 +36,7 @@ class Report:
     changes: Sequence[Change] = ()
     nodes: Sequence[Disruption] = ()
     rollouts: Sequence[Forecast] = ()
-    # For a report on several cases, those that show each risk or change.
+    # For a report on several test cases: the names of the cases that show each risk or change.
     cases: dict[Risk | Change, Sequence[str]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -44,7 +44,10 @@ class Report:
 
 
 def compare(old: Rendering, new: Rendering, *, is_upgrade: bool = True, is_live: bool = False) -> Report:
-    """Unless `is_upgrade`, only what the new side is granted counts. `is_live`: its operands are the controller's.
+    """The risks and the changes between two sides.
+
+    Without `is_upgrade`, no cluster has the old side, so only the rights that the new side gains are risks. With
+    `is_live`, the operands are the controller's own decisions for a cluster, not examples.
 
     It compares masked copies, so that no risk and no edit can quote a secret.
     """
@@ -76,14 +79,14 @@ def compare(old: Rendering, new: Rendering, *, is_upgrade: bool = True, is_live:
             risks += drivers.driver_risks(owner, new.specs.get(address(owner), {}), was, now, is_asked_for)
             of_upgrading = [found for found in of_upgrading if found.danger is not Danger.RESTART]
         risks += of_upgrading
-    return Report(ranked(list(map(_plain_risk, risks))), list(map(_plain_change, changes)))
+    return Report(ranked(list(map(_risk_without_markers, risks))), list(map(_change_without_markers, changes)))
 
 
-def _plain_risk(found: Risk) -> Risk:
+def _risk_without_markers(found: Risk) -> Risk:
     return replace(found, subject=without_markers(found.subject), facts=tuple(map(without_markers, found.facts)))
 
 
-def _plain_change(change: Change) -> Change:
+def _change_without_markers(change: Change) -> Change:
     plain = (Edit(without_markers(edit.path), tuple(map(without_markers, edit.lines))) for edit in change.edits)
     return Change(replace(change.ref, name=without_markers(change.ref.name)), change.action, tuple(plain))
 
@@ -93,7 +96,7 @@ def ranked(risks: Sequence[Risk]) -> list[Risk]:
 
 
 def _comparable(rendering: Rendering) -> dict[str, Obj]:
-    """A resource has its defaults, so that to write one out changes nothing."""
+    """The objects with the defaults of our resources filled in, so that spelling out a default is no change."""
     objects = rendering.objects
     for resource in rendering.resources:
         spec: Obj = rendering.specs.get(address(resource)) or resource["spec"]
@@ -109,7 +112,7 @@ def _comparable(rendering: Rendering) -> dict[str, Obj]:
 
 
 def _with_amounts_of(new: Any, old: Any, field: str = "") -> Any:
-    """So that 4000m in place of 4 restarts nothing, as on a cluster."""
+    """`old` with equal quantities spelt as in `new`, since 4000m instead of 4 restarts nothing on a cluster."""
     if isinstance(old, dict) and isinstance(new, dict):
         if field in ("requests", "limits"):
             return {key: new[key] if is_same_amount(amount, new.get(key)) else amount for key, amount in old.items()}
@@ -142,7 +145,7 @@ def _release_risks(old: Rendering, new: Rendering) -> Iterator[Risk]:
                 Danger.REMOVAL, subject, "goes from {} to {}, so Flux uninstalls it first", was.identity, now.identity
             )
         if was.version != now.version and _charts_in(old) == _charts_in(new):
-            text = "goes from version {} to {}, and both sides were rendered by one; compare a snapshot made by each"
+            text = "goes from version {} to {}, but one version rendered both sides; compare a snapshot made by each"
             yield risk(Danger.UNSEEN, subject, text, was.version or "none", now.version or "none")
         yield from listing(
             Danger.UNSEEN, subject, "gains or loses values that were not read:", sorted({*was.unread} ^ {*now.unread})

@@ -1,10 +1,12 @@
+"""A risk of a change, as values. Its sentence is put together last."""
+
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
 
 class Danger(Enum):
-    """In the order of a report. A name in lower case is the `kind` in JSON."""
+    """The kinds of risk, in the order of a report. The name in lower case is the `kind` in JSON."""
 
     REFUSAL = "Will be refused"
     GUARD = "Weaker guard"
@@ -31,7 +33,7 @@ class Danger(Enum):
 
 @dataclass(frozen=True)
 class Risk:
-    """`text` is ours, and has a {} for each of the `facts`, which may be anyone's."""
+    """`text` is our own, with a {} for each of the `facts`. Those come from the user's files, and need quoting."""
 
     danger: Danger
     subject: str
@@ -47,6 +49,6 @@ def risk(danger: Danger, subject: str, text: str, *facts: object) -> Risk:
 
 
 def listing(danger: Danger, subject: str, lead: str, details: Iterable[str]) -> Iterator[Risk]:
-    """Nothing, if there are no details."""
+    """One risk that lists the details, or none if there are no details."""
     if facts := tuple(dict.fromkeys(details)):
         yield Risk(danger, subject, f"{lead} {'; '.join(['{}'] * len(facts))}", facts)

@@ -29,7 +29,7 @@ def read_documents(paths: Iterable[Path]) -> list[Documents]:
 
 
 def split(files: Sequence[Documents]) -> tuple[list[Documents], list[Obj]]:
-    """The files that configure our chart, and the objects of the others as a dump. Any other map is a mistake here."""
+    """The files that configure our chart, and the objects of the other files as a dump. Other values are an error."""
     (defaults,) = parse_documents((main_chart() / "values.yaml").read_bytes(), "our chart")
     releases, others = [], []
     for path, documents in files:
@@ -46,10 +46,10 @@ def split(files: Sequence[Documents]) -> tuple[list[Documents], list[Obj]]:
 
 
 def render_files(files: Sequence[Documents], assumptions: Assumptions, flags: Sequence[str] = ()) -> Rendering:
-    """Later values outrank earlier ones and those of a HelmRelease or an Application, and `flags` outrank all."""
+    """Later values take precedence over earlier ones and a HelmRelease's or Application's, and `flags` over all."""
     layers = [found for _, documents in files if are_values(documents) for found in documents]
     by_file = [(path, objects_in(documents, path)) for path, documents in files if not are_values(documents)]
-    # It names the file and the field of whatever an API server would refuse.
+    # This only validates: it raises, with the file and the field, for whatever an API server would refuse.
     as_dump(by_file)
     objects = [obj for _, found in by_file for obj in found]
     origin = ", ".join(str(path) for path, _ in files)
@@ -71,7 +71,7 @@ def render_files(files: Sequence[Documents], assumptions: Assumptions, flags: Se
             )
         rendering = Rendering.of(objects, assumptions)
     except InputError as error:
-        raise InputError(f"{origin}: {error}".removeprefix(": ")) from error
+        raise InputError(f"{origin}: {error}" if origin else str(error)) from error
     declarations = {
         c: Declaration(version=r.version, identity=r.identity, unread=r.unread) for c, r in releases.items()
     }

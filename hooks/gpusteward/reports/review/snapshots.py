@@ -1,6 +1,7 @@
-"""A Rendering as a folder, one file an object.
+"""A Rendering as a folder, with one file for each object.
 
-Each file begins with a line that names its own path. Only such a file is ever replaced or deleted, so a copy is safe.
+Each file begins with a line that names its own path. Only such a file is ever replaced or deleted, so a user's copy
+of one is safe.
 """
 
 import hashlib
@@ -38,7 +39,7 @@ class _Lock(Model):
 
 @dataclass(frozen=True)
 class Staleness:
-    """By path within the folder."""
+    """How a folder differs from a rendering, by path within the folder."""
 
     missing: dict[str, Any]
     outdated: dict[str, Any]
@@ -49,29 +50,29 @@ class Staleness:
 
 
 def staleness(folder: Path, rendering: Rendering) -> Staleness:
-    """It goes by content, as Git may have changed the line ends."""
+    """Compares the parsed content, since Git may have changed the line endings."""
     wanted = _files(_masked(rendering, folder))
-    with _naming_the_cause(folder):
+    with _as_input_errors(folder):
         present = set(_our_files(folder))
         for part in (folder / _GIVEN, folder / _DERIVED):
             if part.is_symlink():
                 raise InputError(f"nothing was changed, because {part} is a link")
         for path in (folder / name for name in wanted.keys() - present):
             if path.exists() or path.is_symlink():
-                raise InputError(f"nothing was changed, because {path} is in the way, and is no file of a snapshot")
+                raise InputError(f"nothing was changed, because {path} is in the way, and is not a file of a snapshot")
         return Staleness(
             {name: content for name, content in wanted.items() if name not in present},
             {
                 name: content
                 for name, content in wanted.items()
-                if name in present and not _holds(folder / name, content)
+                if name in present and not _has_content(folder / name, content)
             },
             sorted(present - wanted.keys()),
         )
 
 
 def refresh(folder: Path, stale: Staleness) -> None:
-    with _naming_the_cause(folder):
+    with _as_input_errors(folder):
         for name in stale.left_over:
             (folder / name).unlink()
         for name, content in (stale.missing | stale.outdated).items():
@@ -86,7 +87,7 @@ def assumptions_in(folder: Path) -> Assumptions:
 def read_snapshot(folder: Path) -> Rendering:
     lock = _lock_in(folder)
     parts: dict[str, list[Obj]] = {_GIVEN: [], _DERIVED: []}
-    with _naming_the_cause(folder):
+    with _as_input_errors(folder):
         for name in (name for name in _our_files(folder) if name != LOCK):
             objects = read_objects(folder / name)
             try:
@@ -106,7 +107,7 @@ def read_snapshot(folder: Path) -> Rendering:
 
 
 def aligned(old: Rendering, new: Rendering, live: Sequence[Obj] = ()) -> tuple[Rendering, Rendering]:
-    """Gives a snapshot back each secret that the other side or the cluster has too. Any other one has changed."""
+    """Restores in a snapshot each secret that the other side or the cluster also has. Any other secret has changed."""
 
     def align(side: Rendering, other: Rendering) -> Rendering:
         if fingerprints := side.fingerprints:
@@ -121,14 +122,14 @@ def aligned(old: Rendering, new: Rendering, live: Sequence[Obj] = ()) -> tuple[R
 def _masked(rendering: Rendering, folder: Path) -> Rendering:
     mask, fingerprints = Mask(rendering.content), Fingerprints.following(_fingerprints_in(folder))
     if not fingerprints.keyed:
-        # Unlike a values file, a Secret is seldom in Git, so nothing to test a guess against is put there.
+        # Unlike a values file, a Secret is seldom in Git, so no fingerprint of it may be put there to test guesses.
         rendering = _without_secret_values(rendering)
     masked = rendering.rewritten(lambda content: mask.data(content, fingerprints.of))
     return replace(masked, fingerprints=fingerprints if mask.secrets and MARKER.search(str(masked.content)) else None)
 
 
 def _fingerprints_in(folder: Path) -> Fingerprints | None:
-    """Also from a lock that a merge conflict has broken, or the key would be dropped unasked."""
+    """Also reads a lock that a merge conflict has broken, since otherwise the key would silently be dropped."""
     with suppress(InputError):
         return _lock_in(folder).fingerprints
     text = read_bytes(folder / LOCK) if (folder / LOCK).is_file() else b""
@@ -137,7 +138,7 @@ def _fingerprints_in(folder: Path) -> Fingerprints | None:
 
 
 def _without_secret_values(rendering: Rendering, like: Rendering | None = None) -> Rendering:
-    """All of them, or those that `like` has not recorded."""
+    """Hides every value of the Secrets, or with `like` only those that are hidden there."""
     given = dict(rendering.given)
     for key in (key for key, obj in rendering.given.items() if Kind.of(obj) == SECRET):
         values = given[key].get("stringData", {})
@@ -156,7 +157,7 @@ def _lock_in(folder: Path) -> _Lock:
 def _files(rendering: Rendering) -> dict[str, Any]:
     parts = ((_GIVEN, rendering.given), (_DERIVED, rendering.derived))
     named = [(f"{part}/{_stem(obj)}", key, obj) for part, objects in parts for key, obj in objects.items()]
-    # Some file systems know no case.
+    # Some file systems ignore case.
     uses = Counter(stem.lower() for stem, _, _ in named)
     files = {
         f"{stem}{f'.{hashlib.sha256(ascii(key).encode()).hexdigest()[:8]}' * (uses[stem.lower()] > 1)}.yaml": obj
@@ -186,7 +187,7 @@ def _our_files(folder: Path) -> Iterator[str]:
                     yield name
 
 
-def _holds(path: Path, content: Any) -> bool:
+def _has_content(path: Path, content: Any) -> bool:
     try:
         return parse_documents(read_bytes(path), str(path)) == [content]
     except InputError:
@@ -195,7 +196,7 @@ def _holds(path: Path, content: Any) -> bool:
 
 
 @contextmanager
-def _naming_the_cause(folder: Path) -> Iterator[None]:
+def _as_input_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -17,11 +17,12 @@ from gpusteward.runtime.kube.kinds import (
 from gpusteward.runtime.kube.objects import Obj, dig, parse_time
 from gpusteward_render.api.registry import definitions
 
-IsBolder = Callable[[Any, Any], bool]
+# Given the old and the new value of a field, whether the change allows more disruption.
+IsRiskier = Callable[[Any, Any], bool]
 
 
 def is_more(old: Any, new: Any) -> bool:
-    """A count and a percentage cannot be compared without the fleet, so either may be more."""
+    """Whether a limit may have risen. A count and a percentage cannot be compared without the fleet."""
     (before, unit), (after, new_unit) = (str(limit).partition("%")[:2] for limit in (old, new))
     return int(after) > int(before) if unit == new_unit else int(after) > 0 and old != "100%"
 
@@ -30,11 +31,11 @@ def _is_more_or_unlimited(old: Any, new: Any) -> bool:
     return bool((new or math.inf) > (old or math.inf))
 
 
-def _goes_on(old: Any, new: Any) -> bool:
+def _is_enabled(old: Any, new: Any) -> bool:
     return bool(new) and not old
 
 
-def _goes_off(old: Any, new: Any) -> bool:
+def _is_disabled(old: Any, new: Any) -> bool:
     return bool(old) and not new
 
 
@@ -43,12 +44,12 @@ def _loses_some(old: Any, new: Any) -> bool:
     return any(item not in after for item in before)
 
 
-def _opens_more(old: Any, new: Any) -> bool:
+def _adds_a_window(old: Any, new: Any) -> bool:
     return bool(old) and (not new or _loses_some(new, old))
 
 
-_UPGRADE_LIMITS: dict[str, IsBolder] = {"maxParallelUpgrades": _is_more_or_unlimited, "maxUnavailable": is_more}
-_LIMITS: dict[str, IsBolder] = {
+_UPGRADE_LIMITS: dict[str, IsRiskier] = {"maxParallelUpgrades": _is_more_or_unlimited, "maxUnavailable": is_more}
+_LIMITS: dict[str, IsRiskier] = {
     **{f"{at}upgradePolicy.{field}": rule for at in ("", "driver.") for field, rule in _UPGRADE_LIMITS.items()},
     **dict.fromkeys(("maxUnavailable", "daemonsets.rollingUpdate.maxUnavailable", "maxRetries"), is_more),
     **dict.fromkeys(("maxFailedNodes", "attemptCap.attempts", "breaker.threshold", "breaker.minNodes"), is_more),
@@ -58,55 +59,64 @@ _LIMITS: dict[str, IsBolder] = {
         ("attemptCap.periodSeconds", "repeats.withinSeconds", "notReadySeconds"), lambda old, new: new < old
     ),
 }
-_UPGRADE_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
-    "autoUpgrade": (_goes_on, "nodes with an outdated driver are drained and upgraded unasked"),
-    "drain.enable": (_goes_on, "an upgrade may evict pods that use no GPU"),
+_UPGRADE_SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
+    "autoUpgrade": (_is_enabled, "nodes with an outdated driver are drained and upgraded automatically"),
+    "drain.enable": (_is_enabled, "an upgrade may evict pods that use no GPU"),
     "drain.podSelector": (lambda old, new: bool(old), "an upgrade may evict other pods"),
     "waitForCompletion.podSelector": (lambda old, new: bool(old), "an upgrade may evict pods that it waited for"),
     "waitForCompletion.timeoutSeconds": (lambda old, new: _is_more_or_unlimited(new, old), "jobs get less time to end"),
-    **{f"{step}.force": (_goes_on, "pods that nothing will replace are evicted") for step in ("podDeletion", "drain")},
-    **{f"{step}.deleteEmptyDir": (_goes_on, "data in an emptyDir is lost") for step in ("podDeletion", "drain")},
+    **{
+        f"{step}.force": (_is_enabled, "pods that nothing will replace are evicted")
+        for step in ("podDeletion", "drain")
+    },
+    **{f"{step}.deleteEmptyDir": (_is_enabled, "data in an emptyDir is lost") for step in ("podDeletion", "drain")},
 }
-_ROLLOUT_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
-    "paused": (_goes_off, "the rollout goes on"),
+_ROLLOUT_SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
+    "paused": (_is_disabled, "the rollout continues"),
     "groupBy": (lambda old, new: bool(old), "other nodes may be out together"),
     "protect.podSelector": (lambda old, new: bool(old), "the rollout may evict pods that it waited for"),
     "protect.maxWaitSeconds": (
         lambda old, new: None not in (old, new) and _is_more_or_unlimited(new, old),
         "protected jobs get less time to end",
     ),
-    "canary": (_goes_off, "a new version reaches every node untried"),
-    "canary.promote": (lambda old, new: (old, new) == ("Manual", "Automatic"), "nobody is asked after the soak"),
-    "canary.soakSeconds": (lambda old, new: bool(old and new and new < old), "a new version is tried for less long"),
-    "maintenanceWindows": (_opens_more, "nodes go at other times"),
+    "canary": (_is_disabled, "a new version reaches every node untried"),
+    "canary.promote": (
+        lambda old, new: (old, new) == ("Manual", "Automatic"),
+        "the rollout continues after the soak without a promotion",
+    ),
+    "canary.soakSeconds": (
+        lambda old, new: bool(old and new and new < old),
+        "a new version is tested for a shorter time",
+    ),
+    "maintenanceWindows": (_adds_a_window, "nodes start at other times"),
 }
-_SAFEGUARDS: dict[str, tuple[IsBolder, str]] = {
+_SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
     **{f"{at}upgradePolicy.{field}": rule for at in ("", "driver.") for field, rule in _UPGRADE_SAFEGUARDS.items()},
     **{
         f"{at}rollout.{field}": rule
         for at in ("", "upgradePolicy.", "driver.upgradePolicy.")
         for field, rule in _ROLLOUT_SAFEGUARDS.items()
     },
-    "hold": (_goes_off, "the nodes that are held for a person return to service"),
-    "daemonsets.updateStrategy": (lambda old, new: new == "RollingUpdate", "outdated pods restart unasked"),
-    "takeOverNodes": (_goes_on, "our stack also goes to nodes that another serves"),
-    "paused": (_goes_off, "approved repairs start"),
-    "dryRun": (_goes_off, "approved repairs start"),
-    "breaker.enable": (_goes_off, "standing approvals hold even when much of the fleet has a fault"),
-    "drain.enable": (_goes_off, "a GPU is reset under the node's pods"),
+    "hold": (_is_disabled, "the nodes that are held for manual work return to service"),
+    "daemonsets.updateStrategy": (lambda old, new: new == "RollingUpdate", "outdated pods restart automatically"),
+    "takeOverNodes": (_is_enabled, "our stack is also deployed to nodes that another stack serves"),
+    "paused": (_is_disabled, "approved repairs start"),
+    "dryRun": (_is_disabled, "approved repairs start"),
+    "breaker.enable": (_is_disabled, "standing approvals apply even when much of the fleet has a fault"),
+    "drain.enable": (_is_disabled, "a GPU is reset under the node's pods"),
     "drain.namespacesToSkip": (_loses_some, "a repair evicts more pods"),
-    "verify": (_goes_off, "a node returns to service unverified"),
-    "quarantine.enable": (lambda old, new: True, "faulty nodes are cordoned unasked only while it is true"),
-    "missingGpus.enable": (_goes_on, "its approvals cover more faults"),
-    "reboot.enable": (_goes_on, "nodes may be rebooted, also under a selector that names no recoveryType"),
-    "powerCycle": (_goes_on, "machines may be switched off"),
-    "replace": (_goes_on, "machines may be replaced, and lose their disks"),
+    "verify": (_is_disabled, "a node returns to service unverified"),
+    "quarantine.enable": (lambda old, new: True, "faulty nodes are cordoned automatically only while it is true"),
+    "missingGpus.enable": (_is_enabled, "its approvals cover more faults"),
+    "reboot.enable": (_is_enabled, "nodes may be rebooted, also under a selector that names no recoveryType"),
+    "powerCycle": (_is_enabled, "machines may be switched off"),
+    "replace": (_is_enabled, "machines may be replaced, and lose their disks"),
     "remedies": (lambda old, new: True, "faults get other remedies, or none"),
-    "repeats": (_goes_off, "a machine that fails again and again returns to service"),
-    "maintenanceWindows": (_opens_more, "repairs start at other times"),
+    "repeats": (_is_disabled, "a machine that fails again and again returns to service"),
+    "maintenanceWindows": (_adds_a_window, "repairs start at other times"),
     "nodeConditions": (lambda old, new: _loses_some(new, old), "its approvals cover more faults"),
-    "nodeSelector": (_loses_some, "it takes in other nodes"),
-    "default": (_goes_on, "it takes in every node that no other driver selects"),
+    "nodeSelector": (_loses_some, "it selects other nodes"),
+    "default": (_is_enabled, "it selects every node that no other driver selects"),
 }
 _PLANNED_WORK = ("nodeSelector", "reboot", "migConfig")
 
@@ -115,16 +125,16 @@ def spec_risks(subject: str, kind: str, old: Obj | None, new: Obj | None) -> Ite
     if new is None:
         yield _removal(subject, kind, old or {})
         return
-    # A new resource is held against what it would be if it said nothing.
+    # A new resource is compared with an empty spec, which has only the defaults.
     before = definitions()[kind].spec.model_construct().to_obj() if old is None else old
-    for path, is_bolder in _LIMITS.items():
+    for path, is_riskier in _LIMITS.items():
         was, now = (dig(spec, *path.split(".")) for spec in (before, new))
-        if was != now and (None not in (was, now) or path == "maxUnavailablePercent") and is_bolder(was, now):
-            unlimited = ", which is no limit" * (is_bolder is _is_more_or_unlimited and not now)
+        if was != now and (None not in (was, now) or path == "maxUnavailablePercent") and is_riskier(was, now):
+            unlimited = ", which is no limit" * (is_riskier is _is_more_or_unlimited and not now)
             yield risk(Danger.LIMIT, subject, "changes {} from {} to {}" + unlimited, path, _shown(was), _shown(now))
-    for path, (is_bolder, effect) in _SAFEGUARDS.items():
+    for path, (is_riskier, effect) in _SAFEGUARDS.items():
         was, now = (dig(spec, *path.split(".")) for spec in (before, new))
-        if was != now and is_bolder(was, now) and (old is not None or path != "nodeConditions"):
+        if was != now and is_riskier(was, now) and (old is not None or path != "nodeConditions"):
             yield risk(
                 Danger.SAFEGUARD, subject, "changes {} from {} to {}, so " + effect, path, _shown(was), _shown(now)
             )
@@ -136,16 +146,16 @@ def spec_risks(subject: str, kind: str, old: Obj | None, new: Obj | None) -> Ite
 
 
 def changed_defaults(subject: str, specs: tuple[Obj, Obj], given: tuple[Obj, Obj]) -> Iterator[Risk]:
-    """`given` has the two specs as they were written."""
+    """The defaults that differ between two `specs`. `given` has both as written, without defaults."""
 
-    def changes(old: Any, new: Any, said: tuple[Any, ...], path: str) -> Iterator[str]:
+    def changes(old: Any, new: Any, written: tuple[Any, ...], path: str) -> Iterator[str]:
         if isinstance(old, dict) and isinstance(new, dict):
             for key in sorted(old.keys() & new.keys()):
-                yield from changes(old[key], new[key], tuple(dig(side, key) for side in said), f"{path}.{key}")
-        elif all(isinstance(side, list) and len(side) == len(old) for side in (old, new, *said)):
-            for index, (was, now, *items) in enumerate(zip(old, new, *said, strict=True)):
+                yield from changes(old[key], new[key], tuple(dig(side, key) for side in written), f"{path}.{key}")
+        elif all(isinstance(side, list) and len(side) == len(old) for side in (old, new, *written)):
+            for index, (was, now, *items) in enumerate(zip(old, new, *written, strict=True)):
                 yield from changes(was, now, tuple(items), f"{path}[{index}]") if items[0] == items[1] else ()
-        elif old != new and said == (None, None):
+        elif old != new and written == (None, None):
             yield f"{path[1:]} from {_shown(old)} to {_shown(new)}"
 
     yield from listing(Danger.DEFAULT, subject, "relies on a default that changes:", changes(*specs, given, ""))
@@ -176,13 +186,13 @@ def _approval_risks(subject: str, old: list[Obj], new: list[Obj]) -> Iterator[Ri
             if "eventId" in approval
             else _shown(approval.get("selector") or "every fault")
         )
-        name, rung = approval.get("id", "with no id"), dig(approval.get("selector", approval), "recoveryType")
-        done = {"reboot": "rebooted", "power-cycle": "power-cycled", "replace": "replaced"}.get(rung, "reset")
+        name, remedy = approval.get("id", "with no id"), dig(approval.get("selector", approval), "recoveryType")
+        done = {"reboot": "rebooted", "power-cycle": "power-cycled", "replace": "replaced"}.get(remedy, "reset")
         if approval.get("persistent"):
             yield risk(
                 Danger.APPROVAL,
                 subject,
-                f"gains the standing approval {{}} for {{}}, so nodes are drained and {done} unasked",
+                f"gains the standing approval {{}} for {{}}, so nodes are drained and {done} automatically",
                 name,
                 scope,
             )
@@ -197,7 +207,7 @@ def _approval_risks(subject: str, old: list[Obj], new: list[Obj]) -> Iterator[Ri
 
 
 def _covers(earlier: Obj, approval: Obj) -> bool:
-    """A one-shot approval under another id is spent anew."""
+    """Whether an earlier approval already allows all that this one does. A one-shot one under a new id allows more."""
     is_alike = all(earlier.get(key) == approval.get(key) for key in ("eventId", "recoveryType", "override"))
     is_again = earlier.get("persistent") or (not approval.get("persistent") and earlier.get("id") == approval.get("id"))
     ends = [parse_time(terms.get("expiresAt", "9999-01-01T00:00:00Z")) for terms in (earlier, approval)]

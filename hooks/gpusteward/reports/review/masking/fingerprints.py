@@ -1,4 +1,4 @@
-"""What a snapshot has in the place of a secret, so that a later run can tell whether the secret has changed."""
+"""What a snapshot stores instead of a secret, so that a later run can tell whether the secret has changed."""
 
 import hashlib
 import json
@@ -15,19 +15,19 @@ from gpusteward_render.api.base import Model
 from gpusteward_render.errors import InputError
 
 KEY_VARIABLE = "GPUSTEWARD_SNAPSHOT_KEY"
-# Of scrypt: 32 MiB, and about a tenth of a second. Stored snapshots depend on it.
+# scrypt's cost: 32 MiB, and about a tenth of a second. Stored snapshots depend on it.
 _COST = 2**15
 
 
 class Fingerprints(Model):
-    """Salted and slow, as a stored password is. With a key, no guess can be tested without that key."""
+    """Salted, slow hashes, as for stored passwords. If `keyed`, testing a guess also needs the key."""
 
     salt: str = Field(pattern="^[0-9a-f]{32}$")
     keyed: bool = False
 
     @classmethod
     def following(cls, earlier: Self | None) -> Self:
-        """The salt stays, or each run would change the files. A key that is missing is not taken to be dropped."""
+        """Keeps the earlier salt, so that a rerun changes no file. A keyed snapshot stays keyed if the key is unset."""
         keyed = bool(os.environ.get(KEY_VARIABLE) or (earlier and earlier.keyed))
         return earlier if earlier and earlier.keyed == keyed else cls(salt=os.urandom(16).hex(), keyed=keyed)
 
@@ -38,7 +38,7 @@ class Fingerprints(Model):
         return _fingerprint(json.dumps([key, secret]), self.salt)
 
     def restored(self, value: Any, candidates: Iterable[Secret]) -> Any:
-        """With each of the candidates back where its fingerprint stands."""
+        """The value with each fingerprint replaced by the candidate that matches it, if any."""
         return _restored(value, {self.of(secret): secret for secret in candidates if not MARKER.search(str(secret))})
 
 

@@ -1,4 +1,4 @@
-"""The masking step: it learns the secrets of some inputs, and hides them in whatever is made of those."""
+"""The masking step: it learns the secrets of some inputs, and hides them in any output derived from those inputs."""
 
 import hmac
 import json
@@ -17,14 +17,14 @@ from gpusteward.runtime.errors import Problem
 from gpusteward_render.errors import InputError
 
 Secret = str | int | float
-# Gives what stands in the place of a secret.
+# Returns the text that replaces a secret.
 StandIn = Callable[[Secret], str]
 
-# Our hashes of settings. With the other settings in sight, a secret among them could be guessed from one.
+# Our hashes of settings. If the other settings are visible, a guess at a secret can be tested against such a hash.
 _DIGESTS = ("DRIVER_CONFIG_DIGEST", "gpusteward.dev/config-digest", "gpusteward.dev/applied-template")
-# They say which object is meant, whatever else has the same text.
+# These fields identify an object, so they stay readable even if a secret has the same text.
 _IDENTIFIERS = ("apiVersion", "kind", "name", "namespace", "secretName", "nodeName")
-# A secret like this is no ordinary word, so it is hidden wherever else it stands.
+# A secret like this is not an ordinary word, so it is also hidden wherever else it appears.
 _DISTINCTIVE = re.compile(r"(?=.*[A-Za-z])(?=.*[^-A-Za-z./_ ]).{8,}", re.DOTALL)
 _SHORTEST_QUOTE = 4
 _OPENING = re.compile(rf"(?s)(?:(?<![^\W_])(?<!\w[-./])|(?<=\W-[pP])|(?<=\\n))(?=(.{{{_SHORTEST_QUOTE}}}))")
@@ -32,7 +32,7 @@ _PROCESS_KEY = os.urandom(32)
 
 
 def marker(secret: Secret) -> str:
-    """Equal for equal secrets, in this process only."""
+    """A placeholder that is equal for equal secrets, within this process only."""
     return f"(hidden:{_keyed(secret)[:16]})"
 
 
@@ -57,7 +57,7 @@ class Mask:
         self.learn(*inputs)
 
     def learn(self, *inputs: Any) -> None:
-        """Each is a text, or what JSON can hold."""
+        """Finds and remembers the secrets in the inputs, which are texts or JSON values."""
         for value in inputs:
             _Walk(_noting(self.secrets), _noting(self.digests), None).over(value)
         self._by_opening = defaultdict(set)
@@ -82,7 +82,7 @@ class Mask:
         return found
 
     def message(self, text: str) -> str:
-        """For the words of a parser, Helm or a cluster, which may quote a secret alone, escaped or in part."""
+        """Masks a message of a parser, Helm or a cluster, which may quote a secret alone, escaped or in part."""
         text = without_markers(text)
         return _replaced(text, joined((*self._quotes_in(text), *spans_in(text))), lambda secret: HIDDEN)
 
@@ -94,7 +94,7 @@ class Mask:
             raise (InputError if isinstance(error, InputError) else Problem)(self.message(str(error))) from None
 
     def _quotes_in(self, text: str) -> Iterator[Span]:
-        """However the text was wrapped."""
+        """Where the text quotes a known secret, however its lines were wrapped."""
         if not self._by_opening:
             return
         places = [found.start() for found in re.finditer(r"\s+|\S|$", text)]
@@ -108,7 +108,7 @@ class Mask:
                 yield places[start], places[end]
 
     def _texts(self) -> set[str]:
-        """With the password of each login, which is hidden with its user."""
+        """The secrets as texts. A `user:password` login also gives its password alone."""
         texts = {str(secret) for secret in self.secrets if not MARKER.search(str(secret))}
         return texts | {unquote(text.partition(":")[2]) for text in texts if re.fullmatch(r"\S+:[^\s/]+", text)}
 
@@ -118,7 +118,7 @@ class _Walk:
         self._hide, self._hide_digest, self._elsewhere = hide, hide_digest, elsewhere
 
     def over(self, value: Any, name: str = "", command: str = "") -> Any:
-        """`name` is what the value goes by: its field, or its variable."""
+        """A masked copy of the value. `name` is the name of its field or environment variable."""
         if isinstance(value, dict):
             return self._map(value, name)
         if isinstance(value, list | tuple):
@@ -149,7 +149,7 @@ class _Walk:
         for item in items:
             word = str(item) if isinstance(item, Secret) else ""
             setting, _, rest = word.partition("=")
-            # In a list, a value ends with its word and not at a space. A script is another matter.
+            # In a list, a value ends with its word and not at a space. That does not apply to a script.
             is_setting = re.fullmatch(r"[-\w.]+", setting) and not re.fullmatch(r"-\w*c", flag) and "\n" not in rest
             if is_setting and is_credential(setting) and not is_reference(rest) and rest[0] not in "\"'":
                 result.append(f"{setting}={self._hide(rest)}")
@@ -191,7 +191,7 @@ def _spellings(secret: str) -> set[str]:
 
 
 def _end_of_quote(secret: str, text: str, start: int) -> int:
-    """If it stands there as a word of its own, or a quote of it was cut there. Else 0."""
+    """Where the secret that starts here ends, if it is a whole word or a quote that was cut short. Otherwise 0."""
     shared = bisect(range(1, len(secret) + 1), False, key=lambda length: not text.startswith(secret[:length], start))
     rest = text[start + shared : start + shared + 3]
     is_cut = re.match(r"""$|["';…]|\.\.\.|\.$""", rest)

@@ -1,4 +1,4 @@
-"""Which names announce a secret, and which values only say where one is."""
+"""Which names indicate a secret, and which values only say where one is."""
 
 import re
 from functools import lru_cache
@@ -8,14 +8,14 @@ HIDDEN = "(hidden)"
 MARKER = re.compile(r"\(hidden:[0-9a-f]{16}\)")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# These go by the words of a name, in lower case with a space between them.
+# These patterns match the words of a name, in lower case with a space between them.
 _CREDENTIAL = re.compile(
     r"passw(or)?d|pass ?(phrase|code)|secret\b|token\b|credential|authorization|cookie"
     r"|\b(pwd|pw|creds?|auth|bearer|psk|pat|community)$|(?<!by)(?<!com)pass\b(?! ?through)|activation ?key|reg ?code"
     r"|(api|access|private|licen[cs]e|secret|account|auth|client|encryption|signing|shared|master|routing|ssh|tls) ?key"
     r"|dockerconfigjson|dockercfg|^id (rsa|ecdsa|ed)$"
 )
-_ABOUT_ONE = re.compile(
+_ONLY_DESCRIBES_A_SECRET = re.compile(
     r"\b(names?|namespace|refs?|file|path|dir|env|type|mode|url|uri|endpoint|seconds|ttl|timeout|length|enabled?"
     r"|required|stdin|policy|helper|sh|py)$|\b(pull|existing|tls|cert) secret$|\bautomount\b|^no |^pwd$"
 )
@@ -33,12 +33,14 @@ _REFERENCE = re.compile(
 
 @lru_cache(maxsize=4096)
 def is_credential(name: str) -> bool:
-    """Of a variable, a field, a flag, a header or a file: `BMC_PASSWORD` is one, and `secretName` is not."""
+    """Whether a variable, field, flag, header or file holds a secret: `BMC_PASSWORD` does, `secretName` does not."""
     name = name.rpartition("/")[2]
     words = " ".join(_WORD.findall(name)).lower()
-    return bool((_CREDENTIAL.search(words) or _KEY_VARIABLE.fullmatch(name)) and not _ABOUT_ONE.search(words))
+    return bool(
+        (_CREDENTIAL.search(words) or _KEY_VARIABLE.fullmatch(name)) and not _ONLY_DESCRIBES_A_SECRET.search(words)
+    )
 
 
 def is_reference(value: str) -> bool:
-    """Such as `$(BMC_PASSWORD)`, a mounted file, or nothing at all."""
+    """Whether the value is empty or only points to a secret, as `$(BMC_PASSWORD)` and a mounted file do."""
     return bool(_REFERENCE.fullmatch(value))

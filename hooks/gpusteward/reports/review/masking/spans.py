@@ -35,7 +35,7 @@ _PAIRS = (
     re.compile(rf"{_NAMED}[,\s]+{_QUOTE}?{_VALUE_FIELD}(?P<at>)"),
     re.compile(rf"{_VALUE_FIELD}(?P<at>)(?:{_QUOTED}|[^\n,]{{1,500}})[,\s]+{_QUOTE}?{_NAMED}"),
 )
-_LEADS_TO_ONE = (
+_PRECEDES_A_SECRET = (
     r"\b(?:user set password \d+|(?:pro|ua) attach|config set (?:apikey|password|token)|SMCIPMITool \S+ \S+)"
 )
 # In each, the group is the secret.
@@ -43,10 +43,10 @@ _SHAPES = tuple(
     re.compile(pattern)
     for pattern in (
         r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*(.+?)\s*(?:-----END |\Z)",
-        # A login. Its password may hold any sign, and what looks like one may be a port, or an image's tag.
+        # A login. Its password may contain any character, and what looks like a login may be a port, or an image's tag.
         r"""://((?:[^\s/:"']*:(?!\d+/)(?:(?!://|["'],)\S){1,500}|[^\s/"']{1,500}))@(?!sha256:)""",
         r"""(?<![^\s="'])([-\w.%\\]{1,64}:(?!//)[^\s/"']{1,200})@(?!sha256:)[\w\[]""",
-        # Before a host with a port, as a proxy has, a slash is no path.
+        # Before a host with a port, as a proxy has, a slash does not start a path.
         r"""(?:(?<=://)|(?<![^\s="']))([-\w.%\\]{1,64}:(?!//)[^\s"']{1,200})@(?!sha256:)[-\w.]+:\d{2,5}\b""",
         r"""://([-\w.%]+:(?![\d$({%<])[^\s/@"']+)["']?(?:$|(?=; ))""",
         r"""[?&](?i:key|sig|signature|x-amz-signature|x-goog-signature|code)=([^\s&"']+)""",
@@ -57,7 +57,7 @@ _SHAPES = tuple(
         r"(?i)<(?:\w*password|\w*token|\w*secret|api_?key)>([^<]+)",
         r"\blogin\s+\S+\s+password\s+(\S+)",
         r"(?m)^[ \t]*(?:password|requirepass)[ \t]+([^\s=:]\S*)[ \t\r]*$",
-        rf"{_LEADS_TO_ONE} ({_VALUE.pattern})(?<!;)",
+        rf"{_PRECEDES_A_SECRET} ({_VALUE.pattern})(?<!;)",
         rf"\b(?:echo|printf)(?: -n| ['\"]?%s(?:\\n)?['\"]?)? ({_VALUE.pattern}) *\|[^|\n]{{0,200}}"
         r"(?:-stdin|passwd|sudo -S|base64)",
         rf"(?:-stdin|passwd)\b[^|\n]{{0,200}}<<< *({_VALUE.pattern})",
@@ -69,7 +69,7 @@ _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{24,}={0,2}")
 _LOGIN_FLAGS = ("-u", "-U", "--user", "--proxy-user", "--creds", "--src-creds", "--dest-creds", "--login")
 _CURLS_LOGIN = re.compile(r"-[sSkLfv]+u")
 _LOGIN = re.compile(r"(?!\d+:\d+$)[-\w.@\\${}]*[:%](.+)", re.DOTALL)
-# A short flag means what its program says. These take a secret after it.
+# A short flag's meaning depends on the program. For each flag, the programs that take a secret after it.
 _SHORT_FLAGS = {
     flag: re.compile(rf"(?<![-\w])(?:{programs})(?![\w])")
     for flag, programs in {
@@ -91,7 +91,9 @@ _HARMLESS = re.compile(
     r"|ip6?tables|logger|journalctl|systemctl|nsenter|setsebool|kubectl|docker run|nvidia-smi|dcgmi|lsblk|lsof)"
     r"[\"',]*\s"
 )
-_TAKES_ONE = re.compile(r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|fence_\w+|ilorest|login)\b|\s--\s|\s\./\w")
+_TAKES_A_SECRET = re.compile(
+    r"\b(?:sshpass|ipmi\w*|racadm|mysql\w*|redfish\w*|fence_\w+|ilorest|login)\b|\s--\s|\s\./\w"
+)
 _TAKES_A_PORT = re.compile(r"\b(?:ssh|scp|sftp|psql)\b")
 _END_OF_COMMAND = re.compile(r"(?<!\\)\n(?![ \t]*- )|\s[|&]+\s|;\s")
 _CONTEXT = 400
@@ -99,7 +101,7 @@ _CONTEXT = 400
 
 @lru_cache(maxsize=8192)
 def spans_in(text: str, command: str = "") -> tuple[Span, ...]:
-    """In order, and apart. `command` is the command line so far, if the text is one of its arguments."""
+    """The secrets' positions, sorted and not overlapping. If the text is an argument, `command` is what precedes it."""
     if len(text) < 4:
         return ()
     return joined((*_by_shape(text), *_by_name(text), *_by_flag(text, command), *_encoded(text)))
@@ -108,7 +110,7 @@ def spans_in(text: str, command: str = "") -> tuple[Span, ...]:
 def after_flag(flag: str, value: str, command: str) -> Span | None:
     """The secret in a flag's value. `command` is the command line up to the flag, which may also be a plain word."""
     if not flag.startswith("-"):
-        is_announced = re.search(f"{_LEADS_TO_ONE}$", command)
+        is_announced = re.search(f"{_PRECEDES_A_SECRET}$", command)
         return (0, len(value)) if is_announced and not is_reference(value) and not _is_flag(value) else None
     if _takes_a_login(flag, command) and (login := _LOGIN.fullmatch(value)):
         return None if is_reference(value) or is_reference(login[1]) or "://" in value else login.span(1)
@@ -116,7 +118,7 @@ def after_flag(flag: str, value: str, command: str) -> Span | None:
         # A program inside a substitution is not the one that gets this flag.
         command = re.sub(_SUBSTITUTION, "x", command)
         harmless, wanting = (
-            max((m.end() for m in rule.finditer(f"{command} ")), default=0) for rule in (_HARMLESS, _TAKES_ONE)
+            max((m.end() for m in rule.finditer(f"{command} ")), default=0) for rule in (_HARMLESS, _TAKES_A_SECRET)
         )
         is_port = value.isdigit() and max((m.end() for m in _TAKES_A_PORT.finditer(command)), default=0) > wanting
         is_secret = harmless <= wanting and not is_port and bool(_SHORT_FLAGS[flag].search(f"{command} "))
@@ -198,7 +200,7 @@ def _scalar(text: str, at: int) -> Span:
     indent = len(text[start:at]) - len(text[start:at].lstrip("- \t"))
     more = re.compile(rf"(?:\s*\n[ \t]{{{indent + 1},}}[^\n]*[^\s])+").match(text, end)
     if not line:
-        # The fields of a map go by their own names.
+        # The fields of a map are judged by their own names.
         is_text = more and not re.search(r":(\s|$)", more[0])
         return (more.end() - len(more[0].lstrip()), more.end()) if more and is_text else (at, at)
     if more:
@@ -220,7 +222,7 @@ def _by_flag(text: str, command: str) -> Iterator[Span]:
             start, end = _word(text, at)
             before = _END_OF_COMMAND.split(f"{command} {text[max(0, found.start() - _CONTEXT) : found.start()]}")[-1]
             is_attached = at == found.start() + 2 and flag != "-u"
-            if is_attached and not _TAKES_ONE.search(before):
+            if is_attached and not _TAKES_A_SECRET.search(before):
                 continue
             if span := after_flag(flag, text[start:end], before):
                 yield from _literal(text, (start + span[0], start + span[1]))
@@ -267,7 +269,7 @@ def _unquoted(text: str, start: int, end: int) -> Span:
 
 
 def _literal(text: str, span: Span) -> Iterator[Span]:
-    """Nothing, if the text there only refers to a secret."""
+    """The span, unless the text there only refers to a secret."""
     value = text[slice(*span)]
     is_shell_variable = re.fullmatch(r"\$[a-z_]+", value) and text[span[0] - 1 : span[0]] != "'"
     user, _, password = value.partition(":")
