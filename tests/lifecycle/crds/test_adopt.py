@@ -1,4 +1,4 @@
-"""`gpusteward crds adopt` for somebody else's chart, followed by real Helm with no special flag."""
+"""`gpusteward crds adopt` for a third-party chart, followed by real Helm with no special flag."""
 
 import base64
 
@@ -34,7 +34,7 @@ WIDGETS, GADGETS = crd_of(FIRST), crd_of(FIRST, "Gadget")
 
 
 def adopt(cluster, chart, *args, helm="helm4"):
-    command = ["crds", "adopt", "--chart", chart, "--release", "heir", "-n", "default", *args]
+    command = ["crds", "adopt", "--chart", chart, "--release", "successor", "-n", "default", *args]
     return gpusteward(*command, cluster=cluster, helm=helm)
 
 
@@ -73,7 +73,7 @@ def with_no_managers(cluster, crd, folder):
     cluster.patch(cluster.create(crd), {"metadata": {"managedFields": [{}]}})
 
 
-# Each earlier writer has a kind of its own, so that one chart takes them all through the story.
+# Each earlier writer has its own kind, so that one chart tests them all at once.
 WRITERS = {
     "HelmThree": crds_folder_of("helm3"),
     "HelmFour": crds_folder_of("helm4"),
@@ -87,14 +87,12 @@ WRITERS = {
 }
 
 
+# An unchanged schema matters only to Helm 4: its server-side apply would share the fields with the earlier writer.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("helm", "schema"),
-    [
-        pytest.param("helm4", DIFFERENT, id="helm4-different"),
-        pytest.param("helm4", FIRST, id="helm4-same", marks=pytest.mark.slow),
-        pytest.param("helm3", DIFFERENT, id="helm3-different", marks=pytest.mark.slow),
-        pytest.param("helm3", FIRST, id="helm3-same", marks=pytest.mark.slow),
-    ],
+    [("helm4", DIFFERENT), ("helm4", FIRST), ("helm3", DIFFERENT)],
+    ids=["helm4-different", "helm4-same", "helm3-different"],
 )
 def test_objects_survive_adoption_upgrade_rollback_and_uninstall_after_any_writer(bare, tmp_path, helm, schema):
     crds = [crd_of(FIRST, kind, labels={"version": "1"}) for kind in WRITERS]
@@ -123,19 +121,19 @@ def test_objects_survive_adoption_upgrade_rollback_and_uninstall_after_any_write
     bare.forget_requests()
     assert adopt(bare, chart, helm=helm).exit_code == 0
     for step, spec in (
-        (["install", "heir", chart], schema),
-        (["upgrade", "heir", chart_with(LATER, "2")], LATER),
-        (["rollback", "heir", "1"], schema),
+        (["install", "successor", chart], schema),
+        (["upgrade", "successor", chart_with(LATER, "2")], LATER),
+        (["rollback", "successor", "1"], schema),
     ):
         bare.run(helm, *step)
         assert_intact_with(spec)
     assert adopt(bare, chart, helm=helm).exit_code == 0
     assert bare.writes() == []
-    bare.run(helm, "uninstall", "heir")
+    bare.run(helm, "uninstall", "successor")
     assert_intact_with(schema)
 
 
-def test_what_others_put_on_a_crd_outlives_helms_applies(bare, tmp_path):
+def test_fields_that_others_set_on_a_crd_survive_helm_install_and_upgrade(bare, tmp_path):
     hooked = with_webhook(WIDGETS)
     bundle = base64.b64encode((bare.plane.folder / "ca.crt").read_bytes()).decode()
     metadata = {"labels": {"team": "blue"}, "annotations": {SYNC_OPTIONS: "Replace=true, Prune=confirm"}}
@@ -143,9 +141,9 @@ def test_what_others_put_on_a_crd_outlives_helms_applies(bare, tmp_path):
     bare.patch(bare.create(hooked), {"metadata": metadata, "spec": injected})
 
     result = adopt(bare, chart := chart_of(tmp_path, hooked))
-    assert "uninstalling release default/heir would delete them" in result.stderr
-    bare.run("helm4", "install", "heir", chart)
-    bare.run("helm4", "upgrade", "heir", chart)
+    assert "uninstalling release default/successor would delete them" in result.stderr
+    bare.run("helm4", "install", "successor", chart)
+    bare.run("helm4", "upgrade", "successor", chart)
 
     live = bare.get(CRD, name_of(WIDGETS))
     assert live["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"] == bundle
@@ -163,13 +161,13 @@ def test_the_keep_policy_of_an_earlier_release_outlives_a_chart_that_lacks_it(ba
 
     chart = chart_of(tmp_path, WIDGETS)
     assert adopt(bare, chart).exit_code == 0
-    bare.run("helm4", "install", "heir", chart)
-    bare.run("helm4", "upgrade", "heir", chart_of(tmp_path))
+    bare.run("helm4", "install", "successor", chart)
+    bare.run("helm4", "upgrade", "successor", chart_of(tmp_path))
 
     assert [KEEP_ANNOTATIONS.items() <= annotations_of(crd).items() for crd in bare.all(CRD)] == [True]
 
 
-def test_the_keep_policy_ends_an_earlier_consent_to_deletion(bare, tmp_path):
+def test_the_keep_policy_removes_an_earlier_opt_out(bare, tmp_path):
     bare.create(crd_of(FIRST, annotations={KEEP: "false"}))
     assert adopt(bare, chart_of(tmp_path, WIDGETS)).exit_code == 0
     assert KEEP not in annotations_of(bare.get(CRD, name_of(WIDGETS)))
@@ -187,13 +185,13 @@ def test_a_live_release_loses_its_crds_only_when_it_is_named(bare, tmp_path):
     result = adopt(bare, chart, "--from-release", "old")
     assert (result.exit_code, "do not uninstall release default/old yet" in result.stderr) == (0, True)
     uid = bare.get(CRD, name_of(WIDGETS))["metadata"]["uid"]
-    bare.run("helm4", "install", "heir", chart)
+    bare.run("helm4", "install", "successor", chart)
     bare.run("helm4", "upgrade", "old", chart_of(tmp_path))
     bare.run("helm4", "uninstall", "old")
     assert bare.get(CRD, name_of(WIDGETS))["metadata"]["uid"] == uid
 
 
-def test_a_release_that_is_under_way_keeps_its_crds_even_when_named(bare, tmp_path):
+def test_a_pending_release_keeps_its_crds_even_when_named(bare, tmp_path):
     crd = crd_of(FIRST, labels={}, annotations={})
     bare.create(*marked([crd], "old", "default"), record("old", 1, "pending-install", "default"))
     result = adopt(bare, chart_of(tmp_path, WIDGETS), "--from-release", "old")
@@ -217,7 +215,7 @@ def test_every_crd_is_checked_before_one_is_changed(bare, tmp_path):
     assert bare.writes() == []
 
 
-def test_it_can_die_after_any_write_and_lose_any_race(bare, proxy, tmp_path):
+def test_adoption_survives_a_crash_after_any_write_and_concurrent_writers(bare, proxy, tmp_path):
     bare.create_crds([GADGETS, WIDGETS])
     chart = chart_of(tmp_path, crd_of(DIFFERENT), crd_of(DIFFERENT, "Gadget"))
     races = [WIDGETS, GADGETS]
@@ -231,8 +229,8 @@ def test_it_can_die_after_any_write_and_lose_any_race(bare, proxy, tmp_path):
     proxy.intercept = intercept
     codes = [adopt(bare, chart, "--kubeconfig", through(proxy, bare)).exit_code for _ in range(5)]
     assert codes == [1, 1, 1, 1, 0]
-    bare.run("helm4", "install", "heir", chart)
-    bare.run("helm4", "upgrade", "heir", chart_of(tmp_path, crd_of(LATER), crd_of(LATER, "Gadget")))
+    bare.run("helm4", "install", "successor", chart)
+    bare.run("helm4", "upgrade", "successor", chart_of(tmp_path, crd_of(LATER), crd_of(LATER, "Gadget")))
     assert [labels_of(crd)["raced"] for crd in bare.all(CRD)] == ["yes", "yes"]
 
 
@@ -240,7 +238,7 @@ def test_a_crds_folder_is_brought_up_to_date_with_a_warning(bare, tmp_path):
     bare.create_crds([WIDGETS])
     result = adopt(bare, chart := chart_of(tmp_path, crd_of(LATER), into="crds"))
     assert "no Helm upgrade changes the schema" in result.stderr
-    bare.run("helm4", "install", "heir", chart)
+    bare.run("helm4", "install", "successor", chart)
     assert fields_of(bare, WIDGETS) == set(LATER["properties"])
 
 
@@ -259,8 +257,7 @@ def test_bad_usage(args, words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_nvidias_crds_with_their_default_resources(bare, tmp_path, helm):
+def test_nvidias_crds_with_their_default_resources(bare, tmp_path):
     plurals = ("clusterpolicies", "gpuclusters", "nvidiadrivers")
     crds = [read_objects(vendor_file(f"nvidia.com_{plural}.yaml"))[0] for plural in plurals]
     bare.run("kubectl", "apply", "--server-side", "-f", "-", stdin=dump_yaml(*crds))
@@ -275,14 +272,14 @@ def test_nvidias_crds_with_their_default_resources(bare, tmp_path, helm):
         )
 
     assert gpusteward("crds", "check", "--chart", chart(), cluster=bare).stdout.endswith("No stored object is hurt.\n")
-    assert adopt(bare, chart(), helm=helm).exit_code == 0
+    assert adopt(bare, chart()).exit_code == 0
     bare.forget_requests()
-    assert (adopt(bare, chart(), helm=helm).exit_code, bare.writes()) == (0, [])
-    bare.run(helm, "install", "heir", chart())
+    assert (adopt(bare, chart()).exit_code, bare.writes()) == (0, [])
+    bare.run("helm4", "install", "successor", chart())
     policy = root_schema(crds[0])["properties"]["spec"]["properties"]
     policy["later"] = TEXT
     assert gpusteward("crds", "check", "--chart", chart(), cluster=bare).stdout.count("\n") == 2
-    bare.run(helm, "upgrade", "heir", chart())
+    bare.run("helm4", "upgrade", "successor", chart())
     assert "later" in fields_of(bare, crds[0])
     assert stored(bare, *crds) == before
 

@@ -1,4 +1,4 @@
-"""Our copies of the API server's pruning and validation, held against the real one."""
+"""Compares our implementation of the API server's pruning and validation with the real one."""
 
 import itertools
 
@@ -85,7 +85,7 @@ def test_pruning_and_validation_agree_with_the_api_server(bare):
     serial, rules_seen = itertools.count(), set()
 
     def use_schema(schema):
-        """A default that differs each time shows when the server has taken the schema up."""
+        """Waits until the server uses the schema, which shows in a default that differs each time."""
         mark = next(serial)
         wanted = crd_of(schema)
         root_schema(wanted)["properties"]["mark"] = NUMBER | {"default": mark}

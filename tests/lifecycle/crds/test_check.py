@@ -30,7 +30,7 @@ def rules(*texts):
 
 
 def ours_with(spec):
-    """A successor to a CRD that the cluster has."""
+    """A new version of one of our CRDs, with this spec."""
     return dump_yaml(crd_of(None, "NVIDIADriver", "gpusteward.dev", versions={"v1alpha1": spec}))
 
 
@@ -39,7 +39,7 @@ def check(cluster, chart, *args):
     return result.exit_code, json.loads(result.stdout)["changes"]
 
 
-def test_it_reads_every_page_and_names_objects_and_fields(bare, tmp_path):
+def test_check_reads_every_page_and_names_objects_and_fields(bare, tmp_path):
     bare.create_crds([OLD])
     bare.create_many(object_of(OLD, f"w{n:03}", {"size": 1}, namespace="default") for n in range(PAGE_SIZE))
     bare.create(object_of(OLD, "z", {"colour": "red"}, namespace="default"))
@@ -110,7 +110,7 @@ def test_a_costly_rule_is_evaluated_for_every_object_of_a_page(bare, tmp_path):
     assert ({o["object"] for o in change["objects"]}, change["unchecked"]) == ({f"w{n}" for n in range(0, 40, 10)}, 0)
 
 
-def test_objects_that_cannot_be_read_are_not_called_unhurt(bare, proxy, tmp_path):
+def test_objects_that_cannot_be_read_are_not_reported_as_safe(bare, proxy, tmp_path):
     bare.create_crds([OLD])
     proxy.intercept = lambda request: Refuse(403) if request.path.endswith("/widgets") else None
     chart = chart_of(tmp_path, crd_of(fields(), scope="Namespaced"))
@@ -148,7 +148,7 @@ def test_an_archive_is_rendered_with_values_and_the_clusters_capabilities(cluste
     assert (result.exit_code, "gives no CRD" in result.stderr) == (2, True)
 
 
-def test_a_key_given_twice_in_another_object_is_helms_affair(cluster, tmp_path):
+def test_a_duplicate_key_in_an_object_that_is_no_crd_is_ignored(cluster, tmp_path):
     twice = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: a, app: b}}}"
     assert check(cluster, chart_of(tmp_path, OLD, files={"templates/other.yaml": twice})) == (0, [])
 

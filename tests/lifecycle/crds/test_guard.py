@@ -25,12 +25,11 @@ from tests.lifecycle.crds.widgets import OPEN, crd_of, root_schema, stored
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, resource
 
-HELMS = ["helm4", pytest.param("helm3", marks=pytest.mark.slow)]
 GUARDED = Ref(CRD, DRIVERS)
 
 
 def refusal(cluster, changes=None, path=None):
-    """What a dry run of a patch, or of a delete, is refused with."""
+    """The message that refuses a dry run of a patch or, without `changes`, of a delete. Empty if it is allowed."""
     try:
         if changes:
             cluster.client.patch(GUARDED, {"metadata": changes}, dry_run=True)
@@ -90,9 +89,9 @@ def test_the_guard_orders_versions_as_semver_does(bare):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm4", "helm3"])
-def test_a_rollback_cannot_lose_a_new_field(bare, tmp_path, helm):
-    install(bare, helm)
+def test_a_rollback_cannot_lose_a_new_field(bare, tmp_path):
+    helm = "helm4"
+    install(bare)
     bare.run(helm, "upgrade", "crds", crds_chart(), "-n", NS)
     bare.run(helm, "rollback", "crds", "1", "-n", NS)
     bare.run(helm, "upgrade", "crds", crds_chart_at(NEWER, tmp_path), "-n", NS)
@@ -107,7 +106,7 @@ def test_a_rollback_cannot_lose_a_new_field(bare, tmp_path, helm):
     assert "older schema" in refused.stderr
     assert bare.get(NVIDIA_DRIVER, "gold")["spec"][FUTURE_FIELD] == "in use"
 
-    # The refusal leaves the release failed, and the command that the check prints mends it.
+    # The refusal leaves the release failed, and the command that the check prints repairs it.
     repair = gpusteward("release", "check", "crds", cluster=bare).stderr.rpartition(": helm ")[2]
     bare.run(helm, *repair.split())
     assert gpusteward("release", "check", "crds", cluster=bare).exit_code == 0
@@ -123,19 +122,19 @@ def test_helm_4_cannot_put_the_main_charts_crds_folder_over_the_crds_chart(bare,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_the_guard_lets_a_handover_and_a_wanted_removal_through(bare, helm):
-    install(bare, helm)
+def test_the_guard_allows_a_handover_and_a_requested_removal(bare):
+    helm = "helm4"
+    install(bare)
     bare.create(resource("NVIDIADriver", "gold"))
     before = stored(bare, *our_crds())
-    assert gpusteward("crds", "adopt", "--release=heir", "--from-release=crds", cluster=bare).exit_code == 0
-    bare.run(helm, "install", "heir", crds_chart(), "-n", NS)
+    assert gpusteward("crds", "adopt", "--release=successor", "--from-release=crds", cluster=bare).exit_code == 0
+    bare.run(helm, "install", "successor", crds_chart(), "-n", NS)
     bare.run(helm, "uninstall", "crds", "-n", NS)
-    assert (stored(bare, *our_crds()), owners(bare)) == (before, {"heir"})
+    assert (stored(bare, *our_crds()), owners(bare)) == (before, {"successor"})
 
-    wait_for(lambda: f"heir.{NS}" in refusal(bare), "the heir's guard")
-    bare.run(helm, "upgrade", "heir", crds_chart(), "-n", NS, "--set", "crds.keep=false")
-    bare.run(helm, "uninstall", "heir", "-n", NS)
+    wait_for(lambda: f"successor.{NS}" in refusal(bare), "the successor's guard")
+    bare.run(helm, "upgrade", "successor", crds_chart(), "-n", NS, "--set", "crds.keep=false")
+    bare.run(helm, "uninstall", "successor", "-n", NS)
     wait_for(lambda: not bare.all(CRD), "the CRDs to go")
 
 

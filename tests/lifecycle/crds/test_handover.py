@@ -84,8 +84,9 @@ def test_an_old_release_that_templates_the_crds_moves_to_the_two_charts(locked, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_an_upgrade_that_needs_newer_crds_stops_and_its_retry_keeps_the_new_field(locked, tmp_path, helm):
+def test_an_upgrade_that_needs_newer_crds_stops_and_its_retry_keeps_the_new_field(locked, tmp_path):
+    # Helm 3 patches a custom resource by the difference between two manifests, so only its retry could miss the field.
+    helm = "helm3"
     # The kubelet only reports a status for this image.
     idle = ["--set", "controller.enabled=true,image.repository=example.invalid/gpusteward"]
     upgrade(locked, helm, "--no-hooks", *idle, chart=main_chart_at(OLDER, tmp_path))

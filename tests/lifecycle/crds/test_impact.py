@@ -1,4 +1,4 @@
-"""What a change of schema costs, with no cluster."""
+"""The effect of a schema change on stored objects, with no cluster."""
 
 import pytest
 
@@ -56,7 +56,7 @@ def test_a_change_names_the_objects_that_it_hurts_and_no_others(old, new, hurt, 
 
 
 @pytest.mark.parametrize("case", sorted(TIGHTER.keys() - {"type"}))
-def test_the_way_back_is_no_change(case):
+def test_the_reverse_change_is_not_reported(case):
     old, new, _, spared, *_ = TIGHTER[case]
     assert changes_of(crd_of(fields(x=new)), crd_of(fields(x=old)), {"x": spared}) == []
 
@@ -123,10 +123,10 @@ def test_objects_that_would_pass_through_another_webhook_are_unchecked(old, unch
     assert [change.unchecked for change in changes] == unchecked
 
 
-def test_all_are_counted_and_few_are_kept():
+def test_all_affected_objects_are_counted_and_only_the_first_are_named():
     (change,) = changes_of(crd_of(PAIR), crd_of(fields(a=TEXT)), *[{"b": "x"}] * 50, limit=3)
     assert (change.hurt, len(change.objects)) == (50, 3)
 
 
-def test_no_object_is_read_when_only_prose_changes():
+def test_no_object_is_read_when_only_descriptions_change():
     assert impact(crd_of(PAIR), crd_of(PAIR | {"description": "New."}), pytest.fail, pytest.fail, 1) == []

@@ -23,9 +23,9 @@ from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
-OWN, HEIR = ReleaseId("gpusteward", NS), ReleaseId("heir", NS)
-DEFAULT, DISABLED, ADOPT = Wishes(OWN), Wishes(OWN, crds_enabled=False), Wishes(OWN, False, HEIR)
-BACK = Wishes(OWN, True, HEIR, is_rollback=True)
+OWN, SUCCESSOR = ReleaseId("gpusteward", NS), ReleaseId("successor", NS)
+DEFAULT, DISABLED, ADOPT = Wishes(OWN), Wishes(OWN, crds_enabled=False), Wishes(OWN, False, SUCCESSOR)
+BACK = Wishes(OWN, True, SUCCESSOR, is_rollback=True)
 
 
 def found(name, state):
@@ -50,8 +50,8 @@ def found(name, state):
         (["a deployed", "a deployed"], DEFAULT, Course.VERIFY, "set crds.enabled=false"),
         (["a deployed", "a deployed"], ADOPT, Course.VERIFY, "--from-release gpusteward/a"),
         (["a unreadable", "unowned"], ADOPT, Course.VERIFY, "releaseCheck.namespaces"),
-        (["unowned", "missing"], ADOPT, Course.ADOPT, "gpusteward/heir"),
-        (["heir deployed", "a uninstalled"], ADOPT, Course.ADOPT, "gpusteward/heir"),
+        (["unowned", "missing"], ADOPT, Course.ADOPT, "gpusteward/successor"),
+        (["successor deployed", "a uninstalled"], ADOPT, Course.ADOPT, "gpusteward/successor"),
         (["a deployed", "unowned"], ADOPT, Course.STOP, "one belongs to release gpusteward/a"),
         (["a deployed", "missing"], DISABLED, Course.VERIFY, "crds.enabled is false"),
         (["a deployed", "b deployed"], DEFAULT, Course.APPLY, "gpusteward/a (deployed); two belongs to release"),
@@ -59,7 +59,7 @@ def found(name, state):
         (["unowned", "missing"], DEFAULT, Course.APPLY, "No other live release"),
         (["a absent", "b uninstalled"], DEFAULT, Course.APPLY, "No other live release"),
         (["gpusteward pending-upgrade"] * 2, DEFAULT, Course.APPLY, "No other live release"),
-        (["gpusteward pending-upgrade unkept"] * 2, ADOPT, Course.ADOPT, "gpusteward/heir"),
+        (["gpusteward pending-upgrade unkept"] * 2, ADOPT, Course.ADOPT, "gpusteward/successor"),
         (["gpusteward pending-upgrade unkept"] * 2, DISABLED, Course.STOP, "would delete one, two"),
         (["a failed", "a failed"], BACK, Course.VERIFY, "has been failed"),
         (["unowned", "missing"], BACK, Course.VERIFY, "changes no CRD"),
@@ -120,23 +120,23 @@ def test_an_owner_stops_the_hook_until_it_is_deployed(bare, hook, proxy):
     assert (result.exit_code, result.stderr, bare.writes()) == (0, "", [])
 
 
-def test_an_owner_out_of_sight_is_not_taken_for_gone(bare, hook, proxy):
+def test_an_owner_whose_records_cannot_be_read_does_not_count_as_gone(bare, hook, proxy):
     flux = {"helm.toolkit.fluxcd.io/name": "crds", "helm.toolkit.fluxcd.io/namespace": "default"}
     bare.create_crds(marked(crds_at(__version__), "crds", NS, flux))
     bare.create_namespace("store")
     bare.create(record("crds", 1, "failed", "store", target=NS), record("crds", 1, "failed", "default", target="other"))
 
-    result = hook("--adopt-release=heir")
+    result = hook("--adopt-release=successor")
     assert (result.exit_code, "Flux manages it" in result.stderr) == (0, True)
     result = hook("--storage-namespace=store")
     assert (result.exit_code, "has been failed" in result.stderr) == (1, True)
     proxy.intercept = lambda request: Refuse(403) if request.path.endswith("/secrets") else None
-    result = hook("--adopt-release=heir", "--kubeconfig", through(proxy, bare))
+    result = hook("--adopt-release=successor", "--kubeconfig", through(proxy, bare))
     assert (result.exit_code, "is forbidden" in result.stderr) == (0, True)
     assert bare.writes() == []
 
 
-def test_a_rollback_writes_no_crd_and_is_stopped_by_older_ones_only(bare, hook):
+def test_a_rollback_writes_no_crd_and_is_stopped_only_by_older_crds(bare, hook):
     crds = crds_at(NEWER)
     drivers = next(crd for crd in crds if name_of(crd) == DRIVERS)
     drivers["spec"] = next(crd for crd in crds_at(OLDER) if name_of(crd) == DRIVERS)["spec"]
@@ -145,7 +145,7 @@ def test_a_rollback_writes_no_crd_and_is_stopped_by_older_ones_only(bare, hook):
     assert hook().exit_code == 1
     bare.create(record("gpusteward", 2, "pending-rollback", NS))
 
-    result = hook("--adopt-release=heir")
+    result = hook("--adopt-release=successor")
     assert (result.exit_code, f"lacks spec.{RECENT_FIELD}, which" in result.stderr) == (0, True)
 
     bare.patch(drivers, {"metadata": {"annotations": {SCHEMA_VERSION: OLDER}}})
@@ -178,9 +178,9 @@ def test_a_newer_schema_is_never_replaced_not_even_by_adoption(bare, hook):
     result = gpusteward("crds", "adopt", cluster=bare)
     assert (result.exit_code, "the chart's is older" in result.stderr, bare.writes()) == (1, True, [])
 
-    assert hook().exit_code == hook("--adopt-release=heir").exit_code == 0
+    assert hook().exit_code == hook("--adopt-release=successor").exit_code == 0
     assert [crd["spec"] for crd in bare.all(CRD)] == before
-    assert (live_annotations(bare, SCHEMA_VERSION), owners(bare)) == ({NEWER}, {"heir"})
+    assert (live_annotations(bare, SCHEMA_VERSION), owners(bare)) == ({NEWER}, {"successor"})
 
 
 def test_a_schema_that_would_hurt_a_stored_object_is_not_applied(bare, hook):

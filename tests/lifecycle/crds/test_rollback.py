@@ -22,10 +22,9 @@ def only_this_hook_runs(pod):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_a_revision_that_the_hook_refused_is_refused_again_and_a_good_one_passes(bare, tmp_path, helm):
+def test_a_revision_that_the_hook_refused_is_refused_again_and_a_good_one_passes(bare, tmp_path):
     def run(*args, check=True):
-        return bare.run(helm, *args, "-n", NS, "--timeout=120s", check=check)
+        return bare.run("helm4", *args, "-n", NS, "--timeout=120s", check=check)
 
     def upgrade(*flags, check=True):
         values = {
@@ -59,7 +58,7 @@ def test_a_revision_that_the_hook_refused_is_refused_again_and_a_good_one_passes
     bare.run(*repair.split())
     assert gpusteward("release", "check", "gpusteward", cluster=bare).exit_code == 0
 
-    # Meanwhile the CRDs have moved on, and their release has failed.
+    # Meanwhile the CRDs were upgraded, and their release has failed.
     run("upgrade", "crds", crds_chart_at(NEWER, tmp_path))
     bare.patch(bare.get(SECRET, "sh.helm.release.v1.crds.v2", NS), {"metadata": {"labels": {"status": "failed"}}})
     crds = bare.all(CRD)

@@ -1,4 +1,4 @@
-"""`gpusteward crds migrate-storage`, judged by what etcd holds."""
+"""`gpusteward crds migrate-storage`, verified against the contents of etcd."""
 
 import base64
 import itertools
@@ -177,7 +177,7 @@ def test_a_crd_that_changes_meanwhile_keeps_its_stored_versions(bare, proxy):
 
 
 @pytest.mark.slow
-def test_it_goes_on_when_its_list_has_expired(bare, proxy):
+def test_it_continues_when_its_list_has_expired(bare, proxy):
     prepare(bare, PAGE_SIZE + 1)
     compactions = [bare.etcd.compact]
     proxy.intercept = lambda request: compactions.pop()() if "continue=" in request.query and compactions else None

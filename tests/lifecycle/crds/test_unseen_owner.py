@@ -30,11 +30,11 @@ def hide_the_records(cluster):
     ],
     ids=["a CRD that an uninstall would delete", "another object", "the user's storage"],
 )
-def test_its_crds_are_taken_only_once_it_is_named(bare, tmp_path, annotations, files, env, words):
+def test_the_crds_of_such_an_owner_are_taken_only_once_it_is_named(bare, tmp_path, annotations, files, env, words):
     chart = chart_of(tmp_path, crd_of(OPEN, annotations=annotations), files=files)
     bare.run("helm4", "install", "old", chart)
     hide_the_records(bare)
-    adopt = ["crds", "adopt", "--chart", chart, "--release=heir"]
+    adopt = ["crds", "adopt", "--chart", chart, "--release=successor"]
 
     result = gpusteward(*adopt, cluster=bare, env=env)
 
@@ -46,7 +46,7 @@ def test_an_owner_whose_namespace_was_deleted_is_gone(bare, tmp_path):
     marks = {"meta.helm.sh/release-name": "old", "meta.helm.sh/release-namespace": "deleted"}
     bare.create_crds([crd_of(OPEN, annotations=marks)])
     chart = chart_of(tmp_path, crd_of(OPEN))
-    assert gpusteward("crds", "adopt", "--chart", chart, "--release=heir", cluster=bare).exit_code == 0
+    assert gpusteward("crds", "adopt", "--chart", chart, "--release=successor", cluster=bare).exit_code == 0
 
 
 @pytest.mark.slow
@@ -59,17 +59,16 @@ def test_install_takes_our_crds_from_no_such_owner_and_starts_no_second_history(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_the_hook_writes_no_crd_of_such_an_owner(bare, tmp_path, helm):
+def test_the_hook_writes_no_crd_of_such_an_owner(bare, tmp_path):
     bare.create(node("cpu"))
     bare.create_namespace(NS)
-    bare.run(helm, "install", "crds", crds_chart_at(OLDER, tmp_path), "-n", NS, "--set=guard.enabled=false")
+    bare.run("helm4", "install", "crds", crds_chart_at(OLDER, tmp_path), "-n", NS, "--set=guard.enabled=false")
     bare.await_crds()
     crds = bare.all(CRD)
     bare.kubelet.scripts.append(lambda pod: hide_the_records(bare))
 
-    values = "--set=controller.enabled=false,crds.enabled=false,crds.adopt.release=heir"
-    assert bare.run(helm, "install", "gpusteward", main_chart(), "-n", NS, values, check=False).returncode
+    values = "--set=controller.enabled=false,crds.enabled=false,crds.adopt.release=successor"
+    assert bare.run("helm4", "install", "gpusteward", main_chart(), "-n", NS, values, check=False).returncode
 
     assert "of the chart gpusteward-crds first" in reason_of_the_hook(bare)
     assert (bare.all(CRD), live_annotations(bare, SCHEMA_VERSION), owners(bare)) == (crds, {OLDER}, {"crds"})

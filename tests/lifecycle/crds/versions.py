@@ -13,7 +13,7 @@ from tests.lifecycle.crds.widgets import TEXT, root_schema
 
 OLDER, NEWER = "0.0.1", "99.0.0"
 DRIVERS = "nvidiadrivers.gpusteward.dev"
-# The older NVIDIADriver lacks the one field, and the newer has the other.
+# The older NVIDIADriver lacks RECENT_FIELD, and the newer one adds FUTURE_FIELD.
 RECENT_FIELD, FUTURE_FIELD = "nodeSelector", "future"
 
 

@@ -1,4 +1,4 @@
-"""A small CRD of somebody else's, and charts that hold it."""
+"""A small third-party CRD, and charts that contain it."""
 
 import itertools
 

@@ -40,7 +40,7 @@ def test_helms_commands_name_the_release_and_its_namespace():
         (ByOther(), set(), "your values"),
     ],
 )
-def test_no_other_installer_is_told_to_run_ours_or_to_change_a_value_in_the_cluster(installer, programs, place):
+def test_advice_under_other_installers_never_runs_install_or_changes_a_value_in_the_cluster(installer, programs, place):
     *others, by_value, by_string = all_advice(installer)
     assert {fix.command.split()[0] for fix in others if fix.command} == programs
     assert not any(re.search("gpusteward install|helm rollback", str(fix)) for fix in others)

@@ -126,7 +126,7 @@ def test_records_in_another_namespace_count_only_if_they_are_about_this_one(clus
         assert (code, report["namespace"], report["storage"]["namespace"]) == (0, NS, "flux-system")
 
 
-def test_helm_is_not_the_repair_for_records_that_are_kept_apart(cluster):
+def test_helm_is_not_the_repair_for_records_in_another_namespace(cluster):
     cluster.create(record("app", 1, "deployed", "default", target=NS), record("app", 2, "failed", "default", target=NS))
     assert check(cluster, "-n", "default")[1]["repair"].startswith("flux reconcile helmrelease")
     cluster.create(record("app", 3, "pending-upgrade", "default", target=NS))

@@ -35,7 +35,7 @@ def expected(name):
 
 
 def summary(daemonset):
-    """In the form of the recorded ones."""
+    """A DaemonSet in the form of the recorded summaries."""
     pod = daemonset["spec"]["template"]["spec"]
     volumes = {volume["name"]: _source(volume) for volume in pod.get("volumes", ())}
     return {

@@ -58,7 +58,7 @@ def test_unknown_fields_are_named_at_any_depth_without_their_values():
         ("NVIDIADriver", {"nodeSelector": {"role": ""}}, "spec.nodeSelector.role", ""),
     ],
 )
-def test_what_a_field_or_its_absence_means_is_kept_and_what_is_dropped_is_told(kind, given, path, value):
+def test_the_meaning_of_a_field_or_its_absence_is_kept_and_dropped_fields_are_reported(kind, given, path, value):
     spec, notes = spec_from(kind, given)
     assert leaves(spec).get(path) == value
     assert (f"{path} " in notes) is (path in leaves(given) and value is None)
@@ -90,11 +90,11 @@ def test_an_image_keeps_its_address(given, reference):
         ("GPURecoveryPlan", INTEL | {"firmware": {"file": "f", "source": {"volumeSource": {"name": "v"}}}}, "reflash"),
     ],
 )
-def test_what_will_behave_otherwise_is_told(kind, given, words):
+def test_what_will_behave_differently_is_reported(kind, given, words):
     assert words in spec_from(kind, given)[1]
 
 
-def test_no_approval_but_a_live_standing_one_is_carried_over():
+def test_only_a_persistent_approval_that_is_not_consumed_is_carried_over():
     standing = {"id": "standing", "selector": {"recoveryType": "slot"}, "persistent": True, "comment": "policy"}
     approvals = [
         {"id": "spent", "selector": {}, "consumed": True},
@@ -117,7 +117,7 @@ def test_a_note_counts_approvals_as_the_original_does():
     assert left_out(notes) == ["spec.approvals[0]"]
 
 
-def test_only_what_was_in_charge_is_imported():
+def test_only_the_active_resources_are_imported():
     resources, notes = imported(
         theirs("ClusterPolicy", {}, "a-newer", creationTimestamp="2026-02-01T00:00:00Z"),
         theirs("ClusterPolicy", {}, "b-older", creationTimestamp="2026-01-01T00:00:00Z", labels={"team": "x"}),

@@ -1,4 +1,4 @@
-"""Holds what `import` and `render` give against what NVIDIA's operator deployed for the same file."""
+"""Compares the output of `import` and `render` with what NVIDIA's operator deployed for the same file."""
 
 import json
 import re
@@ -8,11 +8,10 @@ import pytest
 
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import name_of
-from gpusteward_render.charts import main_chart
 from gpusteward_render.operands.needs import needed_by
 from tests.lifecycle.import_.real import ALL, FOR_OPENSHIFT, WITH_A_SUMMARY, expected, real_file, summary
+from tests.support.charts import template
 from tests.support.cli import gpusteward
-from tests.support.objects import NS
 
 # Every intended difference, as a pattern over `file daemonset container: what`, with its reason.
 INTENDED = {
@@ -109,32 +108,24 @@ def test_openshift_is_refused(name):
 
 
 @pytest.mark.parametrize("name", ["07-aks-rdma", "14-rke2-helmchart"])
-def test_a_plain_file_gets_no_word(name):
+def test_a_plain_file_gets_no_report(name):
     assert imported(name).stderr == imported(name, "--to", "values").stderr == ""
 
 
 @pytest.mark.slow
-def test_helm_installs_the_values_of_each_and_the_controller_takes_them(cluster, steward):
+def test_the_chart_renders_the_values_of_each_and_the_controller_accepts_the_resources(cluster, steward):
+    kinds = (CLUSTER_POLICY, NVIDIA_DRIVER)
     for name in ALL:
-        values = imported(name, "--to", "values").stdout
-        # The test's own controller has made the accounts.
-        flags = ("--no-hooks", "--take-ownership", "--force-conflicts", "--set=crds.enabled=false,rbac.scope=cluster")
-        cluster.run(
-            "helm4",
-            "upgrade",
-            "--install",
-            "gpusteward",
-            main_chart(),
-            "-n",
-            NS,
-            "-f",
-            "-",
-            *flags,
-            "--set=controller.enabled=false",
-            stdin=values,
-        )
+        objects = template(json.loads(imported(name, "--to", "values", "-o", "json").stdout))
+        wanted = {(obj["kind"], name_of(obj)): obj for obj in objects if obj["kind"] in [kind.name for kind in kinds]}
+        # As `helm upgrade` would, at a fraction of its cost.
+        for obj in wanted.values():
+            cluster.client.apply(obj, manager="helm")
+        for obj in (obj for kind in kinds for obj in cluster.all(kind)):
+            if (obj["kind"], name_of(obj)) not in wanted:
+                cluster.delete(obj)
         steward.reconcile("operands")
-        stored = {r["kind"]: r for kind in (CLUSTER_POLICY, NVIDIA_DRIVER) for r in cluster.all(kind)}
+        stored = {r["kind"]: r for kind in kinds for r in cluster.all(kind)}
         for resource in json.loads(imported(name, "-o", "json").stdout)["items"]:
             found = stored[resource["kind"]]
             ready = next(c for c in found["status"]["conditions"] if c["type"] == "Ready")

@@ -95,7 +95,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_policy_with_the_charts_defaults_and_no_word(form):
+def test_every_form_gives_the_same_policy_with_the_charts_defaults_and_no_report(form):
     assert as_values(*FORMS[form]) == ({"clusterPolicy": {"enabled": True, "spec": SPEC}}, "")
 
 
@@ -149,7 +149,7 @@ def test_an_older_chart_has_other_default_images():
         ),
     ],
 )
-def test_a_name_and_a_tag_are_of_one_age(part, given, image):
+def test_an_images_name_and_tag_belong_to_the_same_release(part, given, image):
     spec = ClusterPolicySpec.from_input(as_values({"toolkit": {}, part: given})[0]["clusterPolicy"]["spec"]).to_obj()
     assert "{repository}/{image}:{version}".format(**spec[part]) == image
 
@@ -189,7 +189,7 @@ def test_a_name_and_a_tag_are_of_one_age(part, given, image):
         ({"operator": {"tolerations": [{"operator": "Exists"}]}}, "tolerations", [{"operator": "Exists"}]),
     ],
 )
-def test_a_value_finds_its_place(given, path, value):
+def test_a_value_is_converted_to_its_equivalent(given, path, value):
     assert leaves(as_values(given)[0], "values").get(f"values.{path}") == value
 
 

@@ -1,4 +1,4 @@
-"""The chart's values reach every pod, and it is a good dependency."""
+"""The chart's values reach every pod, and both charts work as dependencies."""
 
 import json
 import shutil
@@ -72,7 +72,7 @@ def test_every_pod_that_must_end_opts_out_of_a_mesh_unless_the_user_says_otherwi
         }
 
 
-def test_what_we_go_by_cannot_be_replaced_and_no_installer_takes_an_operand_for_its_own():
+def test_our_own_labels_cannot_be_replaced_and_no_installer_mistakes_an_operand_for_its_own():
     labels = {
         "app.kubernetes.io/instance": "x",
         "app.kubernetes.io/component": "x",
@@ -95,7 +95,7 @@ def test_the_names_can_be_chosen(values, prefix):
     assert {name_of(obj) for obj in template(values) if not name_of(obj).startswith(prefix)} == {"cluster-policy"}
 
 
-def test_a_runs_pod_gets_only_the_marks():
+def test_a_workload_runs_pod_gets_only_labels_and_annotations():
     job = {"kind": "Job", "metadata": {}, "spec": {"template": {"spec": {"containers": [{"name": "a"}]}}}}
     text = dump_yaml({"podLabels": {"a": "b"}, "env": [{"name": "A"}]})
     assert conform(job, text, only_marks=True)["spec"]["template"] == job["spec"]["template"] | {
@@ -126,7 +126,7 @@ def test_what_the_cluster_lacks_fails_the_render_with_each_fix(bare):
     assert bare.all(JOB) == []
 
 
-def test_the_quota_comes_by_itself_on_gke():
+def test_the_quota_is_on_by_default_on_gke():
     def quotas(values, version):
         return [obj for obj in template(values, flags=[f"--kube-version={version}"]) if obj["kind"] == "ResourceQuota"]
 
@@ -228,7 +228,7 @@ def test_both_charts_work_as_dependencies_on_a_companys_cluster(request, bare, t
             ),
             "the reset",
         )
-        wait_for(lambda: summary(bare.get(NODE_SETUP, "base")) == "Complete", "the set-up")
+        wait_for(lambda: summary(bare.get(NODE_SETUP, "base")) == "Complete", "the node setup")
         wait_for(lambda: dig(bare.get(CLUSTER_POLICY, "cluster-policy"), "status", "pods") == "2/2", "the operands")
 
         assert {pod["spec"]["nodeName"] for pod in bare.all(POD)} == {"system", "gpu"}

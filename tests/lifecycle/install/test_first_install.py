@@ -13,6 +13,7 @@ from gpusteward_render.charts import CHECKOUT, main_chart
 from gpusteward_render.documents import read_objects
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.logs import serving_logs
+from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.lifecycle.crds.widgets import chart_of
 from tests.lifecycle.install.company import ENFORCE
@@ -20,12 +21,12 @@ from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
 UNLABELED = node("system") | {"metadata": {"name": "system", "labels": {"kubernetes.io/os": "linux"}}}
-# Stands for its makers' chart, and shows the values that it was given.
+# A stand-in for the upstream chart of node feature discovery. It stores the values that it was given.
 WITNESS = "{apiVersion: v1, kind: ConfigMap, metadata: {name: given}, data: {values: {{ toJson .Values | quote }} } }"
 
 
 @pytest.mark.slow
-def test_install_makes_the_namespaces_and_adds_discovery_once_it_can_be_had(bare, tmp_path):
+def test_install_creates_the_namespaces_and_adds_discovery_once_its_chart_is_available(bare, tmp_path):
     bare.create(UNLABELED)
     flags = (
         "install",
@@ -49,6 +50,8 @@ def test_install_makes_the_namespaces_and_adds_discovery_once_it_can_be_had(bare
         in gpusteward("install", "--dry-run", cluster=bare, env={"GPUSTEWARD_NFD_CHART": None}).stderr
     )
 
+    # The first run has tested the hooks.
+    bare.kubelet.scripts.append(lambda pod: Fate(exit_code=0))
     chart = chart_of(tmp_path, files={"templates/given.yaml": WITNESS})
     assert gpusteward("install", "--nfd-chart", chart, cluster=bare).exit_code == 0
     given = json.loads(bare.get(CONFIG_MAP, "given", discovery.NAME)["data"]["values"])
@@ -75,7 +78,7 @@ def test_the_gitops_examples_have_the_same_discovery(tool):
 
 
 def causes(cluster):
-    """As `status` and `release check` print them."""
+    """The output of `status` and of `release check`, each on one line."""
     return [
         " ".join(gpusteward(*args, cluster=cluster).output.split())
         for args in (["status"], ["release", "check", "gpusteward"])
@@ -88,8 +91,9 @@ def helm_install(cluster, helm, values, *flags):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_a_failed_hooks_cause_is_in_both_commands_and_a_test_has_its_log(cluster, helm):
+def test_a_failed_hooks_cause_is_in_both_commands_and_a_test_has_its_log(cluster):
+    # The next test has a failed hook under Helm 4.
+    helm = "helm3"
     cluster.create_namespace("first")
     ledger = {
         "apiVersion": "v1",

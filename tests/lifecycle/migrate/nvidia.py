@@ -13,7 +13,7 @@ GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSc
 
 
 def summary(name, gate, update="RollingUpdate", labels=None):
-    """In the form of the recorded ones."""
+    """A DaemonSet in the form of the recorded summaries."""
     return {
         "name": name,
         "selector": {"app": name},
@@ -70,7 +70,7 @@ def their_specs(has_pools, version="1"):
 
 
 def discovery_chart(folder):
-    """As its makers' chart does, it names and selects by the release, and tolerates no taint unless told to."""
+    """Like the upstream chart, it names and selects by the release, and tolerates no taint by default."""
     chart = write_chart(folder / "discovery", "node-feature-discovery")
     labels = {"app.kubernetes.io/name": "node-feature-discovery", "app.kubernetes.io/instance": "RELEASE"}
     worker = workload("DaemonSet", "RELEASE-worker", labels, {"tolerations": "GIVEN", "nodeSelector": {"role": "cpu"}})

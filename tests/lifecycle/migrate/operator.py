@@ -53,7 +53,7 @@ def owned_by(resource):
 
 
 def reconcile(cluster, summaries):
-    """One pass, to its end. `summaries` are the DaemonSets that the ClusterPolicy asks for."""
+    """One complete pass of the operator. `summaries` are the DaemonSets that the ClusterPolicy asks for."""
     (policy,), pools = cluster.all(VENDOR_CLUSTER_POLICY), cluster.all(VENDOR_DRIVER)
     for summary in summaries:
         if not (pools and DRIVER.items() <= summary["podLabels"].items()):

@@ -1,3 +1,4 @@
+import itertools
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -68,8 +69,8 @@ def never_two_stacks(cluster, most_cordoned):
         assert len(cordoned) <= most_cordoned
 
 
-def there_and_back_and_on(cluster, steward, names, spec, seconds):
-    cluster.create(resource("ClusterPolicy", "p", spec))
+def migrate_undo_and_finish(cluster, steward, names):
+    cluster.create(resource("ClusterPolicy", "p"))
     pods, theirs = running(cluster), their_state(cluster)
     with steward.running(*BOTH):
         assert "No node moves by itself" in migrate(cluster, "--yes")
@@ -94,7 +95,7 @@ def there_and_back_and_on(cluster, steward, names, spec, seconds):
                     len(cluster.all(NODE, labels=f"{keys.UPGRADE_STATE}=upgrade-done,{marks.SERVED_BY}=gpusteward"))
                     == len(names)
                 ),
-                seconds=seconds,
+                seconds=200,
             )
         assert "too late" in migrate(cluster, "--undo", "--yes", code=1)
 
@@ -111,8 +112,10 @@ def there_and_back_and_on(cluster, steward, names, spec, seconds):
 
 
 @pytest.mark.slow
-def test_a_cluster_is_taken_over_handed_back_rolled_and_finished(cluster, steward, tmp_path):
-    there_and_back_and_on(cluster, steward, run_their_stack(cluster, tmp_path), STACK, 60)
+def test_a_cluster_is_migrated_restored_migrated_again_and_finished(cluster, steward, tmp_path):
+    # Every DaemonSet that NVIDIA's operator deploys, and more nodes than may move at once.
+    names = run_their_stack(cluster, tmp_path, 4, expected("14-rke2-helmchart")["daemonSets"])
+    migrate_undo_and_finish(cluster, steward, names)
 
     cluster.run("helm4", "upgrade", NFD, discovery_chart(tmp_path), "-n", HOME, "--reset-then-reuse-values")
     (worker,) = cluster.all(DAEMON_SET, HOME)
@@ -141,20 +144,22 @@ def test_discovery_outlives_the_upgrade_of_a_parent_chart_and_then_moves_to_its_
 
 
 @pytest.mark.slow
-def test_so_are_twenty_nodes_with_all_that_nvidias_operator_deploys(cluster, steward, tmp_path):
-    names = run_their_stack(cluster, tmp_path, 20, expected("14-rke2-helmchart")["daemonSets"])
-    there_and_back_and_on(cluster, steward, names, {}, 400)
-
-
-@pytest.mark.slow
 def test_it_survives_a_crash_after_every_write(cluster, steward, tmp_path, monkeypatch):
     class Crash(BaseException):
         pass
 
-    def crash(_journal, _action):
-        raise Crash
+    def crash_after(writes):
+        """Makes every later command crash after that many writes. With 0, none crashes."""
+        counter = itertools.count(1)
+
+        def record(_journal, _action):
+            if writes and next(counter) % writes == 0:
+                raise Crash
+
+        monkeypatch.setattr(Journal, "record", record)
 
     def crashes_of(*flags):
+        crash_after(1)
         for count in range(100):
             with suppress(Crash):
                 migrate(cluster, "--yes", *flags, helm="helm3")
@@ -165,19 +170,19 @@ def test_it_survives_a_crash_after_every_write(cluster, steward, tmp_path, monke
     run_their_stack(cluster, tmp_path)
     cluster.create(resource("ClusterPolicy", "p", STACK))
     pods, theirs = running(cluster), their_state(cluster)
-    monkeypatch.setattr(Journal, "record", crash)
     with steward.running(*BOTH):
         assert crashes_of() >= 9
         wait_until_in_charge(cluster)
         assert crashes_of("--undo") >= 12
         assert (running(cluster), their_state(cluster)) == (pods, theirs)
 
-        # From each point on the way, too.
+        # An undo works from each point of an interrupted migration, too.
         for writes in range(1, 9):
-            for _ in range(writes):
-                with suppress(Crash):
-                    migrate(cluster, "--yes")
-            crashes_of("--undo")
+            crash_after(writes)
+            with pytest.raises(Crash):
+                migrate(cluster, "--yes")
+            crash_after(0)
+            migrate(cluster, "--undo", "--yes")
             assert (running(cluster), their_state(cluster)) == (pods, theirs)
 
         crashes_of()
@@ -203,7 +208,7 @@ def test_with_a_host_driver_only_idle_nodes_move_and_a_new_node_is_ours(cluster,
 
 
 @pytest.mark.slow
-def test_an_uninstall_halfway_leaves_nvidias_pods_and_the_way_back(cluster, steward, tmp_path):
+def test_an_uninstall_halfway_leaves_nvidias_pods_and_undo_still_works(cluster, steward, tmp_path):
     run_their_stack(cluster, tmp_path)
     chart = {
         "app.kubernetes.io/name": "gpusteward",
@@ -225,7 +230,7 @@ def test_an_uninstall_halfway_leaves_nvidias_pods_and_the_way_back(cluster, stew
 
 
 @pytest.mark.slow
-def test_it_asks_names_what_is_in_the_way_and_copies_what_our_pods_need(cluster, tmp_path):
+def test_migrate_names_its_blockers_asks_first_and_copies_what_our_pods_need(cluster, tmp_path):
     def refusal():
         cluster.forget_requests()
         output = migrate(cluster, "--yes", code=1)

@@ -128,7 +128,7 @@ def test_the_upgrade_annotation_stays_until_the_node_moves(server, before, wante
         ({"driver": {"useNvidiaDriverCRD": True}}, {"upgradePolicy": {"autoUpgrade": False}}, []),
     ],
 )
-def test_it_is_put_back_only_where_their_operator_had_set_it(policy, pool, names):
+def test_the_upgrade_annotation_is_restored_only_where_their_operator_had_set_it(policy, pool, names):
     view = Snapshot.of_objects([served("nvidia", "n", {keys.OWNER: "x"}), served("gpusteward", "m", {keys.OWNER: "x"})])
     patches = restore_annotation(view, [theirs("NVIDIADriver", pool), theirs(spec=policy)])
     assert [name_of(patch.target) for patch in patches] == names

@@ -58,7 +58,7 @@ def test_operands_in_another_namespace_block_since_the_hook_cannot_remove_them(c
     assert_blocked(installation, f"the operands run in namespace {NS}")
 
 
-def test_a_set_up_job_blocks_only_while_it_runs_though_no_controller_sees_it_end(cluster, steward, install):
+def test_a_setup_job_blocks_only_while_it_runs_though_no_controller_sees_it_end(cluster, steward, install):
     cluster.create(gpu_node("gpu"))
     packages = Packages(cluster, {"do a": Fate()})
     installation = install(SMALL | {"nodeSetups": {"base": {"packages": [package()]}}})
@@ -108,7 +108,7 @@ def test_a_claim_that_none_of_our_plugins_serves_does_not_block(cluster, install
     install().uninstall()
 
 
-def test_work_that_starts_as_the_controller_stops_brings_it_back_and_leaves_helm_no_conflict(cluster, install, proxy):
+def test_work_that_starts_as_the_controller_stops_restarts_it_and_leaves_helm_no_conflict(cluster, install, proxy):
     cluster.create(gpu_node("gpu"))
     installation = install()
     proxy.intercept = lambda request: begin_work(cluster) if request.is_write else None

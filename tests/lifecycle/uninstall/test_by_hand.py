@@ -52,7 +52,7 @@ def test_a_dry_run_says_what_would_stay_and_changes_nothing(cluster, steward, in
 
 
 @pytest.mark.parametrize("verify", [None, {"image": "example.invalid/burn:1"}])
-def test_it_waits_for_a_reset_and_then_winds_it_up_with_no_controller(cluster, steward, install, verify):
+def test_it_waits_for_a_reset_and_then_cleans_up_with_no_controller(cluster, steward, install, verify):
     cluster.create(gpu_node("gpu"))
     install(SMALL | {"recoveryPlans": {"plan": RESETTING | ({"verify": verify} if verify else {})}})
     hardware = gpus.Gpus(cluster)

@@ -141,7 +141,7 @@ def test_a_node_setup_that_stays_keeps_its_record_on_the_nodes(cluster, steward,
 
 @pytest.fixture
 def troubled(cluster, steward, install):
-    """One node whose reset has failed, and one whose reset waits for a drain that a disruption budget holds up."""
+    """One node whose reset has failed, and one whose reset waits for a drain that a disruption budget blocks."""
     cluster.create(gpu_node("broken"), gpu_node("draining"))
     hardware = gpus.Gpus(cluster)
     hardware.let_resets("broken", gpus.FAIL)

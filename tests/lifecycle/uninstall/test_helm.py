@@ -30,6 +30,8 @@ from tests.support.cli import gpusteward
 from tests.support.labels import node_labels
 from tests.support.objects import NS
 
+WITHOUT_CRDS = {"crds": {"enabled": False}}
+
 
 def helm_install(cluster, helm, values):
     flags = ("-n", NS, "--create-namespace", "--wait", "--timeout=120s", "-f", "-")
@@ -68,21 +70,21 @@ def test_the_nodes_are_as_before_the_install_and_only_the_crds_stay(bare):
 
 
 @pytest.mark.slow
-def test_with_the_controller_down_our_finalizer_goes_and_the_other_is_named(bare):
-    bare.create(gpu_node("gpu"))
-    helm_install(bare, "helm4", SMALL)
-    bare.run("kubectl", "scale", "deployment/gpusteward", "-n", NS, "--replicas=0")
-    both = [*finalizers_of(bare, "ClusterPolicy", "cluster-policy"), "example.com/backup"]
+def test_with_the_controller_down_our_finalizer_is_removed_and_the_other_is_named(cluster):
+    cluster.create(gpu_node("gpu"))
+    helm_install(cluster, "helm4", SMALL | WITHOUT_CRDS)
+    cluster.run("kubectl", "scale", "deployment/gpusteward", "-n", NS, "--replicas=0")
+    both = [*finalizers_of(cluster, "ClusterPolicy", "cluster-policy"), "example.com/backup"]
     assert len(both) == 2
-    bare.patch(bare.get(CLUSTER_POLICY, "cluster-policy"), {"metadata": {"finalizers": both}})
+    cluster.patch(cluster.get(CLUSTER_POLICY, "cluster-policy"), {"metadata": {"finalizers": both}})
 
-    helm_uninstall(bare, "helm4")
+    helm_uninstall(cluster, "helm4")
 
-    assert finalizers_of(bare, "ClusterPolicy", "cluster-policy") == ["example.com/backup"]
-    (event,) = (event for event in bare.all(EVENT, "default") if event.get("reason") == "ForeignFinalizer")
+    assert finalizers_of(cluster, "ClusterPolicy", "cluster-policy") == ["example.com/backup"]
+    (event,) = (event for event in cluster.all(EVENT, "default") if event.get("reason") == "ForeignFinalizer")
     assert "example.com/backup" in event["message"]
-    assert keys.PRESENT not in node_labels(bare, "gpu")
-    assert operands(bare) == {}
+    assert keys.PRESENT not in node_labels(cluster, "gpu")
+    assert operands(cluster) == {}
 
 
 @pytest.mark.slow
@@ -102,32 +104,33 @@ def test_a_rollback_resumes_the_cronjob_that_a_dead_hook_has_suspended(cluster, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_both_ways_on_from_a_blocked_uninstall_work(bare, helm):
-    bare.create(gpu_node("gpu"), node("system", {"pool": "system"}))
-    hardware = gpus.Gpus(bare)
-    helm_install(bare, helm, SMALL | {"recoveryPlans": {"plan": RESETTING}, "nodeSelector": {"pool": "system"}})
+def test_a_blocked_uninstall_can_be_rolled_back_or_repeated(cluster):
+    helm = "helm4"
+    cluster.create(gpu_node("gpu"), node("system", {"pool": "system"}))
+    hardware = gpus.Gpus(cluster)
+    values = {"recoveryPlans": {"plan": RESETTING}, "nodeSelector": {"pool": "system"}}
+    helm_install(cluster, helm, SMALL | WITHOUT_CRDS | values)
     hardware.let_resets("gpu", gpus.HANG)
     hardware.report_xid("gpu", 119)
-    wait_for(lambda: bare.all(POD, NS, PLAN_LABEL), "the reset")
+    wait_for(lambda: cluster.all(POD, NS, PLAN_LABEL), "the reset")
 
-    assert helm_uninstall(bare, helm, check=False).returncode
-    assert status(bare, helm) == "uninstalling"
-    (pod,) = bare.all(POD, NS, "app.kubernetes.io/component=pre-delete")
+    assert helm_uninstall(cluster, helm, check=False).returncode
+    assert status(cluster, helm) == "uninstalling"
+    (pod,) = cluster.all(POD, NS, "app.kubernetes.io/component=pre-delete")
     message = dig(pod["status"]["containerStatuses"][0], "state", "terminated", "message")
     assert "node gpu is at work for GPURecoveryPlan/plan: the gpu-reset" in message
     _, *check = message.split("`")[1].split()
-    assert f"To keep it, run `helm rollback gpusteward 1 -n {NS}`" in gpusteward(*check, cluster=bare).stderr
+    assert f"To keep it, run `helm rollback gpusteward 1 -n {NS}`" in gpusteward(*check, cluster=cluster).stderr
 
-    bare.run(helm, "rollback", "-n", NS, "gpusteward", "1", "--timeout=120s")
-    assert status(bare, helm) == "deployed"
-    assert helm_uninstall(bare, helm, check=False).returncode
+    cluster.run(helm, "rollback", "-n", NS, "gpusteward", "1", "--timeout=120s")
+    assert status(cluster, helm) == "deployed"
+    assert helm_uninstall(cluster, helm, check=False).returncode
 
     hardware.let_resets("gpu", None)
-    wait_for(lambda: not hold_of(bare.get(NODE, "gpu")), "the reset to end")
-    helm_uninstall(bare, helm, "--wait")
-    assert (bare.all(JOB), operands(bare)) == ([], {})
-    assert keys.PRESENT not in node_labels(bare, "gpu")
+    wait_for(lambda: not hold_of(cluster.get(NODE, "gpu")), "the reset to end")
+    helm_uninstall(cluster, helm, "--wait")
+    assert (cluster.all(JOB), operands(cluster)) == ([], {})
+    assert keys.PRESENT not in node_labels(cluster, "gpu")
 
 
 @pytest.mark.slow

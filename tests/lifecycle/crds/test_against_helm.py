@@ -1,7 +1,6 @@
 """`crds check` against what a real `helm upgrade` then does."""
 
 import functools
-import random
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -34,11 +33,14 @@ def widget(*changes, **options):
     return crd_of(functools.reduce(merged, ({"properties": change} for change in changes), SPEC), **options)
 
 
-SCHEMA_CHANGES = {
-    "a used field goes": {"colour": None},
-    "an unused field goes": {"unused": None},
-    "a field comes": {"weight": NUMBER},
+ACCEPTED_CHANGES = {
+    "a used field is removed": {"colour": None},
+    "an unused field is removed": {"unused": None},
+    "a field is added": {"weight": NUMBER},
     "a stored default changes": {"shape": {"default": "square"}},
+    "a looser bound": {"size": {"maximum": 1000}},
+}
+REFUSED_CHANGES = {
     "a rule that does not compile": {"size": {"x-kubernetes-validations": [{"rule": "self.nonsense()"}]}},
     "a rule that is too costly": {
         "tags": {
@@ -50,32 +52,30 @@ SCHEMA_CHANGES = {
     "a default that breaks its schema": {"unused": {"default": "x", "minLength": 2}},
     "a schema that is not structural": {"shapeless": {"description": "No type."}},
     "a pattern that Go refuses": {"unused": {"pattern": "(?=a)"}},
-    "a looser bound": {"size": {"maximum": 1000}},
 }
-FATES_OF_THE_GADGET = [
-    "goes",
-    "goes but is kept",
-    "goes with no object",
-    "moves to crds/",
-    "changes its scope",
-    "loses its version",
-]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("seed", "helm"),
-    [(0, "helm4"), *(pytest.param(n, f"helm{3 + n % 2}", marks=pytest.mark.slow) for n in range(1, 11))],
+    ("fate", "change", "helm"),
+    [
+        # What happens to the second CRD, beside a harmless change to the first.
+        ("is removed", "an unused field is removed", "helm4"),
+        ("is removed but has the keep policy", "a field is added", "helm4"),
+        ("is removed and has no object", "a looser bound", "helm3"),
+        ("moves to crds/", "a field is added", "helm3"),
+        ("changes its scope", "a field is added", "helm3"),
+        ("loses its version", "a looser bound", "helm4"),
+        ("stays", "a used field is removed", "helm4"),
+        ("stays", "a stored default changes", "helm3"),
+    ],
 )
-def test_it_exits_1_exactly_when_the_upgrade_is_refused_or_an_object_loses_something(bare, tmp_path, seed, helm):
-    # Each fate comes beside a harmless change, and then each change comes alone.
-    dice, names = random.Random(seed), sorted(SCHEMA_CHANGES)
-    fate = FATES_OF_THE_GADGET[seed % 6] if seed < 8 else "stays"
-    change = dice.choice(["a field comes", "an unused field goes", "a looser bound"]) if seed < 8 else names[seed - 8]
-    gadget = merged(GADGET, {"metadata": KEPT if fate == "goes but is kept" else {}})
+def test_check_exits_1_exactly_when_the_upgrade_is_refused_or_an_object_loses_data(bare, tmp_path, fate, change, helm):
+    gadget = merged(GADGET, {"metadata": KEPT if fate == "is removed but has the keep policy" else {}})
     bare.run(helm, "install", "toys", chart_of(tmp_path, old := widget(), gadget), "-n", "default", "--wait")
     bare.create(
         object_of(old, "one", {"size": 1, "colour": "red"}),
-        *[object_of(gadget, "g", {"size": 1})] * (fate not in ("goes with no object", "loses its version")),
+        *[object_of(gadget, "g", {"size": 1})] * (fate not in ("is removed and has no object", "loses its version")),
     )
 
     successors = {
@@ -84,7 +84,7 @@ def test_it_exits_1_exactly_when_the_upgrade_is_refused_or_an_object_loses_somet
         "loses its version": crd_of(None, "Gadget", versions={"v2": fields(size=NUMBER)}),
     }
     files = {"crds/gadget.yaml": dump_yaml(gadget)} if fate == "moves to crds/" else {}
-    new = widget(SCHEMA_CHANGES[change])
+    new = widget(ACCEPTED_CHANGES[change])
     root_schema(new)["properties"]["mark"] = NUMBER | {"default": 7}
     chart = chart_of(tmp_path, new, *filter(None, [successors.get(fate)]), files=files)
     before = specs(bare, old, gadget)
@@ -97,6 +97,16 @@ def test_it_exits_1_exactly_when_the_upgrade_is_refused_or_an_object_loses_somet
         wait_for(lambda: not dig(bare.get(CRD, name_of(gadget)), "metadata", "deletionTimestamp"), "the deletion")
     assert result.exit_code == (is_refused or specs(bare, old, gadget) != before), (change, fate, result.output)
     assert ("REFUSED" in result.stdout) == is_refused
+
+
+def test_check_predicts_each_schema_that_the_api_server_refuses(bare, tmp_path):
+    bare.run("helm4", "install", "toys", chart_of(tmp_path, widget()), "-n", "default")
+    bare.await_crds()
+    for name, change in REFUSED_CHANGES.items():
+        chart = chart_of(tmp_path, widget(change))
+        result = gpusteward("crds", "check", "--chart", chart, cluster=bare)
+        assert (result.exit_code, "REFUSED" in result.stdout) == (1, True), name
+        assert bare.run("helm4", "upgrade", "toys", chart, "-n", "default", check=False).returncode, name
 
 
 def specs(cluster, *crds):
@@ -137,7 +147,7 @@ def test_adoption_names_each_loss_and_stops_for_an_object_that_relies_on_a_defau
     assert [spec["shape"] for spec in specs(bare, plain)] == ["round", "round"]
 
 
-def test_adoption_tells_once_what_it_did_to_each_crd_though_it_has_to_begin_again(bare, proxy, tmp_path):
+def test_adoption_reports_each_crd_once_even_after_a_conflict(bare, proxy, tmp_path):
     bare.create_crds(crds := [GADGET, widget()])
     races = [{"metadata": {"labels": {"a": "b"}}}]
 
@@ -176,7 +186,7 @@ def test_harm_comes_first_and_the_rest_is_one_line_a_crd(bare, tmp_path):
     assert "field89" in gpusteward(*command, "--all", cluster=bare).stdout
 
 
-def test_it_takes_a_repositorys_chart_and_plain_files(bare, tmp_path):
+def test_check_accepts_a_repositorys_chart_and_plain_files(bare, tmp_path):
     bare.create_crds([old := widget()])
     bare.create(object_of(old, "one", {"colour": "red"}))
     (served := tmp_path / "served").mkdir()

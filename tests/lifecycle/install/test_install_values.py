@@ -6,13 +6,12 @@ import pytest
 
 from gpusteward.lifecycle.helm.records import list_records, read_values
 from gpusteward.runtime.kube.kinds import CRON_JOB, RECOVERY_PLAN, SECRET
-from tests.lifecycle.crds.test_install import install, skip_the_hooks
 from tests.lifecycle.crds.widgets import chart_of
 from tests.lifecycle.helm.records import record
+from tests.lifecycle.install.test_install import install, skip_the_hooks
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
-HELMS = [pytest.param(helm, marks=pytest.mark.slow) for helm in ("helm3", "helm4")]
 PLAN = {"vendor": "nvidia", "approvals": [{"id": "hunter2", "selector": {"nodeName": "gpu"}, "persistent": True}]}
 BASE = {"crds": {"enabled": False}, "clusterPolicy": {"enabled": False}}
 WITH, WITHOUT = ({"recoveryPlans": {"nv": plan}} for plan in (PLAN, {"vendor": "nvidia"}))
@@ -28,29 +27,31 @@ def revisions(cluster):
     return len(cluster.all(SECRET, NS, "owner=helm"))
 
 
-@pytest.mark.parametrize("helm", HELMS)
-def test_an_approval_that_left_the_file_goes_or_stays_only_as_told(cluster, helm):
+@pytest.mark.slow
+def test_an_approval_that_left_the_file_is_dropped_or_kept_only_as_the_flags_say(cluster):
     def approvals():
         return cluster.get(RECOVERY_PLAN, "nv")["spec"].get("approvals", [])
 
     skip_the_hooks(cluster)
-    result = from_file(cluster, WITH, helm=helm)
+    result = from_file(cluster, WITH)
     assert result.exit_code == 0, result.stderr
 
-    result = from_file(cluster, WITHOUT, helm=helm)
+    result = from_file(cluster, WITHOUT)
     assert (result.exit_code, revisions(cluster)) == (1, 1)
     assert "no longer given:\n  recoveryPlans.nv.approvals\nAdd --reset-values" in result.stderr
 
-    result = from_file(cluster, WITHOUT, "--reuse-values", helm=helm)
+    result = from_file(cluster, WITHOUT, "--reuse-values")
     assert ("kept from earlier runs:\n  recoveryPlans.nv.approvals\n" in result.stdout, len(approvals())) == (True, 1)
 
-    result = from_file(cluster, WITHOUT | {"crds": {}}, "--reset-values", helm=helm)
+    result = from_file(cluster, WITHOUT | {"crds": {}}, "--reset-values")
     assert ("dropped:\n  recoveryPlans.nv.approvals\n" in result.stdout, approvals()) == (True, [])
     assert "since you manage them" in result.stdout
 
 
-@pytest.mark.parametrize("helm", HELMS)
-def test_null_removes_and_what_is_kept_stays_exact(cluster, helm):
+# The two Helms treat null differently.
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", ["helm3", "helm4"])
+def test_null_removes_a_value_and_kept_values_stay_exact(cluster, helm):
     skip_the_hooks(cluster)
     plans = {"recoveryPlans": {"nv": PLAN, "other": PLAN}, "podAnnotations": {"note": "🚀 ’"}}  # noqa: RUF001
     toleration = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 2**53 + 1}
@@ -79,7 +80,7 @@ def earlier_run(values, **options):
     return record("gpusteward", 1, "deployed", NS, packed=json.dumps(body).encode(), **options)
 
 
-def test_a_dry_run_stops_too_and_not_for_what_install_set_itself(cluster):
+def test_a_dry_run_also_stops_for_values_no_longer_given_but_not_for_those_that_install_set(cluster):
     cluster.create(earlier_run(WITH | {"crds": {"enabled": False, "adopt": {"release": ""}}}))
     result = from_file(cluster, WITHOUT | {"crds": {}}, "--dry-run")
     assert (result.exit_code, result.stderr.splitlines()[2:-1]) == (1, ["  recoveryPlans.nv.approvals"])
@@ -108,12 +109,12 @@ def test_the_charts_own_complaint_about_a_control_character_is_what_the_user_see
         assert (result.exit_code, "podAnnotations.note is odd" in result.stderr) == (2, True), result.stderr
 
 
-def test_records_that_helm_would_not_see_stop_it(cluster):
+def test_records_in_another_storage_driver_stop_install(cluster):
     cluster.create(earlier_run(WITH, kind="ConfigMap"))
     result = install(cluster, "--dry-run")
     assert (result.exit_code, "needs HELM_DRIVER=configmap" in result.stderr) == (1, True)
 
 
-def test_both_answers_at_once_are_bad_usage():
+def test_reset_values_with_reuse_values_is_bad_usage():
     result = gpusteward("install", "--reset-values", "--reuse-values")
     assert (result.exit_code, "not both" in result.stderr) == (2, True)

@@ -79,7 +79,7 @@ def assert_their_operator_and_helm_carry_on(cluster, folder, has_pools, pods):
 
 
 def leave_it_as_0_2_0_did(cluster):
-    """It deleted NVIDIA's resources, noted no UID, and its controller took the annotation off."""
+    """Version 0.2.0 deleted NVIDIA's resources and recorded no UID, and its controller removed the annotation."""
     for one in their_resources(cluster):
         cluster.client.delete(Ref.of(one), orphan=True)
     stored = cluster.get(CONFIG_MAP, "gpusteward-migration", NS)
@@ -157,7 +157,7 @@ def test_a_pod_that_was_outdated_before_is_not_called_current(cluster, tmp_path)
     assert cluster.get(DAEMON_SET, SMALL[0]["name"], HOME)["status"]["updatedNumberScheduled"] == 1
 
 
-def test_we_stand_down_while_their_operator_is_back_and_a_deleted_policy_takes_no_pod(cluster, steward, tmp_path):
+def test_we_pause_while_their_operator_is_back_and_a_deleted_policy_removes_no_pod(cluster, steward, tmp_path):
     def labeling():
         return condition_of(cluster.get(CLUSTER_POLICY, "p"), "Labeling")
 
