@@ -1,1 +1,1 @@
-"""Puts gpusteward into a cluster and takes it out: install, migrate, import, CRDs and uninstall."""
+"""Installs and removes gpusteward: the commands install, migrate, import, crds and uninstall."""

@@ -6,7 +6,7 @@ import pytest
 from semver import Version
 
 from gpusteward.lifecycle.crds.owners import Installed
-from gpusteward.lifecycle.crds.ownership_rules import Course, Wishes, decide
+from gpusteward.lifecycle.crds.ownership_rules import CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import skew_warning, verify
 from gpusteward.lifecycle.helm.records import Record
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
@@ -41,37 +41,37 @@ def found(name, state):
 @pytest.mark.parametrize(
     ("states", "wishes", "step", "words"),
     [
-        (["a failed", "a failed"], DISABLED, Course.STOP, "has been failed"),
-        (["a deployed", "b uninstalling"], ADOPT, Course.STOP, "helm uninstall b"),
-        (["a pending-upgrade", "a pending-upgrade"], DEFAULT, Course.WAIT, "pending-upgrade"),
-        (["a pending-install", "b failed"], DEFAULT, Course.STOP, "gpusteward/b"),
-        (["a unreadable", "b pending-rollback"], DEFAULT, Course.WAIT, "pending-rollback"),
-        (["a deployed", "a deployed"], DISABLED, Course.VERIFY, "gpusteward/a owns"),
-        (["a deployed", "a deployed"], DEFAULT, Course.VERIFY, "set crds.enabled=false"),
-        (["a deployed", "a deployed"], ADOPT, Course.VERIFY, "--from-release gpusteward/a"),
-        (["a unreadable", "unowned"], ADOPT, Course.VERIFY, "releaseCheck.namespaces"),
-        (["unowned", "missing"], ADOPT, Course.ADOPT, "gpusteward/successor"),
-        (["successor deployed", "a uninstalled"], ADOPT, Course.ADOPT, "gpusteward/successor"),
-        (["a deployed", "unowned"], ADOPT, Course.STOP, "one belongs to release gpusteward/a"),
-        (["a deployed", "missing"], DISABLED, Course.VERIFY, "crds.enabled is false"),
-        (["a deployed", "b deployed"], DEFAULT, Course.APPLY, "gpusteward/a (deployed); two belongs to release"),
-        (["a deployed", "unowned"], DEFAULT, Course.APPLY, "two has no owner"),
-        (["unowned", "missing"], DEFAULT, Course.APPLY, "No other live release"),
-        (["a absent", "b uninstalled"], DEFAULT, Course.APPLY, "No other live release"),
-        (["gpusteward pending-upgrade"] * 2, DEFAULT, Course.APPLY, "No other live release"),
-        (["gpusteward pending-upgrade unkept"] * 2, ADOPT, Course.ADOPT, "gpusteward/successor"),
-        (["gpusteward pending-upgrade unkept"] * 2, DISABLED, Course.STOP, "would delete one, two"),
-        (["a failed", "a failed"], BACK, Course.VERIFY, "has been failed"),
-        (["unowned", "missing"], BACK, Course.VERIFY, "changes no CRD"),
-        (["a failed", "b pending-upgrade"], BACK, Course.WAIT, "pending-upgrade"),
-        (["a uninstalling", "a uninstalling"], BACK, Course.STOP, "helm uninstall a"),
-        (["gpusteward pending-rollback unkept"] * 2, BACK, Course.STOP, "would delete one, two"),
+        (["a failed", "a failed"], DISABLED, CrdStep.STOP, "has been failed"),
+        (["a deployed", "b uninstalling"], ADOPT, CrdStep.STOP, "helm uninstall b"),
+        (["a pending-upgrade", "a pending-upgrade"], DEFAULT, CrdStep.WAIT, "pending-upgrade"),
+        (["a pending-install", "b failed"], DEFAULT, CrdStep.STOP, "gpusteward/b"),
+        (["a unreadable", "b pending-rollback"], DEFAULT, CrdStep.WAIT, "pending-rollback"),
+        (["a deployed", "a deployed"], DISABLED, CrdStep.VERIFY, "gpusteward/a owns"),
+        (["a deployed", "a deployed"], DEFAULT, CrdStep.VERIFY, "set crds.enabled=false"),
+        (["a deployed", "a deployed"], ADOPT, CrdStep.VERIFY, "--from-release gpusteward/a"),
+        (["a unreadable", "unowned"], ADOPT, CrdStep.VERIFY, "releaseCheck.namespaces"),
+        (["unowned", "missing"], ADOPT, CrdStep.ADOPT, "gpusteward/successor"),
+        (["successor deployed", "a uninstalled"], ADOPT, CrdStep.ADOPT, "gpusteward/successor"),
+        (["a deployed", "unowned"], ADOPT, CrdStep.STOP, "one belongs to release gpusteward/a"),
+        (["a deployed", "missing"], DISABLED, CrdStep.VERIFY, "crds.enabled is false"),
+        (["a deployed", "b deployed"], DEFAULT, CrdStep.APPLY, "gpusteward/a (deployed); two belongs to release"),
+        (["a deployed", "unowned"], DEFAULT, CrdStep.APPLY, "two has no owner"),
+        (["unowned", "missing"], DEFAULT, CrdStep.APPLY, "No other live release"),
+        (["a absent", "b uninstalled"], DEFAULT, CrdStep.APPLY, "No other live release"),
+        (["gpusteward pending-upgrade"] * 2, DEFAULT, CrdStep.APPLY, "No other live release"),
+        (["gpusteward pending-upgrade unkept"] * 2, ADOPT, CrdStep.ADOPT, "gpusteward/successor"),
+        (["gpusteward pending-upgrade unkept"] * 2, DISABLED, CrdStep.STOP, "would delete one, two"),
+        (["a failed", "a failed"], BACK, CrdStep.VERIFY, "has been failed"),
+        (["unowned", "missing"], BACK, CrdStep.VERIFY, "changes no CRD"),
+        (["a failed", "b pending-upgrade"], BACK, CrdStep.WAIT, "pending-upgrade"),
+        (["a uninstalling", "a uninstalling"], BACK, CrdStep.STOP, "helm uninstall a"),
+        (["gpusteward pending-rollback unkept"] * 2, BACK, CrdStep.STOP, "would delete one, two"),
     ],
 )
 def test_the_first_row_that_fits_wins(states, wishes, step, words):
-    ruling = decide(list(map(found, ("one", "two"), states)), wishes, NOW)
-    assert ruling.course is step
-    assert words in f"{ruling.reason} {ruling.warning}"
+    decision = decide(list(map(found, ("one", "two"), states)), wishes, NOW)
+    assert decision.step is step
+    assert words in f"{decision.reason} {decision.warning}"
 
 
 @pytest.mark.parametrize(

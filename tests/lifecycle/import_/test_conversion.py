@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from gpusteward.lifecycle.import_.fields import Advice, known_fields
+from gpusteward.lifecycle.import_.fields import FieldAdvice, known_fields
 from gpusteward.lifecycle.import_.report import Notes, Part
 from gpusteward.runtime.kube.objects import name_of
 from gpusteward_render.api.base import Model
@@ -26,7 +26,7 @@ def test_a_field_added_to_a_model_is_carried_over_with_no_other_change():
         items: list[Item] | None = None
 
     notes = Notes()
-    assert known_fields({"items": [{"freshField": 1, "x": 2}]}, Later, "spec", notes, Advice()) == {
+    assert known_fields({"items": [{"freshField": 1, "x": 2}]}, Later, "spec", notes, FieldAdvice()) == {
         "items": [{"freshField": 1}]
     }
     assert left_out(f": {notes.lines[Part.LEFT_OUT][0]}") == ["spec.items[0].x"]

@@ -257,7 +257,7 @@ def test_a_dry_run_bad_values_and_a_missing_helm_change_nothing(bare, tmp_path):
         (["--set", "controller.replicaz=2"], {}, 2, "replicaz"),
         (["--set", "nonsense"], {}, 2, "nonsense"),
         (["-f", "-"], {"stdin": "[a list]"}, 2, "must hold a map"),
-        (["--set", "operandNamespace=absent", "--dry-run"], {}, 0, "Namespace absent would be made"),
+        (["--set", "operandNamespace=absent", "--dry-run"], {}, 0, "Namespace absent would be created"),
         (["--set", "rbac.namespaces={absent}"], {}, 1, '"absent" not found'),
         ([], {"env": {"PATH": ""}}, 1, "none on PATH"),
         ([], {"env": {"PATH": str(tmp_path)}}, 1, "the one on PATH is 3.9.4"),

@@ -1,1 +1,1 @@
-"""Who owns CRDs, what a change to them costs, and how they change hands."""
+"""Who owns CRDs, how a schema change affects stored objects, and how CRDs move to another release."""

@@ -1,14 +1,14 @@
-"""Hands the CRDs of any chart to a release, so that a plain `helm install` takes them."""
+"""Transfers the CRDs of any chart to a release, so that a plain `helm install` accepts them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gpusteward.lifecycle.crds.chart import ChartCrds
-from gpusteward.lifecycle.crds.owners import Installed, survey
+from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
 from gpusteward.lifecycle.crds.skew import is_newer, schema_version
-from gpusteward.lifecycle.crds.updates import Performer, again_on_conflict, prepare
-from gpusteward.lifecycle.helm.marks import is_kept
+from gpusteward.lifecycle.crds.updates import Updater, again_on_conflict, prepare
+from gpusteward.lifecycle.helm.marks import RESOURCE_POLICY, is_kept
 from gpusteward.lifecycle.helm.state import UNREADABLE, ReleaseId
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
@@ -24,32 +24,34 @@ class Adoption:
     # Live releases that may lose their CRDs, each as NAME or NAMESPACE/NAME.
     from_releases: Sequence[str] = ()
     record_namespaces: Sequence[str] = ()
-    # A release that the caller upgrades next, to a chart without these CRDs. It needs neither naming nor a warning.
+    # A release that the caller upgrades next, to a chart without these CRDs. It loses them without --from-release.
     about_to_drop_them: ReleaseId | None = None
 
     def run(self, client: Client, say: Callable[[str], None], warn: Callable[[str], None], *, dry_run: bool) -> None:
-        told: set[str] = set()
-        performer = Performer(client, say)
+        warned: set[str] = set()
+        updater = Updater(client, say)
 
         def attempt() -> None:
-            installed = survey(client, map(name_of, self.chart.crds), self.record_namespaces, anywhere=True)
+            installed = read_installed_crds(
+                client, map(name_of, self.chart.crds), self.record_namespaces, anywhere=True
+            )
             pairs = list(zip(installed, self.chart.crds, strict=True))
             for found, wanted in pairs:
                 if refusal := self.refusal(found, wanted, datetime.now(UTC)):
                     raise Problem(f"nothing was changed, because {refusal}")
-            updates, costs = prepare(
+            updates, schema_warnings = prepare(
                 client, [(found.crd, wanted) for found, wanted in pairs if found.crd], self.release
             )
-            # Before the first write: once the marks have moved, a second run no longer knows the earlier owner.
-            for warning in [*self.warnings(installed), *costs]:
-                if warning not in told:
-                    told.add(warning)
+            # Warn before the first write: once the ownership marks change, a second run cannot know the earlier owner.
+            for warning in [*self.warnings(installed), *schema_warnings]:
+                if warning not in warned:
+                    warned.add(warning)
                     warn(warning)
             if dry_run:
                 for update in updates:
                     say(str(update))
             else:
-                performer.perform(updates)
+                updater.perform(updates)
             for found in installed:
                 if not found.crd:
                     say(f"{found.name}: not in the cluster; Helm will create it")
@@ -57,14 +59,15 @@ class Adoption:
         again_on_conflict(attempt)
 
     def refusal(self, found: Installed, wanted: Obj, now: datetime) -> str:
+        """Why this CRD may not be adopted. Empty if it may."""
         owner = found.live_owner
         is_named = owner is not None and self._may_take_from(owner.id)
         if owner and owner.id != self.release and not is_named:
-            doubt = f", and {owner.describe(now)}" if owner.status == UNREADABLE else ""
-            return f"{found}{doubt}. To take it from that release, add --from-release {owner.id}"
-        # A failed release is at rest, and naming it is consent. One that is under way could write at any moment.
+            detail = f", and {owner.describe(now)}" if owner.status == UNREADABLE else ""
+            return f"{found}{detail}. To take it from that release, add --from-release {owner.id}"
+        # A failed release writes nothing more, so naming it is enough. A pending one could write at any moment.
         if owner and owner.needs_repair and not (is_named and owner.status == "failed"):
-            return f"the owner of {found.name} needs care: {owner.describe(now)}"
+            return f"the owner of {found.name} needs repair: {owner.describe(now)}"
         if found.crd and is_newer(found.crd, wanted) and annotations_of(found.crd).get(UNGUARDED) != "true":
             return (
                 f"{found.name} has the schema of version {found.schema_version}, and the chart's is older "
@@ -77,18 +80,18 @@ class Adoption:
 
     def warnings(self, installed: Sequence[Installed]) -> list[str]:
         owners = {found.live_owner.id for found in installed if found.live_owner}
-        losers = sorted(owner for owner in owners if owner not in (self.release, self.about_to_drop_them))
+        earlier_owners = sorted(owner for owner in owners if owner not in (self.release, self.about_to_drop_them))
         warnings = [
-            f"do not uninstall release {loser} yet. An uninstall goes by the manifest that Helm stored, and unless "
-            "that has the keep policy it would still delete these CRDs and all their objects. First upgrade the "
+            f"do not uninstall release {owner} yet. An uninstall uses the manifest that Helm stored. Unless that "
+            "manifest has the keep policy, it would still delete these CRDs and all their objects. First upgrade the "
             "release to a chart or values without them."
-            for loser in losers
+            for owner in earlier_owners
         ]
         untemplated = self.chart.untemplated
         if unkept := [name_of(c) for c in self.chart.crds if not is_kept(c) and name_of(c) not in untemplated]:
             warnings.append(
-                f"the chart does not set helm.sh/resource-policy=keep on {some_of(unkept)}. The policy added here "
-                f"holds through upgrades, but uninstalling release {self.release} would delete them."
+                f"the chart does not set {RESOURCE_POLICY}=keep on {some_of(unkept)}. The policy added here "
+                f"survives upgrades, but uninstalling release {self.release} would delete them."
             )
         if untemplated:
             warnings.append(

@@ -1,4 +1,4 @@
-"""The CRDs that a chart would give a cluster."""
+"""Reads the CRDs that a chart or a set of files would install."""
 
 import json
 import re
@@ -24,13 +24,13 @@ _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryLi
 @dataclass(frozen=True)
 class ChartCrds:
     crds: Sequence[Obj]
-    # Those in `crds/` or among the hooks, which no Helm upgrade changes.
+    # The names of the CRDs in `crds/` or among the hooks, which no Helm upgrade changes.
     untemplated: Sequence[str] = ()
 
 
 @contextmanager
 def fetched(helm: Helm, address: str, flags: Sequence[str]) -> Iterator[Path]:
-    """A path on this machine. With `flags` for `helm pull`, or with no such path, Helm fetches the chart."""
+    """The chart as a local path. Helm downloads it if there are `flags` for `helm pull`, or if it is not a path."""
     if Path(address).exists() and not flags:
         yield Path(address)
         return
@@ -63,11 +63,11 @@ def render_crds(client: Client, helm: Helm, chart: Path, release: ReleaseId, val
 
 
 def read_crds(path: Path) -> list[Any]:
-    """The documents of a file, or of each file below a folder that speaks of a CRD."""
+    """The documents of a file, or of each file below a folder that mentions a CRD."""
     if not path.is_dir():
         return parse_documents(read_bytes(path), str(path))
     files = (file for file in sorted(path.rglob("*")) if file.suffix in (".yaml", ".yml", ".json") and file.is_file())
-    # The folder's other files are not ours to judge, and a Kustomize patch is no whole CRD.
+    # Other files in the folder need not be valid, and a Kustomize patch is not a whole CRD.
     texts = ((file, data) for file in files if CRD.name.encode() in (data := read_bytes(file)).replace(b"\0", b""))
     found = (document for file, data in texts for document in parse_documents(data, str(file)))
     return [document for document in found if dig(document, "spec", "names") or dig(document, "items")]
@@ -78,7 +78,7 @@ def kube_version_flag(client: Client) -> str:
 
 
 def api_flags(client: Client) -> list[str]:
-    """Makes `helm template` see the cluster's APIs as an install would. Its --validate would stop at unowned CRDs."""
+    """Flags that show `helm template` the cluster's APIs. Helm's own --validate would fail on unowned CRDs."""
     apis = []
     for group in client.request("GET", "/apis", accept=_DISCOVERY).get("items", ()):
         for version in group["versions"]:
@@ -89,7 +89,7 @@ def api_flags(client: Client) -> list[str]:
 
 
 def crds_in(manifest: str, origin: str) -> list[Obj]:
-    # The chart's other objects are not ours to judge.
+    # The chart's other objects are not parsed, so an error in one of them does not stop us.
     text = "".join(part for part in re.split(r"(?m)^(?=---\s)", manifest) if CRD.name in part)
     return crds_among(parse_documents(text, origin), origin)
 

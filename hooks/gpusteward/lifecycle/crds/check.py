@@ -1,12 +1,13 @@
-"""Holds a CRD against the objects that a cluster stores."""
+"""Checks a new CRD against the objects that a cluster stores, and words the findings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from gpusteward.lifecycle.crds.impact import Affected, Change, impact
-from gpusteward.lifecycle.crds.patches import HELM, content_patch
+from gpusteward.lifecycle.crds.patches import content_patch
 from gpusteward.lifecycle.crds.probe import Probe
 from gpusteward.lifecycle.crds.versions import kind_at, served_versions
+from gpusteward.lifecycle.helm.marks import HELM
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import ApiError
@@ -27,7 +28,7 @@ def check(client: Client, live: Obj, wanted: Obj, limit: int = 3) -> list[Change
 
 
 def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Change]:
-    """In a dry run. Nothing, if it takes the CRD."""
+    """Writes the CRD in a dry run. Yields the API server's refusal, or nothing if it accepts the CRD."""
     try:
         if live is None:
             client.apply(wanted, manager=HELM, dry_run=True)
@@ -36,7 +37,7 @@ def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Ch
     except ApiError as error:
         if error.is_transient:
             raise
-        # Admission answers 403 too.
+        # An admission webhook or policy also answers 403, but says "denied".
         if error.code in (401, 403) and "denied" not in error.message:
             yield Change(name_of(wanted), "", "", "the API server was not asked, as you may not write it", unchecked=1)
         else:
@@ -52,6 +53,7 @@ def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Ch
 
 
 def deletion(client: Client, live: Obj, release: object, limit: int) -> Change:
+    """The effect of deleting the CRD in an upgrade of `release`: every stored object is deleted."""
     change = Change(
         name_of(live), "", "", f"the chart no longer has it as a template, so an upgrade of {release} deletes it"
     )
@@ -63,6 +65,7 @@ def deletion(client: Client, live: Obj, release: object, limit: int) -> Change:
 
 
 def refuse_harm(changes: Sequence[Change]) -> None:
+    """Raises Problem if any change would hurt a stored object."""
     if harmful := [summary(change) for change in changes if change.hurt]:
         more = f"; and {len(harmful) - 3} more" if len(harmful) > 3 else ""
         raise Problem(
@@ -76,12 +79,12 @@ def summary(change: Change) -> str:
 
 
 def folded(changes: Sequence[Change], lost: Sequence[str], most: int | None) -> str:
-    """One line for all that hurts no object of one CRD. It names up to `most` of each sort."""
+    """One line for the changes of one CRD that hurt no object. It names up to `most` of each sort."""
 
     def some(texts: Sequence[str]) -> str:
         return "; ".join(texts[:most]) + (f"; and {len(texts) - most} more" if most and len(texts) > most else "")
 
-    texts = [cut(str(change).removeprefix(change.crd).lstrip(": "), _LONGEST_TEXT) for change in changes]
+    texts = [cut(change.within_crd, _LONGEST_TEXT) for change in changes]
     sorts = {
         "could not be checked": [text for text, change in zip(texts, changes, strict=True) if change.unchecked],
         "no stored object is hurt": [text for text, change in zip(texts, changes, strict=True) if not change.unchecked],

@@ -1,7 +1,8 @@
-"""The objects that would lose a value with a default.
+"""Finds the objects that would lose a value when a default is changed or removed.
 
-The API server stores a default with each write, and fills it in on each read. So only an object that has not been
-written since the default came relies on it. No request shows what is stored, so that is told from the outside.
+The API server stores a default with each write, and fills it in on each read. So an object relies on a default only if
+it has not been written since the default was added. No request shows what is stored, so we infer it from
+resourceVersions and managedFields.
 """
 
 import json
@@ -23,8 +24,8 @@ def default_changes(old: Obj, new: Obj, path: SchemaPath = ()) -> Iterator[Schem
 
 
 def lost_defaults(obj: Obj, crd: Obj, schema: Obj, changed: set[SchemaPath]) -> Iterator[Violation]:
-    """`crd` is the live one, and `schema` that of the object's version in it."""
-    # A CRD and its objects share one store, and so one sequence of versions.
+    """The fields of `obj` that rely on a changed default. `crd` is the live CRD, `schema` the object's schema in it."""
+    # A CRD and its objects share one etcd, so their resourceVersions can be compared.
     if not changed or dig(crd, "metadata", "generation") == 1 or _version(obj) > _version(crd):
         return
     written = [entry.get("fieldsV1") or {} for entry in dig(obj, "metadata", "managedFields", default=())]
@@ -50,7 +51,7 @@ def _defaulted(value: Any, schema: Obj, place: Place) -> Iterator[Place]:
 
 
 def _begins_as(value: Any, default: Any) -> bool:
-    """The fields of a default get defaults of their own."""
+    """Whether the value could have come from the default. It may have more fields, from nested defaults."""
     if isinstance(value, dict) and isinstance(default, dict):
         return bool(value or not default) and all(_begins_as(value.get(key), item) for key, item in default.items())
     return bool(value == default)

@@ -13,19 +13,20 @@ from gpusteward.runtime.kube.objects import Obj, name_of
 
 
 def owning_releases(client: Client, also_in: Sequence[str]) -> list[Release]:
+    """The installed releases that own at least one CRD."""
     owners = filter(None, map(owner_of, client.items(CRD, metadata_only=True)))
     found = (find_release(client, owner, also_in, anywhere=True) for owner in sorted(set(owners)))
     return [release for release in found if not release.is_gone]
 
 
 def releases_of(client: Client, owners: Sequence[Release], chart: str, crds: Collection[str]) -> list[ReleaseId]:
-    """Those of this chart. One whose records are out of sight counts if it owns one of the chart's CRDs."""
+    """The owners that are releases of this chart. One with unreadable records counts if it owns one of `crds`."""
     marked = {owner_of(crd) for crd in client.items(CRD, metadata_only=True) if name_of(crd) in crds}
     return [one.id for one in owners if (one.contents.chart == chart if one.contents else one.id in marked)]
 
 
 def dropped(client: Client, release: Release, templated: Collection[str]) -> list[Obj]:
-    """Helm goes by the keep policy of the live CRD here, unlike in an uninstall."""
+    """The live CRDs that the upgrade deletes. Unlike an uninstall, an upgrade obeys the live CRD's keep policy."""
     if release.is_gone:
         return []
     if release.status == UNREADABLE:

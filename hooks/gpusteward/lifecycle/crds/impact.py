@@ -1,4 +1,4 @@
-"""What replacing one CRD with another would cost its stored objects. They pass by in pages, and are not kept."""
+"""The effect on stored objects of replacing one CRD with another. Objects are read page by page, and not kept."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -44,15 +44,17 @@ class Affected:
 
 @dataclass
 class Change:
+    """One difference between two CRDs, with the objects that it affects."""
+
     crd: str
     version: str
     path: str
     text: str
     hurt: int = 0
     unchecked: int = 0
-    # The first few of those counted above.
+    # The first few of the objects that are counted above.
     objects: list[Affected] = field(default_factory=list)
-    # The API server does not take the new CRD.
+    # The API server refuses the new CRD.
     refused: bool = False
 
     def note(self, affected: Affected, limit: int) -> None:
@@ -63,24 +65,30 @@ class Change:
         if len(self.objects) < limit:
             self.objects.append(affected)
 
+    @property
+    def within_crd(self) -> str:
+        """The change without the CRD's name."""
+        place = " ".join(filter(None, (self.version, self.path)))
+        return f"{place}: {self.text}" if place else self.text
+
     def __str__(self) -> str:
         return f"{' '.join(filter(None, (self.crd, self.version, self.path)))}: {self.text}"
 
 
 def impact(old: Obj, new: Obj, pages_at: PagesAt, ask: Ask, limit: int) -> list[Change]:
-    """Reads objects only if something could hurt them."""
-    sweeping = [
+    """Every change from `old` to `new` that could affect objects. Objects are read only if there is one."""
+    affecting_all = [
         (Change(name_of(old), version, "", text), effect)
         for effect, find in ((UNREACHABLE, _fatal_changes), (UNCHECKED, _conversion_changes))
         for version, text in find(old, new)
     ]
     served = served_versions(old)
-    if sweeping and served:
+    if affecting_all and served:
         for obj in chain.from_iterable(pages_at(served[0])):
-            for change, effect in sweeping:
+            for change, effect in affecting_all:
                 change.note(Affected(key_of(obj), effect, []), limit)
-    changes = [change for change, _ in sweeping]
-    changes += [Change(name_of(old), version, "", text) for version, text in _cautions(old, new)]
+    changes = [change for change, _ in affecting_all]
+    changes += [Change(name_of(old), version, "", text) for version, text in _client_warnings(old, new)]
     for read_as, kept_as in _version_pairs(old, new):
         label = read_as if read_as == kept_as else f"{read_as} -> {kept_as}"
         comparison = _Comparison(old, label, schema_of(old, read_as), schema_of(new, kept_as))
@@ -104,25 +112,25 @@ class _Comparison:
 
     def examine(self, page: Sequence[Obj], ask: Ask, limit: int) -> None:
         findings = [self._findings_of(obj) for obj in page]
-        doubts = defaultdict(list)
+        questions = defaultdict(list)
         for finding in chain.from_iterable(findings):
-            if finding.doubt:
-                doubts[finding.place.schema, finding.rule].append((id(finding), *finding.doubt))
+            if finding.for_server:
+                questions[finding.place.schema, finding.rule].append((id(finding), *finding.for_server))
         holds: dict[int, bool | None] = {}
-        for (_, rule), asked in doubts.items():
+        for (_, rule), asked in questions.items():
             ids, schemas, values = zip(*asked, strict=True)
             holds.update(zip(ids, ask(schemas[0], rule, values), strict=True))
         for obj, found in zip(page, findings, strict=True):
             answered = ((finding, holds.get(id(finding))) for finding in found)
-            self._record(obj, [f if ok is None else replace(f, doubt=None) for f, ok in answered if not ok], limit)
+            self._record(obj, [f if ok is None else replace(f, for_server=None) for f, ok in answered if not ok], limit)
 
     def _findings_of(self, obj: Obj) -> list[Violation]:
         after, findings = as_read(obj, self.new)
         findings += lost_defaults(obj, self._crd, self.old, self._defaults)
         if broken := list(violations(after, self.new | {EMBEDDED: True})):
-            # What is invalid already is not the doing of this change.
+            # An object that is already invalid is not counted against this change.
             known = {(finding.place.field, finding.rule): finding for finding in violations(obj, self.old)}
-            findings += [f for f in broken if self._is_news(f, known.get((f.place.field, f.rule)))]
+            findings += [f for f in broken if self._is_new(f, known.get((f.place.field, f.rule)))]
         return findings
 
     def _record(self, obj: Obj, findings: Sequence[Violation], limit: int) -> None:
@@ -134,7 +142,7 @@ class _Comparison:
             effect = LOSES_DATA if found[0].is_loss else TURNS_INVALID if found[0].is_certain else UNCHECKED
             self.changes[cause].note(Affected(key_of(obj), effect, [spelled(f.place.field) for f in found]), limit)
 
-    def _is_news(self, finding: Violation, before: Violation | None) -> bool:
+    def _is_new(self, finding: Violation, before: Violation | None) -> bool:
         if before is None:
             return True
         return not before.is_certain and (finding.is_certain or (finding.place.schema, finding.rule) in self.changes)
@@ -159,24 +167,23 @@ class _Comparison:
 
 
 def _fatal_changes(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
-    """Changes that put every object out of reach. The API server refuses most of them even when there is none."""
+    """Changes that make every object unreadable. The API server refuses most of them even if no object exists."""
     for what, path in (("scope", ("scope",)), ("kind", ("names", "kind"))):
         before, after = (dig(crd["spec"], *path) for crd in (old, new))
         if before != after:
-            yield "", f"the {what} changes from {before} to {after}, which needs the CRD to be deleted and made again"
+            yield "", f"the {what} changes from {before} to {after}, which needs the CRD to be deleted and recreated"
     for version in dig(old, "status", "storedVersions", default=[]):
         if version not in versions_of(new):
-            cure = f"first run `gpusteward crds migrate-storage {name_of(old)}`"
+            advice = f"run `gpusteward crds migrate-storage {name_of(old)}`"
             if version == storage_version(old):
-                cure = (
-                    f"first upgrade to a CRD that has both and stores the new one, then {cure.removeprefix('first ')}"
-                )
-            yield version, f"a stored version is removed; {cure}"
+                advice = f"upgrade to a CRD that has both and stores the new one, then {advice}"
+            yield version, f"a stored version is removed; first {advice}"
     if not any(version.get("served") for version in versions_of(new).values()):
         yield "", "no version is served any longer"
 
 
-def _cautions(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
+def _client_warnings(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
+    """Changes that break clients, and hurt no stored object."""
     stored = dig(old, "status", "storedVersions", default=[])
     for name, version in versions_of(old).items():
         successor = versions_of(new).get(name)
@@ -188,7 +195,7 @@ def _cautions(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
 
 
 def _conversion_changes(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
-    """What a webhook does cannot be foreseen, and the API server does not say in which version an object is stored."""
+    """Changes that cannot be checked: we cannot predict a webhook, nor see in which version an object is stored."""
     if len(versions_of(new)) == 1:
         return
     if webhook_of(old) and not webhook_of(new):
@@ -200,7 +207,7 @@ def _conversion_changes(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
 
 
 def _version_pairs(old: Obj, new: Obj) -> list[tuple[str, str]]:
-    """Each is a version that objects have now, and one whose new schema they will have to fit."""
+    """Pairs of a version that objects have now and a version whose new schema they will have to fit."""
     before, after = versions_of(old), versions_of(new)
     stored = dig(old, "status", "storedVersions", default=[])
     pairs = [

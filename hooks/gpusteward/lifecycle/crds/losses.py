@@ -1,4 +1,4 @@
-"""What a live CRD has that its successor lacks, and that no stored object needs: often an admin's own additions."""
+"""What a live CRD has that its replacement lacks, and no stored object needs. Often these are an admin's additions."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,7 @@ def losses(old: Obj, new: Obj) -> Iterator[str]:
 
 
 def _checks(old: Obj, new: Obj, path: SchemaPath) -> Iterator[tuple[SchemaPath, str]]:
-    """Those that go or are relaxed."""
+    """The validation rules that are removed or relaxed."""
     rules = {cel_rule(rule) for rule in old.get(RULES) or ()}
     for keyword, _ in tightenings(new, old):
         if keyword in rules:

@@ -1,4 +1,4 @@
-"""Whether the namespace for privileged pods is fit for them."""
+"""Checks that the operand namespace exists and allows privileged pods."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj, is_deleting, labels_of
 from gpusteward.runtime.text import some_of
 
-_POD_SECURITY = ("pod-security.kubernetes.io/enforce", "privileged", "operands, resets and set-up Jobs")
+_POD_SECURITY = ("pod-security.kubernetes.io/enforce", "privileged", "operands, resets and setup Jobs")
 _ADMIN_ACCESS = ("resource.kubernetes.io/admin-access", "true", "the DRA stack's claims for admin access")
 PRIVILEGED = {_POD_SECURITY[0]: _POD_SECURITY[1]}
 
@@ -28,7 +28,7 @@ def namespace_warnings(name: str, namespace: Obj | None, *, has_dra_stack: bool)
 
 
 def refuse_move(name: str, operands_elsewhere: Sequence[str]) -> None:
-    """The release would lose its rights over them, and its controller would stand still."""
+    """Raises Problem if operands run in another namespace: the release would lose its rights over them."""
     if operands_elsewhere:
         raise Problem(
             f"nothing was changed, because the operands run in namespace {some_of(operands_elsewhere)}, and "

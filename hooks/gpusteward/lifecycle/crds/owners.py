@@ -13,11 +13,13 @@ from gpusteward.runtime.kube.kinds import CRD, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of
 from gpusteward_render.crds import SCHEMA_VERSION
 
-_STILL_THERE = "no record of it is in sight, as with Helm's SQL storage, but its {} is still there"
+_STILL_THERE = "no record of it was found, as with Helm's SQL storage, but its {} is still there"
 
 
 @dataclass(frozen=True)
 class Installed:
+    """One CRD in the cluster. `crd` is None if it is missing."""
+
     name: str
     crd: Obj | None
     owner: Release | None = None
@@ -32,8 +34,8 @@ class Installed:
         return self.owner if self.owner and not self.owner.is_gone else None
 
     @property
-    def is_fluxs(self) -> bool:
-        """By the owner's record where that can be read, since the labels may be left from an earlier Flux."""
+    def is_managed_by_flux(self) -> bool:
+        """The owner's record decides if it can be read, since the labels may be left from an earlier use of Flux."""
         if self.owner and self.owner.contents:
             return bool(self.owner.flux)
         return bool(self.crd and FLUX_NAMESPACE in labels_of(self.crd))
@@ -46,10 +48,14 @@ class Installed:
         return f"{self.name} belongs to release {self.owner.id} ({self.owner.status})"
 
 
-def survey(
+def read_installed_crds(
     client: Client, names: Iterable[str], also_in: Sequence[str] = (), *, anywhere: bool = False, why_blind: str = ""
 ) -> list[Installed]:
-    """`also_in` and `anywhere` say where else to look for an owner's records. `why_blind`: why none may be in sight."""
+    """Reads each CRD and its owner.
+
+    `also_in` and `anywhere` say where else to look for an owner's records. With `why_blind`, an owner whose records
+    are not found counts as unreadable for that reason, and not as gone.
+    """
     releases: dict[ReleaseId, Release] = {}
     found = []
     for name in names:
@@ -60,7 +66,7 @@ def survey(
             places = [*also_in, *([flux] if flux else [])]
             releases[owner] = find_release(client, owner, places, anywhere=anywhere, by_flux=bool(flux))
             if releases[owner].status == ABSENT:
-                # The hook, which does not look everywhere, has no right to search for traces either.
+                # The hook may not list records everywhere, and may not search for the release's other objects either.
                 trace = trace_of(client, owner, crd, search=anywhere)
                 releases[owner] = Release(owner, why_unreadable=_STILL_THERE.format(trace) if trace else why_blind)
         found.append(Installed(name, crd, releases[owner] if owner else None))

@@ -1,7 +1,15 @@
-"""The two patches that move a CRD on: first its content, then who owns it."""
+"""The patches that update a CRD: first its content, then its owner and field managers."""
 
-from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE
-from gpusteward.lifecycle.helm.marks import MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, owner_of
+from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE, KUSTOMIZATION_LABELS
+from gpusteward.lifecycle.helm.marks import (
+    HELM,
+    LAST_APPLIED,
+    MANAGED_BY,
+    OWNERSHIP_MARKS,
+    RELEASE_NAME,
+    RELEASE_NAMESPACE,
+    owner_of,
+)
 from gpusteward.lifecycle.helm.state import ReleaseId
 from gpusteward.runtime.kube.client import FIELD_MANAGER
 from gpusteward.runtime.kube.fieldsets import FieldPath, fields_v1, paths_of
@@ -9,18 +17,11 @@ from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward_render.crds import KEEP, KEEP_ANNOTATIONS, SYNC_OPTIONS
 
-HELM = "helm"
 _CA_BUNDLE = ("conversion", "webhook", "clientConfig", "caBundle")
-_MARKS = (MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE)
 # Flux prunes what carries its labels, and kubectl would compute its next apply from a stale copy.
 _TRACES_OF_EARLIER_WRITERS = {
-    "labels": (
-        FLUX_NAME,
-        FLUX_NAMESPACE,
-        "kustomize.toolkit.fluxcd.io/name",
-        "kustomize.toolkit.fluxcd.io/namespace",
-    ),
-    "annotations": ("kubectl.kubernetes.io/last-applied-configuration",),
+    "labels": (FLUX_NAME, FLUX_NAMESPACE, *KUSTOMIZATION_LABELS),
+    "annotations": (LAST_APPLIED,),
 }
 
 
@@ -28,7 +29,8 @@ def content_of(crd: Obj) -> Obj:
     """The spec, labels and annotations, without Helm's ownership marks."""
     parts = {"labels": labels_of(crd), "annotations": annotations_of(crd)}
     metadata = {
-        part: {key: value for key, value in found.items() if key not in _MARKS} for part, found in parts.items()
+        part: {key: value for key, value in found.items() if key not in OWNERSHIP_MARKS}
+        for part, found in parts.items()
     }
     return {"metadata": metadata, "spec": crd["spec"]}
 
@@ -62,33 +64,35 @@ def marks_of(release: ReleaseId) -> Obj:
 def managers_patch(live: Obj, wanted: Obj, release: ReleaseId | None) -> Obj:
     """Makes Helm's server-side apply the only manager of what a chart sets, so that no later change conflicts.
 
-    The other fields stay with their managers. If Helm had them, its next apply would remove them. So it gives up a keep
-    policy that an earlier release set and this chart does not.
+    The other fields stay with their managers. If Helm owned them, its next apply would remove them. For the same
+    reason, Helm stops owning a keep policy that an earlier release set and this chart does not set.
     """
     unset = KEEP_ANNOTATIONS.keys() - annotations_of(wanted).keys() if _is_to_keep(wanted) else ()
     not_for_helm = {("f:metadata", "f:annotations", f"f:{key}") for key in unset}
-    entries, for_helm, has_rival = [], set(), False
+    entries, for_helm, has_other_manager = [], set(), False
     for entry in live["metadata"].get("managedFields") or ():
         paths = paths_of(entry)
         if entry.get("manager") == HELM and paths & not_for_helm:
-            paths, has_rival = paths - not_for_helm, True
+            paths, has_other_manager = paths - not_for_helm, True
         is_helms_apply = (entry.get("manager"), entry["operation"]) == (HELM, "Apply")
         moving = set() if entry.get("subresource") else {path for path in paths if _is_for_helm(path, wanted)}
-        has_rival |= bool(moving) and not is_helms_apply and _is_rival(entry.get("manager"), live, release)
+        has_other_manager |= (
+            bool(moving) and not is_helms_apply and _would_conflict(entry.get("manager"), live, release)
+        )
         for_helm |= paths if is_helms_apply else moving
         if not is_helms_apply and paths - moving:
             entries.append(entry | {"fieldsV1": fields_v1(paths - moving)})
     helm = {"manager": HELM, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
     if release and not live["metadata"].get("managedFields"):
-        # With no entry at all, the first apply would find every field held by `before-first-apply`.
-        for_helm, has_rival = {("f:spec", "f:versions")}, True
+        # With no entry at all, the first apply would find every field owned by `before-first-apply`.
+        for_helm, has_other_manager = {("f:spec", "f:versions")}, True
     entries.append(helm | {"fieldsV1": fields_v1(for_helm)})
-    return {"metadata": {"managedFields": entries}} if has_rival else {}
+    return {"metadata": {"managedFields": entries}} if has_other_manager else {}
 
 
-def _is_rival(manager: str | None, live: Obj, release: ReleaseId | None) -> bool:
+def _would_conflict(manager: str | None, live: Obj, release: ReleaseId | None) -> bool:
     if release is None:
-        # Nothing changes hands, so only our own write is tidied up. Argo CD, say, comes back at every sync.
+        # The owner stays, so only our own write is handed to Helm. Argo CD, say, would take its fields again anyway.
         return manager == FIELD_MANAGER
     # Helm 4 takes over by itself what Helm 3 wrote for the same release.
     return manager != HELM or owner_of(live) != release
@@ -109,5 +113,5 @@ def _is_for_helm(path: FieldPath, wanted: Obj) -> bool:
         case ("spec", *rest):
             return tuple(rest) != _CA_BUNDLE or bool(dig(wanted["spec"], *_CA_BUNDLE))
         case ("metadata", "labels" | "annotations" as part, key):
-            return key not in _MARKS and key in dig(wanted, "metadata", part, default={})
+            return key not in OWNERSHIP_MARKS and key in dig(wanted, "metadata", part, default={})
     return False

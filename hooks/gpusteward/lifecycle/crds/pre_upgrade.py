@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import assert_never
 
-from gpusteward.lifecycle.crds.owners import Installed, survey
-from gpusteward.lifecycle.crds.ownership_rules import Course, Ruling, Wishes, decide
+from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
+from gpusteward.lifecycle.crds.ownership_rules import CrdDecision, CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import is_newer, verify
-from gpusteward.lifecycle.crds.updates import Performer, again_on_conflict, prepare
+from gpusteward.lifecycle.crds.updates import Updater, again_on_conflict, prepare
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.objects import Obj, name_of
@@ -25,7 +25,7 @@ class Upkeep:
     wait_seconds: int
     say: Callable[[str], None]
     warn: Callable[[str], None]
-    # Why an owner's records may be out of sight, even where we may look.
+    # If set, an owner whose records are not found counts as unreadable for this reason, and not as gone.
     why_blind: str = ""
 
     def run(self) -> None:
@@ -33,35 +33,37 @@ class Upkeep:
             self.warn(warning)
 
     @cached_property
-    def _performer(self) -> Performer:
-        return Performer(self.client, self.say)
+    def _updater(self) -> Updater:
+        return Updater(self.client, self.say)
 
     def _attempt(self) -> list[str]:
         ours = our_crds()
-        installed, ruling = self._decide_patiently(ours)
-        if ruling.warning:
-            self.warn(ruling.warning)
-        match ruling.course:
-            case Course.STOP | Course.WAIT:
-                raise Problem(ruling.reason)
-            case Course.VERIFY:
+        installed, decision = self._decide_after_waiting(ours)
+        if decision.warning:
+            self.warn(decision.warning)
+        match decision.step:
+            case CrdStep.STOP | CrdStep.WAIT:
+                raise Problem(decision.reason)
+            case CrdStep.VERIFY:
                 warnings = verify(installed, ours, is_rollback=self.wishes.is_rollback)
                 fit = "are as new as" if self.wishes.is_rollback else "have every field that"
-                self.say(f"{ruling.reason} They are left alone, and {fit} this version needs.")
-            case Course.ADOPT | Course.APPLY:
-                self.say(ruling.reason)
+                self.say(f"{decision.reason} They are left alone, and {fit} this version needs.")
+            case CrdStep.ADOPT | CrdStep.APPLY:
+                self.say(decision.reason)
                 warnings = self._apply(installed, ours)
             case _:
-                assert_never(ruling.course)
+                assert_never(decision.step)
         return warnings
 
-    def _decide_patiently(self, ours: Sequence[Obj]) -> tuple[list[Installed], Ruling]:
+    def _decide_after_waiting(self, ours: Sequence[Obj]) -> tuple[list[Installed], CrdDecision]:
         deadline = time.monotonic() + self.wait_seconds
         while True:
-            installed = survey(self.client, map(name_of, ours), self.record_namespaces, why_blind=self.why_blind)
-            ruling = decide(installed, self.wishes, datetime.now(UTC))
-            if ruling.course is not Course.WAIT or time.monotonic() >= deadline:
-                return installed, ruling
+            installed = read_installed_crds(
+                self.client, map(name_of, ours), self.record_namespaces, why_blind=self.why_blind
+            )
+            decision = decide(installed, self.wishes, datetime.now(UTC))
+            if decision.step is not CrdStep.WAIT or time.monotonic() >= deadline:
+                return installed, decision
             time.sleep(1)
 
     def _apply(self, installed: Sequence[Installed], ours: Sequence[Obj]) -> list[str]:
@@ -70,15 +72,15 @@ class Upkeep:
             if found.crd and is_newer(found.crd, crd):
                 warnings += verify([found], [crd])
                 self.say(f"{found.name} keeps its newer schema, {found.schema_version}.")
-                crd = _as_its_chart_has_it(found.crd, like=crd)
+                crd = _with_live_schema(found.crd, like=crd)
             pairs.append((found.crd, crd))
-        updates, costs = prepare(self.client, pairs, self.wishes.adopt_for)
-        self._performer.perform(updates)
-        return [*dict.fromkeys(warnings), *costs]
+        updates, schema_warnings = prepare(self.client, pairs, self.wishes.adopt_for)
+        self._updater.perform(updates)
+        return [*dict.fromkeys(warnings), *schema_warnings]
 
 
-def _as_its_chart_has_it(live: Obj, like: Obj) -> Obj:
-    """Its own spec, and its own values of the labels and annotations that our chart sets."""
+def _with_live_schema(live: Obj, like: Obj) -> Obj:
+    """Our CRD `like`, but with the live CRD's spec and its values for the labels and annotations that we set."""
     metadata = {
         part: {key: live["metadata"].get(part, {}).get(key, value) for key, value in like["metadata"][part].items()}
         for part in ("labels", "annotations")

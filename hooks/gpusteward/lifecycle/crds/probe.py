@@ -1,8 +1,8 @@
 """Has the API server evaluate the rules that only it can, such as CEL, without storing anything.
 
-The server validates the defaults in a CRD's schema. So a dry run of a schema that has the rule, with the values in
-doubt as a default, answers for many values at once. That schema also has a default that always fails. It shows that
-the server did evaluate rules, and it means that no server could ever accept the schema, dry run or not.
+The server validates the defaults in a CRD's schema. So we send it a schema with the rule, and with the values to check
+as a default: one dry run then answers for many values. The schema also has a control default that always fails. That
+failure proves that the server did evaluate rules, and ensures that no server could ever accept the schema.
 """
 
 import json
@@ -27,7 +27,7 @@ from gpusteward.runtime.kube.objects import Obj, pick
 
 _BROKEN = "gpusteward-probe-broken"
 _CONTROL = {"type": "integer", "default": 0, RULES: [{"rule": "self != 0", "message": _BROKEN}]}
-# What decides a value's type in CEL. Other rules are left out, since the server runs no CEL after one has failed.
+# The keywords that decide a value's type in CEL. Others are left out, since the server runs no CEL after one fails.
 _SHAPE = {"type", "nullable", OPEN, EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS}
 _TYPED_FORMATS = ("byte", "date", "date-time", "duration")
 _MAX_BYTES = 2**20
@@ -57,19 +57,19 @@ class Probe:
         key = json.dumps(question)
         if not texts or key in self._unanswerable:
             return {}
-        faults = self._faults(question, texts) if len(texts) == 1 or sum(map(len, texts)) <= _MAX_BYTES else None
-        if faults is None and len(texts) == 1:
+        errors = self._errors(question, texts) if len(texts) == 1 or sum(map(len, texts)) <= _MAX_BYTES else None
+        if errors is None and len(texts) == 1:
             self._unanswerable.add(key)
             return {}
-        if faults is None:
+        if errors is None:
             half = len(texts) // 2
             return self._answers(question, texts[:half]) | self._answers(question, texts[half:])
-        if RULES in question and (masking := {index for index, fault in faults.items() if _BROKEN not in fault}):
+        if RULES in question and (masking := {index for index, error in errors.items() if _BROKEN not in error}):
             return self._answers(question, [text for index, text in enumerate(texts) if index not in masking])
-        return {text: index not in faults for index, text in enumerate(texts)}
+        return {text: index not in errors for index, text in enumerate(texts)}
 
-    def _faults(self, question: Obj, texts: Sequence[str]) -> dict[int, str] | None:
-        """The server's complaints, by the index of the value. None if it did not get through all of them."""
+    def _errors(self, question: Obj, texts: Sequence[str]) -> dict[int, str] | None:
+        """The server's error messages, by the index of the value. None if it did not evaluate every value."""
         default = {f"v{index}": json.loads(text) for index, text in enumerate(texts)}
         values = {"type": "object", "additionalProperties": question, "default": default}
         schema = {"openAPIV3Schema": {"type": "object", "properties": {"control": _CONTROL, "values": values}}}
@@ -81,14 +81,14 @@ class Probe:
             if error.code not in (400, 403, 413, 422):
                 raise
             causes = [(cause.get("field", ""), cause.get("message", "")) for cause in error.details.get("causes", ())]
-        faults = {}
+        errors = {}
         for field, message in causes:
             about = _ABOUT_A_VALUE.search(field)
             if about and "cost budget" not in message and "cost limit" not in message:
-                faults[int(about[1])] = message
+                errors[int(about[1])] = message
             elif "properties[values].default" in field:
                 return None
-        return faults if any("properties[control]" in field and _BROKEN in text for field, text in causes) else None
+        return errors if any("properties[control]" in field and _BROKEN in text for field, text in causes) else None
 
 
 def _is_shape(keyword: str, value: Any) -> bool:
@@ -96,5 +96,5 @@ def _is_shape(keyword: str, value: Any) -> bool:
 
 
 def _without_metadata(resource: Obj) -> Obj:
-    # This is all that a rule can see of it.
+    # A CEL rule can see only these fields of the metadata.
     return resource | {"metadata": pick(resource.get("metadata"), "name", "generateName")}

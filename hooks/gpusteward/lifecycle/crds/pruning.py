@@ -38,12 +38,12 @@ ROOT = Place()
 class Violation:
     place: Place
     rule: str
-    # For a rule that only the API server can evaluate: the schema that has it, and the value.
-    doubt: tuple[Obj, Any] | None = None
+    # Set for a rule that only the API server can evaluate: the schema that has the rule, and the value to check.
+    for_server: tuple[Obj, Any] | None = None
 
     @property
     def is_certain(self) -> bool:
-        return self.doubt is None
+        return self.for_server is None
 
     @property
     def is_loss(self) -> bool:
@@ -64,7 +64,7 @@ def field_schema(schema: Obj, key: str, place: Place) -> tuple[Obj | None, Place
 
 
 def _read(value: Any, schema: Obj, place: Place, losses: list[Violation], keeps_unknown: bool = False) -> Any:
-    # A list passes this on to its items; an object does not pass it on to the fields that it names.
+    # `keeps_unknown` applies to the items of a list, but not to the named fields of an object.
     keeps_unknown = keeps_unknown or bool(schema.get(OPEN))
     if isinstance(value, list):
         items = schema.get("items") or {}

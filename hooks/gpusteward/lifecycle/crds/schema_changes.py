@@ -1,4 +1,4 @@
-"""The differences between two schemas that could cost an object something. Loosening is not among them."""
+"""The differences between two schemas that could invalidate an object or prune a field. Loosening is left out."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ MAP_KEYS = "x-kubernetes-list-map-keys"
 RULES = "x-kubernetes-validations"
 LOWER_BOUNDS = ("minimum", "minLength", "minItems", "minProperties")
 UPPER_BOUNDS = ("maximum", "maxLength", "maxItems", "maxProperties")
-# The API server keeps these of a resource, whatever its schema says.
+# The API server keeps these fields of a resource, whatever its schema says.
 RESOURCE_FIELDS = ("apiVersion", "kind", "metadata")
 COMBINATORS = ("allOf", "anyOf", "oneOf", "not")
 
@@ -70,7 +70,7 @@ def values_schema(schema: Obj) -> Obj | None:
 
 
 def children(schema: Obj) -> dict[str, Obj]:
-    """The schemas one step further down, by that step."""
+    """The schemas of the fields, items or map values directly below this one, by their step in a SchemaPath."""
     below = {ITEMS: schema.get("items"), VALUES: values_schema(schema), **(schema.get("properties") or {})}
     return {step: child for step, child in below.items() if child}
 
@@ -90,7 +90,7 @@ def cel_rule(rule: Obj) -> str:
 
 
 def spelled(path: tuple[str | int, ...]) -> str:
-    """As in `spec.pools[0].labels["a.b/c"]`."""
+    """The path as text, such as `spec.pools[0].labels["a.b/c"]`."""
     text = ""
     for step in path:
         if isinstance(step, int) or step == ITEMS:
@@ -111,6 +111,7 @@ def _type_name(schema: Obj) -> str:
 
 
 def tightenings(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
+    """The keyword and a description of each rule of this schema node that is new or stricter."""
     for bound in (*LOWER_BOUNDS, *UPPER_BOUNDS):
         exclusive = f"exclusive{bound.capitalize()}"
         sign = 1 if bound in LOWER_BOUNDS else -1

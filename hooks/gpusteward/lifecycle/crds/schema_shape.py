@@ -1,4 +1,4 @@
-"""Makes a chart's schema fit to compare. Unlike a cluster's, no API server has vetted it."""
+"""Checks the types in a chart's schema before it is compared, since no API server has validated it yet."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 
 
 def well_formed(schema: Any, what: str, path: tuple[str | int, ...] = ("openAPIV3Schema",)) -> Obj:
-    """The schema without its null keywords, which the API server takes for absent ones."""
+    """The schema without its null keywords, which the API server treats as absent. Raises InputError if malformed."""
 
     def require(value: Any, expected: type | tuple[type, ...], *steps: str | int) -> None:
         if not isinstance(value, expected):

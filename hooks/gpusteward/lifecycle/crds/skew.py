@@ -1,4 +1,4 @@
-"""Whether the CRDs in a cluster can carry this version of gpusteward."""
+"""Whether this version of gpusteward can run on the CRDs in a cluster."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,27 +24,27 @@ def is_newer(crd: Obj, than: Obj) -> bool:
 
 
 def verify(installed: Sequence[Installed], needed: Sequence[Obj], *, is_rollback: bool = False) -> list[str]:
-    """Raises Problem if a CRD is missing or lacks a field. Returns warnings about a skew that does no such harm.
+    """Raises Problem if a CRD is missing or lacks a field. Returns warnings about harmless version skew.
 
-    The CRDs cannot follow a rollback, so there a field that a newer schema has dropped is only a warning.
+    The CRDs are not rolled back with the main chart. So in a rollback, a field that a newer schema lacks only warns.
     """
     live = {found.name: found.crd for found in installed}
-    faults: list[str] = []
+    problems: list[str] = []
     dropped: list[str] = []
     for wanted in needed:
         found = live[name_of(wanted)]
-        is_excused = is_rollback and found is not None and not is_deleting(found) and is_newer(found, wanted)
-        (dropped if is_excused else faults).extend(_faults(found, wanted))
+        is_tolerated = is_rollback and found is not None and not is_deleting(found) and is_newer(found, wanted)
+        (dropped if is_tolerated else problems).extend(_problems(found, wanted))
     ours = schema_version(needed[0])
     assert ours
     theirs = {version for crd in live.values() if crd and (version := schema_version(crd))}
-    if faults:
-        cure = f"Install version {ours} of the chart gpusteward-crds first."
+    if problems:
+        advice = f"Install version {ours} of the chart gpusteward-crds first."
         if theirs and min(theirs) > ours:
-            cure = f"The CRDs are of version {min(theirs)}: install that version of the chart gpusteward."
-        raise Problem(f"gpusteward {ours} cannot run on these CRDs: {some_of(faults, limit=6)}. {cure}")
+            advice = f"The CRDs are of version {min(theirs)}: install that version of the chart gpusteward."
+        raise Problem(f"gpusteward {ours} cannot run on these CRDs: {some_of(problems, limit=6)}. {advice}")
     warnings = [warning for version in sorted(theirs) if (warning := skew_warning(version, ours))]
-    return [*warnings, *(f"{fault}, which gpusteward {ours} may write." for fault in dropped)]
+    return [*warnings, *(f"{problem}, which gpusteward {ours} may write." for problem in dropped)]
 
 
 def skew_warning(crds: Version, controller: Version) -> str:
@@ -56,7 +56,7 @@ def skew_warning(crds: Version, controller: Version) -> str:
     return ""
 
 
-def _faults(live: Obj | None, needed: Obj) -> Iterator[str]:
+def _problems(live: Obj | None, needed: Obj) -> Iterator[str]:
     name = name_of(needed)
     if live is None or is_deleting(live):
         yield f"{name} is {'being deleted' if live else 'missing'}"

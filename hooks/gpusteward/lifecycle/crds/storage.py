@@ -1,7 +1,7 @@
-"""Writes every object of a CRD again in its storage version, and only then strikes the older versions off.
+"""Storage migration: rewrites every object of a CRD in its storage version, then trims `status.storedVersions`.
 
-An empty patch changes no field, and the API server stores the object anew unless its bytes would be the same. So the
-work needs no record of its own: after a crash it is simply run again.
+An empty patch changes no field, but the API server stores the object again unless its bytes would be the same. So the
+work needs no record of its progress: after a crash it is simply run again.
 """
 
 import base64
@@ -51,7 +51,7 @@ class Migration:
         return self.client.census(self._kind, None)[0]
 
     def refuse_loss(self) -> None:
-        """With no conversion webhook, a write prunes an object by the storage version's schema."""
+        """Raises Problem if a rewrite would lose data. With no conversion webhook, it prunes by the storage schema."""
         if is_deleting(self.crd):
             raise Problem(f"nothing was changed, because {name_of(self.crd)} is being deleted")
         if storage_version(self.crd) not in served_versions(self.crd):
@@ -82,7 +82,7 @@ class Migration:
         with ThreadPoolExecutor(_WRITERS) as pool:
             for page in self.client.pages(self._kind, metadata_only=not self._has_defaults, is_consistent=False):
                 objects = list(page.items)
-                # An admission webhook may alter whatever is written, and that should show before it has.
+                # An admission webhook may change whatever is written. A dry run finds that before an object is changed.
                 for sample in () if dry_run else objects[:1]:
                     self._write(sample, dry_run=True)
                 failures += filter(None, pool.map(lambda obj: self._write(obj, dry_run=dry_run), objects))
@@ -94,6 +94,8 @@ class Migration:
             raise Problem(f"status.storedVersions stays, because a write was refused: {'; '.join(failures[:3])}{more}")
 
     def trim(self) -> None:
+        """Leaves only the storage version in `status.storedVersions`."""
+
         def attempt() -> None:
             live = self.client.get(Ref.of(self.crd))
             if not live or pick(live["metadata"], "uid", "generation") != pick(
@@ -116,11 +118,11 @@ class Migration:
 
     @cached_property
     def _has_defaults(self) -> bool:
-        """A write stores those, which raises the generation as a change would. Whole objects tell the two apart."""
+        """Storing a default raises the generation as a change would, so such a CRD's objects are compared whole."""
         return _has_default(schema_of(self.crd, storage_version(self.crd)))
 
     def _content(self, obj: Obj) -> Obj:
-        """What a write that asks for nothing leaves alone."""
+        """The part of an object that an empty patch must leave unchanged."""
         metadata = {"metadata": pick(obj["metadata"], *_METADATA)}
         if self._has_defaults:
             return as_read(obj, schema_of(self.crd, storage_version(self.crd)))[0] | metadata
@@ -130,7 +132,7 @@ class Migration:
         return (obj for page in self.client.pages(kind, is_consistent=False) for obj in page.items)
 
     def _write(self, obj: Obj, *, dry_run: bool) -> str:
-        """Says why it was refused. With the precondition, whatever differs in the reply is this write's doing."""
+        """Returns why the write was refused, or "". The precondition ensures that only this write changes the reply."""
         ref = Ref(self._kind, name_of(obj), obj["metadata"].get("namespace"))
         latest: list[Obj] = [obj]
 
@@ -140,18 +142,19 @@ class Migration:
                 reply = self.client.patch(ref, precondition, dry_run=dry_run, metadata_only=not self._has_defaults)
                 if self._content(reply) != self._content(read):
                     verb = "would change" if dry_run else "has changed"
-                    raise Problem(f"it stops, because admission {verb} {key_of(obj)} in a write that asks for nothing")
+                    raise Problem(f"stopped, because admission {verb} {key_of(obj)} in a write with an empty patch")
 
         try:
             again_on_conflict(attempt)
         except ApiError as error:
-            # One that is written all the time is in the storage version. A 404 may also be that of a version.
+            # An object that others keep writing is in the storage version already. A 404 is harmless only if it is
+            # about the object, and not about the version.
             if error.code != 409 and not (error.code == 404 and error.details.get("name") == name_of(obj)):
                 return f"{key_of(obj)}: {cut(error.message, 300)}"
         return ""
 
     def _await_storage_version(self) -> None:
-        """An API server takes a moment to store in the version that a CRD has just been given."""
+        """Waits for the API server, which takes a moment to switch to a CRD's new storage version."""
         kind = self._kind
         digest = hashlib.sha256(f"{kind.group}/{storage_version(self.crd)}/{kind.name}".encode()).digest()
         deadline = time.monotonic() + _SWITCH_SECONDS

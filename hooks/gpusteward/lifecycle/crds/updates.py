@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from gpusteward.lifecycle.crds.check import check, folded, refuse_harm
 from gpusteward.lifecycle.crds.losses import losses
-from gpusteward.lifecycle.crds.patches import HELM, content_of, content_patch, managers_patch, marks_of, marks_patch
+from gpusteward.lifecycle.crds.patches import content_of, content_patch, managers_patch, marks_of, marks_patch
+from gpusteward.lifecycle.helm.marks import HELM
 from gpusteward.lifecycle.helm.state import ReleaseId
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
@@ -41,7 +42,7 @@ class Update:
 def prepare(
     client: Client, pairs: Sequence[tuple[Obj | None, Obj]], release: ReleaseId | None
 ) -> tuple[list[Update], list[str]]:
-    """Takes each CRD as it is and as it should be, and gives the updates with their warnings.
+    """The updates and their warnings, for pairs of a live CRD (None if missing) and the wanted one.
 
     Raises Problem if any would hurt a stored object, or would be refused.
     """
@@ -67,13 +68,13 @@ def prepare(
 
 
 @dataclass
-class Performer:
-    """It outlasts an attempt, so that it tells of each CRD once, with all that was done to it."""
+class Updater:
+    """Performs updates. One instance serves every retry, so that each CRD is reported once, with all its steps."""
 
     client: Client
     say: Callable[[str], None]
     _steps: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
-    _told: set[str] = field(default_factory=set)
+    _reported: set[str] = field(default_factory=set)
     _changed: set[str] = field(default_factory=set)
 
     def perform(self, updates: Sequence[Update]) -> None:
@@ -86,18 +87,18 @@ class Performer:
             elif update.steps:
                 if update.changes_content:
                     live = _patch(self.client, live, content_patch(live, update.wanted))
-                # The marks go on last, so that Helm accepts no CRD that is only half adopted.
+                # The ownership marks are written last, so that Helm accepts no CRD that is only half adopted.
                 if changes := _ownership_patch(live, update.wanted, update.release):
                     _patch(self.client, live, changes)
-            if update.steps or name not in self._told:
-                self._told.add(name)
+            if update.steps or name not in self._reported:
+                self._reported.add(name)
                 self.say(str(replace(update, steps=list(self._steps.pop(name)))))
         for name in sorted(self._changed):
             _await_established(self.client, name)
 
 
 def again_on_conflict(attempt: Callable[[], T]) -> T:
-    """Someone else wrote a CRD after we read it, so everything is read and decided again."""
+    """Runs `attempt`, and runs it again after a conflict. It must therefore read and decide for itself."""
     for _ in range(_ATTEMPTS - 1):
         try:
             return attempt()

@@ -34,7 +34,7 @@ _SIZE_KEYWORDS: dict[type, str] = {str: "Length", list: "Items", dict: "Properti
 
 
 def violations(value: Any, schema: Obj, place: Place = ROOT) -> Iterator[Violation]:
-    """Takes an object as `as_read` gives it."""
+    """Every rule that the value breaks, or that only the API server can evaluate. The value comes from `as_read`."""
     if value is None and (schema.get("nullable") or not (TYPE in schema or schema.get(INT_OR_STRING))):
         return
     if not _has_type(value, schema):

@@ -29,7 +29,7 @@ def webhook_of(crd: Obj) -> list[Any]:
 
 
 def served_versions(crd: Obj) -> list[str]:
-    """The storage version first, if it is served."""
+    """The served versions, starting with the storage version if it is served."""
     return sorted((name for name, v in versions_of(crd).items() if v.get("served")), key=storage_version(crd).__ne__)
 
 

@@ -1,4 +1,4 @@
-"""One `--set` of a GitOps resource, applied without Helm."""
+"""Applies one `--set` flag to values as Helm would, where no `helm` program may be available."""
 
 import re
 from typing import Any

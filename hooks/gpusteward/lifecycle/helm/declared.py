@@ -20,19 +20,25 @@ T = TypeVar("T")
 class Declared:
     by: Ref
     chart: str
-    # Empty where it stands elsewhere, or is a Git revision.
+    # Empty if the version is given in another resource, or is a Git revision.
     version: str
     name: str
     namespace: str
     values: Obj
-    # Helm's flags, which outrank the values.
+    # Helm's --set flags, which take precedence over the values.
     flags: tuple[str, ...] = ()
-    # What also shapes the release, and is not in the file.
-    unread: tuple[str, ...] = ()
+    # Descriptions of the values that the resource refers to and that are not in the input.
+    unread_values: tuple[str, ...] = ()
+    # Descriptions of whatever else changes the release and cannot be applied here, such as postRenderers.
+    unread_others: tuple[str, ...] = ()
     # Flux uninstalls the release when this changes.
     identity: str = ""
     # Keys that its values give twice. Helm takes the last.
-    twins: tuple[str, ...] = ()
+    duplicate_keys: tuple[str, ...] = ()
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        return (*self.unread_others, *self.unread_values)
 
 
 def declared_in(objects: Sequence[Obj]) -> Iterator[Declared]:
@@ -53,16 +59,15 @@ def declared_in(objects: Sequence[Obj]) -> Iterator[Declared]:
 def _by_flux(release: Obj, beside: Sequence[Obj]) -> Declared:
     home, target = _at(release, "metadata.namespace", str), _at(release, "spec.targetNamespace", str)
     values: Obj = {}
-    twins: list[str] = []
-    unread = ["postRenderers"] if _at(release, "spec.postRenderers", list) else []
-    unread += [f"valuesFiles {path}" for path in _at(release, "spec.chart.spec.valuesFiles", list)]
+    duplicate_keys: list[str] = []
+    unread = [f"valuesFiles {path}" for path in _at(release, "spec.chart.spec.valuesFiles", list)]
     for source in _at(release, "spec.valuesFrom", list):
         kind, name, key = (_at(source, field, str) for field in ("kind", "name", "valuesKey"))
-        namesakes = (obj for obj in beside if (obj["kind"], name_of(obj)) == (kind, name) and kind == CONFIG_MAP.name)
-        local = next((obj for obj in namesakes if obj["metadata"].get("namespace", home) == home), None)
+        matching = (obj for obj in beside if (obj["kind"], name_of(obj)) == (kind, name) and kind == CONFIG_MAP.name)
+        local = next((obj for obj in matching if obj["metadata"].get("namespace", home) == home), None)
         text = dig(local, "data", key or "values.yaml")
         if isinstance(text, str) and not source.get("targetPath"):
-            values = overlaid(values, _values_in(text, f"{kind} {name}", twins))
+            values = overlaid(values, _values_in(text, f"{kind} {name}", duplicate_keys))
         else:
             unread.append(" ".join(filter(None, ("valuesFrom", kind, name, key, _at(source, "targetPath", str)))))
     name = _at(release, "spec.releaseName", str) or "-".join(filter(None, (target, name_of(release))))
@@ -74,24 +79,23 @@ def _by_flux(release: Obj, beside: Sequence[Obj]) -> Declared:
         name,
         target or home,
         overlaid(values, _at(release, "spec.values", dict)),
-        unread=tuple(unread),
+        unread_values=tuple(unread),
+        unread_others=("postRenderers",) if _at(release, "spec.postRenderers", list) else (),
         identity=f"{target or home}/{name}, stored in {storage}",
-        twins=tuple(twins),
+        duplicate_keys=tuple(duplicate_keys),
     )
 
 
 def _by_argo_cd(application: Obj, source: Obj) -> Declared:
     chart, path = _at(source, "chart", str), _at(source, "path", str).strip("./")
-    # Argo CD does not merge the two.
-    twins: list[str] = []
+    duplicate_keys: list[str] = []
+    # Argo CD ignores `values` if `valuesObject` is set.
     has_object = dig(source, "helm", "valuesObject") is not None
     values = (
         _at(source, "helm.valuesObject", dict)
         if has_object
-        else _values_in(_at(source, "helm.values", str), "values", twins)
+        else _values_in(_at(source, "helm.values", str), "values", duplicate_keys)
     )
-    unread = [f"valueFiles {file}" for file in _at(source, "helm.valueFiles", list)]
-    unread += [f"fileParameters {_at(file, 'path', str)}" for file in _at(source, "helm.fileParameters", list)]
     is_oci = _at(source, "repoURL", str).startswith("oci://")
     return Declared(
         Ref.of(application),
@@ -101,16 +105,17 @@ def _by_argo_cd(application: Obj, source: Obj) -> Declared:
         _at(source, "helm.namespace", str) or _at(application, "spec.destination.namespace", str),
         values,
         tuple(map(_flag, _at(source, "helm.parameters", list))),
-        tuple(unread),
-        twins=tuple(twins),
+        tuple(f"valueFiles {file}" for file in _at(source, "helm.valueFiles", list)),
+        tuple(f"fileParameters {_at(file, 'path', str)}" for file in _at(source, "helm.fileParameters", list)),
+        duplicate_keys=tuple(duplicate_keys),
     )
 
 
 def _by_rke2(chart: Obj, beside: Sequence[Obj]) -> Declared:
-    twins: list[str] = []
-    # A HelmChartConfig of the same name outranks it.
+    duplicate_keys: list[str] = []
+    # A HelmChartConfig of the same name takes precedence.
     parts = [chart, *(obj for obj in beside if (obj["kind"], name_of(obj)) == ("HelmChartConfig", name_of(chart)))]
-    texts = (_values_in(_at(part, "spec.valuesContent", str), "valuesContent", twins) for part in parts)
+    texts = (_values_in(_at(part, "spec.valuesContent", str), "valuesContent", duplicate_keys) for part in parts)
     secrets = (secret for part in parts for secret in _at(part, "spec.valuesSecrets", list))
     settings = (
         (name, json.dumps(v) if not isinstance(v, str) else v) for name, v in _at(chart, "spec.set", dict).items()
@@ -124,7 +129,7 @@ def _by_rke2(chart: Obj, beside: Sequence[Obj]) -> Declared:
         layered(one for part, text in zip(parts, texts, strict=True) for one in (text, _at(part, "spec.values", dict))),
         tuple(_flag({"name": name, "value": value}) for name, value in settings),
         tuple(f"valuesSecrets {_at(secret, 'name', str)}" for secret in secrets),
-        twins=tuple(twins),
+        duplicate_keys=tuple(duplicate_keys),
     )
 
 
@@ -135,17 +140,17 @@ def _flag(parameter: Obj) -> str:
     return f"--set{'-string' * _at(parameter, 'forceString', bool)}={_at(parameter, 'name', str)}={value}"
 
 
-def _values_in(text: str, origin: str, twins: list[str]) -> Obj:
-    documents = parse_documents(text, origin, twins.append)
+def _values_in(text: str, origin: str, duplicate_keys: list[str]) -> Obj:
+    documents = parse_documents(text, origin, duplicate_keys.append)
     if not all(isinstance(document, dict) for document in documents):
         raise InputError(f"{origin} must hold a map of values")
     return layered(documents)
 
 
 def _at(obj: Any, path: str, expected: type[T]) -> T:
-    """The empty value of its type, if it is not there."""
+    """The field at a dotted path, or the empty value of its type if it is absent. Another type is an InputError."""
     if not isinstance(obj, dict):
-        raise InputError(f"{str(obj)[:40]!r} stands where a map with {path} belongs")
+        raise InputError(f"{str(obj)[:40]!r} stands where a map with {path} is expected")
     value = dig(obj, *path.split("."), default=expected())
     if not isinstance(value, expected):
         raise InputError(f"{path} must be a {_TYPE_NAMES[expected]}")

@@ -37,13 +37,13 @@ class Manager:
 
     @property
     def storage_namespace(self) -> str:
-        """Where Flux keeps Helm's records. Without the HelmRelease, where it does by default."""
+        """Where Flux keeps Helm's records. If the HelmRelease cannot be read, this is Flux's default."""
         stated = (dig(self.obj, part, "storageNamespace") for part in ("status", "spec"))
         return str(next(filter(None, stated), self.ref.namespace))
 
 
 def tracker_of(obj: Obj) -> Ref | None:
-    """The Application in Argo CD's annotation, which names a namespace only if that is not Argo CD's own."""
+    """The Application in Argo CD's tracking annotation. It has no namespace if it is in Argo CD's own."""
     found = _TRACKED.match(annotations_of(obj).get(ARGO_TRACKING, ""))
     return Ref(APPLICATION, found[2], found[1]) if found else None
 
@@ -61,7 +61,7 @@ def manager_of(obj: Obj, is_wanted: IsWanted = lambda _: True) -> Manager:
 
 
 def find_helm_releases(client: Client, marked: Collection[HelmRelease], is_wanted: IsWanted) -> list[Manager]:
-    """Those that marks name, and those that declare a wanted release, which may have failed before it made anything."""
+    """The HelmReleases in `marked`, and any that declares a wanted release but may have created no object yet."""
     refs = {Ref(HELM_RELEASE, maker.name, maker.namespace): maker for maker in marked}
     found = {
         Ref.of(obj): manager_of(obj)
@@ -77,7 +77,11 @@ def find_helm_releases(client: Client, marked: Collection[HelmRelease], is_wante
 def find_applications(
     client: Client, tracked: Collection[Ref], is_wanted: IsWanted, guesses: Iterable[str] | None
 ) -> list[Manager]:
-    """Applications are large and many, so they are asked for by name. With no `guesses` at a name, all are read."""
+    """The Applications that are tracked or declare a wanted release.
+
+    Applications are large and many, so they are read by name: the tracked ones and the `guesses`. If `guesses` is
+    None, all are read.
+    """
     names = {*(ref.name for ref in tracked), *(guesses or ())}
     selectors = [""] if guesses is None else [f"metadata.name={name}" for name in sorted(names)]
     managers, unseen = [], set(tracked)
@@ -107,14 +111,14 @@ def _declared_by(obj: Obj) -> list[Declared]:
         declared = list(declared_in([obj]))
     except InputError:
         return []
-    # Flux shortens a long name, and a chartRef does not name the chart. Its history has both as they are.
+    # Flux shortens a long release name, and a chartRef does not name the chart. The history has both real names.
     if obj["kind"] == HELM_RELEASE.name and (history := dig(obj, "status", "history")):
         return [replace(one, name=history[0]["name"], chart=history[0]["chartName"]) for one in declared]
     return declared
 
 
 def _unless_denied(client: Client, kind: Kind, fields: str = "") -> Iterator[Obj]:
-    """A cluster without Flux or Argo CD answers 403 as well, so that says nothing unless a mark names one."""
+    """Lists a kind, and yields nothing on a 403. A cluster without Flux or Argo CD answers 403 too."""
     try:
         yield from client.items(kind, fields=fields)
     except ApiError as error:

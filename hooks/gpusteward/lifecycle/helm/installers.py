@@ -1,4 +1,4 @@
-"""How to change a value, or to have a release applied again, under each installer. All advice takes it from here."""
+"""How to change a value, or apply a release again, under each installer. All advice to users comes from here."""
 
 import json
 import shlex
@@ -38,11 +38,11 @@ class Installer(ABC):
         return Fix(f"{what}. Merge {_as_yaml(assignments, as_strings)} into {self._values}")
 
     def upgrade(self, what: str) -> Fix:
-        """To this program's version of the chart."""
+        """Upgrades the chart to this program's version."""
         return self.apply_again(f"{what}. Raise the chart's version where it is lower, and apply it")
 
     def provide(self, what: str, *install_flags: str) -> Fix:
-        """For what is not in the chart, and `gpusteward install` makes beside it."""
+        """Adds something that is not in the chart, and that `gpusteward install` would create beside it."""
         return Fix(f"{what}, in the same way as the rest of your manifests")
 
     @property
@@ -101,7 +101,7 @@ class ByParentChart(Installer):
 
 @dataclass(frozen=True)
 class ByFlux(Installer):
-    """Flux undoes what Helm does by hand, and the edit of a HelmRelease that is not made in Git."""
+    """Flux reverts a manual Helm command, and any edit of a HelmRelease that is not made in Git."""
 
     name = "Flux"
     helm_release: HelmRelease
@@ -150,7 +150,7 @@ class ByArgoCd(Installer):
 
 @dataclass(frozen=True)
 class ByOther(Installer):
-    """Rendered manifests, or an installer that we cannot tell. Its files are unknown, so there is no command."""
+    """Rendered manifests, or an installer that we do not recognize. Its files are unknown, so there is no command."""
 
     name = "other"
 

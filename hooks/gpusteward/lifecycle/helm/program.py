@@ -30,17 +30,17 @@ _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class HelmFailed(Problem):
-    """Helm exited with an error, which is the message."""
+    """Helm exited with an error. The message is Helm's own."""
 
 
 @dataclass(frozen=True)
 class Helm:
-    """With no `connection`, it is only for what needs no cluster."""
+    """Runs Helm. With no `connection`, use it only for commands that need no cluster."""
 
     connection: Connection | None = None
 
     def run(self, *args: str | Path, seconds: int | None = None, unless: Callable[[], str] | None = None) -> str:
-        """`unless` is asked every few seconds. If it gives a reason, Helm is stopped and marks its release failed."""
+        """Returns Helm's output. `unless` is called every few seconds: if it returns a reason, Helm is stopped."""
         program = shutil.which("helm")
         if not program:
             raise Problem(
@@ -49,7 +49,7 @@ class Helm:
         ours = self.connection
         access = {"--kubeconfig": ours.kubeconfig, "--kube-context": ours.context} if ours else {}
         on_terminal = ours is not None and ours.needs_terminal
-        # The first would send Helm to another cluster than ours, or as someone else. Rendering needs no database.
+        # HELM_KUBE* would send Helm to another cluster, or as another user. Rendering needs no storage driver.
         hidden = ("HELM_KUBE", "HELM_DRIVER") if args[0] in ("template", "version", "pull", "show") else ("HELM_KUBE",)
         with subprocess.Popen(
             [program, *(f"{flag}={value}" for flag, value in access.items() if value), *args],
@@ -75,7 +75,7 @@ class Helm:
         return printed
 
     def require_recent(self) -> None:
-        """For `upgrade --labels` and `--reset-then-reuse-values`."""
+        """Raises Problem unless Helm has `upgrade --labels` and `--reset-then-reuse-values`."""
         found = self.run("version", "--template={{.Version}}").strip().removeprefix("v")
         if Version.parse(found, optional_minor_and_patch=True) < _OLDEST:
             raise Problem(f"this needs helm {_OLDEST} or later, and the one on PATH is {found}")
@@ -87,11 +87,11 @@ class Helm:
             raise InputError(f"helm cannot render {chart}: {error}") from error
 
     def merged_values(self, flags: Sequence[str]) -> Obj:
-        """What `-f` and `--set` come to. Helm itself works that out, by rendering a chart that prints its values."""
+        """The values that `-f` and `--set` flags give. Helm merges them, by rendering a chart that prints them."""
         with TemporaryDirectory(prefix="gpusteward-values-") as folder:
             Path(folder, "Chart.yaml").write_text("{apiVersion: v2, name: values, version: 0.0.0}", encoding="utf-8")
             Path(folder, "templates").mkdir()
-            # Helm parses what it has rendered, and would stumble over a control character.
+            # Base64, since Helm parses what it has rendered and would fail on a control character.
             template = "values: {{ toJson .Values | b64enc }}"
             Path(folder, "templates", "values.yaml").write_text(template, encoding="utf-8")
             try:
@@ -110,7 +110,7 @@ def _watched(process: "subprocess.Popen[str]", unless: Callable[[], str]) -> tup
 
 
 def _stop(process: "subprocess.Popen[str]") -> None:
-    """Killed outright, Helm would leave its release pending."""
+    """Sends SIGTERM first, so that Helm marks its release failed. SIGKILL would leave the release pending."""
     process.terminate()
     try:
         process.communicate(timeout=_STOP_SECONDS)
@@ -148,7 +148,7 @@ def _json_for_helm(values: Obj) -> bytes:
 
 
 def _big_integers(value: Any, path: ValuePath = ()) -> Iterator[tuple[ValuePath, int]]:
-    """Helm rounds the numbers of a file to floats, and those of `--set` not."""
+    """The integers that must go by `--set`, because Helm rounds the numbers in a values file to floats."""
     if isinstance(value, int) and abs(value) > 2**53 and -(2**63) <= value < 2**63:
         yield path, value
     elif isinstance(value, dict | list):

@@ -27,7 +27,7 @@ class BadRecord(Problem):
 
 @dataclass(frozen=True)
 class Record:
-    """What the metadata says, which is all that the state of a release needs."""
+    """One revision of a release, as far as the metadata of its Secret or ConfigMap describes it."""
 
     ref: Ref
     release: str
@@ -52,7 +52,7 @@ class Contents:
 
 
 def list_records(client: Client, namespace: str | None, release: str | None = None) -> list[Record]:
-    """Secrets if there are any, and otherwise ConfigMaps. With no release named, both."""
+    """The records in a namespace, or in all. For one release in one namespace, Secrets hide ConfigMaps, as in Helm."""
     selector = "owner=helm" + (f",name={release}" if release else "")
     records: list[Record] = []
     for kind in (SECRET, CONFIG_MAP):
@@ -68,7 +68,7 @@ def read_contents(client: Client, record: Record) -> Contents:
 
 
 def read_values(client: Client, record: Record) -> Obj:
-    """Those that the user gave. `helm get values` would round big integers."""
+    """The values that the user gave. `helm get values` would round big integers."""
     values = _body_of(_fetch(client, record)).get("config")
     return values if isinstance(values, dict) else {}
 

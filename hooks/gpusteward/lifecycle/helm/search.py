@@ -27,7 +27,7 @@ def find_release(
 
     Flux can keep records in any namespace, so a release `by_flux` is absent only once the whole cluster was searched.
     """
-    doubts = []
+    obstacles = []
     for namespace in [*dict.fromkeys([release.namespace, *also_in]), *([None] if anywhere else [])]:
         try:
             for records in _histories(list_records(client, namespace, release.name)):
@@ -35,17 +35,17 @@ def find_release(
                     return found
             by_flux = by_flux and namespace is not None
         except BadRecord as error:
-            doubts.append(str(error))
+            obstacles.append(str(error))
         except ApiError as error:
             if error.code != 403:
                 raise
             if namespace:
-                doubts.append(f"listing Helm's records in namespace {namespace} is forbidden")
+                obstacles.append(f"listing Helm's records in namespace {namespace} is forbidden")
     if by_flux:
-        doubts.append("Flux manages it, and may keep its records in a namespace that was not searched")
+        obstacles.append("Flux manages it, and may keep its records in a namespace that was not searched")
     if os.environ.get("HELM_DRIVER") == "sql":
-        doubts.append("HELM_DRIVER=sql keeps Helm's records outside the cluster")
-    return Release(release, why_unreadable=doubts[0] if doubts else "")
+        obstacles.append("HELM_DRIVER=sql keeps Helm's records outside the cluster")
+    return Release(release, why_unreadable=obstacles[0] if obstacles else "")
 
 
 def our_releases(

@@ -9,7 +9,7 @@ from gpusteward.lifecycle.helm.installers import ByArgoCd, ByFlux, Fix
 from gpusteward.lifecycle.helm.records import MAIN_CHART, Contents, Record
 from gpusteward.runtime.kube.kinds import CONFIG_MAP
 
-# Besides Helm's own statuses.
+# Our own statuses, in addition to Helm's.
 ABSENT = "absent"
 UNREADABLE = "unreadable"
 
@@ -26,7 +26,7 @@ class ReleaseId:
         return f"{self.namespace}/{self.name}"
 
     def is_among(self, names: Sequence[str]) -> bool:
-        """Each is NAME or NAMESPACE/NAME."""
+        """Whether one of the names, each NAME or NAMESPACE/NAME, means this release."""
         return self.name in names or str(self) in names
 
 
@@ -36,10 +36,11 @@ class Release:
     records: Sequence[Record] = ()
     # Set when there may be records that we cannot see. That is never the same as having none.
     why_unreadable: str = ""
-    # Of the latest record, if that can be decoded.
+    # The contents of the latest record, if it can be decoded.
     contents: Contents | None = None
-    # Set once its HelmRelease or Application has been read, with whether that still wants it installed.
+    # Set once the release's HelmRelease or Application has been read.
     manager: ByFlux | ByArgoCd | None = None
+    # Whether that HelmRelease or Application still wants the release installed.
     is_declared: bool = False
 
     @property
@@ -69,7 +70,7 @@ class Release:
 
     @property
     def is_left_over(self) -> bool:
-        """Argo CD has taken its objects over, and neither reads nor writes Helm's records."""
+        """Whether the records are stale: Argo CD has taken the objects over, and does not use Helm's records."""
         return isinstance(self.manager, ByArgoCd)
 
     @property
@@ -80,7 +81,7 @@ class Release:
 
     @property
     def fix(self) -> Fix:
-        """Only for a release that was already being uninstalled does it delete any of its objects."""
+        """How to repair the release. The fix deletes objects only if the release was already being uninstalled."""
         return Fix(*self._repair()) if self.needs_repair else Fix("")
 
     @property
@@ -88,7 +89,7 @@ class Release:
         return self.fix.command
 
     def describe(self, now: datetime) -> str:
-        """One paragraph. If there is a repair command, it ends with it."""
+        """The state in one paragraph, which ends with the repair command if there is one."""
         if self.status == UNREADABLE:
             return f"the state of release {self.id} cannot be read: {self.why_unreadable}"
         if self.status == ABSENT:
@@ -99,12 +100,12 @@ class Release:
 
     @property
     def is_stored_elsewhere(self) -> bool:
-        """Helm's own commands would then put the release's objects in the namespace of its records."""
+        """Whether the records are in another namespace. A Helm command would then put the objects there too."""
         return self.latest.ref.namespace != self.id.namespace
 
     @property
     def forget_latest(self) -> str:
-        """The command for a revision that has applied nothing. Helm 3 may fail to roll back from such a one."""
+        """The command that deletes the record of a revision that applied nothing. Helm 3 may fail to roll it back."""
         store = self.latest.ref
         return f"kubectl delete {store.kind.plural} {store.name} -n {store.namespace}"
 

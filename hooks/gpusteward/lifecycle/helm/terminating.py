@@ -1,4 +1,4 @@
-"""Makes way for resources that a release declares again while their deletion is still under way.
+"""Completes the deletion of resources that a release declares again while they are still terminating.
 
 An installer would update such a resource and report success, and the resource would vanish afterwards.
 """
@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.2
 
 
 def finish_deletions(client: Client, declared: Iterable[Ref], seconds: float, say: Callable[[str], None]) -> None:
-    """Our finalizer can go at once, since the new resource takes over the operands and the nodes by name."""
+    """Waits for the terminating resources to go. We remove our finalizer at once: the new resource takes over."""
     deadline, waiting = time.monotonic() + seconds, list(declared)
     executor = Executor(
         client, on_done=lambda done: say(f"{Ref.of(done.target)} was still being deleted, so it will be recreated.")

@@ -22,11 +22,11 @@ _NAMESPACED = (DEPLOYMENT, DAEMON_SET, SERVICE_ACCOUNT, SERVICE, CONFIG_MAP)
 
 
 def trace_of(client: Client, release: ReleaseId, known: Obj, *, search: bool) -> Ref | None:
-    """An object that an uninstall would have deleted: `known`, or with `search` one of the usual kinds."""
+    """An object that an uninstall would have deleted, or None. It checks `known`, and with `search` the usual kinds."""
     if not search:
         return Ref.of(known) if _would_be_gone(known, release) else None
     try:
-        # Deleting the namespace takes the records, and leaves the cluster's other objects behind.
+        # Deleting the namespace deletes the records but no cluster-scoped object, and the release counts as gone.
         if not client.get(Ref(NAMESPACE, release.namespace), metadata_only=True):
             return None
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""What becomes of a release's values when new ones are given. We merge them, since Helm 3 and 4 differ about null."""
+"""Merges new values into a release's earlier ones. We do it ourselves, since Helm 3 and 4 treat null differently."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from gpusteward.runtime.kube.objects import Obj, dig
 
 ValuePath = tuple[str | int, ...]
 
-# Maps with free keys, where null is the only way to be rid of an entry that the chart brings.
+# Maps with arbitrary keys, where null is the only way to remove an entry of the chart's defaults.
 _OPEN_MAPS = {"resources", "labels"}
 _ABSENT = object()
 
@@ -43,7 +43,7 @@ def overlaid(earlier: Any, given: Any) -> Any:
 
 
 def without_nulls(values: Obj, defaults: Obj, is_open: bool = False) -> Obj:
-    """So that the chart's default applies again. A null that takes an entry out of an open map stays for Helm."""
+    """Drops the nulls, so that the chart's defaults apply again. A null that removes a default of an open map stays."""
     result: Obj = {}
     for key, value in values.items():
         default, opens = defaults.get(key), is_open or key in _OPEN_MAPS
@@ -55,7 +55,7 @@ def without_nulls(values: Obj, defaults: Obj, is_open: bool = False) -> Obj:
 
 
 def spelled(path: ValuePath) -> str:
-    """As `--set` takes it."""
+    """The path in the form that `--set` takes."""
     steps = (f"[{step}]" if isinstance(step, int) else "." + re.sub(r"[\\.,=\[]", r"\\\g<0>", step) for step in path)
     return "".join(steps).removeprefix(".")
 
@@ -77,10 +77,10 @@ def _said_about(path: tuple[str, ...], given: Any) -> Any:
 
 
 def are_values(documents: Sequence[Any]) -> bool:
-    """As opposed to Kubernetes objects."""
+    """Whether the documents are chart values, and not Kubernetes objects."""
     return all(isinstance(found, dict) and not {"apiVersion", "kind"} & found.keys() for found in documents)
 
 
 def layered(layers: Iterable[Obj]) -> Obj:
-    """As Helm merges its values files."""
+    """Merges the layers in order, as Helm merges its values files."""
     return reduce(overlaid, layers, {})

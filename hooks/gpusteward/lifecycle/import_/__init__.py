@@ -1,1 +1,1 @@
-"""Turns the resources of NVIDIA's and Intel's operators into ours, and says what does not survive that."""
+"""Converts the resources of NVIDIA's and Intel's operators into ours, and reports what changes or is left out."""

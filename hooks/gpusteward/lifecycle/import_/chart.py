@@ -1,10 +1,10 @@
-"""From the values of NVIDIA's chart to the resources that it would make. The facts are those of its release 26.7."""
+"""Converts values of NVIDIA's chart into the resources that the chart would create, as of its release 26.7."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from gpusteward.lifecycle.helm.values import overlaid
-from gpusteward.lifecycle.import_.fields import asks_for_nothing
+from gpusteward.lifecycle.import_.fields import is_empty_or_off
 from gpusteward.lifecycle.import_.nvidia import at
 from gpusteward.lifecycle.import_.report import Notes
 from gpusteward.runtime.kube.objects import Obj, dig, pick
@@ -14,7 +14,7 @@ from gpusteward_render.errors import InputError
 VERSION = "26.7"
 DISCOVERY = "node-feature-discovery"
 
-# The values that the chart reads: True for all that is below a key.
+# The values that the chart reads. True stands for everything below a key.
 Tree = dict[str, Any]
 
 
@@ -63,7 +63,7 @@ _FOR_RESOURCES = _keys(
         ("dcgm", "gfd", "nodeStatusExporter", "sandboxDevicePlugin", "kataSandboxDevicePlugin"), _keys(_POD)
     ),
 )
-# Of NVIDIA's operator itself. The first have a counterpart in our chart.
+# Values for the pod of NVIDIA's operator itself. Only those in _PLACEMENT have a counterpart in our chart.
 _PLACEMENT = ("nodeSelector", "tolerations", "affinity", "priorityClassName")
 _OF_ITS_OWN_POD = {
     "resources": "see controller.resources",
@@ -84,7 +84,7 @@ _FOR_THE_RELEASE = _keys(
 )
 KEYS = frozenset({*_FOR_RESOURCES, *_FOR_THE_RELEASE})
 
-# Where the chart's defaults are not those of its CRD, or not ours.
+# The chart's defaults that differ from those of its CRD, or from ours.
 _DEFAULTS = {
     "driver": {"upgradePolicy": {"autoUpgrade": True}},
     "dcgm": {"enabled": False},
@@ -99,14 +99,14 @@ _VM_DEFAULTS = {
 
 
 @dataclass(frozen=True)
-class Release:
+class VendorRelease:
     """NVIDIA's resources and ConfigMaps, and what belongs in the values of our own chart."""
 
     objects: list[Obj] = field(default_factory=list)
     values: Obj = field(default_factory=dict)
 
 
-def release_of(given: Obj, notes: Notes) -> Release:
+def release_of(given: Obj, notes: Notes) -> VendorRelease:
     values = _read_by_the_chart(given, overlaid(_FOR_RESOURCES, _FOR_THE_RELEASE), "", notes)
     spec = _read_by_the_chart(values, _FOR_RESOURCES, "", Notes())
     spec = merged(_DEFAULTS | (_VM_DEFAULTS if _is_on(spec, "sandboxWorkloads", "enabled") else {}), spec)
@@ -126,15 +126,15 @@ def release_of(given: Obj, notes: Notes) -> Release:
     if _is_on(values, "clusterPolicy", "deployCR", default=True):
         parts = {name: part for name, part in spec.items() if name != "draDriver" and part != {}}
         objects.append(_resource("v1", "ClusterPolicy", "cluster-policy", parts))
-    return Release(objects, beside_the_resources(values, notes))
+    return VendorRelease(objects, chart_values_of(values, notes))
 
 
-def beside_the_resources(values: Obj, notes: Notes) -> Obj:
-    """Values for our chart."""
+def chart_values_of(values: Obj, notes: Notes) -> Obj:
+    """The values for our own chart that follow from NVIDIA's values and are not part of a resource."""
     if _is_on(values, "platform", "openshift"):
         notes.unsupported("platform.openshift is true, and gpusteward deploys no pods on OpenShift")
     operator = merged({}, dig(values, "operator", default={}))
-    for name in (name for name in _OF_ITS_OWN_POD if not asks_for_nothing(operator.get(name))):
+    for name in (name for name in _OF_ITS_OWN_POD if not is_empty_or_off(operator.get(name))):
         notes.left_out(f"operator.{name}", f"it is for NVIDIA's own pod; {_OF_ITS_OWN_POD[name]}")
     its_own = [
         *(f"operator.{name}" for name in _ONLY_ITS_OWN if name in operator),

@@ -1,4 +1,4 @@
-"""Takes the ConfigMaps that the imported resources name into the policy's spec, and says which it cannot."""
+"""Copies the ConfigMaps that the imported resources name into the policy's spec, and reports those that it cannot."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,7 +17,7 @@ _ANY_SITE = Site("gpusteward", (System("ubuntu", "24.04", "any"),))
 
 
 def needs_of(resource: Obj) -> list[Needed]:
-    """Raises InputError for a spec that cannot be rendered."""
+    """The ConfigMaps and Secrets that the resource's pods need. Raises InputError if the spec cannot be rendered."""
     if resource["kind"] not in SPECS:
         return []
     return needed_by(manifests(name_of(resource), SPECS[resource["kind"]].from_stored(resource.get("spec")), _ANY_SITE))
@@ -31,7 +31,7 @@ def with_config_maps(resources: Sequence[Obj], find: Callable[[str], Obj | None]
         if policy and found and not found.get("binaryData"):
             policy["spec"] = merged(policy["spec"], {"configMaps": {needed.name: found.get("data") or {}}})
         else:
-            notes.left_out(f"the {needed}", "make it in the operand namespace, or let `gpusteward migrate` copy it")
+            notes.left_out(f"the {needed}", "create it in the operand namespace, or let `gpusteward migrate` copy it")
     if policy:
         SPECS[policy["kind"]].from_input(policy["spec"])
     return result

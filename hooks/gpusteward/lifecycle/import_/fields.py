@@ -1,4 +1,4 @@
-"""Carries a spec over by our models' fields, so that a field added to a model needs no change here."""
+"""Copies the fields of a spec that our models have, so that a field added to a model needs no change here."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,32 +8,32 @@ from gpusteward.lifecycle.import_.report import Notes
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.api.base import Model
 
-# The one field in which an empty value is a choice. Elsewhere both vendors read it as left out.
+# The one field in which an empty value has a meaning. Elsewhere both vendors treat an empty value as absent.
 _EMPTY_IS_A_CHOICE = "spec.migManager.config.default"
 
 
 @dataclass(frozen=True)
-class Advice:
-    """On the fields that we lack, by their paths."""
+class FieldAdvice:
+    """What to tell the user about each field that we lack, by its path."""
 
     left_out: Mapping[str, str] = field(default_factory=dict)
     no_effect: Mapping[str, str] = field(default_factory=dict)
 
     def note(self, notes: Notes, path: str, value: Any) -> None:
-        if path in self.no_effect or asks_for_nothing(value):
+        if path in self.no_effect or is_empty_or_off(value):
             notes.no_effect(path, self.no_effect.get(path, "it is empty or off"))
         else:
             notes.left_out(path, self.left_out.get(path, "gpusteward has no such field"))
 
 
-def asks_for_nothing(value: Any) -> bool:
+def is_empty_or_off(value: Any) -> bool:
     if isinstance(value, dict):
-        return value.get("enabled") is False or all(map(asks_for_nothing, value.values()))
+        return value.get("enabled") is False or all(map(is_empty_or_off, value.values()))
     return value in (None, False, "", [])
 
 
-def known_fields(given: Any, model: type[Model], path: str, notes: Notes, advice: Advice) -> Any:
-    """A value of the wrong type is passed on, for the model to refuse."""
+def known_fields(given: Any, model: type[Model], path: str, notes: Notes, advice: FieldAdvice) -> Any:
+    """The part of `given` that the model has fields for. A value of the wrong type stays, for the model to refuse."""
     if isinstance(given, list):
         return [known_fields(item, model, f"{path}[{index}]", notes, advice) for index, item in enumerate(given)]
     if not isinstance(given, dict):
@@ -49,7 +49,7 @@ def known_fields(given: Any, model: type[Model], path: str, notes: Notes, advice
         elif value in ("", []) and value != fields[name].default and here != _EMPTY_IS_A_CHOICE:
             notes.no_effect(here, "it is empty, which means the default")
         elif name == "version" and type(value) is int:
-            # NVIDIA's chart quotes it. A fraction stays refused, since 580.10 has become 580.1 by now.
+            # NVIDIA's chart quotes a version. A float is still refused, since YAML has read 580.10 as 580.1.
             kept[name] = str(value)
         else:
             inner = next(_models_in(fields[name].annotation), None)
@@ -65,7 +65,7 @@ def _models_in(annotation: Any) -> Iterator[type[Model]]:
 
 
 def parts_of(model: Model, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Model]]:
-    """The model and those within it, apart from any that is switched off."""
+    """The model and every nested model, each with its path, apart from those that are disabled."""
     if getattr(model, "enabled", True):
         yield path, model
         for name, info in type(model).model_fields.items():

@@ -1,4 +1,4 @@
-"""NVIDIA has renamed some images, so a name of one age and a tag of another make an image that does not exist."""
+"""Corrects image references. NVIDIA has renamed some images, so an old name with a new tag may not exist."""
 
 import re
 from collections.abc import Iterator
@@ -30,33 +30,33 @@ _RENAMED = {
 
 
 @dataclass(frozen=True)
-class Mend:
+class ImageFix:
     path: tuple[str, ...]
     # A merge patch for that part of the spec.
     changes: Obj
-    # Empty where the image is the one that ran before.
-    news: str = ""
+    # What to tell the user. Empty if the image is the one that ran before.
+    message: str = ""
 
 
-def mends(spec: Model) -> Iterator[Mend]:
+def image_fixes(spec: Model) -> Iterator[ImageFix]:
     for path, part in parts_of(spec):
         if not isinstance(part, Image):
             continue
         if "/" in part.image and not {"repository"} & part.model_fields_set and part.reference() != part.image:
-            yield Mend(path, {"repository": ""})
+            yield ImageFix(path, {"repository": ""})
         elif isinstance(part, Driver | Gds | Gdrcopy | VgpuManager) and (
             tagged := re.fullmatch(r"([^@]+):([^/:@]+)", part.image)
         ):
             # NVIDIA's operator appends the system to a whole reference too.
-            yield Mend(path, {"repository": "", "image": tagged[1], "version": tagged[2]})
+            yield ImageFix(path, {"repository": "", "image": tagged[1], "version": tagged[2]})
         elif path and path[-1] in _RENAMED and part.reference() != part.image:
-            yield from _of_one_age(path, part, _RENAMED[path[-1]])
+            yield from _match_name_to_tag(path, part, _RENAMED[path[-1]])
         elif path == ("vfioManager",) and (part.image == "cuda" or "-base-" in part.version):
             changes = dict.fromkeys(("image", "version", *(["repository"] * part.repository.startswith(_NVIDIAS))))
-            yield Mend(path, changes, "runs k8s-driver-manager, since the image cuda lacks the program vfio-manage")
+            yield ImageFix(path, changes, "runs k8s-driver-manager, since the image cuda lacks the program vfio-manage")
 
 
-def _of_one_age(path: tuple[str, ...], part: Image, renamed: _Renamed) -> Iterator[Mend]:
+def _match_name_to_tag(path: tuple[str, ...], part: Image, renamed: _Renamed) -> Iterator[ImageFix]:
     defaults = type(part)()  # type: ignore[call-arg]
     tag = re.match(r"v(\d+)\.(\d+)", part.version)
     if not tag or part.image not in (renamed.old_name, defaults.image):
@@ -65,5 +65,5 @@ def _of_one_age(path: tuple[str, ...], part: Image, renamed: _Renamed) -> Iterat
     repository, name = (renamed.old_repository, renamed.old_name) if is_old else (defaults.repository, defaults.image)
     repository = repository if part.repository.startswith(_NVIDIAS) else part.repository
     if (repository, name) != (part.repository, part.image):
-        news = f"runs the image {repository}/{name}, which is where NVIDIA has the tag {part.version}"
-        yield Mend(path, {"repository": repository, "image": name}, news)
+        message = f"runs the image {repository}/{name}, which is where NVIDIA has the tag {part.version}"
+        yield ImageFix(path, {"repository": repository, "image": name}, message)

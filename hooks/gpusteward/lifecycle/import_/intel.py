@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gpusteward.lifecycle.import_.fields import Advice
+from gpusteward.lifecycle.import_.fields import FieldAdvice
 from gpusteward.lifecycle.import_.report import Notes
 from gpusteward.runtime.kube.objects import dig
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
@@ -11,7 +11,7 @@ from gpusteward_render.errors import InputError
 
 _WIDER = "the plan covers every GPU with its deviceId, so narrow it with nodeSelector if need be"
 _NO_CHECK = "gpusteward does not ask a registry about an image before it runs it"
-ADVICE = Advice(
+ADVICE = FieldAdvice(
     {
         "spec.subDeviceId": _WIDER,
         "spec.subVendorId": _WIDER,
@@ -23,7 +23,7 @@ ADVICE = Advice(
 
 
 def without_one_shot_approvals(spec: Any, notes: Notes) -> Any:
-    """Intel marks one as spent only in the live object, and may spend it after the import. So none can be trusted."""
+    """Intel's operator marks an approval as spent only in the live object, maybe after the import. So none is safe."""
     approvals = dig(spec, "approvals")
     if not isinstance(approvals, list):
         return spec
@@ -40,6 +40,7 @@ def without_one_shot_approvals(spec: Any, notes: Notes) -> Any:
 
 
 def differences(spec: GPURecoveryPlanSpec) -> Iterator[str]:
+    """The ways in which the imported plan behaves differently. Raises InputError if it cannot work."""
     if not spec.device_id:
         raise InputError("spec.deviceId is missing")
     if any(approval.selector is None for approval in spec.approvals):

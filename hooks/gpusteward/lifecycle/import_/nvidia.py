@@ -6,7 +6,7 @@ from typing import Any
 
 from gpusteward.lifecycle.helm.values import overlaid
 from gpusteward.lifecycle.import_ import images
-from gpusteward.lifecycle.import_.fields import Advice, parts_of
+from gpusteward.lifecycle.import_.fields import FieldAdvice, parts_of
 from gpusteward.lifecycle.import_.report import Notes
 from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.patches import merged
@@ -20,7 +20,7 @@ from gpusteward_render.operands.operand import in_camel_case
 from gpusteward_render.operands.stacks import Spec, vm_components
 
 _DEPRECATED = "NVIDIA's operator has deprecated it, and ignores it"
-ADVICE = Advice(
+ADVICE = FieldAdvice(
     left_out={
         "spec.nodeAffinity": "the driver goes to every node that nodeSelector matches, so check that selector",
         "spec.kataManager": "NVIDIA has retired it; install Kata with kata-deploy",
@@ -34,7 +34,7 @@ ADVICE = Advice(
         ),
     },
 )
-# NVIDIA's operator makes these by itself, and takes such a name for none.
+# NVIDIA's operator creates these ConfigMaps itself, and treats their names as no name at all.
 VGPU_LAYOUTS = "default-vgpu-devices-config"
 _ITS_OWN_CONFIG_MAPS = {
     "migManager.config.name": "default-mig-parted-config",
@@ -51,6 +51,7 @@ def at(path: str, value: Any) -> Obj:
 
 
 def under_our_names(spec: Any, kind: str, notes: Notes) -> Any:
+    """The spec with NVIDIA's older fields renamed, and without values that only name NVIDIA's own objects."""
     if not isinstance(spec, dict):
         return spec
     driver = "" if kind == "NVIDIADriver" else "driver."
@@ -65,7 +66,10 @@ def under_our_names(spec: Any, kind: str, notes: Notes) -> Any:
         spec = move("licensingConfig.name", "licensingConfig.configMapName", name)
     if given(f"{driver}useOpenKernelModules") is True and given(f"{driver}kernelModuleType") in (None, "auto"):
         spec = move(f"{driver}useOpenKernelModules", f"{driver}kernelModuleType", "open")
-        notes.differs(f"spec.{driver}useOpenKernelModules becomes kernelModuleType: open. Newer operators ignore it")
+        notes.differs(
+            f"{notes.as_written(f'spec.{driver}useOpenKernelModules')} becomes kernelModuleType: open. "
+            "Newer operators ignore it"
+        )
     for path, name in _ITS_OWN_CONFIG_MAPS.items():
         if given(path) == name:
             spec = move(path)
@@ -75,33 +79,35 @@ def under_our_names(spec: Any, kind: str, notes: Notes) -> Any:
         spec = merged(spec, at("daemonsets.labels", {label: None}))
         notes.no_effect(f"spec.daemonsets.labels.{label}", "it names NVIDIA's chart")
     if given("operator.use_ocp_driver_toolkit") in (True, "true"):
-        notes.unsupported("spec.operator.use_ocp_driver_toolkit is for OpenShift, where gpusteward deploys no pods")
+        field = notes.as_written("spec.operator.use_ocp_driver_toolkit")
+        notes.unsupported(f"{field} is for OpenShift, where gpusteward deploys no pods")
     return spec
 
 
 def keep_meaning(spec: Spec, notes: Notes) -> Obj:
-    """A merge patch for the spec."""
+    """A merge patch that makes the spec mean to gpusteward what it meant to NVIDIA's operator."""
     changes: Obj = reduce(merged, _other_defaults(spec), {})
-    for mend in images.mends(spec):
-        changes = overlaid(changes, at(".".join(mend.path), mend.changes) if mend.path else mend.changes)
-        if mend.news:
-            notes.differs(f"spec.{'.'.join(mend.path)} {mend.news}")
+    for fix in images.image_fixes(spec):
+        changes = overlaid(changes, at(".".join(fix.path), fix.changes) if fix.path else fix.changes)
+        if fix.message:
+            notes.differs(f"{notes.field_at(*fix.path)} {fix.message}")
     for path, part in parts_of(spec):
         if isinstance(part, Driver) and not part.is_ours_to_deploy and part.reference() != part.image:
             branch = part.version.partition(".")[0]
             changes = overlaid(changes, at(".".join((*path, "version")), branch))
-            notes.differs(f"spec.{'.'.join((*path, 'version'))} is set to {branch}: a precompiled image is of a branch")
+            notes.differs(f"{notes.field_at(*path, 'version')} is set to {branch}: a precompiled image is of a branch")
     if not isinstance(spec, NVIDIADriverSpec):
         relabelings = spec.dcgm_exporter.service_monitor.relabelings
-        if (mended := list(map(in_camel_case, relabelings))) != relabelings:
-            changes = overlaid(changes, at("dcgmExporter.serviceMonitor.relabelings", mended))
-            notes.differs("spec.dcgmExporter.serviceMonitor.relabelings has keys in snake case, which now take effect")
+        if (renamed := list(map(in_camel_case, relabelings))) != relabelings:
+            changes = overlaid(changes, at("dcgmExporter.serviceMonitor.relabelings", renamed))
+            field = notes.as_written("spec.dcgmExporter.serviceMonitor.relabelings")
+            notes.differs(f"{field} has keys in snake case, which now take effect")
     _caveats(spec, notes)
     return changes
 
 
 def _other_defaults(spec: Spec) -> Iterator[Obj]:
-    """What leaving a field out means to NVIDIA's operator."""
+    """Patches that spell out NVIDIA's default for each absent field whose default differs from ours."""
     if isinstance(spec, NVIDIADriverSpec):
         if GPU_TOLERATION not in spec.tolerations:
             yield {"tolerations": [toleration.to_obj() for toleration in (GPU_TOLERATION, *spec.tolerations)]}
@@ -114,14 +120,14 @@ def _other_defaults(spec: Spec) -> Iterator[Obj]:
         yield at("dcgmExporter.serviceMonitor.enabled", False)
 
 
-def unpinned(spec: Spec) -> str:
-    """The images that take a default of ours."""
+def unpinned(spec: Spec, notes: Notes) -> str:
+    """The images in use that have no version in the spec, each with our default version, as text."""
     idle: tuple[str, ...] = ()
     if isinstance(spec, ClusterPolicySpec):
         idle += () if vm_components(spec) else ("vfio", "vgpu", "sandbox", "kata", "cc")
         idle += ("driver", "gds", "gdrcopy") if spec.driver.use_nvidia_driver_crd else ()
     return ", ".join(
-        f"{'.'.join(('spec', *path))} ({part.version})"
+        f"{notes.field_at(*path)} ({part.version})"
         for path, part in parts_of(spec)
         if isinstance(part, Image) and part.version and not "".join(path).startswith(idle)
         if "version" not in part.model_fields_set and part.reference() != part.image
@@ -133,11 +139,13 @@ def _caveats(spec: Spec, notes: Notes) -> None:
         if isinstance(part, Driver) and not notes.is_of_values:
             licence = part.licensing_config
             if (licence.secret_name or licence.config_map_name) and "nls_enabled" not in licence.model_fields_set:
-                where = ".".join(("spec", *path, "licensingConfig"))
+                where = notes.field_at(*path, "licensingConfig")
                 notes.differs(f"{where}.nlsEnabled is true when left out, which it was not in older operators")
     if isinstance(spec, NVIDIADriverSpec) and spec.driver_type == "vgpu-host-manager":
-        notes.unsupported("spec.driverType: a pool deploys no vGPU host driver; use vgpuManager in the ClusterPolicy")
+        field = notes.field_at("driverType")
+        notes.unsupported(f"{field}: a pool deploys no vGPU host driver; use vgpuManager in the ClusterPolicy")
     if not isinstance(spec, ClusterPolicySpec):
         return
     if marks.VGPU_MANAGER in vm_components(spec) and not spec.vgpu_manager.has_image:
-        notes.differs("spec.vgpuManager is not deployed until you give the repository and version of your image")
+        field = notes.field_at("vgpuManager")
+        notes.differs(f"{field} is not deployed until you give the repository and version of your image")

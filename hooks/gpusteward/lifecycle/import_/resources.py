@@ -1,4 +1,4 @@
-"""From the vendors' objects to our resources."""
+"""Converts the vendors' objects into our resources."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,14 +29,16 @@ def import_resources(found: Found, notes: Notes) -> list[Obj]:
         for obj in of_its_kind:
             is_of_values = obj in found.release.objects
             subject = "the values" if is_of_values else f"{kind.name} {name_of(obj)}"
-            if why := _why_idle(obj, of_its_kind):
+            if why := _why_inactive(obj, of_its_kind):
                 notes.no_effect(subject, why)
                 continue
             own = notes.about("" if is_of_values else subject, is_of_values=is_of_values)
             try:
                 resources.append(_convert(obj, own, found.version))
             except InputError as error:
-                raise InputError(f"{subject} cannot be imported: {own.as_written(str(error))}") from error
+                # The models and the renderer name fields from `spec`, which values do not have.
+                cause = str(error).replace("spec.", "") if is_of_values else str(error)
+                raise InputError(f"{subject} cannot be imported: {cause}") from error
     config_maps = {name_of(obj): obj for obj in objects if Kind.of(obj) == CONFIG_MAP}
     resources = with_config_maps(resources, lambda name: config_maps.get(name) or found.look_up(name), notes)
     carried = {name for resource in resources for name in dig(resource, "spec", "configMaps", default=())}
@@ -65,14 +67,14 @@ def _convert(obj: Obj, notes: Notes, chart_version: str) -> Obj:
             notes.differs(line)
     elif isinstance(spec, Spec):
         data = merged(data, nvidia.keep_meaning(spec, notes))
-        # Our default images are those of one release of NVIDIA's chart, and values name none.
+        # Our default images equal those of one release of NVIDIA's chart, so its values need no warning.
         has_our_defaults = notes.is_of_values and chart_version.lstrip("v").startswith(
             chart.VERSION * bool(chart_version)
         )
-        if not has_our_defaults and (images := nvidia.unpinned(type(spec).from_input(data))):
+        if not has_our_defaults and (images := nvidia.unpinned(type(spec).from_input(data), notes)):
             notes.differs(f"no version is given, so gpusteward's default runs in place of the operator's: {images}")
     resource = {"apiVersion": API_VERSION, "kind": obj["kind"], "metadata": {"name": name_of(obj)}, "spec": data}
-    # What cannot be rendered is refused here, and not once it is installed.
+    # A spec that cannot be rendered is refused now, and not after it is installed.
     needs_of(resource)
     return resource
 
@@ -86,12 +88,13 @@ def _note_envelope(obj: Obj, notes: Notes) -> None:
             notes.left_out(f"metadata.{part} ({', '.join(keys)})", "metadata stays with the original")
 
 
-def _why_idle(obj: Obj, of_its_kind: Sequence[Obj]) -> str:
+def _why_inactive(obj: Obj, of_its_kind: Sequence[Obj]) -> str:
+    """Why NVIDIA's operator does not act on the resource. Empty if it does."""
     if is_deleting(obj):
         return "it is being deleted"
     if Kind.of(obj) not in (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER):
         return ""
-    # Applied together, the wrong one could come to be the oldest.
+    # Only the active policy is imported. If both were applied together, the wrong one could end up the oldest.
     active = elect(policy for policy in of_its_kind if dig(policy, "status", "state") != "ignored")
     if active is None:
         return "NVIDIA's operator ignores it"

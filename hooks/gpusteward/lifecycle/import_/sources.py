@@ -35,15 +35,15 @@ INTEL_PLAN = Kind("intel.com/v1alpha1", "GPURecoveryPlan")
 VENDOR_KINDS = (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER, VENDOR_DRIVER, INTEL_PLAN)
 
 _ITS_NAME = re.compile(r"(?i)(?<!amd-)(?<!intel-)gpu-?operator")
-# Other charts have keys such as `operator` too.
-_TELLING_KEYS = {"driver", "toolkit", "devicePlugin", "dcgmExporter", "migManager", "gfd", "sandboxWorkloads"}
+# Keys that identify NVIDIA's chart. Others, such as `operator`, occur in many charts.
+_IDENTIFYING_KEYS = {"driver", "toolkit", "devicePlugin", "dcgmExporter", "migManager", "gfd", "sandboxWorkloads"}
 _HEADING_OF_HELM_GET = ("USER-SUPPLIED VALUES", "COMPUTED VALUES")
 
 
 @dataclass(frozen=True)
 class Found:
     objects: list[Obj] = field(default_factory=list)
-    release: chart.Release = field(default_factory=chart.Release)
+    release: chart.VendorRelease = field(default_factory=chart.VendorRelease)
     # The version of the chart that `release` was for, if it is known.
     version: str = ""
     # Finds a ConfigMap of NVIDIA's namespace that is not among the objects.
@@ -53,25 +53,26 @@ class Found:
 def in_files(paths: Sequence[Path], notes: Notes) -> Found:
     layers, objects = [], []
     for path in paths:
-        data, twins = read_bytes(path), list[str]()
-        documents = parse_documents(data, str(path), twins.append)
+        data, duplicate_keys = read_bytes(path), list[str]()
+        documents = parse_documents(data, str(path), duplicate_keys.append)
         if documents and are_values(documents):
             layers += documents
-            _note_twins(twins, notes)
+            _note_duplicate_keys(duplicate_keys, notes)
         else:
-            objects += objects_in(parse_documents(data, str(path)) if twins else documents, path)
+            objects += objects_in(parse_documents(data, str(path)) if duplicate_keys else documents, path)
     releases = list(declared_in(objects))
     declared = _nvidias_among(releases)
-    # What cannot be read may be all that would show a release to be NVIDIA's.
+    # If no release is known to be NVIDIA's, the unread values of any of them may be the reason.
     for one in [declared] if declared else releases:
         for reference in one.unread:
-            advice = "it cannot be read from here" + ("; give its values with -f" if "value" in reference else "")
+            advice = "it cannot be read from here"
+            advice += "; give its values with -f" if reference in one.unread_values else ""
             notes.about(str(one.by)).left_out(reference, advice)
     if not (declared or layers):
         return Found(objects)
     if declared:
-        _note_twins(declared.twins, notes.about(str(declared.by)))
-        # Files stand for those that it refers to, which its own values outrank.
+        _note_duplicate_keys(declared.duplicate_keys, notes.about(str(declared.by)))
+        # Values files stand in for those that the release refers to, so its inline values take precedence.
         layers = [reduce(assigned, declared.flags, layered([*layers, declared.values]))]
         objects = [obj for obj in objects if Ref.of(obj) != declared.by and not _feeds_a_release(obj)]
     values = _within_any_parent(layered(layers), notes, is_sure=declared is not None)
@@ -86,7 +87,7 @@ def in_cluster(client: Client) -> Found:
 
 
 def in_release(client: Client, wanted: str, notes: Notes) -> Found:
-    """`wanted` is NAME or NAMESPACE/NAME. What the release rendered has the defaults of its own chart's version."""
+    """Reads a Helm release, NAME or NAMESPACE/NAME. Its stored manifest has the defaults of its own chart version."""
     home, _, name = wanted.rpartition("/")
     records = list_records(client, home or None, name)
     if len(homes := {record.ref.namespace or "" for record in records}) != 1:
@@ -102,7 +103,7 @@ def in_release(client: Client, wanted: str, notes: Notes) -> Found:
     values = _within_any_parent(read_values(client, record), notes, is_sure=is_sure)
     config_maps = {obj["metadata"]["name"]: obj for obj in rendered if Kind.of(obj) == CONFIG_MAP}
     release = (
-        chart.Release([], chart.beside_the_resources(values, notes)) if resources else chart.release_of(values, notes)
+        chart.VendorRelease([], chart.chart_values_of(values, notes)) if resources else chart.release_of(values, notes)
     )
     return Found(
         resources,
@@ -126,10 +127,11 @@ def _feeds_a_release(obj: Obj) -> bool:
 
 
 def _within_any_parent(values: Obj, notes: Notes, *, is_sure: bool) -> Obj:
+    """The values of NVIDIA's chart, which may be nested in those of a parent chart."""
     values = {key: value for key, value in values.items() if key not in _HEADING_OF_HELM_GET}
     if dig(values, "clusterPolicy", "spec") is not None:
         raise InputError("these are values of gpusteward's own chart already")
-    # By its name before by its looks, since a parent may have a `driver` of its own.
+    # A key named like NVIDIA's chart wins over one with its keys, since a parent may have a `driver` of its own.
     places = sorted(_places_in(values), key=lambda path: (not (path and _ITS_NAME.search(path[-1])), len(path)))
     if not places:
         if values and not is_sure and chart.KEYS.isdisjoint(values):
@@ -143,13 +145,13 @@ def _within_any_parent(values: Obj, notes: Notes, *, is_sure: bool) -> Obj:
 
 
 def _places_in(values: Obj, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    if _TELLING_KEYS & values.keys() or (path and _ITS_NAME.search(path[-1])):
+    if _IDENTIFYING_KEYS & values.keys() or (path and _ITS_NAME.search(path[-1])):
         yield path
     for key, value in values.items():
         if isinstance(value, dict) and key not in chart.KEYS:
             yield from _places_in(value, (*path, key))
 
 
-def _note_twins(keys: Sequence[str], notes: Notes) -> None:
+def _note_duplicate_keys(keys: Sequence[str], notes: Notes) -> None:
     for key in keys:
         notes.no_effect(f"the first {key}", "the key is given twice, and Helm takes the last")

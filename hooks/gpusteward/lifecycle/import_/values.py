@@ -28,7 +28,7 @@ def as_values(resources: Sequence[Obj], beside: Obj, notes: Notes) -> Obj:
     if "gpuCluster" in values:
         values.setdefault("clusterPolicy", {"enabled": False})
     elif "clusterPolicy" not in values:
-        # These values may be laid over others, whose ClusterPolicy must not be switched off.
+        # These values may be merged over others, whose ClusterPolicy must not be disabled.
         notes.differs("the chart also makes a ClusterPolicy, unless you set clusterPolicy.enabled=false")
     MainValues.from_input(values, "values")
     return values

@@ -1,20 +1,20 @@
-"""Clears earlier installers off the CRDs chart's objects. That chart has no hook, so this comes after its upgrade."""
+"""Removes the marks and field managers of earlier installers from the CRDs chart's objects.
+
+That chart has no hook. So the main chart's hook does this, after the CRDs chart has been applied.
+"""
 
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from gpusteward.lifecycle.crds.patches import HELM
 from gpusteward.lifecycle.crds.updates import again_on_conflict
-from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE
-from gpusteward.lifecycle.helm.marks import MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, owner_of
+from gpusteward.lifecycle.helm.flux import FLUX_MANAGER, FLUX_NAME, FLUX_NAMESPACE
+from gpusteward.lifecycle.helm.marks import HELM, LAST_APPLIED, OWNERSHIP_MARKS, owner_of
 from gpusteward.lifecycle.helm.search import find_release
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.lifecycle.install.leftovers import ADMISSION_KINDS
 from gpusteward.lifecycle.install.managers import (
-    FLUX_MANAGER,
-    LAST_APPLIED,
     Installer,
     earlier_installers,
     entries_of,
@@ -29,33 +29,36 @@ from gpusteward.runtime.kube.kinds import CRD, Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of, version_of
 from gpusteward_render.crds import KEEP, KEEP_ANNOTATIONS, SCHEMA_VERSION, our_crds
 
-_HELMS_MARKS = {MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE}
 _SCHEMA_VERSION = ("f:metadata", "f:annotations", f"f:{SCHEMA_VERSION}")
 
 
 def guards(client: Client) -> Iterator[Obj]:
+    """The admission policies and bindings of the CRDs chart, as metadata."""
     for kind in ADMISSION_KINDS:
         found = client.items(kind, labels="app.kubernetes.io/part-of=gpusteward", metadata_only=True)
         yield from (obj for obj in found if name_of(obj).endswith(".gpusteward.dev"))
 
 
 def give_guards_to_helm(client: Client, release: ReleaseId) -> None:
-    """Before an upgrade of the CRDs chart, so that it meets no conflict. Adoption does the same for the CRDs."""
+    """Makes Helm the guards' field manager, so that upgrading the CRDs chart meets no conflict."""
     helm = Installer(HELM, "Apply")
     for obj in guards(client):
         if owner_of(obj) == release and set(earlier_installers(obj, helm)) - {HELM}:
             set_managers(client, obj, inherited(obj, helm))
 
 
-def latest_installer(obj: Obj, of_main_chart: Installer, record_is_fluxs: bool | None) -> Installer | None:
-    """An apply that changes nothing leaves no time, so in doubt both charts are taken to have the same installer."""
+def latest_installer(obj: Obj, of_main_chart: Installer, record_is_from_flux: bool | None) -> Installer | None:
+    """The installer that applied this object last, or None.
+
+    An apply that changes nothing records no time. So in doubt, we assume that both charts have the same installer.
+    """
     entries = [
         entry
         for entry in entries_of(obj)
         if (writer := Installer.of(entry)).is_known or writer.manager == of_main_chart.manager
-        # One that has lost the version to another has not applied this chart.
+        # An installer that no longer owns the schema version has not applied the current chart.
         if not writer.is_server_side or Kind.of(obj) != CRD or _SCHEMA_VERSION in paths_of(entry)
-        if writer.is_argo_cd or (owner_of(obj) and record_is_fluxs in (None, writer.manager == FLUX_MANAGER))
+        if writer.is_argo_cd or (owner_of(obj) and record_is_from_flux in (None, writer.manager == FLUX_MANAGER))
     ]
     alike = [entry for entry in entries if Installer.of(entry).is_argo_cd == of_main_chart.is_argo_cd]
     same = [entry for entry in alike if entry["manager"] == of_main_chart.manager]
@@ -71,7 +74,7 @@ def stale_marks(obj: Obj, installer: Installer, declared: Obj) -> Obj:
     owned = installed_fields(obj, installer)
     installed = set[FieldPath]().union(*owned.values())
     others = set[FieldPath]().union(*(paths_of(e) - owned.get(Installer.of(e), set()) for e in entries_of(obj)))
-    protected = set(_HELMS_MARKS)
+    protected = set(OWNERSHIP_MARKS)
     if not installer.is_argo_cd or installer.is_server_side:
         installed.add(("f:metadata", "f:annotations", f"f:{LAST_APPLIED}"))
     else:
@@ -79,8 +82,8 @@ def stale_marks(obj: Obj, installer: Installer, declared: Obj) -> Obj:
     if Kind.of(obj) == CRD:
         protected |= {SCHEMA_VERSION, *(() if annotations_of(obj).get(KEEP) == "false" else KEEP_ANNOTATIONS)}
     elif installer.is_argo_cd:
-        # The guard refuses to take them off a CRD. On itself they would pass for a release that is still installed.
-        protected -= _HELMS_MARKS
+        # On a guard, Helm's marks would suggest a release that is still installed. On a CRD, the guard protects them.
+        protected -= OWNERSHIP_MARKS
     found = extract(obj, installed - others).get("metadata", {})
     stale = {
         part: dict.fromkeys(found.get(part, {}).keys() - protected - dig(declared, "metadata", part, default={}).keys())
@@ -101,13 +104,13 @@ class CrdsTakeover:
     def run(self, *, main_chart_has_crds: bool) -> None:
         for ref in [*(Ref(CRD, name_of(crd)) for crd in our_crds()), *map(Ref.of, guards(self.client))]:
             try:
-                again_on_conflict(partial(self._settle, ref, main_chart_has_crds))
+                again_on_conflict(partial(self._take_over, ref, main_chart_has_crds))
             except ApiError as error:
                 if error.is_transient:
                     raise
                 self.warn(f"{ref} may keep what an earlier installer has set: {error.message}")
 
-    def _settle(self, ref: Ref, main_chart_has_crds: bool) -> None:
+    def _take_over(self, ref: Ref, main_chart_has_crds: bool) -> None:
         if ref.kind == CRD:
             live = self.client.get(ref, metadata_only=True)
         else:
@@ -118,14 +121,14 @@ class CrdsTakeover:
             self._drop_flux_labels(live)
             return
         writers = installed_fields(live, self.of_main_chart)
-        # With no sign of Helm or Argo CD, someone manages them in a way of their own.
+        # With no sign of Helm or Argo CD, the user manages the objects in some other way.
         if len(writers) < 2 and (not owner_of(live) or all(writer.is_known for writer in writers)):
             return
         release, manifest = self._release_of(live)
         if release and release.is_pending:
             return
-        record_is_fluxs = bool(release.flux) if release and manifest else None
-        if not (installer := latest_installer(live, self.of_main_chart, record_is_fluxs)):
+        record_is_from_flux = bool(release.flux) if release and manifest else None
+        if not (installer := latest_installer(live, self.of_main_chart, record_is_from_flux)):
             if any(writer.is_known for writer in writers):
                 return
             installer = self.of_main_chart
@@ -134,13 +137,15 @@ class CrdsTakeover:
         declared = _declared_by(installer, live, writers) or (None if installer.is_argo_cd else manifest.get(ref))
         stale = stale_marks(live, installer, declared) if declared else {}
         entries = inherited(live, installer)
-        set_managers(self.client, live, _disowned(entries, live, declared) if declared else entries, stale)
+        set_managers(
+            self.client, live, _without_undeclared_marks(entries, live, declared) if declared else entries, stale
+        )
         self.say(
             f"{ref}: {installer.manager} takes over the fields of {', '.join(earlier_installers(live, installer))}"
         )
 
     def _drop_flux_labels(self, live: Obj) -> None:
-        """Flux labels what it takes from a chart's crds/ folder, which no other installer applies again."""
+        """Flux labels the CRDs of a chart's crds/ folder. No other installer applies those again, so we unlabel."""
         if FLUX_NAME in labels_of(live) and not owner_of(live) and self.of_main_chart.manager != FLUX_MANAGER:
             metadata = {"labels": dict.fromkeys((FLUX_NAME, FLUX_NAMESPACE)), "resourceVersion": version_of(live)}
             self.client.patch(Ref.of(live), {"metadata": metadata}, metadata_only=True)
@@ -163,8 +168,8 @@ def _declared_by(installer: Installer, live: Obj, writers: dict[Installer, set[F
     return json.loads(text) if text and installer.is_argo_cd else None
 
 
-def _disowned(entries: list[Obj], live: Obj, declared: Obj) -> list[Obj]:
-    """Takes the marks that stay undeclared out of the first entry, or its next apply would remove them."""
+def _without_undeclared_marks(entries: list[Obj], live: Obj, declared: Obj) -> list[Obj]:
+    """Takes undeclared labels and annotations out of the first entry, or its next apply would remove them."""
     undeclared = {
         ("f:metadata", f"f:{part}", f"f:{key}")
         for part in ("labels", "annotations")

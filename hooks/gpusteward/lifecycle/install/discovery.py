@@ -1,4 +1,4 @@
-"""Node feature discovery, which finds the GPUs. It is its makers' chart, in a release of its own."""
+"""Installs node feature discovery, which finds the GPUs. It uses the upstream chart, in a release of its own."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +42,7 @@ def has_labeled(view: View) -> bool:
 
 
 def values_for(ours: Obj) -> Obj:
-    """`ours` are the main chart's values."""
+    """The values for the upstream chart, derived from `ours`, the main chart's values."""
     labels = dig(ours, "global", "commonLabels", default={}) | dig(ours, "commonLabels", default={})
     shared = {"labels": labels | dig(ours, "podLabels", default={}), "annotations": ours.get("podAnnotations")}
     pods = {"nodeSelector": {"kubernetes.io/os": "linux"}} | {field: value for field, value in shared.items() if value}
@@ -50,7 +50,7 @@ def values_for(ours: Obj) -> Obj:
     central = pods | ({"tolerations": tolerations} if tolerations else {})
     # Displays and 3D controllers are GPUs, and the driver also looks for NVIDIA's network cards.
     pci = {"deviceClassWhitelist": ["02", "0300", "0302"], "deviceLabelFields": ["vendor"]}
-    # A GPU node is mostly tainted, and a new one may be until it is set up.
+    # GPU nodes are usually tainted, and a new node may be tainted until its setup is done.
     worker = pods | {"tolerations": [{"operator": "Exists"}], "config": {"sources": {"pci": pci}}}
     given = dig(ours, "nodeFeatureDiscovery", "values", default={})
     return layered([{"master": central, "gc": central, "worker": worker}, given])
@@ -61,11 +61,11 @@ class Discovery:
     client: Client
     helm: Helm
     voice: Voice
-    # None is the makers' own, and only in a first install: later it would start drivers that nobody asked for then.
+    # None means the upstream chart, and only in a first install: in an upgrade it would start drivers unasked.
     chart: str | None
 
     def provide(self, values: Obj, *, is_first_install: bool, dry_run: bool) -> None:
-        """It never stops the install."""
+        """Installs discovery if the cluster lacks it. A failure is only a warning."""
         view = Snapshot.of_cluster(self.client)
         try:
             is_wanted = self.chart != NONE and dig(values, "nodeFeatureDiscovery", "enabled", default=True)
@@ -93,7 +93,7 @@ class Discovery:
                     "pull", f"--destination={folder}", f"--version={VERSION}", "--", chart, seconds=_PULL_SECONDS
                 )
                 local = next(Path(folder).iterdir())
-            # Its workers read the host.
+            # Its workers read the host, so the namespace must be privileged.
             provide(self.client, self.voice, NAME, PRIVILEGED, dig(values, "commonLabels", default={}), dry_run=False)
             with flags_for(values_for(values)) as flags:
                 self.helm.run("upgrade", "--install", NAME, local.resolve(), f"--namespace={NAME}", *flags)

@@ -25,11 +25,11 @@ class HookWatch:
     earlier: Collection[str]
 
     def __call__(self) -> str:
-        """Why Helm's wait is hopeless. Empty if it is not, or if that cannot be read."""
+        """Why the hook that Helm waits for will never start. Empty if it may start, or if we cannot tell."""
         view = Snapshot.of_cluster(self.client)
         with suppress(Unreadable, KubeError):
             for job in hook_jobs(view, self.release.namespace, self.release.name):
-                # By then `hook_failures` gives the cause too.
+                # After this grace period, `hook_failures` reports the cause too.
                 is_due = datetime.now(UTC) >= parse_time(job["metadata"]["creationTimestamp"]) + GRACE
                 is_waiting = is_due and uid_of(job) not in self.earlier and dig(job, "spec", "suspend")
                 if is_waiting and (why := _why_never_admitted(view, job)):
@@ -45,6 +45,7 @@ def kueue_is_installed(view: View, namespace: str) -> bool:
 
 
 def _why_never_admitted(view: View, job: Obj) -> str:
+    """Why Kueue will never admit the suspended Job, or ""."""
     if QUEUE_LABEL not in labels_of(job):
         return "it has no queue" if has_workload(view, job) else ""
     namespace, own = job["metadata"]["namespace"], f"kueue.x-k8s.io/job-uid={uid_of(job)}"

@@ -1,4 +1,4 @@
-"""The order of an installation, and its two releases."""
+"""The steps of `gpusteward install`, for the CRDs release and the main release."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
 from gpusteward.lifecycle.crds.adoption import Adoption
 from gpusteward.lifecycle.crds.chart import ChartCrds, api_flags, crds_in, kube_version_flag
 from gpusteward.lifecycle.crds.operand_namespace import namespace_warnings, needed_labels, refuse_move
-from gpusteward.lifecycle.crds.owners import Installed, survey
-from gpusteward.lifecycle.crds.ownership_rules import Course, Wishes, decide
+from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
+from gpusteward.lifecycle.crds.ownership_rules import CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import is_newer, verify
 from gpusteward.lifecycle.helm.program import Helm, HelmFailed, flags_for
 from gpusteward.lifecycle.helm.records import CRDS_CHART, MAIN_CHART, read_contents, read_manifest, read_values
@@ -24,7 +24,7 @@ from gpusteward.lifecycle.install.crds_takeover import give_guards_to_helm
 from gpusteward.lifecycle.install.discovery import Discovery
 from gpusteward.lifecycle.install.hook_watch import HookWatch
 from gpusteward.lifecycle.install.namespaces import namespace_object, provide
-from gpusteward.lifecycle.install.preflight import rehearse
+from gpusteward.lifecycle.install.preflight import dry_run_creation
 from gpusteward.lifecycle.install.progress import Voice
 from gpusteward.lifecycle.install.values import (
     BY_USER,
@@ -49,7 +49,7 @@ from gpusteward_render.errors import InputError
 
 @dataclass(frozen=True)
 class Upgrade:
-    """The objects of one release."""
+    """The objects of one release, before and after an upgrade."""
 
     old: list[Obj]
     new: list[Obj]
@@ -62,9 +62,9 @@ class Installation:
     voice: Voice
     release: ReleaseId
     values: Sequence[str]
-    # Given a namespace, the others in which operands run.
+    # Given a namespace, returns the other namespaces in which operands run.
     operands_outside: Callable[[str], Sequence[str]]
-    # Given the main release's objects as they are and as they will be, may object before the first change.
+    # Called before the first change with the main release's old and new objects. It raises to stop the install.
     vet: Callable[[list[Obj], list[Obj]], None]
     crds_release_name: str | None = None
     from_releases: Sequence[str] = ()
@@ -73,19 +73,19 @@ class Installation:
     nfd_chart: str | None = None
 
     def run(self, *, dry_run: bool) -> list[Upgrade]:
-        """Returns what a dry run has left undone."""
+        """Installs or upgrades both releases. A dry run returns the upgrades that it would have made."""
         self.helm.require_recent()
         ours = our_crds()
         with self.voice.progress("Checking the values, the releases and the CRDs"):
-            said_now = self.helm.merged_values(self.values)
-            main = self._release_at_rest(self.release)
+            given = self.helm.merged_values(self.values)
+            main = self._upgradable_release(self.release)
             self._check_chart_of(main)
             kept = self._values_of(main)
-            values, notes = next_values(self.release, kept, said_now, self.unmentioned)
+            values, notes = next_values(self.release, kept, given, self.unmentioned)
             kube = kube_version_flag(self.client)
             with flags_for(values) as flags:
                 manifest = self.helm.template(self.release, main_chart(), *flags, kube, *api_flags(self.client))
-            installed = survey(self.client, map(name_of, ours), anywhere=True)
+            installed = read_installed_crds(self.client, map(name_of, ours), anywhere=True)
             crds_release = self._crds_release(values, installed)
         for note in notes:
             self.voice.say(note)
@@ -93,53 +93,55 @@ class Installation:
             raise InputError(f"release {self.release} cannot hold both charts: give the CRDs release another name")
         label = None if main.is_gone else main.latest.labels.get(CRDS_MANAGER)
         is_owner = {found.live_owner.id for found in installed if found.live_owner} == {crds_release}
-        is_fluxs = any(found.is_fluxs for found in installed) and not crds_release.is_among(self.from_releases)
-        manager = crds_manager(said_now, kept, label, crds_release_owns_them=is_owner and not is_fluxs)
+        is_managed_by_flux = any(found.is_managed_by_flux for found in installed) and not crds_release.is_among(
+            self.from_releases
+        )
+        manager = crds_manager(given, kept, label, crds_release_owns_them=is_owner and not is_managed_by_flux)
         operand_namespace = self._operand_namespace(values)
         refuse_move(operand_namespace, self.operands_outside(operand_namespace))
-        self._rehearse(self.release, manifest, operand_namespace)
+        self._check_rights(self.release, manifest, operand_namespace)
         self.vet(self._objects_of(main), parse_objects(manifest, "our chart"))
 
         has_newer = any(found.crd and is_newer(found.crd, crd) for found, crd in zip(installed, ours, strict=True))
-        undone = []
+        previews = []
         if manager == BY_USER:
             self._leave_alone(installed, ours, "you manage them (--set crds.enabled=true ends that)")
-        elif is_owner and is_fluxs:
+        elif is_owner and is_managed_by_flux:
             self._leave_alone(installed, ours, f"Flux manages release {crds_release}")
         elif has_newer:
             self._leave_alone(installed, ours, "they are newer than this version")
         else:
-            undone += self._install_crds(crds_release, kube, dry_run, values)
+            previews += self._install_crds(crds_release, kube, dry_run, values)
         self._provide_namespaces(values, dry_run)
         if has_a_stack(values):
             discovery = Discovery(self.client, self.helm, self.voice, self.nfd_chart)
             discovery.provide(values, is_first_install=main.is_gone, dry_run=dry_run)
-        with flags_for(overlaid(values, OWN_VALUES)) as flags, self._saying_how_to_go_on(crds_release):
+        with flags_for(overlaid(values, OWN_VALUES)) as flags, self._advising_on_failure(crds_release):
             self._upgrade(
                 self.release, main_chart(), [*flags, "--reset-values", f"--labels={CRDS_MANAGER}={manager}"], dry_run
             )
             if dry_run:
                 manifest = self.helm.template(self.release, main_chart(), *flags, kube, *api_flags(self.client))
-                undone.append(Upgrade(self._objects_of(main), parse_objects(manifest, "our chart")))
-        return undone
+                previews.append(Upgrade(self._objects_of(main), parse_objects(manifest, "our chart")))
+        return previews
 
     def _objects_of(self, release: Release) -> list[Obj]:
         manifest = "" if release.is_gone else read_manifest(self.client, release.in_force)
-        # It comes from a lookup, which `helm template` does not make, and would show as a change.
+        # This flag comes from a `lookup`, which `helm template` does not run, so it would show as a change.
         return parse_objects(re.sub(r"(?m)^ *- --by-helm\n", "", manifest), f"release {release.id}")
 
     def _values_of(self, release: Release) -> Obj:
         return {} if release.is_gone else read_values(self.client, release.in_force)
 
     def _install_crds(self, release: ReleaseId, kube: str, dry_run: bool, main_values: Obj) -> list[Upgrade]:
-        heir = self._release_at_rest(release)
-        if not heir.is_gone and (its_chart := self._chart_of(heir)) != CRDS_CHART:
-            raise _taken(heir, its_chart, "Give --crds-release another name.")
-        # What a policy demands of one chart's objects, it demands of the other's.
+        existing = self._upgradable_release(release)
+        if not existing.is_gone and (its_chart := self._chart_of(existing)) != CRDS_CHART:
+            raise _name_in_use(existing, its_chart, "Give --crds-release another name.")
+        # An admission policy that requires a label on one chart's objects requires it on the other's too.
         common = pick(main_values, "commonLabels", "commonAnnotations")
-        with flags_for(self._values_of(heir) | common) as earlier:
+        with flags_for(self._values_of(existing) | common) as earlier:
             manifest = self.helm.template(release, crds_chart(), *earlier, kube)
-        self._rehearse(release, manifest)
+        self._check_rights(release, manifest)
         chart = ChartCrds(crds_in(manifest, "our chart"))
         # The main release is about to be upgraded to a chart that has no CRDs among its templates.
         adoption = Adoption(chart, release, self.from_releases, about_to_drop_them=self.release)
@@ -154,19 +156,19 @@ class Installation:
                 common.get("commonLabels", {}),
                 dry_run=False,
             )
-        with self._saying_how_to_go_on(release), flags_for(common) as flags:
+        with self._advising_on_failure(release), flags_for(common) as flags:
             self._upgrade(release, crds_chart(), ["--reset-then-reuse-values", *flags], dry_run)
-        return [Upgrade(self._objects_of(heir), parse_objects(manifest, "our chart"))] if dry_run else []
+        return [Upgrade(self._objects_of(existing), parse_objects(manifest, "our chart"))] if dry_run else []
 
     def _check_chart_of(self, main: Release) -> None:
         if main.is_gone or (chart := self._chart_of(main)) == MAIN_CHART:
             return
         if chart == CRDS_CHART:
-            raise _taken(main, chart, "Give --release another name.")
+            raise _name_in_use(main, chart, "Give --release another name.")
         if not main.id.is_among(self.from_releases):
-            raise _taken(main, chart, f"Give --release another name. To replace it, add --from-release {main.id}")
+            raise _name_in_use(main, chart, f"Give --release another name. To replace it, add --from-release {main.id}")
 
-    def _rehearse(self, release: ReleaseId, manifest: str, *also_made: str) -> None:
+    def _check_rights(self, release: ReleaseId, manifest: str, *also_made: str) -> None:
         record = {
             "apiVersion": "v1",
             "kind": "Secret",
@@ -174,25 +176,25 @@ class Installation:
         }
         absent = [name for name in {release.namespace, *also_made} if not self.client.get(Ref(NAMESPACE, name))]
         objects = [record, *(namespace_object(name, {}) for name in absent), *parse_objects(manifest, "our chart")]
-        rehearse(self.client, objects, yet_to_be_made=absent)
+        dry_run_creation(self.client, objects, yet_to_be_made=absent)
 
     @contextmanager
-    def _saying_how_to_go_on(self, crds_release: ReleaseId) -> Iterator[None]:
+    def _advising_on_failure(self, crds_release: ReleaseId) -> Iterator[None]:
         try:
             yield
         except Problem as problem:
-            consent = ""
+            flag = ""
             with suppress(KubeError):
                 if find_release(self.client, crds_release).status == "failed":
-                    consent = f" with --from-release {crds_release}"
+                    flag = f" with --from-release {crds_release}"
             raise Problem(
                 f"{str(problem).removesuffix('.')}. The CRDs and their objects are safe, as long as you uninstall no "
-                "release that had them before. The earlier steps stand. Mend the cause, then run this command "
-                f"again{consent}."
+                "release that had them before. The earlier steps remain done. Fix the cause, then run this command "
+                f"again{flag}."
             ) from problem
 
-    def _release_at_rest(self, release: ReleaseId) -> Release:
-        """A failed release passes, since an upgrade is its cure. If it owns CRDs, a later check stops at it."""
+    def _upgradable_release(self, release: ReleaseId) -> Release:
+        """The release, if it may be upgraded. A failed one may, since an upgrade repairs it. Raises Problem if not."""
         found = find_release(self.client, release, anywhere=True)
         if found.status == UNREADABLE or (found.needs_repair and found.status != "failed"):
             raise Problem(f"nothing was changed, because {found.describe(datetime.now(UTC))}")
@@ -243,10 +245,10 @@ class Installation:
         return str(values.get("operandNamespace") or self.release.namespace)
 
     def _leave_alone(self, installed: Sequence[Installed], ours: Sequence[Obj], why: str) -> None:
-        ruling = decide(installed, Wishes(self.release, crds_enabled=False), datetime.now(UTC))
-        if ruling.course is not Course.VERIFY:
-            raise Problem(ruling.reason)
-        for warning in filter(None, [ruling.warning, *verify(installed, ours)]):
+        decision = decide(installed, Wishes(self.release, crds_enabled=False), datetime.now(UTC))
+        if decision.step is not CrdStep.VERIFY:
+            raise Problem(decision.reason)
+        for warning in filter(None, [decision.warning, *verify(installed, ours)]):
             self.voice.warn(warning)
         self.voice.say(f"The CRDs are left alone, since {why}.")
 
@@ -268,8 +270,8 @@ class Installation:
         self.voice.say(f"Release {release} is deployed.")
 
 
-def _taken(release: Release, chart: str, advice: str) -> Problem:
+def _name_in_use(release: Release, chart: str, advice: str) -> Problem:
     return Problem(
         f"nothing was changed, because release {release.id} is of the chart {chart}, and an upgrade to another would "
-        f"delete what it holds. {advice}"
+        f"delete its objects. {advice}"
     )

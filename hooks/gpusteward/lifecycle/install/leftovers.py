@@ -1,6 +1,6 @@
-"""Finds the main chart's objects, and deletes those that have left the values without the installer's knowledge.
+"""Finds the main chart's objects, and deletes those that are no longer declared and that the installer has missed.
 
-A new installer has never heard of what an earlier one made, and Helm forgets what a failed revision added.
+A new installer does not know what an earlier one created, and Helm forgets what a failed revision added.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -28,7 +28,7 @@ ADMISSION_KINDS = tuple(
     Kind("admissionregistration.k8s.io/v1", name)
     for name in ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 )
-# Each says what runs on the nodes, so it goes only once the resource that replaces it is there.
+# These decide what runs on the nodes, so one is deleted only once the resource that replaces it exists.
 STACK_KINDS = (kinds.CLUSTER_POLICY, kinds.GPU_CLUSTER, kinds.NVIDIA_DRIVER, kinds.NODE_SETUP)
 _RESOURCE_KINDS = (kinds.RECOVERY_PLAN, *STACK_KINDS)
 _OTHER_KINDS = {
@@ -45,19 +45,19 @@ _OTHER_KINDS = {
 
 @dataclass(frozen=True)
 class ChartObjects:
-    """Each name is KIND/NAME or KIND/NAMESPACE/NAME."""
+    """The main chart's objects in the cluster. Each name below is KIND/NAME or KIND/NAMESPACE/NAME."""
 
     client: Client
     release: str
     declared: Collection[str]
-    # What other values would make, but for our own resources.
+    # The objects that the chart would create with other values, apart from our own resources.
     undeclared: Collection[str] = ()
 
     def is_declared(self, obj: Obj) -> bool:
         return f"{obj['kind']}/{key_of(obj)}" in self.declared
 
     def all(self) -> Iterator[Obj]:
-        """Recovery plans first, since an approval is the worst thing to keep."""
+        """Recovery plans come first, since a stale approval is the most dangerous thing to leave behind."""
         for kind in _RESOURCE_KINDS:
             yield from self.of_kind(kind)
         named = {(text.partition("/")[0], text.rpartition("/")[2]) for text in (*self.declared, *self.undeclared)}
@@ -66,8 +66,8 @@ class ChartObjects:
                 yield from self.of_kind(_OTHER_KINDS[kind_name], name)
 
     def of_kind(self, kind: Kind, name: str = "") -> list[Obj]:
-        """In every namespace. RBAC can limit a list to one name."""
-        # A cluster has one release of ours, and Argo CD may have overwritten the label with its name.
+        """The chart's objects of a kind, in every namespace. RBAC may allow the list only with a `name`."""
+        # No instance label in the selector: a cluster has one release of ours, and Argo CD may overwrite that label.
         labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/managed-by=Helm"
         try:
             return list(self.client.items(kind, labels=labels, fields=f"metadata.name={name}" if name else ""))
@@ -90,12 +90,16 @@ def is_left_behind(undeclared: Obj, hook: HookRun, release: str) -> bool:
     is_protected = is_kept(undeclared) or "Prune=" in marks.get(SYNC_OPTIONS, "")
     # A resource that someone has copied under another name keeps our labels.
     is_ours = Kind.of(undeclared) not in _RESOURCE_KINDS or marks.get(MADE_AS) == kind_and_name(undeclared)
-    is_anothers = (owner := owner_of(undeclared)) is not None and owner.name != release
-    return is_ours and not (is_protected or is_anothers or is_deleting(undeclared)) and _is_forgotten(undeclared, hook)
+    belongs_to_another = (owner := owner_of(undeclared)) is not None and owner.name != release
+    return (
+        is_ours
+        and not (is_protected or belongs_to_another or is_deleting(undeclared))
+        and _is_forgotten(undeclared, hook)
+    )
 
 
 def _is_forgotten(undeclared: Obj, hook: HookRun) -> bool:
-    """Whether an installer has made it, and the running one will not delete it."""
+    """Whether an installer created the object, and the running installer will not delete it."""
     writers = known_writers(undeclared)
     if hook.installer.manager not in writers:
         return bool(writers)

@@ -1,30 +1,33 @@
 """Which field managers are installers, and how one installer inherits the fields of the others.
 
-An installer removes a field only if no other manager owns it, and every installer has a manager of its own. So what an
-earlier one set would stay for good, and Helm 4 would refuse to change it.
+An installer removes a field only if no other manager owns it, and every installer has a manager of its own. So a field
+that an earlier installer set would stay forever, and Helm 4 would refuse to change it.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpusteward.lifecycle.helm.marks import LAST_APPLIED
 from gpusteward.runtime.kube.client import FIELD_MANAGER
 from gpusteward.runtime.kube.fieldsets import FieldPath, fields_v1, paths_of
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig
+from gpusteward_render.crds import SCHEMA_VERSION
+from gpusteward_render.operands.marks import MADE_AS
 
-FLUX_MANAGER = "helm-controller"
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _KNOWN = ("helm", "argocd", "terraform-provider-helm")
 # Only a manager that has written a whole object of the main chart, or of the CRDs chart, owns one of these.
 _IDENTITY = {("f:metadata", "f:labels", f"f:app.kubernetes.io/{key}") for key in ("component", "part-of")}
 # The labels and annotations that the charts or an installer set, whatever the values are.
 _INSTALLERS_MARKS = (
     *("app.kubernetes.io/", "helm.sh/", "meta.helm.sh/", "helm.toolkit.fluxcd.io/", "argocd.argoproj.io/"),
-    *("gpusteward.dev/made-as", "gpusteward.dev/schema-version", LAST_APPLIED),
+    *(MADE_AS, SCHEMA_VERSION, LAST_APPLIED),
 )
 
 
 @dataclass(frozen=True)
 class Installer:
+    """A field manager, with the way in which it writes."""
+
     manager: str
     # `Apply` for a server-side apply, and `Update` for a client-side one.
     operation: str
@@ -48,9 +51,11 @@ class Installer:
 
 @dataclass(frozen=True)
 class HookRun:
+    """The installer that runs the hook, and how it keeps track of its objects."""
+
     installer: Installer
     uses_last_applied: bool = False
-    # Whether it knows its objects by Argo CD's tracking annotation.
+    # Whether the installer knows its objects by Argo CD's tracking annotation.
     marks_objects: bool = False
 
 
@@ -67,7 +72,7 @@ def entries_of(obj: Obj) -> list[Obj]:
 
 
 def installed_fields(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> dict[Installer, set[FieldPath]]:
-    """What each installer owns. `declared` has the object as manifests give it, where those can be read."""
+    """The fields that each installer owns. `declared` has the object as the readable manifests give it."""
     owned: dict[Installer, set[FieldPath]] = {}
     for entry in entries_of(obj):
         if paths := _installed(obj, entry, incoming, declared):
@@ -76,7 +81,7 @@ def installed_fields(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()
 
 
 def inherited(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> list[Obj]:
-    """The object's managedFields, with all that installers own in one entry for `incoming`."""
+    """The object's managedFields, with every installer's fields moved into a first entry for `incoming`."""
     entries, moved, times = [], set[FieldPath](), []
     for entry in obj["metadata"]["managedFields"]:
         if entry.get("subresource") or not (paths := _installed(obj, entry, incoming, declared)):
@@ -105,18 +110,19 @@ def known_writers(obj: Obj) -> set[str]:
 
 
 def uses_last_applied(installer: Installer, obj: Obj) -> bool:
-    """Whether it learns from an annotation what to remove, as `kubectl apply` does. `obj` is one that it has made."""
+    """Whether the installer prunes by the last-applied annotation, as `kubectl apply` does. It has created `obj`."""
     return not installer.is_server_side and (installer.is_argo_cd or LAST_APPLIED in annotations_of(obj))
 
 
 def _installed(obj: Obj, entry: Obj, incoming: Installer, declared: Sequence[Obj]) -> set[FieldPath]:
+    """The fields of this entry that count as set by an installer."""
     writer, paths = Installer.of(entry), paths_of(entry)
     if writer.is_known or writer.manager == incoming.manager:
         return paths
-    # Whoever applies an edited copy shares every field, but has not made the object.
+    # Someone who applies an edited copy shares every field, but has not created the object.
     if (writer.is_server_side and known_writers(obj)) or writer.manager == FIELD_MANAGER or not paths & _IDENTITY:
         return set()
-    # It has made the object, as a restore does. So it also owns what people and controllers had added to the metadata.
+    # This manager created the object, as a restore does. So it also owns metadata that the chart did not set.
     return {path for path in paths if _is_the_charts(path, declared)}
 
 

@@ -13,31 +13,33 @@ from gpusteward.runtime.kube.objects import Obj, dig, labels_of
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.text import cut
 
-# Other refusals, such as a quota's, may not hold for an object that exists already.
+# Only these refusals count. Others, such as a quota's, may not apply to an object that already exists.
 _NO_RIGHT = ("cannot create resource", "attempting to grant RBAC permissions")
 
 
-def rehearse(client: Client, objects: Iterable[Obj], yet_to_be_made: Collection[str]) -> None:
+def dry_run_creation(client: Client, objects: Iterable[Obj], yet_to_be_made: Collection[str]) -> None:
     """Creates each object in a dry run. The namespaces that are `yet_to_be_made` need not exist."""
     for obj in objects:
         try:
-            _check_not_held(client, obj, client.create(_under_a_free_name(obj), dry_run=True))
+            _check_not_suspended(client, obj, client.create(_under_a_free_name(obj), dry_run=True))
         except ApiError as error:
             lacks_right = error.code == 403 and any(words in error.message for words in _NO_RIGHT)
             lacks_namespace = error.code == 404 and error.details.get("kind") == NAMESPACE.plural
             if lacks_right or (lacks_namespace and error.details.get("name") not in yet_to_be_made):
                 cause = cut(" ".join(error.message.split()), 600)
-                raise Problem(f"nothing was changed, because Helm could not make the {Ref.of(obj)}: {cause}") from error
+                raise Problem(
+                    f"nothing was changed, because Helm could not create the {Ref.of(obj)}: {cause}"
+                ) from error
 
 
 def _under_a_free_name(obj: Obj) -> Obj:
-    """The Job of an earlier hook may still be there, and a conflict would not show what admission does to it."""
+    """Gives a Job a generated name. A conflict with an earlier hook's Job would hide whether Kueue suspends it."""
     if obj["kind"] != JOB.name:
         return obj
     return dict(merged(obj, {"metadata": {"name": None, "generateName": "gpusteward-rehearsal-"}}))
 
 
-def _check_not_held(client: Client, asked: Obj, stored: Obj) -> None:
+def _check_not_suspended(client: Client, asked: Obj, stored: Obj) -> None:
     if asked["kind"] != JOB.name or not dig(stored, "spec", "suspend") or QUEUE_LABEL in labels_of(stored):
         return
     namespace = stored["metadata"]["namespace"]

@@ -1,3 +1,5 @@
+"""How an install reports to the user."""
+
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

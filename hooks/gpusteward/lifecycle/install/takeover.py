@@ -8,11 +8,11 @@ from functools import cached_property, partial
 
 from gpusteward.lifecycle.crds.patches import marks_of
 from gpusteward.lifecycle.crds.updates import again_on_conflict
+from gpusteward.lifecycle.helm.marks import LAST_APPLIED
 from gpusteward.lifecycle.helm.records import BadRecord, Record, read_manifest
 from gpusteward.lifecycle.helm.state import Release
 from gpusteward.lifecycle.install.leftovers import STACK_KINDS, ChartObjects
 from gpusteward.lifecycle.install.managers import (
-    LAST_APPLIED,
     HookRun,
     Installer,
     creator_of,
@@ -34,7 +34,7 @@ from gpusteward_render.documents import parse_objects
 
 
 def find_run(client: Client, account: str, namespace: str) -> HookRun | None:
-    """An installer creates the hook's ServiceAccount for each run, just as it applies everything else."""
+    """The installer that runs this hook, read from the hook's ServiceAccount, which it creates for each run."""
     obj = client.get(Ref(SERVICE_ACCOUNT, account, namespace))
     installer = creator_of(obj) if obj else None
     if not (obj and installer):
@@ -59,7 +59,7 @@ class Takeover:
                 elif Kind.of(obj) not in STACK_KINDS and not self._is_helms_to_delete(obj):
                     self.objects.delete_if_left_behind(obj, self.hook, self.say)
             except ApiError as error:
-                # Only our own resources can start a disruption. For the others, the installer has the last word.
+                # Only our own resources can start a disruption. For other objects, a failure is only a warning.
                 if error.is_transient or Kind.of(obj).group == RECOVERY_PLAN.group:
                     raise
                 self.warn(f"{Ref.of(obj)} may keep what an earlier installer has set: {error.message}")
@@ -72,7 +72,7 @@ class Takeover:
             return
         live, incoming = with_managers(self.client, found), self.hook.installer
         earlier = earlier_installers(live, incoming)
-        # To change anything else of a role or a binding, the hook would need every right that it grants.
+        # To change more than the managedFields of a role or a binding, the hook would need every right that it grants.
         if incoming.is_server_side or Kind.of(live).group == CLUSTER_ROLE.group:
             if earlier:
                 set_managers(self.client, live, inherited(live, incoming, self._declared(live)))
@@ -86,7 +86,7 @@ class Takeover:
 
     def _set_last_applied(self, live: Obj) -> None:
         incoming = self.hook.installer
-        # To own a map, such as an empty spec, is not to own what others have put into it.
+        # Owning a map, such as an empty spec, does not mean owning the entries that others have added to it.
         maps = {path[:end] for entry in entries_of(live) for path in paths_of(entry) for end in range(len(path))}
         installed = extract(live, set().union(*installed_fields(live, incoming).values()) - maps)
         copy = merged(installed, {"metadata": {"annotations": {LAST_APPLIED: None}}})
@@ -98,26 +98,26 @@ class Takeover:
     def _apply_for_helm(self, live: Obj, earlier: Sequence[str]) -> None:
         """A client-side Helm patches only what differs between its last manifest and the new one.
 
-        It would miss whatever came from elsewhere, so the hook applies the new manifest first, in Helm's name.
+        Helm would miss the fields of other writers, so the hook applies the new manifest first, in Helm's name.
         """
         incoming, ref = self.hook.installer, Ref.of(live)
         if not (wanted := self._pending.get(ref)):
             if set(earlier) - {incoming.manager} and not self._pending:
-                self._object_to_the_unknown(live, earlier)
+                self._report_unreadable_record(live, earlier)
             return
         declared = self._declared(live)
-        if not (earlier or self._follows_a_failure or _has_strays(live, incoming, declared)):
+        if not (earlier or self._follows_a_failure or _has_undeclared_values(live, incoming, declared)):
             return
-        # Until the last step the entry differs from Helm's, so a hook that dies in between starts again.
+        # Until the last step the entry differs from Helm's, so after a crash the next hook starts again.
         applier = replace(incoming, operation="Apply")
         live = set_managers(self.client, live, inherited(live, applier, declared))
         marks = marks_of(self.release.id) | {"resourceVersion": version_of(live)}
         live = self.client.apply(merged(wanted, {"metadata": marks}), manager=incoming.manager)
         set_managers(self.client, live, inherited(live, incoming))
         if not earlier:
-            self.say(f"{ref}: applied anew, so that nothing of a failed revision stays")
+            self.say(f"{ref}: applied again, so that nothing of a failed revision stays")
 
-    def _object_to_the_unknown(self, live: Obj, earlier: Sequence[str]) -> None:
+    def _report_unreadable_record(self, live: Obj, earlier: Sequence[str]) -> None:
         message = (
             f"{Ref.of(live)} may keep values that {', '.join(earlier)} set and that are no longer declared, since the "
             "hook cannot read the release's record. Add the namespace of Helm's records to releaseCheck.namespaces, "
@@ -151,7 +151,7 @@ def manifest_of(client: Client, record: Record) -> dict[Ref, Obj]:
 
 
 def with_managers(client: Client, live: Obj) -> Obj:
-    """On its first apply to an object with no managedFields, the API server gives all fields to one manager."""
+    """The object with managedFields. If it has none, an empty apply makes the API server create an entry."""
     if entries_of(live):
         return live
     return client.apply(merged(_address(live), {"metadata": {"resourceVersion": version_of(live)}}), force=False)
@@ -166,8 +166,8 @@ def _address(obj: Obj) -> Obj:
     return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], "name", "namespace")}
 
 
-def _has_strays(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
-    """Whether a spec of ours has values that Helm set, and that are in neither manifest. Our CRDs add no defaults."""
+def _has_undeclared_values(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
+    """Whether a spec of ours has values that Helm set and that are in neither manifest. Our CRDs add no defaults."""
     if Kind.of(live).group != RECOVERY_PLAN.group:
         return False
     paths = installed_fields(live, helm).get(helm, ())
@@ -176,6 +176,6 @@ def _has_strays(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
 
 
 def _has(declared: Obj, live: Obj, steps: Sequence[str]) -> bool:
-    """A map's own fields are looked at one by one."""
+    """Whether the manifest has the live value. A map always counts, since its fields are compared one by one."""
     value = dig(declared, *steps)
     return isinstance(value, dict) or bool(value == dig(live, *steps))

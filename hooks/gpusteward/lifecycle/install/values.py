@@ -14,7 +14,7 @@ from gpusteward_render.documents import parse_documents
 CRDS_MANAGER = "gpusteward.dev/crds-manager"
 BY_INSTALL = "install"
 BY_USER = "user"
-# Adoption is done by then, and the hook needs no right to write CRDs.
+# `install` has adopted the CRDs by then, so the hook needs no right to write them.
 OWN_VALUES = {"crds": {"enabled": False, "adopt": {"release": ""}}}
 _OWN_PATHS = {("crds", "enabled"), ("crds", "adopt", "release")}
 
@@ -27,19 +27,19 @@ class Unmentioned(Enum):
     STOP = auto()
 
 
-def crds_manager(said_now: Obj, kept: Obj, label: str | None, *, crds_release_owns_them: bool) -> str:
-    if (enabled := dig(said_now, "crds", "enabled")) is not None:
+def crds_manager(given: Obj, kept: Obj, label: str | None, *, crds_release_owns_them: bool) -> str:
+    if (enabled := dig(given, "crds", "enabled")) is not None:
         return BY_INSTALL if enabled else BY_USER
     if label in (BY_INSTALL, BY_USER):
         return label
-    # Installed by hand. Beside the CRDs chart, crds.enabled=false is only what the manual asks for.
+    # Installed with plain Helm. Beside the CRDs chart, crds.enabled=false is required and so says nothing.
     return BY_USER if dig(kept, "crds", "enabled") is False and not crds_release_owns_them else BY_INSTALL
 
 
-def next_values(release: ReleaseId, kept: Obj, said_now: Obj, unmentioned: Unmentioned) -> tuple[Obj, list[str]]:
-    """The values, and what to say about them. Only paths are named, since a value may be a secret."""
+def next_values(release: ReleaseId, kept: Obj, given: Obj, unmentioned: Unmentioned) -> tuple[Obj, list[str]]:
+    """The new values, and messages about them. The messages name only paths, since a value may be a secret."""
     (defaults,) = parse_documents((main_chart() / "values.yaml").read_bytes(), "our chart")
-    change = carryover(kept, said_now, defaults, _OWN_PATHS)
+    change = carryover(kept, given, defaults, _OWN_PATHS)
     if change.unmentioned and unmentioned is Unmentioned.STOP:
         raise Problem(
             f"nothing was changed, because release {release} has values that are no longer given:"
@@ -51,7 +51,7 @@ def next_values(release: ReleaseId, kept: Obj, said_now: Obj, unmentioned: Unmen
         "dropped": sorted([*change.removed, *(change.unmentioned if drops else [])]),
     }
     notes = [f"Values that are {fate}:{_listed(some)}" for fate, some in paths.items() if some]
-    return without_nulls(said_now if drops else overlaid(kept, said_now), defaults), notes
+    return without_nulls(given if drops else overlaid(kept, given), defaults), notes
 
 
 def has_a_stack(values: Obj) -> bool:

@@ -1,7 +1,6 @@
 """Field managers of NVIDIA's objects. Helm 4 refuses to change a field that another manager has set."""
 
-from gpusteward.lifecycle.crds.patches import HELM
-from gpusteward.lifecycle.helm.marks import RELEASE_NAME
+from gpusteward.lifecycle.helm.marks import HELM, RELEASE_NAME
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.kube.client import FIELD_MANAGER
 from gpusteward.runtime.kube.objects import Obj, annotations_of
