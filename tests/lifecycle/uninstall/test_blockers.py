@@ -18,6 +18,7 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.node_setup.builders import Packages, package
 from tests.controllers.operands.builders import DRA_PLUGIN, allow_admin_access, placed_pods
 from tests.lifecycle.uninstall.installation import PLUGIN_ONLY, RESETTING, SMALL, operands
+from tests.support.cli import gpusteward
 from tests.support.objects import NS, hold_claim, needs_dra, open_crd, pod, resource
 
 UPGRADING = Hold(format=2, holder="ClusterPolicy/cluster-policy", disruptive="its driver is restarting")
@@ -47,7 +48,9 @@ def test_a_running_reset_blocks_before_any_change(cluster, steward, install):
     with steward.running("recovery"):
         wait_for(lambda: cluster.all(POD, NS, PLAN_LABEL), "the reset")
 
-    assert_blocked(installation, "node gpu is at work for GPURecoveryPlan/plan: the gpu-reset of GPU 0000:04:00.0")
+    assert_blocked(
+        installation, "node gpu is being worked on by GPURecoveryPlan/plan: the gpu-reset of GPU 0000:04:00.0"
+    )
 
 
 def test_operands_in_another_namespace_block_since_the_hook_cannot_remove_them(cluster, steward, install):
@@ -64,7 +67,7 @@ def test_a_setup_job_blocks_only_while_it_runs_though_no_controller_sees_it_end(
     installation = install(SMALL | {"nodeSetups": {"base": {"packages": [package()]}}})
     with steward.running("nodesetup"):
         wait_for(lambda: packages.ran)
-    assert_blocked(installation, "node gpu is at work for NodeSetup/base")
+    assert_blocked(installation, "node gpu is being worked on by NodeSetup/base")
 
     packages.finish()
     wait_for(lambda: all(condition_of(job, "Complete") for job in cluster.all(JOB, NS)))
@@ -74,7 +77,7 @@ def test_a_setup_job_blocks_only_while_it_runs_though_no_controller_sees_it_end(
 
 
 @needs_dra
-def test_the_dra_plugin_outlives_the_claim_of_an_operand(cluster, steward, install, proxy):
+def test_the_dra_plugin_outlives_an_operands_claim_and_a_dry_run_says_that_it_goes(cluster, steward, install, proxy):
     allow_admin_access(cluster)
     crds = [open_crd(kind, "resource.nvidia.com") for kind in ("ComputeDomain", "ComputeDomainClique")]
     for crd in crds:
@@ -88,6 +91,14 @@ def test_the_dra_plugin_outlives_the_claim_of_an_operand(cluster, steward, insta
 
     validator = pod("validator", "gpu", NS, {"gpusteward.dev/operand": "validator"})
     claim = hold_claim(cluster, cluster.create(validator), admin_access=True)
+    preview = gpusteward("uninstall", "--dry-run", cluster=cluster)
+    assert (preview.exit_code, preview.stderr) == (0, "")
+    assert f"delete DaemonSet {NS}/{DRA_PLUGIN}" in preview.stdout
+
+    trainer = cluster.create(pod("trainer", "gpu"))
+    in_use = hold_claim(cluster, trainer, "gpu-1")
+    assert "claim default/trainer-gpu-1 on gpu" in gpusteward("uninstall", "--dry-run", cluster=cluster).stderr
+    cluster.patch(in_use, {"status": {"reservedFor": None}}, "status")
     plugins_seen = []
 
     def end_the_claim_on_the_third_look(request):

@@ -64,7 +64,7 @@ def test_it_waits_for_a_reset_and_then_cleans_up_with_no_controller(cluster, ste
     cluster.forget_requests()
 
     blocked = uninstall(cluster)
-    assert (blocked.exit_code, "is at work on node gpu" in blocked.stderr, cluster.writes()) == (1, True, [])
+    assert (blocked.exit_code, "is running on node gpu" in blocked.stderr, cluster.writes()) == (1, True, [])
 
     hardware.let_resets("gpu", None)
     wait_for(lambda: all(condition_of(job, "Complete") for job in cluster.all(JOB, NS)))

@@ -118,7 +118,7 @@ def test_a_blocked_uninstall_can_be_rolled_back_or_repeated(cluster):
     assert status(cluster, helm) == "uninstalling"
     (pod,) = cluster.all(POD, NS, "app.kubernetes.io/component=pre-delete")
     message = dig(pod["status"]["containerStatuses"][0], "state", "terminated", "message")
-    assert "node gpu is at work for GPURecoveryPlan/plan: the gpu-reset" in message
+    assert "node gpu is being worked on by GPURecoveryPlan/plan: the gpu-reset" in message
     _, *check = message.split("`")[1].split()
     assert f"To keep it, run `helm rollback gpusteward 1 -n {NS}`" in gpusteward(*check, cluster=cluster).stderr
 

@@ -1,1 +1,1 @@
-"""Moves a running cluster from NVIDIA's operator. Labeling and the driver upgrade then move its nodes one by one."""
+"""Migrates a running cluster from NVIDIA's operator. Labeling and the driver upgrade then move the nodes one by one."""

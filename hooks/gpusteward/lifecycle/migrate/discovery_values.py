@@ -1,4 +1,4 @@
-"""The values with which its makers' chart runs node feature discovery as it runs now.
+"""The values with which the upstream chart would run node feature discovery as it runs now.
 
 They are read from the running objects. NVIDIA's chart sets several that the user never gave, such as the tolerations
 for GPU nodes, and Argo CD keeps no record of them.
@@ -36,6 +36,6 @@ def _layers(objects: Sequence[Obj]) -> Iterator[Obj]:
 
 
 def _repository(image: str) -> str:
-    """The tag is left to the chart."""
+    """The image without its tag or digest, since the chart chooses the version."""
     host, slash, name = image.partition("@")[0].rpartition("/")
     return host + slash + name.partition(":")[0]

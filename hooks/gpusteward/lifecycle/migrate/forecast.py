@@ -1,4 +1,4 @@
-"""What becomes of the nodes once gpusteward is in charge, in sentences."""
+"""Forecasts how the nodes will move once gpusteward is in charge."""
 
 from collections.abc import Iterator
 

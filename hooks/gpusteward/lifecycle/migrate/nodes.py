@@ -1,4 +1,4 @@
-"""The marks of a migration, on the nodes and on our policy."""
+"""The labels and annotations of a migration, on the nodes and on our ClusterPolicy."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from gpusteward_render.operands import marks
 
 
 def nodes_served_by(view: View, *servers: str) -> list[str]:
-    """With the empty name, the GPU nodes that have no mark."""
+    """The names of the nodes whose served-by label has one of these values. "" selects GPU nodes without the label."""
     marked = (node for node in view.all(NODE_METADATA) if served_by(node) or has_gates(labels_of(node)))
     return [name_of(node) for node in marked if served_by(node) in servers]
 
@@ -36,7 +36,7 @@ def mark(view: View) -> list[Action]:
 
 
 def restore_annotation(view: View, resources: Sequence[Obj]) -> list[Action]:
-    """On each node where NVIDIA's operator, with these resources, had set it."""
+    """Puts the auto-upgrade annotation back on each node where NVIDIA's operator had set it for these resources."""
     changes = {"metadata": {"annotations": {keys.AUTO_UPGRADE: "true"}}}
     return [
         Patch(node, "NVIDIA's driver manager must not evict", changes, metadata_only=True, independent=True)
@@ -58,11 +58,11 @@ def _they_upgraded(node: Obj, resources: Sequence[Obj]) -> bool:
     return bool(owner and dig(owner, "spec", "upgradePolicy", "autoUpgrade", default=True))
 
 
-def unmark(view: View, *, is_handed_back: bool) -> list[Action]:
+def unmark(view: View, *, is_undo: bool) -> list[Action]:
     patches = _annotate_policies(view, None)
     for node in filter(served_by, view.all(NODE_METADATA)):
-        # NVIDIA's operator would take our mark for its own, and upgrade a driver that is current.
-        is_ours = is_handed_back and state_of(node) == State.REQUIRED
+        # NVIDIA's operator would act on our upgrade-required label, and upgrade a driver that is current.
+        is_ours = is_undo and state_of(node) == State.REQUIRED
         changes = serve(None)
         changes["metadata"]["labels"] |= {keys.UPGRADE_STATE: State.DONE.value} if is_ours else {}
         patches.append(Patch(node, "the migration is over", changes, metadata_only=True, independent=True))

@@ -1,19 +1,19 @@
-"""Finds what NVIDIA's operator runs, and who would bring it back."""
+"""Finds the objects of NVIDIA's operator, and the GitOps resources that would bring the operator back."""
 
 from collections.abc import Iterator, Sequence
 
 from gpusteward.controllers.operands.owned import SERVICE_MONITOR
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE
+from gpusteward.lifecycle.helm.flux import FLUX_NAME, FLUX_NAMESPACE, HELM_RELEASE, KUSTOMIZATION_LABELS
 from gpusteward.lifecycle.uninstall.gitops import application_of
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube import kinds
 from gpusteward.runtime.kube.kinds import Kind
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, kind_and_name, labels_of, name_of, pick
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of, pick
 from gpusteward.runtime.kube.source import Source
 
-# The policy goes last and comes back first, since we stand down by it.
+# The policy is deleted last and recreated first, since its presence is what keeps our controller from acting.
 RESOURCE_KINDS = (kinds.VENDOR_DRIVER, kinds.VENDOR_CLUSTER_POLICY)
 _IN_ITS_NAMESPACE = (
     kinds.DAEMON_SET,
@@ -31,20 +31,13 @@ _IN_ITS_NAMESPACE = (
 )
 _OF_THE_CLUSTER = (kinds.CLUSTER_ROLE_BINDING, kinds.CLUSTER_ROLE, kinds.RUNTIME_CLASS)
 _FLUX = {
-    Kind("helm.toolkit.fluxcd.io/v2", "HelmRelease"): (FLUX_NAME, FLUX_NAMESPACE),
-    Kind("kustomize.toolkit.fluxcd.io/v1", "Kustomization"): (
-        "kustomize.toolkit.fluxcd.io/name",
-        "kustomize.toolkit.fluxcd.io/namespace",
-    ),
+    HELM_RELEASE: (FLUX_NAME, FLUX_NAMESPACE),
+    Kind("kustomize.toolkit.fluxcd.io/v1", "Kustomization"): KUSTOMIZATION_LABELS,
 }
 
 
-def address(obj: Obj) -> str:
-    return kind_and_name(obj)
-
-
 def _whole(kind: Kind, namespace: str | None = None) -> Source:
-    """With `managedFields`."""
+    """A source that keeps whole objects, with their `managedFields`."""
     return Source(kind, namespace, keep=dict)
 
 
@@ -53,7 +46,7 @@ def resources_in(view: View) -> list[Obj]:
 
 
 def objects_around(view: View, namespace: str) -> list[Obj]:
-    """Whatever its operator or its chart may have made. Workloads come first."""
+    """Every object that NVIDIA's operator or chart may have created. Workloads come first."""
     sources = (*(_whole(kind, namespace) for kind in _IN_ITS_NAMESPACE), *map(_whole, _OF_THE_CLUSTER))
     return [obj for source in sources for obj in view.all(source)]
 
@@ -67,8 +60,8 @@ def operators_in(view: View, namespace: str | None) -> list[Obj]:
     return list(filter(is_the_operator, view.all(Source(kinds.DEPLOYMENT, namespace))))
 
 
-def owner_of(obj: Obj) -> str:
-    """The address of NVIDIA's resource that owns it, if one does."""
+def owning_resource(obj: Obj) -> str:
+    """`Kind/name` of NVIDIA's resource that owns the object, or ""."""
     return next((f"{r['kind']}/{r['name']}" for r in references_of(obj) if is_their_resource(r)), "")
 
 
@@ -81,10 +74,10 @@ def is_their_resource(reference: Obj) -> bool:
 
 
 def set_taken_over(view: View, is_taken_over: bool) -> list[Action]:
-    """This mark on NVIDIA's policy is what puts gpusteward in charge."""
+    """Sets or removes the annotation on NVIDIA's ClusterPolicy that puts gpusteward in charge."""
     changes = {"metadata": {"annotations": {keys.TAKEN_OVER: "true" if is_taken_over else None}}}
     return [
-        Patch(policy, "gpusteward takes over" if is_taken_over else "gpusteward stands down", changes)
+        Patch(policy, "gpusteward takes over" if is_taken_over else "gpusteward is not in charge", changes)
         for policy in view.all(Source(kinds.VENDOR_CLUSTER_POLICY))
         if (keys.TAKEN_OVER in annotations_of(policy)) != is_taken_over
     ]
@@ -95,8 +88,8 @@ def as_manifest(obj: Obj, *parts: str) -> Obj:
     return pick(obj, "apiVersion", "kind", *parts) | {"metadata": metadata}
 
 
-def restorers(view: View, objects: Sequence[Obj]) -> Iterator[str]:
-    """For each GitOps resource that would undo a change to these objects, what to do about it."""
+def gitops_blockers(view: View, objects: Sequence[Obj]) -> Iterator[str]:
+    """One message for each Flux or Argo CD resource that would revert a change to these objects, with the fix."""
     for obj in objects:
         for kind, marks in _FLUX.items():
             name, namespace = (labels_of(obj).get(mark) for mark in marks)

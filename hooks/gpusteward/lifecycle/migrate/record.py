@@ -1,4 +1,4 @@
-"""What a migration must remember in order to go on, or to go back."""
+"""The stored record of a migration: what it needs in order to continue, or to be undone."""
 
 import json
 
@@ -24,45 +24,45 @@ class Rename(Model):
     manifest: Obj
 
 
-class Record(Model):
+class MigrationRecord(Model):
     format: int = Field(1, ge=1, le=1)
-    # NVIDIA's.
+    # The namespace of NVIDIA's operator.
     namespace: str
-    # Its ClusterPolicy and NVIDIADrivers, as manifests.
+    # NVIDIA's ClusterPolicy and NVIDIADrivers, as manifests.
     resources: list[Obj]
-    # The UID that each had, by `Kind/name`. 0.2.0 noted none.
+    # The UID that each resource had, by `Kind/name`. Version 0.2.0 recorded none.
     uids: dict[str, str] = Field(default_factory=dict)
-    # Its operator's Deployments, with the metadata that says who installed them.
+    # The operator's Deployments, with the metadata that says who installed them.
     operators: list[Obj]
-    # For each object that one of the resources owned, as `Kind/name`, that resource.
+    # The owning resource of each object that the operator deployed. Both are given as `Kind/name`.
     owners: dict[str, str] = Field(default_factory=dict)
     # For each DaemonSet, the update strategy and the affinity that it had.
     daemonsets: dict[str, Obj] = Field(default_factory=dict)
     rename: Rename | None = None
-    # From then on there is no way back.
+    # Set when --finish starts. From then on the migration cannot be undone.
     is_finishing: bool = False
 
 
-def read_record(view: View, namespace: str) -> Record | None:
+def read_record(view: View, namespace: str) -> MigrationRecord | None:
     if not (stored := _stored(view, namespace)):
         return None
     try:
-        return Record.model_validate_json(dig(stored, "data", _KEY, default=""), extra="ignore")
+        return MigrationRecord.model_validate_json(dig(stored, "data", _KEY, default=""), extra="ignore")
     except ValidationError:
         raise Problem(f"the ConfigMap {namespace}/{NAME} is damaged, or of a newer gpusteward") from None
 
 
-def write_record(view: View, namespace: str, record: Record) -> list[Action]:
+def write_record(view: View, namespace: str, record: MigrationRecord) -> list[Action]:
     data = {_KEY: json.dumps(record.model_dump(mode="json", by_alias=True), sort_keys=True)}
     if stored := _stored(view, namespace):
-        return [] if stored.get("data") == data else [Patch(stored, "note what the way back needs", {"data": data})]
+        return [] if stored.get("data") == data else [Patch(stored, "record what --undo needs", {"data": data})]
     made = {
         "apiVersion": "v1",
         "kind": CONFIG_MAP.name,
         "metadata": {"name": NAME, "namespace": namespace},
         "data": data,
     }
-    return [Create(made, "note what the way back needs")]
+    return [Create(made, "record what --undo needs")]
 
 
 def forget_record(view: View, namespace: str) -> list[Action]:

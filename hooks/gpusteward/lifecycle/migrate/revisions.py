@@ -1,4 +1,4 @@
-"""Tells a DaemonSet that its pods are current, after a change to its template that makes no difference to them.
+"""Marks a DaemonSet's pods as current, after a change to its template that makes no difference to them.
 
 Kubernetes, and NVIDIA's operator too, judge a pod by its revision label alone, and restart one whose label is old.
 """
@@ -31,15 +31,15 @@ def revisions_of(view: View, daemonset: Obj) -> dict[str, Obj]:
     }
 
 
-def mark_current(view: View, daemonset: Obj, is_as_good: Callable[[str, dict[str, Obj]], bool]) -> Due:
-    """For a DaemonSet that is `OnDelete`. `is_as_good` is given a pod's revision, and `revisions_of`."""
-    waiting = f"Kubernetes to take in the DaemonSet {name_of(daemonset)}"
+def mark_current(view: View, daemonset: Obj, is_equivalent: Callable[[str, dict[str, Obj]], bool]) -> Due:
+    """Relabels pods of an `OnDelete` DaemonSet if `is_equivalent` accepts their revision, given `revisions_of`."""
+    waiting = f"Kubernetes to observe the DaemonSet {name_of(daemonset)}"
     if not is_observed(daemonset) or not (revisions := revisions_of(view, daemonset)):
         return waiting
     current = list(revisions)[-1]
     pods = [pod for pod in selected_by(view, daemonset, POD) if not is_deleting(pod)]
     others = [pod for pod in pods if labels_of(pod).get(REVISION_HASH) != current]
-    if due := [pod for pod in others if is_as_good(labels_of(pod).get(REVISION_HASH, ""), revisions)]:
+    if due := [pod for pod in others if is_equivalent(labels_of(pod).get(REVISION_HASH, ""), revisions)]:
         label = {"metadata": {"labels": {REVISION_HASH: current}}}
         return [Patch(pod, "it is current, and must not restart", label, independent=True) for pod in due]
     # The DaemonSet controller reads from a cache. Its count shows that it has seen the new labels.

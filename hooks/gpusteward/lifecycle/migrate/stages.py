@@ -1,4 +1,4 @@
-"""A procedure as stages. Each decides from the cluster as it is, so a run can be cut off and repeated anywhere."""
+"""Runs a migration in stages. Each decides from a fresh read, so a run can be interrupted anywhere and repeated."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -12,25 +12,28 @@ from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import ApiError
 
 _POLL_SECONDS = 0.2
-# What is left to write, or a phrase for what to wait for. With neither, the stage is over.
+# The actions that are left, or a phrase for what to wait for. If it is empty, the stage is over.
 Due = Sequence[Action] | str
 
 
 @dataclass(frozen=True)
-class Stage:
+class MigrationStage:
     title: str
     due: Callable[[View], Due]
+    # Runs once nothing is due.
     then: Callable[[View], None] = lambda _: None
 
 
-def go_through(client: Client, stages: Sequence[Stage], seconds: int, on_done: Callable[[Action], None]) -> None:
+def go_through(
+    client: Client, stages: Sequence[MigrationStage], seconds: int, on_done: Callable[[Action], None]
+) -> None:
     executor = Executor(client, on_done=on_done)
     for stage in stages:
         deadline = time.monotonic() + seconds
         while due := stage.due(view := Snapshot.of_cluster(client)):
             if time.monotonic() > deadline:
                 awaited = due if isinstance(due, str) else str(due[0])
-                raise Problem(f"stopped after {seconds} s of waiting for {awaited}. Run this again to go on")
+                raise Problem(f"stopped after {seconds} s of waiting for {awaited}. Run this again to continue")
             if isinstance(due, str):
                 time.sleep(_POLL_SECONDS)
                 continue

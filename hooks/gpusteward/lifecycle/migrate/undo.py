@@ -1,4 +1,4 @@
-"""Gives the cluster back to NVIDIA's operator, as long as no node has moved."""
+"""Undoes a migration and puts NVIDIA's operator back in charge, as long as no node has moved."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +10,16 @@ from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.nvidia_daemonsets import OFF_OUR_NODES
 from gpusteward.lifecycle.migrate import nodes, nvidia_release
 from gpusteward.lifecycle.migrate.managers import give_spec_to_helm
-from gpusteward.lifecycle.migrate.record import Record, forget_record, read_record
+from gpusteward.lifecycle.migrate.record import MigrationRecord, forget_record, read_record
 from gpusteward.lifecycle.migrate.renaming import is_recreated_driver, rename_next
 from gpusteward.lifecycle.migrate.revisions import mark_current
-from gpusteward.lifecycle.migrate.stages import Due, Stage
+from gpusteward.lifecycle.migrate.stages import Due, MigrationStage
 from gpusteward.lifecycle.migrate.take_over import ON_DELETE
 from gpusteward.runtime.engine.actions import Action, Create, Delete, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube import kinds
-from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of, owner_reference
+from gpusteward.runtime.kube.objects import Obj, is_deleting, kind_and_name, name_of, owner_reference
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
@@ -31,7 +31,7 @@ from gpusteward_render.operands.placement import requires, requiring
 @dataclass(frozen=True)
 class HandBack:
     settings: Settings
-    record: Record
+    record: MigrationRecord
 
     def objections(self, view: View) -> Iterator[str]:
         if self.record.is_finishing:
@@ -39,43 +39,45 @@ class HandBack:
         elif moved := nodes.nodes_served_by(view, marks.NOBODY, marks.OURS):
             yield _too_late(moved)
 
-    def stages(self, view: View) -> list[Stage]:
-        # 0.2.0 deleted them, and so may a person.
-        kept = {nvidia_release.address(obj) for obj in nvidia_release.resources_in(view) if not is_deleting(obj)}
-        lost = [address for address in map(nvidia_release.address, self.record.resources) if address not in kept]
-        recreate = f"Create NVIDIA's {some_of(lost)} again. " if lost else ""
+    def stages(self, view: View) -> list[MigrationStage]:
+        # Version 0.2.0 deleted NVIDIA's resources, and a person may have done so too.
+        kept = {kind_and_name(obj) for obj in nvidia_release.resources_in(view) if not is_deleting(obj)}
+        lost = [address for address in map(kind_and_name, self.record.resources) if address not in kept]
+        recreate = f"Recreate NVIDIA's {some_of(lost)}. " if lost else ""
         return [
-            Stage(f"{recreate}Put NVIDIA's ClusterPolicy back in charge, so gpusteward stands down.", self._stand_down),
-            Stage("Delete our operands, which have no pod yet.", self._withdraw),
-            Stage("Put NVIDIA's DaemonSets back as they were. Their pods do not restart.", self._restore),
-            Stage(
-                f"Take the label {marks.SERVED_BY} off the nodes.", lambda view: nodes.unmark(view, is_handed_back=True)
+            MigrationStage(
+                f"{recreate}Put NVIDIA's ClusterPolicy back in charge, in place of ours.", self._restore_their_policy
             ),
-            Stage("Start NVIDIA's operator.", self._start),
-            Stage("Forget the migration.", lambda view: forget_record(view, self.settings.namespace)),
+            MigrationStage("Delete our operands, which have no pod yet.", self._delete_operands),
+            MigrationStage("Put NVIDIA's DaemonSets back as they were. Their pods do not restart.", self._restore),
+            MigrationStage(
+                f"Take the label {marks.SERVED_BY} off the nodes.", lambda view: nodes.unmark(view, is_undo=True)
+            ),
+            MigrationStage("Start NVIDIA's operator.", self._start),
+            MigrationStage("Delete the migration's record.", lambda view: forget_record(view, self.settings.namespace)),
         ]
 
-    def _stand_down(self, view: View) -> Due:
-        present = {nvidia_release.address(obj): obj for obj in nvidia_release.resources_in(view)}
+    def _restore_their_policy(self, view: View) -> Due:
+        present = {kind_and_name(obj): obj for obj in nvidia_release.resources_in(view)}
         if going := [address for address, obj in present.items() if is_deleting(obj)]:
-            return f"{some_of(going)} to go, before it is created again"
-        absent = (obj for obj in reversed(self.record.resources) if nvidia_release.address(obj) not in present)
+            return f"{some_of(going)} to go, before it is recreated"
+        absent = (obj for obj in reversed(self.record.resources) if kind_and_name(obj) not in present)
         return (
-            [Create(obj, "the cluster is handed back") for obj in absent]
+            [Create(obj, "the migration is being undone") for obj in absent]
             or [action for obj in present.values() for action in give_spec_to_helm(obj)]
             or nvidia_release.set_taken_over(view, False)
         )
 
-    def _withdraw(self, view: View) -> Due:
+    def _delete_operands(self, view: View) -> Due:
         if moved := nodes.nodes_served_by(view, marks.NOBODY, marks.OURS):
             raise Problem(f"{_too_late(moved)}. Run `gpusteward migrate` to put gpusteward in charge again")
         if held := [name_of(n) for n in view.all(NODE_METADATA) if (hold := hold_of(n)) and is_upgrade(hold.holder)]:
             return f"gpusteward's controller to return {some_of(held)} to service"
-        # Jobs may name a RuntimeClass.
+        # Workloads may refer to a RuntimeClass.
         of_a_stack = (kind for kind in owned.OPERAND_KINDS[kinds.CLUSTER_POLICY] if kind != kinds.RUNTIME_CLASS)
         found = (obj for kind in of_a_stack for obj in view.all(owned.source_of(kind, self.settings.operand_namespace)))
         return [
-            Delete(obj, "the cluster is handed back")
+            Delete(obj, "the migration is being undone")
             for obj in found
             if owned.is_our_work(obj) and not is_deleting(obj)
         ]
@@ -88,8 +90,8 @@ class HandBack:
             if (before := record.daemonsets.get(name_of(daemonset))) and not is_deleting(daemonset)
         ]
         return (
-            [patch for daemonset, before in noted for patch in _unfence(daemonset, before)]
-            # A pod that was created in mid-migration has the revision of the fenced template.
+            [patch for daemonset, before in noted for patch in _restore_affinity(daemonset, before)]
+            # A pod that was created during the migration has the revision of the template with our node affinity.
             or next(filter(None, (_keep_new_pods(view, daemonset) for daemonset, _ in noted)), None)
             or rename_next(view, self.settings.namespace, record)
             or [patch for daemonset, before in noted for patch in _restore_strategy(daemonset, before)]
@@ -105,10 +107,10 @@ class HandBack:
         ]
 
 
-def _unfence(daemonset: Obj, before: Obj) -> list[Action]:
+def _restore_affinity(daemonset: Obj, before: Obj) -> list[Action]:
     if not requires(daemonset, OFF_OUR_NODES):
         return []
-    # The very same template has the same revision, so the pods from before the migration are current again.
+    # An identical template has the same revision, so the pods from before the migration are current again.
     now = {"affinity": daemonset["spec"]["template"]["spec"]["affinity"]}
     pod = difference(now, {"affinity": before["affinity"]} if "affinity" in before else {})
     changes = {"spec": {"updateStrategy": ON_DELETE, "template": {"spec": pod}}}
@@ -116,13 +118,13 @@ def _unfence(daemonset: Obj, before: Obj) -> list[Action]:
 
 
 def _keep_new_pods(view: View, daemonset: Obj) -> Due:
-    def is_fenced_twin(revision: str, templates: dict[str, Obj]) -> bool:
+    def differs_only_in_affinity(revision: str, templates: dict[str, Obj]) -> bool:
         current = list(templates.values())[-1]
-        fenced = current["spec"] | {"affinity": requiring(current["spec"].get("affinity"), OFF_OUR_NODES)}
-        return templates.get(revision) == current | {"spec": fenced}
+        with_affinity = current["spec"] | {"affinity": requiring(current["spec"].get("affinity"), OFF_OUR_NODES)}
+        return templates.get(revision) == current | {"spec": with_affinity}
 
-    is_held = daemonset["spec"]["updateStrategy"]["type"] == ON_DELETE["type"]
-    return mark_current(view, daemonset, is_fenced_twin) if is_held else []
+    is_on_delete = daemonset["spec"]["updateStrategy"]["type"] == ON_DELETE["type"]
+    return mark_current(view, daemonset, differs_only_in_affinity) if is_on_delete else []
 
 
 def _restore_strategy(daemonset: Obj, before: Obj) -> list[Action]:
@@ -132,19 +134,19 @@ def _restore_strategy(daemonset: Obj, before: Obj) -> list[Action]:
     return [Patch(daemonset, "its pods are current", {"spec": {"updateStrategy": before["updateStrategy"]}})]
 
 
-def _restore_owners(view: View, record: Record) -> list[Action]:
-    owners = {nvidia_release.address(obj): obj for obj in nvidia_release.resources_in(view)}
+def _restore_owners(view: View, record: MigrationRecord) -> list[Action]:
+    owners = {kind_and_name(obj): obj for obj in nvidia_release.resources_in(view)}
     patches: list[Action] = []
     for obj in nvidia_release.objects_around(view, record.namespace):
-        owner = owners.get(record.owners.get(nvidia_release.address(obj), ""))
-        if not owner or nvidia_release.owner_of(obj):
+        owner = owners.get(record.owners.get(kind_and_name(obj), ""))
+        if not owner or nvidia_release.owning_resource(obj):
             continue
         # Their operator adopts a renamed DaemonSet by itself, and would delete one that it owned under a wrong name.
         if not (obj["kind"] == kinds.DAEMON_SET.name and is_recreated_driver(record, owner)):
             references = [*nvidia_release.references_of(obj), owner_reference(owner) | {"blockOwnerDeletion": True}]
-            patches.append(Patch(obj, "it is NVIDIA's operator's again", {"metadata": {"ownerReferences": references}}))
+            patches.append(Patch(obj, "NVIDIA's operator owns it again", {"metadata": {"ownerReferences": references}}))
     return patches
 
 
 def _too_late(moved: list[str]) -> str:
-    return f"it is too late to hand back, as NVIDIA's pods do not serve {some_of(moved)}"
+    return f"it is too late to undo, as NVIDIA's pods do not serve {some_of(moved)}"

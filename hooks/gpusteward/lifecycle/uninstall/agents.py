@@ -14,7 +14,7 @@ from gpusteward.runtime.kube.source import Source
 
 
 def remove_agents(release: Release, view: View, now: datetime) -> Decision:
-    """Helm would delete them only after this hook, and until then they would write their condition again."""
+    """Helm deletes the agents only after this hook, and until then they would write their condition again."""
     namespace, selector = release.settings.operand_namespace, f"{release.selector},app.kubernetes.io/component=agent"
     daemon_sets = [each for each in view.all(Source(DAEMON_SET, namespace, selector)) if not is_deleting(each)]
     running = [pod for pod in view.all(Source(POD, namespace, selector)) if may_be_running(pod, now)]

@@ -13,28 +13,28 @@ from gpusteward.runtime.settings import Settings
 def blockers(settings: Settings, view: View) -> list[str]:
     jobs = Jobs(view, settings.operand_namespace)
     busy = [(node, hold) for node, hold in all_holds(view) if hold.disruptive and not _is_over(jobs, node, hold)]
-    found = [f"node {name_of(node)} is at work for {hold.holder}: {hold.disruptive}" for node, hold in busy]
+    found = [f"node {name_of(node)} is being worked on by {hold.holder}: {hold.disruptive}" for node, hold in busy]
     found = found or running_jobs(settings, view)
     found += [
-        f"the operands run in namespace {name}, out of this hook's reach until operandNamespace is set back to that"
+        f"the operands run in namespace {name}, where this hook has no rights until operandNamespace is set back to it"
         for name in other_namespaces(view, settings.operand_namespace)
     ]
     return found
 
 
 def running_jobs(settings: Settings, view: View) -> list[str]:
-    """All that blocks someone who can wind up the rest with no controller."""
+    """Our Jobs that are running on nodes. They alone block the command, which can clean up all other work itself."""
     jobs = Jobs(view, settings.operand_namespace)
     nodes = filter(None, (view.get(NODES, name) for name in sorted(jobs.busy_nodes())))
     return [
-        f"Job {settings.operand_namespace}/{job} is at work on node {name_of(node)}"
+        f"Job {settings.operand_namespace}/{job} is running on node {name_of(node)}"
         for node in nodes
         if (job := jobs.at_work_on(node))
     ]
 
 
 def _is_over(jobs: Jobs, node: Obj, hold: Hold) -> bool:
-    """A set-up or a maintenance is over with its Job, whether or not a controller has seen that."""
+    """Whether a node setup or planned maintenance is over: its Job has ended, even if no controller has seen that."""
     job = jobs.cached(hold.job)
     is_pending = job is not None and is_unstarted(job)
     return (

@@ -12,7 +12,7 @@ from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import Obj, controller_kind, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 
-# Both namespaces have these.
+# The chart creates these kinds in the release's namespace and in the operand namespace.
 _BESIDE_THE_OPERANDS = (kinds.DAEMON_SET, kinds.CONFIG_MAP, Kind("v1", "ResourceQuota"))
 AT_HOME = (
     kinds.DEPLOYMENT,
@@ -27,7 +27,7 @@ AT_HOME = (
     Kind(SERVICE_MONITOR.api_version, "PrometheusRule"),
     kinds.SERVICE_ACCOUNT,
 )
-# The binding goes last: it tells a second run what the release was.
+# The ClusterRoleBinding is deleted last, since a second run finds the release by it.
 ANYWHERE = (
     *(Kind("admissionregistration.k8s.io/v1", f"ValidatingAdmissionPolicy{part}") for part in ("Binding", "")),
     kinds.ROLE_BINDING,
@@ -50,7 +50,7 @@ def objects_of(release: Release, view: View, *, only_at_home: bool = False) -> l
 
 
 def remove_objects(objects: Sequence[Obj]) -> list[Action]:
-    return [Delete(obj, "it is the chart's") for obj in objects if not is_deleting(obj)]
+    return [Delete(obj, "it belongs to the chart") for obj in objects if not is_deleting(obj)]
 
 
 def remove_records(view: View, records: Sequence[Record]) -> list[Action]:

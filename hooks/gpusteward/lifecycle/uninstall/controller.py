@@ -1,7 +1,7 @@
 """Stops the controller, which is a Deployment or a CronJob, and starts it again.
 
-Stopping applies one field, and starting applies none, which puts that field back to its default and leaves it without
-an owner. Writing the old value back would keep it ours, and Helm 4 would meet a conflict at its next change.
+Stopping applies one field. Starting applies none, which resets that field to its default and leaves it without a field
+manager. If we wrote the old value back, we would still own the field, and Helm 4's next change to it would conflict.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting,
 from gpusteward.runtime.kube.source import Source
 
 _STOPPED: dict[str, Obj] = {DEPLOYMENT.name: {"replicas": 0}, CRON_JOB.name: {"suspend": True}}
-# A pod on a dead node is never reported gone. This long after its grace period, we take it that it is.
+# A pod on a dead node is never reported gone. We assume that it has stopped this long after its grace period.
 _OVERDUE = timedelta(seconds=10)
 
 
@@ -37,7 +37,7 @@ def stop(release: Release, view: View, now: datetime) -> Decision:
 
 
 def restart(release: Release, view: View, _now: datetime) -> Decision:
-    """One that someone else has stopped stays so."""
+    """Starts the controller if we stopped it. One that someone else has stopped stays stopped."""
     ours = filter(_was_stopped_by_us, workloads_of(release, view))
     return Decision([Apply(_bare(workload), "start the controller again") for workload in ours])
 

@@ -1,4 +1,4 @@
-"""The Application or HelmRelease that an object of the chart came from."""
+"""Finds the Application or HelmRelease that an object of the chart came from."""
 
 from gpusteward.lifecycle.helm.flux import HELM_RELEASE, maker_of
 from gpusteward.lifecycle.helm.gitops import APPLICATION
@@ -11,7 +11,7 @@ _APPLICATIONS = Source(APPLICATION, metadata_only=True)
 
 
 def application_of(view: View, obj: Obj) -> Obj | None:
-    """By Argo CD's tracking annotation or, without one, its label. Outside its own namespace it says NAMESPACE_NAME."""
+    """The Application in the object's tracking annotation or else its instance label, as NAME or NAMESPACE_NAME."""
     tracked = annotations_of(obj).get(ARGO_TRACKING, "").partition(":")[0]
     namespace, _, name = (tracked or labels_of(obj).get("app.kubernetes.io/instance", "")).rpartition("_")
     found = [a for a in view.all(_APPLICATIONS) if name_of(a) == name and namespace in ("", a["metadata"]["namespace"])]
@@ -29,7 +29,7 @@ def is_cascading(application: Obj) -> bool:
 
 
 def skip_delete_hooks(application: Obj) -> list[Action]:
-    """Argo CD would go on trying a hook that cannot run."""
+    """Removes Argo CD's pre-delete finalizers, or it would keep retrying a hook that cannot run."""
     finalizers = dig(application, "metadata", "finalizers", default=[])
     others = [name for name in finalizers if not name.startswith("pre-delete-finalizer.argocd.")]
     patch = Patch(application, "the hook's work is done", {"metadata": {"finalizers": others}}, metadata_only=True)

@@ -1,4 +1,4 @@
-"""Winds up all work on nodes, whether or not its resource stays. A node that is known to be broken stays cordoned."""
+"""Ends all work on nodes, whether or not its resource stays. A node that is known to be broken stays cordoned."""
 
 from datetime import datetime
 
@@ -17,8 +17,8 @@ from gpusteward.runtime.text import some_of
 _HOLDERS = (recovery.HOLDERS, upgrades.HOLDERS, nodesetup.HOLDERS, planned.HOLDERS)
 
 
-def give_back(release: Release, view: View, now: datetime) -> Decision:
-    """Each capability reads the ledger for itself, so only one may write at a time."""
+def end_work_on_nodes(release: Release, view: View, now: datetime) -> Decision:
+    """The next clean-up decision of one controller. Each reads the ledger itself, so only one may write at a time."""
     decisions = wind_ups(release, view, now)
     return max(decisions, key=lambda decision: (bool(decision.actions or decision.unread), bool(decision.warnings)))
 
@@ -28,6 +28,6 @@ def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
 
 
 def left_cordoned(view: View) -> str:
-    """A sentence, if any node is."""
+    """A sentence that names the nodes that stay cordoned, or "" if there is none."""
     names = [name_of(node) for node in view.all(NODES) if is_cordoned(node) and ISOLATED in annotations_of(node)]
     return f"these nodes stay cordoned, as their annotation {ISOLATED} says: {some_of(names, limit=20)}" * bool(names)

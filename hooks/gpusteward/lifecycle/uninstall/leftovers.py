@@ -1,4 +1,4 @@
-"""What the release has made and Helm does not know of."""
+"""Removes what the release has created and Helm does not know of, and ends its ownership of the cluster."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from gpusteward.runtime.kube.lease import LEASE_NAME
 from gpusteward.runtime.kube.objects import is_deleting
 from gpusteward.runtime.kube.source import Source
 
-# Their Jobs stay for their logs.
+# The Jobs of these hooks are kept after they end, for their logs.
 _KEPT_HOOKS = "pre-upgrade, post-upgrade, test"
 
 

@@ -27,11 +27,12 @@ from gpusteward_render.api.base import GROUP
 # These operands pause deploy labels and write them back, which makes them the labels' owners. They name no field
 # manager, so the API server takes the name of their program.
 _OPERANDS = ("driver-manager", "nvidia-mig-manager")
-# The keys of NVIDIA's that we write, and those of our own that we do not.
+# The keys under nvidia.com that we write.
 _NVIDIAS_KEYS = {
     *(keys.PRESENT, keys.MODE, keys.OWNER, keys.UPGRADE_STATE, keys.MIG_CONFIG),
     *(keys.AUTO_UPGRADE, BEGAN_CORDONED),
 }
+# The keys that look like ours, but that only people set.
 _FOR_PEOPLE = (keys.OPT_OUT, keys.TAKE_OVER, FORCE_REMOVAL)
 
 
@@ -60,14 +61,16 @@ def remove_marks(release: Release, view: View, _now: datetime) -> Decision:
     for node in view.all(_MARKED_NODES):
         if node["isHeld"] or any(is_kept_on(daemonset, node) for daemonset in narrowed):
             continue
-        doomed = {part: dict.fromkeys(sorted(found - kept)) for part, found in node["marks"].items() if found - kept}
-        if doomed:
-            patches.append(Patch(node, "remove our marks", {"metadata": doomed}, metadata_only=True, independent=True))
+        to_remove = {part: dict.fromkeys(sorted(found - kept)) for part, found in node["marks"].items() if found - kept}
+        if to_remove:
+            patches.append(
+                Patch(node, "remove our marks", {"metadata": to_remove}, metadata_only=True, independent=True)
+            )
     return Decision(patches)
 
 
 def _with_marks(node: Obj) -> Obj:
-    entries = [entry for entry in dig(node, "metadata", "managedFields", default=()) if not _has_restored(entry)]
+    entries = [entry for entry in dig(node, "metadata", "managedFields", default=()) if not _is_node_restorer(entry)]
     labels = {
         key for key, value in labels_of(node).items() if _is_our_label(key, value, _writers(entries, "labels", key))
     }
@@ -88,13 +91,13 @@ def _is_our_label(key: str, value: str, writers: set[str]) -> bool:
         return False
     if not key.startswith(keys.deploy("")):
         return writers == {FIELD_MANAGER}
-    # Any other value, such as `false`, was someone's choice, even if a pause has made it ours since.
+    # Any other value, such as `false`, is a person's choice, even if we own the label since we last paused it.
     is_plain = value in ("true", "") or value.startswith("paused-for-")
     return is_plain and bool(writers) and writers <= {FIELD_MANAGER, *_OPERANDS}
 
 
 def _writers(entries: list[Obj], part: str, key: str) -> set[str]:
-    """Where a restore has lost who wrote a key, its name tells."""
+    """The field managers that own the key. If a restore has lost them, the key's name decides whether it is ours."""
     writers = [entry for entry in entries if f"f:{key}" in _fields(entry, part)]
     is_ours_by_name = key in _NVIDIAS_KEYS or (
         key.startswith((f"{GROUP}/", keys.deploy(""))) and key not in _FOR_PEOPLE
@@ -102,8 +105,8 @@ def _writers(entries: list[Obj], part: str, key: str) -> set[str]:
     return {entry["manager"] for entry in writers} or ({FIELD_MANAGER} if is_ours_by_name else set())
 
 
-def _has_restored(entry: Obj) -> bool:
-    """Whether this manager created the Node with marks on it that no node template has."""
+def _is_node_restorer(entry: Obj) -> bool:
+    """Whether this manager restored the Node: it created the Node with marks of ours that no node template has."""
     fields = {key.removeprefix("f:") for part in ("labels", "annotations") for key in _fields(entry, part)}
     has_our_marks = {keys.MODE, keys.PRESENT} <= fields or any(map(_is_a_record, fields))
     return HOSTNAME in fields and has_our_marks and entry["manager"] != "kubelet"

@@ -10,7 +10,7 @@ from gpusteward.fleet.retention import GPUS_IN_USE
 from gpusteward.lifecycle.uninstall import controller
 from gpusteward.lifecycle.uninstall.agents import remove_agents
 from gpusteward.lifecycle.uninstall.blockers import blockers, running_jobs
-from gpusteward.lifecycle.uninstall.holds import give_back, left_cordoned
+from gpusteward.lifecycle.uninstall.holds import end_work_on_nodes, left_cordoned
 from gpusteward.lifecycle.uninstall.leftovers import end_ownership, remove_leftovers
 from gpusteward.lifecycle.uninstall.marks import remove_marks, why_marks_stay
 from gpusteward.lifecycle.uninstall.release import Release
@@ -34,9 +34,9 @@ from gpusteward_render.errors import InputError
 
 Stage = Callable[[Release, View, datetime], Decision]
 
-# The labels go after the operands, since the DRA plugin's pods would go with them.
+# The labels are removed after the operands, since removing them would also stop the DRA plugin's pods.
 _CLEAN_UP: tuple[Stage, ...] = (
-    give_back,
+    end_work_on_nodes,
     remove_agents,
     remove_operands,
     remove_marks,
@@ -44,12 +44,12 @@ _CLEAN_UP: tuple[Stage, ...] = (
     end_ownership,
 )
 _POLL_SECONDS = 0.5
-_SECONDS_TO_BACK_OUT = 10
+_RESTART_SECONDS = 10
 _WRITERS = 8
 
 
 class Procedure:
-    """`by_hand` is for `gpusteward uninstall`, which has the rights to wind up work that only the controller could."""
+    """One uninstall. `by_hand` is for `gpusteward uninstall`, which has more rights than the hook to end work."""
 
     def __init__(
         self, client: Client, release: Release, on_done: Callable[[Action], None], *, by_hand: bool = False
@@ -63,25 +63,25 @@ class Procedure:
         self.in_use: list[str] = []
 
     def run(self, budget_seconds: float, *, awaits_blockers: bool = False) -> None:
-        """Raises Problem, with the state in which it leaves the cluster and the way to go on."""
+        """Raises Problem, whose message says what state the cluster is left in and how to continue."""
         deadline = time.monotonic() + budget_seconds
         try:
             if awaits_blockers:
                 self.finish(deadline, self._blockers)
-            # The controller may start a reset right up to its end.
+            # Check again, since the controller may start a reset until it has stopped.
             self.finish(deadline, self._check, controller.stop, self._check)
         except (Problem, InputError) as problem:
-            raise Problem(f"{problem}. {self._back_out()}") from problem
+            raise Problem(f"{problem}. {self._restart_controller()}") from problem
         try:
             # Once our finalizers are off, Argo CD may delete the hook itself.
-            self.finish(deadline, *_CLEAN_UP, self._tell_what_stays, remove_finalizers)
+            self.finish(deadline, *_CLEAN_UP, self._report_what_stays, remove_finalizers)
         except (Problem, InputError) as problem:
             raise Problem(
                 f"{problem}. The controller is stopped and the clean-up has begun. To finish it, run `{self._again}`."
             ) from problem
 
     def view(self) -> View:
-        """Where the operand namespace has gone, so have our rights there, and all that they were for."""
+        """A fresh view. A deleted operand namespace reads as empty, since our rights there were deleted with it."""
         namespace = self._release.settings.operand_namespace
         is_gone = not namespace_exists(Snapshot.of_cluster(self._client), namespace)
         return Snapshot(lambda s: (s.kind, []) if is_gone and s.namespace == namespace else load_live(self._client, s))
@@ -94,10 +94,10 @@ class Procedure:
             raise Problem(f"the uninstall is blocked: {some_of(found)}")
         return Decision()
 
-    def _back_out(self) -> str:
-        """An earlier run may have stopped the controller, and only it can end the work that blocks us."""
+    def _restart_controller(self) -> str:
+        """Restarts the controller, which alone can end the work that blocks us. Returns advice for the user."""
         try:
-            self.finish(time.monotonic() + _SECONDS_TO_BACK_OUT, controller.restart)
+            self.finish(time.monotonic() + _RESTART_SECONDS, controller.restart)
         except Problem as problem:
             return f"The controller may be left stopped, until `{self._again}` is run: {problem}."
         if self._by_hand:
@@ -113,21 +113,21 @@ class Procedure:
     def _again(self) -> str:
         return f"gpusteward uninstall -n {self._release.settings.namespace}"
 
-    def _tell_what_stays(self, release: Release, view: View, _now: datetime) -> Decision:
-        news = foreign_finalizers(release, view)
-        self.warnings = [announcement.why for announcement in news]
+    def _report_what_stays(self, release: Release, view: View, _now: datetime) -> Decision:
+        events = foreign_finalizers(release, view)
+        self.warnings = [announcement.why for announcement in events]
         if why := why_marks_stay(release, view):
             self.warnings.append(f"our labels and annotations stay on the nodes, because {why}")
         self.warnings += filter(None, [left_cordoned(view)])
-        if strangers := unclaimed(release, view):
-            listed = some_of(strangers, limit=len(strangers))
+        if unknown := unclaimed(release, view):
+            listed = some_of(unknown, limit=len(unknown))
             self.warnings.append(f"these have our labels but may be someone's copies, so they stay: {listed}")
         advice = f"Once that has ended, run `{self._again}`"
         self.in_use = [f"{removal.waiting}. {advice}" for removal in removals(release, view) if removal.waiting]
         # Helm deletes the hook's Job, and its log with it.
         for owner in release.leaving(view, CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER)[:1]:
-            news += [Announce(owner, sentence, GPUS_IN_USE, warning=True) for sentence in self.in_use]
-        self._executor.perform(news)
+            events += [Announce(owner, sentence, GPUS_IN_USE, warning=True) for sentence in self.in_use]
+        self._executor.perform(events)
         return Decision()
 
     def finish(self, deadline: float, *stages: Stage) -> None:
@@ -157,9 +157,9 @@ class Procedure:
             self._executor.perform(actions)
             return
         with ThreadPoolExecutor(_WRITERS) as pool:
-            tries = [pool.submit(self._perform_before, action, deadline) for action in actions]
-        for attempt in tries:
-            attempt.result()
+            futures = [pool.submit(self._perform_before, action, deadline) for action in actions]
+        for future in futures:
+            future.result()
 
     def _perform_before(self, action: Action, deadline: float) -> None:
         if time.monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""The release that is being uninstalled, and which of our resources go with it."""
+"""The release that is being uninstalled, and which of our resources are deleted with it."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ KINDS = (CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, RECOVERY_PLAN, NODE_SETUP)
 @dataclass(frozen=True)
 class Release:
     name: str
-    # The name of the Deployment or CronJob, with which those of the hook Jobs start.
+    # The name of the Deployment or CronJob. The names of the hook Jobs start with it.
     controller: str
     # `Kind/name` of each resource in the chart's manifest. Labels would not do: people copy them.
     resources: frozenset[str]
@@ -26,11 +26,11 @@ class Release:
     def selector(self) -> str:
         return f"app.kubernetes.io/name=gpusteward,app.kubernetes.io/instance={self.name}"
 
-    def takes_along(self, resource: Obj) -> bool:
+    def includes(self, resource: Obj) -> bool:
         return kind_and_name(resource) in self.resources or is_deleting(resource)
 
     def leaving(self, view: View, *kinds: Kind) -> list[Obj]:
-        return [obj for kind in kinds for obj in view.all(Source(kind)) if self.takes_along(obj)]
+        return [obj for kind in kinds for obj in view.all(Source(kind)) if self.includes(obj)]
 
     def staying(self, view: View, *kinds: Kind) -> list[Obj]:
-        return [obj for kind in kinds for obj in view.all(Source(kind)) if not self.takes_along(obj)]
+        return [obj for kind in kinds for obj in view.all(Source(kind)) if not self.includes(obj)]

@@ -1,4 +1,4 @@
-"""Whether the pre-delete hook was started by an uninstall. Whoever applies the chart's manifests starts it too."""
+"""Whether the pre-delete hook was started by an uninstall. A plain `kubectl apply` of the chart also starts it."""
 
 from enum import Enum, auto
 
@@ -14,19 +14,19 @@ from gpusteward.runtime.kube.source import Source
 class Evidence(Enum):
     NONE = auto()
     HELM = auto()
-    # Argo CD deletes the Application with all that it made.
+    # Argo CD deletes the Application with all its objects.
     CASCADE = auto()
-    # Argo CD deletes the Application, but from a cluster in which we cannot see whether anything goes with it.
+    # Argo CD deletes the Application, but from another cluster, so we cannot see whether the deletion cascades.
     REMOTE = auto()
 
 
 def evidence_of(release: Release, view: View, records: list[Record], pod: str) -> tuple[Evidence, str]:
-    """With a phrase for what was seen. `pod` is the hook's own."""
+    """The evidence, and a phrase for what was seen. `pod` is the name of the hook's own pod."""
     latest = max(records, key=lambda record: record.revision, default=None)
     if latest and latest.status == "uninstalling":
         return Evidence.HELM, f"Helm is uninstalling release {release.name}"
     job = _own_job(release, view, pod)
-    # Neither of these makes a pre-delete hook's Job at any other time.
+    # Flux and Argo CD create a pre-delete hook's Job only during a deletion.
     if job and is_made_by(job, "helm-controller"):
         return Evidence.HELM, f"Flux is uninstalling release {release.name}"
     if job and is_made_by(job, "argocd"):
