@@ -56,7 +56,9 @@ def state(cluster):
     ]
 
 
-def test_it_survives_a_crash_and_other_writers_changes_no_field_and_frees_the_old_version(bare, proxy, tmp_path):
+def test_storage_migration_survives_a_crash_and_other_writers_changes_no_field_and_frees_the_old_version(
+    bare, proxy, tmp_path
+):
     prepare(bare, PAGE_SIZE + 10)
     before, writes = in_etcd(bare), itertools.count()
     check = ("crds", "check", "--chart", chart_of(tmp_path, crd_of(None, scope="Namespaced", versions={"v2": SPEC})))
@@ -88,13 +90,13 @@ def test_it_survives_a_crash_and_other_writers_changes_no_field_and_frees_the_ol
     assert (migrate(bare).exit_code, gpusteward(*check, cluster=bare).exit_code, bare.writes()) == (0, 0, [])
 
 
-def test_it_writes_nothing_if_the_storage_version_would_prune_a_field(bare):
+def test_storage_migration_writes_nothing_if_the_storage_version_would_prune_a_field(bare):
     prepare(bare, 2, fields(size=NUMBER))
     result = migrate(bare, "--yes")
     assert (result.exit_code, "default/w000 would lose spec.colour" in result.stderr, bare.writes()) == (1, True, [])
 
 
-def test_it_refuses_a_storage_version_that_is_not_served(bare):
+def test_storage_migration_refuses_a_storage_version_that_is_not_served(bare):
     wider = crd_of(None, scope="Namespaced", versions={"v2": fields(**SPEC["properties"], shape=TEXT), "v1": SPEC})
     prepare(bare, 1, root_schema(wider)["properties"]["spec"])
     Migration(bare.client, bare.get(CRD, NAME))._await_storage_version()
@@ -108,7 +110,7 @@ def test_it_refuses_a_storage_version_that_is_not_served(bare):
     assert (result.exit_code, "v2 is not served" in result.stderr) == (1, True)
 
 
-def test_it_stores_the_defaults_that_the_storage_version_adds_and_keeps_every_value(bare):
+def test_storage_migration_stores_the_defaults_that_the_storage_version_adds_and_keeps_every_value(bare):
     limits = fields(most=NUMBER | {"default": 3}) | {"default": {}}
     prepare(bare, 3, fields(size=NUMBER, colour=TEXT | {"default": "blue"}, limits=limits))
     before = in_etcd(bare)
@@ -160,7 +162,7 @@ def repainting(cluster):
 
 
 @pytest.mark.parametrize("shape", [TEXT, TEXT | {"default": "round"}])
-def test_it_stops_before_admission_changes_an_object(bare, shape):
+def test_storage_migration_stops_before_admission_changes_an_object(bare, shape):
     prepare(bare, 2, fields(**SPEC["properties"], shape=shape))
     before = in_etcd(bare)
     with repainting(bare):
@@ -177,7 +179,7 @@ def test_a_crd_that_changes_meanwhile_keeps_its_stored_versions(bare, proxy):
 
 
 @pytest.mark.slow
-def test_it_continues_when_its_list_has_expired(bare, proxy):
+def test_storage_migration_continues_when_its_list_has_expired(bare, proxy):
     prepare(bare, PAGE_SIZE + 1)
     compactions = [bare.etcd.compact]
     proxy.intercept = lambda request: compactions.pop()() if "continue=" in request.query and compactions else None

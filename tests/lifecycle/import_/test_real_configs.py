@@ -86,7 +86,7 @@ def _of_maps(where, theirs, ours):
 
 
 @pytest.mark.parametrize("name", WITH_A_SUMMARY)
-def test_it_deploys_what_nvidias_operator_did(name):
+def test_the_import_deploys_what_nvidias_operator_did(name):
     assert [line for line in differences(name) if not any(re.search(pattern, line) for pattern in INTENDED)] == []
 
 

@@ -99,7 +99,7 @@ def test_every_form_gives_the_same_policy_with_the_charts_defaults_and_no_report
     assert as_values(*FORMS[form]) == ({"clusterPolicy": {"enabled": True, "spec": SPEC}}, "")
 
 
-def test_what_it_prints_renders_the_config_map_that_the_pods_mount():
+def test_the_output_renders_the_config_map_that_the_pods_mount():
     rendered = json.loads(gpusteward("render", "-f", "-", "-o", "json", stdin=run(VALUES).stdout).stdout)["items"]
     assert [obj["data"] for obj in rendered if obj["metadata"]["name"] == "sharing"] == [SHARING]
 

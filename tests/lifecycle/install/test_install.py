@@ -122,7 +122,7 @@ def test_another_owner_stops_it_before_any_change(bare):
         ("gpusteward-crds", ["--release=taken", "--from-release=taken"]),
     ],
 )
-def test_it_does_not_put_its_chart_over_a_release_of_another(bare, tmp_path, chart, flags):
+def test_install_does_not_replace_a_release_of_another_chart(bare, tmp_path, chart, flags):
     files = {"Chart.yaml": f"{{apiVersion: v2, name: {chart}, version: 1.0.0}}"}
     bare.run("helm4", "install", "taken", chart_of(tmp_path, crd_of(OPEN), files=files), "-n", NS, "--create-namespace")
     skip_the_hooks(bare)

@@ -14,6 +14,7 @@ from gpusteward.runtime.kube.kinds import (
     NODE,
     POD,
     SECRET,
+    VENDOR_CLUSTER_POLICY,
 )
 from gpusteward.runtime.kube.objects import dig, labels_of, name_of, pick
 from gpusteward.runtime.kube.patches import merged
@@ -132,6 +133,8 @@ def test_discovery_outlives_the_upgrade_of_a_parent_chart_and_then_moves_to_its_
         manager="helm-controller",
     )
     migrate(cluster, "--yes")
+    # Otherwise --finish would wait up to 30 s for the garbage collector to discover the new CRD.
+    cluster.delete(cluster.get(VENDOR_CLUSTER_POLICY, "cluster-policy"))
     printed = migrate(cluster, "--finish", "--yes")
     assert "helm-controller" not in str(cluster.get(CONFIG_MAP, "nfd-rules", HOME)["metadata"]["managedFields"])
 
@@ -144,7 +147,7 @@ def test_discovery_outlives_the_upgrade_of_a_parent_chart_and_then_moves_to_its_
 
 
 @pytest.mark.slow
-def test_it_survives_a_crash_after_every_write(cluster, steward, tmp_path, monkeypatch):
+def test_migrate_survives_a_crash_after_every_write(cluster, steward, tmp_path, monkeypatch):
     class Crash(BaseException):
         pass
 

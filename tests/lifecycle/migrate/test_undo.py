@@ -16,7 +16,6 @@ from gpusteward.runtime.kube.kinds import (
     POD,
     VENDOR_CLUSTER_POLICY,
     VENDOR_DRIVER,
-    Ref,
 )
 from gpusteward.runtime.kube.objects import REVISION_HASH, annotations_of, condition_of, dig, labels_of, uid_of
 from gpusteward.runtime.kube.patches import merged
@@ -80,8 +79,9 @@ def assert_their_operator_and_helm_carry_on(cluster, folder, has_pools, pods):
 
 def leave_it_as_0_2_0_did(cluster):
     """Version 0.2.0 deleted NVIDIA's resources and recorded no UID, and its controller removed the annotation."""
+    # They own nothing by now. Orphaning would only wait for the garbage collector to discover their new CRDs.
     for one in their_resources(cluster):
-        cluster.client.delete(Ref.of(one), orphan=True)
+        cluster.delete(one)
     stored = cluster.get(CONFIG_MAP, "gpusteward-migration", NS)
     record = merged(json.loads(stored["data"]["record.json"]), {"uids": None, "rename": None})
     cluster.patch(stored, {"data": {"record.json": json.dumps(record)}})

@@ -52,7 +52,7 @@ def test_a_dry_run_says_what_would_stay_and_changes_nothing(cluster, steward, in
 
 
 @pytest.mark.parametrize("verify", [None, {"image": "example.invalid/burn:1"}])
-def test_it_waits_for_a_reset_and_then_cleans_up_with_no_controller(cluster, steward, install, verify):
+def test_uninstall_waits_for_a_reset_and_then_cleans_up_with_no_controller(cluster, steward, install, verify):
     cluster.create(gpu_node("gpu"))
     install(SMALL | {"recoveryPlans": {"plan": RESETTING | ({"verify": verify} if verify else {})}})
     hardware = gpus.Gpus(cluster)
@@ -105,7 +105,7 @@ def test_a_node_with_a_hold_of_an_unknown_format_stays_as_it_is(cluster, steward
     assert node_states(cluster) == before
 
 
-def test_it_refuses_while_flux_would_install_it_again(cluster, install):
+def test_uninstall_refuses_while_flux_would_install_it_again(cluster, install):
     cluster.create_crds([open_crd("HelmRelease", "helm.toolkit.fluxcd.io", version="v2")])
     metadata = {"name": "gpu", "namespace": "default", "finalizers": ["finalizers.fluxcd.io"]}
     wanted = cluster.create({"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": metadata})
@@ -118,7 +118,7 @@ def test_it_refuses_while_flux_would_install_it_again(cluster, install):
     assert uninstall(cluster).exit_code == 0
 
 
-def test_it_knows_every_kind_that_the_main_chart_can_make():
+def test_uninstall_knows_every_kind_that_the_main_chart_can_make():
     def is_the_charts(obj):
         return "gpusteward.dev/operand" not in obj["metadata"].get("labels", {})
 
