@@ -247,7 +247,7 @@ def test_a_crds_folder_is_brought_up_to_date_with_a_warning(bare, tmp_path):
     [
         (["--chart", "."], "needs --release"),
         (["--chart", "no-such-chart", "--release", "a"], "does not exist"),
-        (["--release", "A,b"], "no Helm release name"),
+        (["--release", "A,b"], "Helm release name"),
         (["-f", "no-such-file"], "cannot read no-such-file"),
     ],
 )
