@@ -3,8 +3,8 @@ from contextlib import ExitStack
 import pytest
 
 from gpusteward_sandbox.pki import write_pki
-from tests.runtime.kube.desk import Desk
-from tests.runtime.kube.witnesses import Witness
+from tests.runtime.kube.recording_servers import RecordingServer
+from tests.runtime.kube.workstation import Workstation
 
 
 @pytest.fixture(autouse=True)
@@ -15,14 +15,14 @@ def no_cluster_to_fall_back_on(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def witnesses(tmp_path_factory):
-    pki, notes = tmp_path_factory.mktemp("pki"), []
+def servers(tmp_path_factory):
+    pki, seen = tmp_path_factory.mktemp("pki"), []
     write_pki(pki, clients=["ann", "bob"])
     kinds = {"a": {"pki": pki}, "b": {"pki": pki}, "plain": {}, "socks": {"socks": True}}
     with ExitStack() as stack:
-        yield pki, [stack.enter_context(Witness(name, notes, **kind)) for name, kind in kinds.items()], notes
+        yield pki, [stack.enter_context(RecordingServer(name, seen, **kind)) for name, kind in kinds.items()], seen
 
 
 @pytest.fixture
-def desk(witnesses, tmp_path, monkeypatch):
-    return Desk(tmp_path, *witnesses, monkeypatch)
+def workstation(servers, tmp_path, monkeypatch):
+    return Workstation(tmp_path, *servers, monkeypatch)

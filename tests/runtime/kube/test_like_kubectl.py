@@ -9,14 +9,14 @@ import yaml
 
 from gpusteward.runtime.errors import Problem
 from gpusteward_render.errors import InputError
-from tests.runtime.kube.desk import SECRET, V1, answer, config, plugin, printing
-from tests.runtime.kube.witnesses import RENEWED, jwt
+from tests.runtime.kube.recording_servers import RENEWED, jwt
+from tests.runtime.kube.workstation import SECRET, V1, answer, config, plugin, printing
 
 AT_A, AT_B = {"at": "a", "as": "t"}, {"at": "b", "as": "u"}
 PROD = config({"token": "u"}, {"server": "$b"}, "prod")
 NO_CA = {"certificate-authority": None}
 ANN = {"client-certificate": "$pki/ann.crt", "client-key": "$pki/ann.key"}
-# It reaches this machine, and yet is not exempt from proxies as loopback is.
+# This address reaches the local machine but, unlike loopback, is not exempt from proxies.
 FAR = {"server": "https://0.0.0.0:$a_port", "tls-server-name": "127.0.0.1"}
 FAILING = plugin("exit 3")
 GROUPS = {"as": "zoë", "as-groups": ["a,b", "c"]}
@@ -170,11 +170,11 @@ USERS = [
 
 
 @pytest.mark.parametrize(("files", "env", "flags", "expected"), [*FILES, *SERVERS, *PROXIES, *USERS])
-def test_the_same_cluster_identity_and_route(desk, files, env, flags, expected):
-    desk.write(files)
-    desk.set(env)
-    assert desk.kubectl(**flags) == expected
-    assert desk.ours(**flags) == expected
+def test_the_server_user_and_proxy_are_the_same_as_kubectls(workstation, files, env, flags, expected):
+    workstation.write(files)
+    workstation.set(env)
+    assert workstation.kubectl(**flags) == expected
+    assert workstation.ours(**flags) == expected
 
 
 TOKEN = {"token": SECRET}
@@ -240,47 +240,52 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("files", "env", "flags", "words"), REFUSED)
-def test_what_kubectl_refuses_is_refused_with_its_cause_and_no_secret(desk, files, env, flags, words):
-    desk.write(files)
-    desk.set(env)
-    assert desk.kubectl(**flags) is None
-    desk.notes.clear()
+def test_what_kubectl_refuses_is_refused_with_its_cause_and_no_secret(workstation, files, env, flags, words):
+    workstation.write(files)
+    workstation.set(env)
+    assert workstation.kubectl(**flags) is None
+    workstation.seen.clear()
     with pytest.raises((InputError, Problem)) as refusal:
-        desk.ours(**flags)
+        workstation.ours(**flags)
     assert words in str(refusal.value)
     assert SECRET not in "".join(traceback.format_exception(refusal.value))
-    assert [note for note in desk.notes if "at" in note] == []
+    assert [record for record in workstation.seen if "at" in record] == []
 
 
-def test_a_plugin_may_give_a_certificate(desk, witnesses):
+def test_a_plugin_may_give_a_certificate(workstation, servers):
     pair = {"clientCertificateData": "bob.crt", "clientKeyData": "bob.key"}
-    desk.write({"config": config(printing(answer(**{k: (witnesses[0] / v).read_text() for k, v in pair.items()})))})
-    assert desk.ours() == desk.kubectl() == {"at": "a", "certificate": "bob"}
+    workstation.write(
+        {"config": config(printing(answer(**{k: (servers[0] / v).read_text() for k, v in pair.items()})))}
+    )
+    assert workstation.ours() == workstation.kubectl() == {"at": "a", "certificate": "bob"}
 
 
 @pytest.mark.parametrize("provide", [True, False])
-def test_a_plugin_is_told_the_same(desk, provide):
+def test_a_plugin_gets_the_same_exec_info_as_from_kubectl(workstation, provide):
     extension = {"name": "client.authentication.k8s.io/exec", "extension": {"audience": ["x", 1]}}
     cluster = FAR | {"proxy-url": "$plain", "disable-compression": True, "extensions": [extension]}
     script = f"echo \"$KUBERNETES_EXEC_INFO\" > told; echo '{answer(token='t')}'"
-    desk.write({"config": config(plugin(script, provideClusterInfo=provide), cluster)})
-    told = [(call(), json.loads((desk.folder / "told").read_text())) for call in (desk.kubectl, desk.ours)]
+    workstation.write({"config": config(plugin(script, provideClusterInfo=provide), cluster)})
+    told = [
+        (call(), json.loads((workstation.folder / "told").read_text()))
+        for call in (workstation.kubectl, workstation.ours)
+    ]
     assert told[0] == told[1]
     assert ("cluster" in told[1][1]["spec"]) == provide
 
 
 @pytest.mark.parametrize("issuer", ["$b/", "$b/form"])
-def test_renewed_oidc_tokens_are_saved_for_kubectl(desk, issuer):
+def test_renewed_oidc_tokens_are_saved_for_kubectl(workstation, issuer):
     user = oidc(id_token=EXPIRED, refresh_token="first", idp_issuer_url=issuer)
-    (desk.folder / "link").symlink_to("users")
-    desk.set({"KUBECONFIG": "config:link"})
+    (workstation.folder / "link").symlink_to("users")
+    workstation.set({"KUBECONFIG": "config:link"})
     saved = []
-    for call in (desk.kubectl, desk.ours):
-        desk.write({"config": config(users=[]), "users": config(user)})
+    for call in (workstation.kubectl, workstation.ours):
+        workstation.write({"config": config(users=[]), "users": config(user)})
         assert call() == {"at": "a", "as": RENEWED}
-        saved.append(yaml.safe_load((desk.folder / "users").read_text())["users"])
+        saved.append(yaml.safe_load((workstation.folder / "users").read_text())["users"])
     assert saved[0] == saved[1]
     assert saved[1][0]["user"]["auth-provider"]["config"]["refresh-token"] == "second"
-    assert desk.kubectl() == {"at": "a", "as": RENEWED}
-    assert (desk.folder / "users").stat().st_mode & 0o777 == 0o700
-    assert sorted(file.name for file in desk.folder.iterdir()) == ["config", "home", "link", "users"]
+    assert workstation.kubectl() == {"at": "a", "as": RENEWED}
+    assert (workstation.folder / "users").stat().st_mode & 0o777 == 0o700
+    assert sorted(file.name for file in workstation.folder.iterdir()) == ["config", "home", "link", "users"]

@@ -10,7 +10,7 @@ from gpusteward.runtime.kube.connection import Connection
 from gpusteward.runtime.kube.errors import ApiError, KubeError
 from gpusteward.runtime.kube.route import proxy_address, server_address
 from gpusteward_render.errors import InputError
-from tests.runtime.kube.desk import answer, config, plugin
+from tests.runtime.kube.workstation import answer, config, plugin
 
 COUNTING = plugin("echo >> runs; cat answer")
 
@@ -21,88 +21,90 @@ def a_minute_later(monkeypatch):
     return lambda: monkeypatch.setattr(time, "time", lambda: real() + 61)
 
 
-def runs(desk):
-    return len((desk.folder / "runs").read_text())
+def runs(workstation):
+    return len((workstation.folder / "runs").read_text())
 
 
-def test_a_plugin_runs_again_only_on_expiry_or_refusal(desk, a_minute_later):
+def test_a_plugin_runs_again_only_on_expiry_or_refusal(workstation, a_minute_later):
     soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 60))
-    desk.write({"config": config(COUNTING), "answer": answer(token="revoked")})
+    workstation.write({"config": config(COUNTING), "answer": answer(token="revoked")})
     connection = Connection()
-    desk.write({"answer": answer(token="second", expirationTimestamp=soon)})
-    assert ([desk.call(connection)["as"] for _ in range(3)], runs(desk)) == (["second"] * 3, 2)
+    workstation.write({"answer": answer(token="second", expirationTimestamp=soon)})
+    assert ([workstation.call(connection)["as"] for _ in range(3)], runs(workstation)) == (["second"] * 3, 2)
 
-    desk.write({"answer": answer(token="third")})
+    workstation.write({"answer": answer(token="third")})
     a_minute_later()
-    assert ([desk.call(connection)["as"] for _ in range(3)], runs(desk)) == (["third"] * 3, 3)
+    assert ([workstation.call(connection)["as"] for _ in range(3)], runs(workstation)) == (["third"] * 3, 3)
 
 
-def test_requests_that_were_refused_together_log_in_once(desk):
-    desk.write({"config": config(COUNTING), "answer": answer(token="t")})
+def test_requests_that_were_refused_together_log_in_once(workstation):
+    workstation.write({"config": config(COUNTING), "answer": answer(token="t")})
     connection = Connection()
     refused = connection.auth_headers()
     for _ in range(3):
         connection.reload(refused)
-    assert runs(desk) == 2
+    assert runs(workstation) == 2
 
 
-def test_a_plugin_that_fails_later_stops_the_request(desk):
-    desk.write({"config": config(COUNTING), "answer": answer(token="t", expirationTimestamp="2001-01-01T00:00:00Z")})
+def test_a_plugin_that_fails_later_stops_the_request(workstation):
+    workstation.write(
+        {"config": config(COUNTING), "answer": answer(token="t", expirationTimestamp="2001-01-01T00:00:00Z")}
+    )
     connection = Connection()
-    (desk.folder / "answer").unlink()
+    (workstation.folder / "answer").unlink()
     with pytest.raises(KubeError, match="the login plugin sh failed"):
-        desk.call(connection)
-    assert desk.notes == []
+        workstation.call(connection)
+    assert workstation.seen == []
 
 
-def test_rotated_files_are_read_again(desk, witnesses, a_minute_later):
+def test_rotated_files_are_read_again(workstation, servers, a_minute_later):
     def rotate(name):
-        desk.write({"token": name})
+        workstation.write({"token": name})
         for suffix in ("crt", "key"):
-            shutil.copy(witnesses[0] / f"{name}.{suffix}", desk.folder / suffix)
+            shutil.copy(servers[0] / f"{name}.{suffix}", workstation.folder / suffix)
 
     rotate("ann")
-    desk.write({"config": config({"tokenFile": "token", "client-certificate": "crt", "client-key": "key"})})
+    workstation.write({"config": config({"tokenFile": "token", "client-certificate": "crt", "client-key": "key"})})
     early, late = Connection(), Connection()
-    (desk.folder / "key").unlink()
+    (workstation.folder / "key").unlink()
     a_minute_later()
-    assert desk.call(early) == {"at": "a", "as": "ann", "certificate": "ann"}
+    assert workstation.call(early) == {"at": "a", "as": "ann", "certificate": "ann"}
     rotate("bob")
-    assert desk.call(late) == {"at": "a", "as": "bob", "certificate": "bob"}
+    assert workstation.call(late) == {"at": "a", "as": "bob", "certificate": "bob"}
 
 
 @pytest.mark.parametrize("name", ["x", "prod"])
-def test_it_does_not_follow_the_kubeconfig_to_another_cluster(desk, name):
-    desk.write({"config": config({"token": "revoked"})})
+def test_a_connection_does_not_follow_the_kubeconfig_to_another_cluster(workstation, name):
+    workstation.write({"config": config({"token": "revoked"})})
     connection = Connection()
-    desk.write({"config": config({"token": "of prod"}, {"server": "$b"}, name)})
+    workstation.write({"config": config({"token": "of prod"}, {"server": "$b"}, name)})
     with pytest.raises(ApiError, match="401"):
-        desk.call(connection)
-    assert desk.notes == [{"at": "a", "as": "revoked"}] * 2
+        workstation.call(connection)
+    assert workstation.seen == [{"at": "a", "as": "revoked"}] * 2
 
 
-def test_a_kubeconfig_from_a_pipe_outlasts_a_reload(desk):
-    desk.write({"config": config()})
+def test_a_kubeconfig_from_a_pipe_outlasts_a_reload(workstation):
+    workstation.write({"config": config()})
     reader, writer = os.pipe()
     with os.fdopen(reader, "rb"):
         with os.fdopen(writer, "wb") as pipe:
-            pipe.write((desk.folder / "config").read_bytes())
+            pipe.write((workstation.folder / "config").read_bytes())
         connection = Connection(f"/dev/fd/{reader}")
         connection.reload()
-    assert desk.call(connection) == {"at": "a", "as": "t"}
+    assert workstation.call(connection) == {"at": "a", "as": "t"}
 
 
-def test_in_a_pod_its_account_is_used_where_no_file_names_a_server(desk, witnesses, monkeypatch, a_minute_later):
-    monkeypatch.setattr("gpusteward.runtime.kube.auth.kubeconfig.SERVICE_ACCOUNT_FOLDER", desk.folder / "pod")
-    desk.write({"pod/token": "first", "pod/ca.crt": (witnesses[0] / "ca.crt").read_text(), "prod": config()})
-    desk.set({"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": "$b_port"})
+def test_in_a_pod_its_account_is_used_where_no_file_names_a_server(workstation, servers, monkeypatch, a_minute_later):
+    monkeypatch.setattr("gpusteward.runtime.kube.auth.kubeconfig.SERVICE_ACCOUNT_FOLDER", workstation.folder / "pod")
+    workstation.write({"pod/token": "first", "pod/ca.crt": (servers[0] / "ca.crt").read_text(), "prod": config()})
+    workstation.set({"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": "$b_port"})
     connection = Connection()
-    assert (desk.call(connection), connection.context) == ({"at": "b", "as": "first"}, "")
-    desk.write({"pod/token": "second"})
+    assert (workstation.call(connection), connection.context) == ({"at": "b", "as": "first"}, "")
+    workstation.write({"pod/token": "second"})
     a_minute_later()
-    assert desk.call(connection)["as"] == "second"
+    assert workstation.call(connection)["as"] == "second"
 
-    assert desk.ours("prod")["at"] == "a"
+    assert workstation.ours("prod")["at"] == "a"
     for flags in ({"kubeconfig": "absent"}, {"context": "absent"}):
         with pytest.raises(InputError):
             Connection(**flags)

@@ -1,4 +1,4 @@
-"""We, kubectl and Helm on the real API server, with a second server that none of them may call."""
+"""gpusteward, kubectl and Helm on the real API server, with a second server that none of them may call."""
 
 import json
 import os
@@ -11,13 +11,18 @@ import pytest
 from gpusteward.lifecycle.helm.program import Helm
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.connection import Connection
-from tests.runtime.kube.desk import answer, config, plugin
+from tests.runtime.kube.workstation import answer, config, plugin
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
-ACTING = {"as": "zoë", "as-uid": "7", "as-groups": ["a,b", "system:masters"], "as-user-extra": {"x.io/k": ["1", "2"]}}
+IMPERSONATION = {
+    "as": "zoë",
+    "as-uid": "7",
+    "as-groups": ["a,b", "system:masters"],
+    "as-user-extra": {"x.io/k": ["1", "2"]},
+}
 PROD = config(None, {"server": "$b"}, "prod")
-ASTRAY = {
+MISLEADING_VARIABLES = {
     "HELM_KUBECONTEXT": "prod",
     "HELM_KUBEAPISERVER": "$b",
     "HELM_KUBETOKEN": "another",
@@ -33,22 +38,22 @@ def staging(cluster, user):
     return config(user, {"server": cluster.plane.url, "certificate-authority": str(cluster.plane.folder / "ca.crt")})
 
 
-def test_the_api_server_takes_us_for_whom_it_takes_kubectl(cluster, desk):
-    desk.write({"config": staging(cluster, {"token": cluster.plane.admin_token} | ACTING)})
+def test_the_api_server_sees_the_same_user_as_from_kubectl(cluster, workstation):
+    workstation.write({"config": staging(cluster, {"token": cluster.plane.admin_token} | IMPERSONATION)})
     theirs = json.loads(cluster.run("kubectl", "auth", "whoami", "-ojson", "--kubeconfig=config").stdout)
     ours = Client(Connection()).request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body={})
     assert ours["status"] == theirs["status"]
-    assert ours["status"]["userInfo"]["extra"] == ACTING["as-user-extra"]
+    assert ours["status"]["userInfo"]["extra"] == IMPERSONATION["as-user-extra"]
 
 
 @pytest.mark.parametrize("helm", ["helm3", "helm4"])
-def test_helm_goes_where_we_went_whatever_its_variables_and_the_files_say_by_then(cluster, desk, helm):
-    ours = staging(cluster, {"token": cluster.plane.admin_token} | ACTING)
-    desk.write({"staging": ours, "prod": PROD})
-    desk.set(cluster.environment(helm) | ASTRAY | {"KUBECONFIG": "staging:prod"})
-    desk.notes.clear()
+def test_helm_uses_our_context_despite_its_variables_and_a_changed_kubeconfig(cluster, workstation, helm):
+    ours = staging(cluster, {"token": cluster.plane.admin_token} | IMPERSONATION)
+    workstation.write({"staging": ours, "prod": PROD})
+    workstation.set(cluster.environment(helm) | MISLEADING_VARIABLES | {"KUBECONFIG": "staging:prod"})
+    workstation.seen.clear()
     connection = Connection()
-    desk.write({"staging": ours | {"current-context": "prod"}})
+    workstation.write({"staging": ours | {"current-context": "prod"}})
 
     Helm(connection).run("list", "-n", NS)
 
@@ -58,19 +63,19 @@ def test_helm_goes_where_we_went_whatever_its_variables_and_the_files_say_by_the
         ("Helm", "zoë"),
         ("gpusteward", "zoë"),
     }
-    assert desk.notes == []
+    assert workstation.seen == []
 
 
-def test_a_failed_login_is_one_message_and_no_request(cluster, desk):
-    desk.write({"config": staging(cluster, plugin("exit 3"))})
+def test_a_failed_login_is_one_message_and_no_request(cluster, workstation):
+    workstation.write({"config": staging(cluster, plugin("exit 3"))})
     result = gpusteward("plan", "--kubeconfig=config")
     assert (result.exit_code, result.stderr) == (1, "Error: the login plugin sh failed with exit status 3\n")
     assert [r for r in cluster.requests() if r.get("userAgent", "").startswith("gpusteward/")] == []
 
 
-def test_a_plugin_that_needs_a_terminal_has_it_under_helm_too(cluster, desk):
+def test_a_plugin_that_needs_a_terminal_has_it_under_helm_too(cluster, workstation):
     script = f"test -t 0 && test -t 2 && echo '{answer(token=cluster.plane.admin_token)}'"
-    desk.write({"config": staging(cluster, plugin(script, interactiveMode="Always"))})
+    workstation.write({"config": staging(cluster, plugin(script, interactiveMode="Always"))})
     program = "from gpusteward.cli.options import Target; print(Target('config', None, '').helm.run('ls', '-ojson'))"
     ours, theirs = pty.openpty()
     with os.fdopen(ours), os.fdopen(theirs) as terminal:

@@ -1,4 +1,4 @@
-"""The controller's main loop: campaign for the Lease, and run the engine for as long as it is ours."""
+"""The controller's main loop: compete for the Lease, and run the engine while this replica is the leader."""
 
 import gc
 import logging
@@ -25,7 +25,7 @@ class Controller:
         timing: Timing | None = None,
     ) -> None:
         self.reconcilers = reconcilers
-        # None while another replica leads. A standby holds no caches.
+        # None while another replica is the leader. A standby has no caches.
         self.engine: Engine | None = None
         self._connection = connection
         self._election = election
@@ -40,7 +40,8 @@ class Controller:
         try:
             while not self._is_stopping:
                 if self._election.is_leading:
-                    # An engine is full of cycles. The last one's threads may have outlived the collection after it.
+                    # An engine has reference cycles, so only a collection frees its caches. Collect before leading too,
+                    # because the previous engine's threads may have outlived the collection after its term.
                     gc.collect()
                     self._lead()
                     gc.collect()
@@ -55,7 +56,7 @@ class Controller:
         self._is_stopping = True
 
     def why_not_alive(self) -> list[str]:
-        """What only a restart can mend. An API server that is down is not among it."""
+        """The problems that only a restart can fix. An API server that is down is not one of them."""
         engine = self.engine
         has_died = self._campaign.ident is not None and not self._campaign.is_alive()
         return [*(["the election has died"] if has_died else []), *(engine.dead_parts() if engine else [])]
@@ -97,7 +98,7 @@ class Controller:
 
 
 def _log_action(action: Action) -> None:
-    # What a user's pod has said stays in its namespace.
+    # A namespaced Event may quote a user's pod, which must not leave that namespace. So log only its reason.
     if isinstance(action, Announce) and "namespace" in action.target["metadata"]:
         action = replace(action, why=action.reason)
     log.info("%s", action, extra={"action": action})

@@ -1,4 +1,4 @@
-"""Prometheus metrics, read off the engine at each scrape."""
+"""Prometheus metrics, read from the engine at each scrape."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,11 +14,11 @@ Samples = Iterable[tuple[tuple[str, ...], float]]
 
 BUILD = Gauge("gpusteward_build_info", "Always 1.", ("version",))
 LEADER = Gauge("gpusteward_leader", "1 on the replica that holds the Lease.")
-QUEUED = Gauge("gpusteward_queue_depth", "Objects that wait for a decision.", ("reconciler",))
+QUEUED = Gauge("gpusteward_queue_depth", "Objects that are waiting to be reconciled.", ("reconciler",))
 FAILING = Gauge("gpusteward_failing_objects", "Objects whose last reconcile failed.", ("reconciler",))
-STALE = Gauge("gpusteward_stale_watches", "Watches that are failing. Nothing is decided from them.", ("resource",))
-RECONCILES = Gauge("gpusteward_reconciles_total", "Decisions made.", ("reconciler", "result"))
-WRITES = Gauge("gpusteward_writes_total", "Writes that landed.", ("verb", "kind"))
+STALE = Gauge("gpusteward_stale_watches", "Watches that are failing. No decision uses their data.", ("resource",))
+RECONCILES = Gauge("gpusteward_reconciles_total", "Reconciles of one object, by result.", ("reconciler", "result"))
+WRITES = Gauge("gpusteward_writes_total", "Successful writes to the API server.", ("verb", "kind"))
 EVENTS = Gauge("gpusteward_events_total", "Transitions that were announced with an Event.", ("kind", "reason"))
 
 

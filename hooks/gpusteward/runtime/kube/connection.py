@@ -1,4 +1,4 @@
-"""The cluster, identity and route that kubectl would use, kept fresh."""
+"""The connection to the cluster: the same server, user and proxy that kubectl would use, with renewed credentials."""
 
 import os
 import threading
@@ -9,7 +9,7 @@ import urllib3
 
 from gpusteward.runtime.kube.auth.credential import LoginFailed
 from gpusteward.runtime.kube.auth.kubeconfig import Access, kubeconfig_paths, load_access
-from gpusteward.runtime.kube.auth.kubeconfig_format import Unusable
+from gpusteward.runtime.kube.auth.kubeconfig_format import UnusableConfig
 from gpusteward.runtime.kube.auth.login import Method, impersonation, log_in, method_of
 from gpusteward.runtime.kube.route import proxy_address, server_address
 from gpusteward.runtime.kube.transport import Trust, pool_for, trust_in
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 5
 
 
 class Connection:
-    """It stays with the context and the server that it began with, whatever becomes of the kubeconfig."""
+    """Keeps the context and the server that it started with, even if the kubeconfig changes."""
 
     pool: urllib3.PoolManager
 
@@ -33,20 +33,24 @@ class Connection:
             self._access = load_access(self._paths, context, self._environ, must_exist=bool(kubeconfig))
             self._server = server_address(self._access.cluster.server)
             self._use(self._access)
-        except Unusable as error:
-            raise InputError(self._complaint(error)) from None
+        except UnusableConfig as error:
+            raise InputError(self._error_message(error)) from None
         self.host = self._server.url
         # Empty in a pod, which has no kubeconfig.
         self.context = self._access.context
 
     @property
     def needs_terminal(self) -> bool:
-        """Whether each program that logs in, Helm too, talks to the user."""
+        """Whether the login plugin needs the user's terminal. Helm runs the plugin too, and then needs it as well."""
         plugin = self._access.user.exec if method_of(self._access, self._server) is Method.PLUGIN else None
         return plugin is not None and plugin.interactive_mode == "Always"
 
     def auth_headers(self) -> urllib3.HTTPHeaderDict:
-        """Shared, so not to be changed. Ask for them before `pool`, which a new client certificate replaces."""
+        """The authentication headers, renewed if they have expired.
+
+        They are shared, so do not modify them. Call this before reading `pool`, because a renewed client certificate
+        replaces the pool.
+        """
         if time.time() >= self._expires:
             self.reload(self._headers)
         return self._headers
@@ -58,15 +62,15 @@ class Connection:
                 return
             try:
                 self._use(self._read_again())
-            except Unusable as error:
+            except UnusableConfig as error:
                 if method_of(self._access, self._server) in (Method.PLUGIN, Method.OIDC):
-                    raise LoginFailed(self._complaint(error)) from None
-                # Files are unreadable for a moment while they are rotated, and what they held may still be good.
+                    raise LoginFailed(self._error_message(error)) from None
+                # A file can be unreadable for a moment while it is rotated, and the old credential may still work.
                 self._expires = time.time() + _RETRY_SECONDS
 
     def _read_again(self) -> Access:
-        """A pipe cannot be read twice, and a file may be half written."""
-        with suppress(Unusable, OSError):
+        """The kubeconfig's current content, or the last good content if it was a pipe or is half written."""
+        with suppress(UnusableConfig, OSError):
             files = [path for path in self._paths if path.is_file()]
             access = load_access(files, self.context, self._environ, must_exist=False)
             if (access.context, access.cluster.server) == (self.context, self._access.cluster.server):
@@ -84,5 +88,5 @@ class Connection:
             self.pool, self._pool_settings = pool_for(*settings), settings
         self._access, self._headers, self._expires = access, headers, credential.expires
 
-    def _complaint(self, error: Unusable) -> str:
+    def _error_message(self, error: UnusableConfig) -> str:
         return f"cannot use the kubeconfig {os.pathsep.join(map(str, self._paths))}: {error}"

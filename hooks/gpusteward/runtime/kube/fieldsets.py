@@ -17,7 +17,7 @@ def paths_of(entry: Obj) -> set[FieldPath]:
 
 def fields_v1(paths: Iterable[FieldPath]) -> Obj:
     tree: Obj = {}
-    # Longest first, so that a path which leads on to others is seen to do so.
+    # Children come before their parent, so that a parent with children gets the "." entry.
     for path in sorted(paths, reverse=True):
         node = tree
         for step in path:

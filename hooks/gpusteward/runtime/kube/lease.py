@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 LEASE_NAME = "gpusteward"
 
-# As shares of the lease since the last renewal. The gap is for writes under way and for clock drift. A standby
-# notices a renewal, and its absence, up to one interval late, so it has taken over by the end of the lease.
+# Fractions of the lease duration, counted from the last renewal. The gap between the leader stopping and a standby
+# taking over allows for writes in flight and for clock drift. A standby sees a renewal, and later its absence, up to
+# one interval late each, so it has still taken over by the end of the lease.
 _STOP_ACTING = 0.6
 _TAKE_OVER = 0.8
 _INTERVAL = 0.08
@@ -50,7 +51,7 @@ class Election:
             raise NotLeading(f"{self._ref} is not ours, or is about to run out")
 
     def campaign(self) -> None:
-        """Renews the lease, or takes it if it is free or has run out."""
+        """Renews the Lease, or acquires it if it is free or has expired."""
         with self._writing:
             try:
                 if not self._released:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from gpusteward.runtime.kube.auth.kubeconfig_format import Unusable
+from gpusteward.runtime.kube.auth.kubeconfig_format import UnusableConfig
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
@@ -16,7 +16,7 @@ class Address:
     scheme: str
     host: str
     port: int
-    # With neither the login nor a final slash, so it is fit for a message and for adding a path.
+    # The URL without a login or a trailing slash, so it is safe to print and a path can be appended.
     url: str
     login: tuple[str, str] | None = field(default=None, repr=False)
 
@@ -26,26 +26,26 @@ class Address:
 
 
 def server_address(server: str, what: str = "its server") -> Address:
-    """A bare HOST:PORT is plain HTTP to kubectl, even beside a certificate authority."""
+    """Parses a server's URL. As in kubectl, a bare HOST:PORT means plain HTTP, even with a certificate authority."""
     has_scheme = "://" in server
     address = _address(server if has_scheme else f"http://{server}", ("http", "https"))
     if not address or (not has_scheme and urlsplit(address.url).path):
-        raise Unusable(f"{what} is neither an http or https URL nor HOST:PORT")
+        raise UnusableConfig(f"{what} is neither an http or https URL nor HOST:PORT")
     return address
 
 
 def proxy_address(server: Address, proxy_url: str, environ: Mapping[str, str]) -> Address | None:
-    """`proxy_url` always wins. Without it, the variables mean what they mean to Go."""
+    """The proxy for a server, or None. `proxy_url` always wins. Otherwise HTTP(S)_PROXY and NO_PROXY apply as in Go."""
     if proxy_url:
         if not (proxy := _address(proxy_url, ("http", "https", "socks5"))):
-            raise Unusable("its proxy-url is no http, https or socks5 URL")
+            raise UnusableConfig("its proxy-url is no http, https or socks5 URL")
         return proxy
     variable = f"{server.scheme.upper()}_PROXY"
     url, exempt = (environ.get(name) or environ.get(name.lower(), "") for name in (variable, "NO_PROXY"))
     if not url or server.is_loopback or any(_exempts(entry.strip().lower(), server) for entry in exempt.split(",")):
         return None
     if not (proxy := _address(url if "://" in url else f"http://{url}", tuple(_DEFAULT_PORTS))):
-        raise Unusable(f"{variable} is no http, https or socks5 URL")
+        raise UnusableConfig(f"{variable} is no http, https or socks5 URL")
     return proxy
 
 

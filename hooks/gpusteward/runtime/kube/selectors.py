@@ -27,25 +27,26 @@ def parse_selector(text: str, where: str = "selector") -> Obj:
 
 
 def selects(selector: Obj | None, obj: Obj) -> bool:
-    """No selector selects nothing."""
+    """Whether the selector matches the object's labels. None matches nothing, and an empty selector everything."""
     return (
         selector is not None
         and has_labels(obj, selector.get("matchLabels") or {})
-        and all(_holds(expression, labels_of(obj)) for expression in selector.get("matchExpressions") or ())
+        and all(_matches(expression, labels_of(obj)) for expression in selector.get("matchExpressions") or ())
     )
 
 
 def fits_node(pod_spec: Obj, node: Obj) -> bool:
-    """By the node selector and the required affinity. Taints are not looked at."""
+    """Whether the node matches the pod's node selector and required node affinity. Taints are not checked."""
     required = dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     terms = dig(required, "nodeSelectorTerms", default=[{}])
     return has_labels(node, pod_spec.get("nodeSelector") or {}) and any(
-        selects(term, node) and all(_holds(f, {"metadata.name": name_of(node)}) for f in term.get("matchFields") or ())
+        selects(term, node)
+        and all(_matches(f, {"metadata.name": name_of(node)}) for f in term.get("matchFields") or ())
         for term in terms
     )
 
 
-def _holds(expression: Obj, labels: Mapping[str, str]) -> bool:
+def _matches(expression: Obj, labels: Mapping[str, str]) -> bool:
     operator, value, values = (
         expression["operator"],
         labels.get(expression["key"]),
@@ -69,7 +70,7 @@ def _expression(text: str, where: str) -> Obj:
 
 
 def tolerates(tolerations: Iterable[Obj], taint: Obj) -> bool:
-    """Whether the taint lets such a pod onto its node."""
+    """Whether a pod with these tolerations can be scheduled on a node that has the taint."""
     return taint["effect"] == "PreferNoSchedule" or any(
         toleration.get("key", "") in ("", taint["key"])
         and toleration.get("effect", "") in ("", taint["effect"])

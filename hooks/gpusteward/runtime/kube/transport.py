@@ -13,10 +13,11 @@ from urllib3.contrib.socks import SOCKSProxyManager
 from urllib3.util import create_urllib3_context
 
 from gpusteward.runtime.kube.auth.credential import basic, file_or_data
-from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Unusable
+from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, UnusableConfig
 from gpusteward.runtime.kube.route import Address
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+# client-go's settings. kubernetes.utils.keepalive has the same, but importing it loads the whole library.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 9}
 _SOCKET_OPTIONS = [
     (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
@@ -27,7 +28,7 @@ _SOCKET_OPTIONS = [
 
 @dataclass(frozen=True)
 class Trust:
-    """How a server is recognised. With no `authority`, the system's count."""
+    """How a server's certificate is verified. With no `authority`, the system's CAs are used."""
 
     authority: bytes = b""
     server_name: str = ""
@@ -37,7 +38,7 @@ class Trust:
 def trust_in(cluster: Cluster) -> Trust:
     authority = file_or_data("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     if authority and cluster.insecure_skip_tls_verify:
-        raise Unusable("it has both a certificate authority and insecure-skip-tls-verify")
+        raise UnusableConfig("it has both a certificate authority and insecure-skip-tls-verify")
     return Trust(authority, cluster.tls_server_name, cluster.insecure_skip_tls_verify)
 
 
@@ -60,7 +61,7 @@ def pool_for(proxy: Address | None, trust: Trust, key_pair: bytes = b"") -> urll
     return _ProxyManager(
         f"{proxy.scheme}://{where}",
         proxy_headers={"Proxy-Authorization": basic(*proxy.login)} if proxy.login else None,
-        # Go holds an https proxy to the server's TLS settings.
+        # Go verifies an https proxy with the same TLS settings as the server.
         proxy_ssl_context=context,
         proxy_assert_hostname=None if trust.insecure else trust.server_name or None,
         **options,
@@ -68,20 +69,20 @@ def pool_for(proxy: Address | None, trust: Trust, key_pair: bytes = b"") -> urll
 
 
 class _ProxyManager(urllib3.ProxyManager):
-    # Its own joins the headers of one name, which would turn two groups into one.
+    # ProxyManager.urlopen joins repeated headers, which would turn two Impersonate-Group headers into one group.
     urlopen = urllib3.PoolManager.urlopen
 
 
 def _tls_context(trust: Trust, key_pair: bytes) -> ssl.SSLContext:
     context = create_urllib3_context(cert_reqs=ssl.CERT_NONE if trust.insecure else ssl.CERT_REQUIRED)
-    # As for kubectl, a CA needs no key identifiers, which Python 3.13 demands, and need not be a root.
+    # As in kubectl, a CA need not be a root, and needs no key identifiers (which Python 3.13 requires by default).
     context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if trust.insecure:
         warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
     elif not trust.authority:
         context.load_default_certs()
     elif not sum(_add_authority(context, pem.decode()) for pem in _CERTIFICATE.findall(trust.authority)):
-        raise Unusable("its certificate authority holds no certificate in PEM form")
+        raise UnusableConfig("its certificate authority holds no certificate in PEM form")
     if key_pair:
         try:
             # The ssl module reads a key only from a file. Without a password it would ask on the terminal.
@@ -89,9 +90,11 @@ def _tls_context(trust: Trust, key_pair: bytes) -> ssl.SSLContext:
                 file.write(key_pair)
                 context.load_cert_chain(file.name, password="")
         except ssl.SSLError:
-            raise Unusable("its client certificate and key are not a matching, unencrypted pair in PEM form") from None
+            raise UnusableConfig(
+                "its client certificate and key are not a matching, unencrypted pair in PEM form"
+            ) from None
         except OSError as error:
-            raise Unusable(f"its client key needs a temporary file: {error}") from None
+            raise UnusableConfig(f"its client key needs a temporary file: {error}") from None
     return context
 
 

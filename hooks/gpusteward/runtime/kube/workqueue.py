@@ -1,4 +1,4 @@
-"""A work queue in which a key waits at most once, and is never in two workers' hands."""
+"""A work queue like client-go's: a key is queued at most once, and is never given to two workers at once."""
 
 import heapq
 import math
@@ -31,7 +31,7 @@ class WorkQueue:
                 self._changed.notify()
 
     def add_after(self, key: str, seconds: float) -> None:
-        """Of several timers for one key, the earliest counts."""
+        """Adds the key after a delay. If the key has several timers, the earliest wins."""
         due = time.monotonic() + seconds
         with self._changed:
             if due < self._due.get(key, float("inf")):
@@ -51,12 +51,15 @@ class WorkQueue:
             self._failures.pop(key, None)
 
     def rest(self, seconds: float) -> None:
-        """Hands out no key for that long."""
+        """Pauses the queue: `take` returns no key for this many seconds."""
         with self._changed:
             self._rests_until = time.monotonic() + seconds
 
     def take(self, patience: float | None = None) -> str | None:
-        """Waits for a key, which the caller hands back with `done`. None if it is closed, or `patience` runs out."""
+        """Waits for a key, for which the caller must later call `done`.
+
+        Returns None if the queue is closed, or after `patience` seconds.
+        """
         deadline = time.monotonic() + patience if patience else math.inf
         with self._changed:
             while not self._closed:
@@ -71,7 +74,7 @@ class WorkQueue:
                     self._active.add(key)
                     return key
                 if now >= deadline:
-                    # Another must take over the wait for the next timer.
+                    # Wake another worker, so that one is still waiting for the next timer.
                     self._changed.notify()
                     break
                 timer = self._timers[0][0] if self._timers else math.inf

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Context, Kubeconfig, Named, Unusable, User
+from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Context, Kubeconfig, Named, UnusableConfig, User
 
 SERVICE_ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -16,7 +16,7 @@ N = TypeVar("N", bound=Named)
 
 @dataclass(frozen=True)
 class Access:
-    """One context. Its paths are absolute."""
+    """The cluster and user of one kubeconfig context, with all paths made absolute."""
 
     context: str
     cluster: Cluster
@@ -38,25 +38,29 @@ def read_files(paths: Sequence[Path], *, must_exist: bool) -> dict[Path, Kubecon
     files = {}
     for path in paths:
         try:
-            files[path.absolute()] = _checked(Kubeconfig.parse(path.read_bytes()))
-        except (OSError, Unusable) as error:
+            files[path.absolute()] = _with_unique_names(Kubeconfig.parse(path.read_bytes()))
+        except (OSError, UnusableConfig) as error:
             if must_exist or not isinstance(error, FileNotFoundError):
                 cause = error.strerror if isinstance(error, OSError) else error
-                raise Unusable(f"{path}: {cause}" if len(paths) > 1 else str(cause)) from None
+                raise UnusableConfig(f"{path}: {cause}" if len(paths) > 1 else str(cause)) from None
     return files
 
 
 def choose(files: Mapping[Path, Kubeconfig], context_name: str | None) -> Access:
-    """The first file that has a name, or a current context, wins. Entries of one name are never mixed."""
+    """The named context, or else the current one.
+
+    The first file that defines a name or a current context wins. Entries with the same name in several files are never
+    merged.
+    """
     name = context_name or next((file.current_context for file in files.values() if file.current_context), "")
     contexts = _first(name, ((path, file.contexts) for path, file in files.items()))
     if name and not contexts:
-        raise Unusable(f"it has no context {name!r}")
+        raise UnusableConfig(f"it has no context {name!r}")
     context = contexts[1].context if contexts else Context()
     clusters = _first(context.cluster, ((path, file.clusters) for path, file in files.items()))
     users = _first(context.user, ((path, file.users) for path, file in files.items()))
-    cluster = _anchored_cluster(clusters[1].cluster, clusters[0].parent) if clusters else Cluster()
-    user = _anchored_user(users[1].user, users[0].parent) if users else User()
+    cluster = _cluster_with_absolute_paths(clusters[1].cluster, clusters[0].parent) if clusters else Cluster()
+    user = _user_with_absolute_paths(users[1].user, users[0].parent) if users else User()
     return Access(name, cluster, user, context.user, users[0] if users else None)
 
 
@@ -69,10 +73,10 @@ def load_access(paths: Sequence[Path], context: str | None, environ: Mapping[str
         return own
     if server := environ.get("KUBERNETES_MASTER"):
         return replace(access, cluster=access.cluster.model_copy(update={"server": server}))
-    # kubectl would try localhost:8080, a port that API servers have lost.
+    # kubectl would try localhost:8080, but API servers no longer have that insecure port.
     if access.context:
-        raise Unusable(f"context {access.context!r} leads to no cluster with a server")
-    raise Unusable("it has no current-context; give --context" if files else "there is no such file")
+        raise UnusableConfig(f"context {access.context!r} leads to no cluster with a server")
+    raise UnusableConfig("it has no current-context; give --context" if files else "there is no such file")
 
 
 def _access_of_this_pod(context: str, environ: Mapping[str, str]) -> Access | None:
@@ -85,12 +89,12 @@ def _access_of_this_pod(context: str, environ: Mapping[str, str]) -> Access | No
     return Access(context, cluster, User.model_validate({"tokenFile": str(token)}))
 
 
-def _checked(file: Kubeconfig) -> Kubeconfig:
+def _with_unique_names(file: Kubeconfig) -> Kubeconfig:
     entries: dict[str, Sequence[Named]] = {"clusters": file.clusters, "users": file.users, "contexts": file.contexts}
     for section, named in entries.items():
         for name, count in Counter(entry.name for entry in named).items():
             if count > 1:
-                raise Unusable(f"{count} {section} are named {name!r}")
+                raise UnusableConfig(f"{count} {section} are named {name!r}")
     return file
 
 
@@ -98,17 +102,17 @@ def _first(name: str, sections: Iterable[tuple[Path, Sequence[N]]]) -> tuple[Pat
     return next(((path, entry) for path, entries in sections for entry in entries if entry.name == name), None)
 
 
-def _anchored_cluster(cluster: Cluster, folder: Path) -> Cluster:
-    return cluster.model_copy(update={"certificate_authority": _anchored(cluster.certificate_authority, folder)})
+def _cluster_with_absolute_paths(cluster: Cluster, folder: Path) -> Cluster:
+    return cluster.model_copy(update={"certificate_authority": _absolute(cluster.certificate_authority, folder)})
 
 
-def _anchored_user(user: User, folder: Path) -> User:
-    files = {key: _anchored(getattr(user, key), folder) for key in ("client_certificate", "client_key", "token_file")}
+def _user_with_absolute_paths(user: User, folder: Path) -> User:
+    files = {key: _absolute(getattr(user, key), folder) for key in ("client_certificate", "client_key", "token_file")}
     plugin = user.exec
     if plugin and os.sep in plugin.command:
-        plugin = plugin.model_copy(update={"command": _anchored(plugin.command, folder)})
+        plugin = plugin.model_copy(update={"command": _absolute(plugin.command, folder)})
     return user.model_copy(update={**files, "exec": plugin})
 
 
-def _anchored(path: str, folder: Path) -> str:
+def _absolute(path: str, folder: Path) -> str:
     return os.path.normpath(folder / path) if path and not Path(path).is_absolute() else path

@@ -1,4 +1,4 @@
-"""What a kubeconfig file and a login plugin's answer may hold. No error quotes a value, since any may be a secret."""
+"""The formats of a kubeconfig and of a login plugin's output. No error shows a value, since any may be a secret."""
 
 import base64
 import json
@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from gpusteward_render.dialect import meaning_of
 
 
-class Unusable(Exception):
+class UnusableConfig(Exception):
     """Why a kubeconfig cannot be used."""
 
 
@@ -25,7 +25,7 @@ Base64 = Annotated[bytes, BeforeValidator(decode_base64)]
 
 
 class Section(BaseModel):
-    """As for kubectl, an unknown key is skipped, and null is the same as nothing."""
+    """A part of a kubeconfig. As in kubectl, an unknown key is ignored, and null is the same as absent."""
 
     model_config = ConfigDict(strict=True, frozen=True, alias_generator=lambda name: name.replace("_", "-"))
 
@@ -39,10 +39,10 @@ class Section(BaseModel):
         try:
             return cls.model_validate(first_document(data))
         except ValidationError as error:
-            fault = error.errors()[0]
-            cause = "it should be a map" if fault["type"] == "model_type" else fault["msg"]
-            where = ".".join(map(str, fault["loc"])) or "the top level"
-            raise Unusable(f"{where}: {cause.removeprefix('Value error, ')}") from None
+            problem = error.errors()[0]
+            cause = "it should be a map" if problem["type"] == "model_type" else problem["msg"]
+            where = ".".join(map(str, problem["loc"])) or "the top level"
+            raise UnusableConfig(f"{where}: {cause.removeprefix('Value error, ')}") from None
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return []
@@ -132,7 +132,7 @@ class Kubeconfig(Section):
 
 
 class _Loader(yaml.CSafeLoader):
-    """Unlike our reader of manifests, it lets the later of two equal keys win, as kubectl does in a kubeconfig."""
+    """Lets the last of two duplicate keys win, as kubectl does in a kubeconfig. Our manifest reader rejects them."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         if isinstance(node, yaml.ScalarNode):
@@ -149,4 +149,4 @@ def first_document(data: bytes) -> Any:
         return next(yaml.load_all(data, _Loader), None) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise Unusable(f"it is not valid YAML{f', at line {mark.line + 1}' if mark else ''}") from None
+        raise UnusableConfig(f"it is not valid YAML{f', at line {mark.line + 1}' if mark else ''}") from None

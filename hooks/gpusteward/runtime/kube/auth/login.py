@@ -1,4 +1,4 @@
-"""Who a kubeconfig's user is to the server: which of its credentials counts, and whom it acts as."""
+"""Chooses which of a kubeconfig user's credentials is sent, and builds the impersonation headers."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -10,12 +10,12 @@ from urllib.parse import quote
 from gpusteward.runtime.kube.auth import login_plugin, oidc
 from gpusteward.runtime.kube.auth.credential import Credential, basic, bearer, file_or_data
 from gpusteward.runtime.kube.auth.kubeconfig import Access
-from gpusteward.runtime.kube.auth.kubeconfig_format import Unusable, User
+from gpusteward.runtime.kube.auth.kubeconfig_format import UnusableConfig, User
 from gpusteward.runtime.kube.route import Address
 
-# How long what was read from a file is trusted, since the kubelet and others rotate such files.
+# How often credential files are read again, because the kubelet and other programs rotate them.
 _REREAD_SECONDS = 50
-_SUCCESSORS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
+_REPLACEMENT_PLUGINS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
 
 
 class Method(Enum):
@@ -28,20 +28,20 @@ class Method(Enum):
 
 
 def method_of(access: Access, server: Address) -> Method:
-    """A client certificate also goes along with a token, a password or OIDC."""
+    """The login method that kubectl would use. A client certificate is also sent with a token, a password or OIDC."""
     user, who = access.user, f"user {access.user_name!r}"
     has_token = bool(user.token or user.token_file)
     if (user.token and user.password) or (has_token and user.username):
-        raise Unusable(f"{who} has both a token and a username or password")
+        raise UnusableConfig(f"{who} has both a token and a username or password")
     if user.exec and user.auth_provider:
-        raise Unusable(f"{who} has both exec and auth-provider")
+        raise UnusableConfig(f"{who} has both exec and auth-provider")
     if user.exec:
         login_plugin.check(user.exec)
     if server.scheme == "http":
         return Method.NONE
     if user.auth_provider and (name := user.auth_provider.name) != "oidc":
-        advice = f"; use the login plugin {_SUCCESSORS[name]}" if name in _SUCCESSORS else ""
-        raise Unusable(f"{who} has the auth-provider {name!r}, which kubectl does not support either{advice}")
+        advice = f"; use the login plugin {_REPLACEMENT_PLUGINS[name]}" if name in _REPLACEMENT_PLUGINS else ""
+        raise UnusableConfig(f"{who} has the auth-provider {name!r}, which kubectl does not support either{advice}")
     for method, applies in (
         (Method.TOKEN, has_token),
         (Method.PASSWORD, user.username),
@@ -52,7 +52,7 @@ def method_of(access: Access, server: Address) -> Method:
         if applies:
             return method
     # kubectl would ask for a password, and Helm would go on as anonymous.
-    raise Unusable(f"{who} {'has no credentials' if access.user_file else 'is not defined'}")
+    raise UnusableConfig(f"{who} {'has no credentials' if access.user_file else 'is not defined'}")
 
 
 def log_in(access: Access, server: Address, environ: Mapping[str, str], now: float) -> Credential:
@@ -73,14 +73,14 @@ def log_in(access: Access, server: Address, environ: Mapping[str, str], now: flo
     if method is not Method.NONE and _has_certificate(user):
         expires = min(credential.expires, _next_reading(user.client_certificate, now))
         credential = replace(credential, key_pair=_key_pair(user), expires=expires)
-    # Go's HTTP client sets this header first, and kubectl never replaces one.
+    # A login in the server's URL takes precedence: Go's HTTP client sets the header first, and kubectl keeps it.
     return replace(credential, authorization=basic(*server.login)) if server.login else credential
 
 
 def impersonation(user: User) -> Iterator[tuple[str, str]]:
-    """Headers, of which several may have one name."""
+    """The Impersonate-* headers, as (name, value) pairs. A name can occur more than once."""
     if not user.as_user and (user.as_uid or user.as_groups or user.as_user_extra):
-        raise Unusable("as-uid, as-groups and as-user-extra need `as`")
+        raise UnusableConfig("as-uid, as-groups and as-user-extra need `as`")
     values = {
         "User": [user.as_user] if user.as_user else [],
         "Uid": [user.as_uid] if user.as_uid else [],
@@ -89,7 +89,7 @@ def impersonation(user: User) -> Iterator[tuple[str, str]]:
     }
     for name, value in ((name, value) for name, some in values.items() for value in some):
         if any((character < " " and character != "\t") or character == "\x7f" for character in value):
-            raise Unusable("as, as-uid, as-groups or as-user-extra holds a control character")
+            raise UnusableConfig("as, as-uid, as-groups or as-user-extra holds a control character")
         # The server reads UTF-8, and the HTTP library writes Latin-1.
         yield f"Impersonate-{name}", value.encode(errors="replace").decode("latin-1")
 
@@ -100,20 +100,20 @@ def _has_certificate(user: User) -> bool:
 
 def _key_pair(user: User) -> bytes:
     if not (user.client_key or user.client_key_data):
-        raise Unusable("its client certificate needs client-key or client-key-data")
+        raise UnusableConfig("its client certificate needs client-key or client-key-data")
     certificate = file_or_data("client-certificate", user.client_certificate, user.client_certificate_data)
     return certificate + b"\n" + file_or_data("client-key", user.client_key, user.client_key_data)
 
 
 def _token(user: User) -> str:
-    """The file's, with `token` to fall back on."""
+    """The token in `tokenFile`, or else `token`."""
     try:
         token = file_or_data("tokenFile", user.token_file).decode(errors="replace").strip() or user.token
-    except Unusable:
+    except UnusableConfig:
         if not (token := user.token):
             raise
     if not token:
-        raise Unusable(f"its tokenFile {user.token_file} is empty")
+        raise UnusableConfig(f"its tokenFile {user.token_file} is empty")
     return token
 
 

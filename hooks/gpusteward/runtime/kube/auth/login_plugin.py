@@ -1,4 +1,4 @@
-"""A user's `exec`: a program that prints a credential. Neither its arguments nor its answer are ever quoted."""
+"""Runs a user's `exec` plugin, which prints a credential. No message shows the plugin's arguments or output."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ from pydantic import Field
 
 from gpusteward.runtime.kube.auth.credential import Credential, LoginFailed, bearer, file_or_data
 from gpusteward.runtime.kube.auth.kubeconfig import Access
-from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Exec, Section, Unusable
+from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Exec, Section, UnusableConfig
 from gpusteward.runtime.kube.objects import Obj
 
 _GROUP = "client.authentication.k8s.io"
@@ -36,11 +36,11 @@ class _Answer(Section):
 
 def check(plugin: Exec) -> None:
     if not plugin.command or not all(variable.name for variable in plugin.env):
-        raise Unusable("its exec needs a command, and a name for each variable in env")
+        raise UnusableConfig("its exec needs a command, and a name for each variable in env")
     if plugin.api_version not in (_V1, _V1BETA1):
-        raise Unusable(f"its exec needs the apiVersion {_V1} or {_V1BETA1}; kubectl supports no other")
+        raise UnusableConfig(f"its exec needs the apiVersion {_V1} or {_V1BETA1}; kubectl supports no other")
     if _mode(plugin) not in ("Never", "IfAvailable", "Always"):
-        raise Unusable("its exec needs an interactiveMode of Never, IfAvailable or Always")
+        raise UnusableConfig("its exec needs an interactiveMode of Never, IfAvailable or Always")
 
 
 def log_in(access: Access, environ: Mapping[str, str]) -> Credential:
@@ -48,10 +48,10 @@ def log_in(access: Access, environ: Mapping[str, str]) -> Credential:
     assert plugin
     spec: Obj = {"interactive": _mode(plugin) != "Never" and os.isatty(0)}
     if plugin.provide_cluster_info:
-        spec["cluster"] = _described(access.cluster)
+        spec["cluster"] = _cluster_info(access.cluster)
     try:
         return _credential_in(_Answer.parse(_run(plugin, spec, environ)), plugin)
-    except Unusable as error:
+    except UnusableConfig as error:
         raise LoginFailed(f"the login plugin {plugin.command} gave an unusable answer: {error}") from None
 
 
@@ -59,12 +59,12 @@ def _run(plugin: Exec, spec: Obj, environ: Mapping[str, str]) -> bytes:
     who = f"the login plugin {plugin.command}"
     if _mode(plugin) == "Always" and not spec["interactive"]:
         raise LoginFailed(f"{who} needs a terminal, and standard input is none")
-    # On our PATH, whatever PATH the plugin is given.
+    # As in kubectl, the program is looked up on our own PATH, even if `env` gives the plugin another.
     if not (program := shutil.which(plugin.command, path=environ.get("PATH"))):
         raise LoginFailed(f"{who} is not installed, or may not be run. {plugin.install_hint}".strip())
     request = json.dumps({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
     try:
-        # Its standard error stays ours, for prompts. There is no time limit, since a person may be logging in.
+        # The plugin inherits standard error, for its prompts. There is no time limit, as a person may be logging in.
         result = subprocess.run(
             [plugin.command, *plugin.args],
             executable=program,
@@ -82,13 +82,13 @@ def _run(plugin: Exec, spec: Obj, environ: Mapping[str, str]) -> bytes:
 def _credential_in(answer: _Answer, plugin: Exec) -> Credential:
     status = answer.status
     if answer.api_version != plugin.api_version:
-        raise Unusable(f"it is no ExecCredential of {plugin.api_version}")
+        raise UnusableConfig(f"it is no ExecCredential of {plugin.api_version}")
     if bool(status.certificate) != bool(status.key) or not (status.token.strip() or status.key):
-        raise Unusable("it needs a token, or a certificate with its key")
+        raise UnusableConfig("it needs a token, or a certificate with its key")
     try:
         expires = datetime.fromisoformat(status.expiration).timestamp() if status.expiration else math.inf
     except ValueError:
-        raise Unusable("its expirationTimestamp is no time") from None
+        raise UnusableConfig("its expirationTimestamp is no time") from None
     key_pair = f"{status.certificate}\n{status.key}".encode(errors="replace") if status.key else b""
     return Credential(bearer(status.token) if status.token else "", key_pair, expires)
 
@@ -97,7 +97,7 @@ def _mode(plugin: Exec) -> str:
     return plugin.interactive_mode or ("IfAvailable" if plugin.api_version == _V1BETA1 else "")
 
 
-def _described(cluster: Cluster) -> Obj:
+def _cluster_info(cluster: Cluster) -> Obj:
     ca = file_or_data("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     fields = cluster.model_dump(
         by_alias=True,

@@ -13,13 +13,13 @@ import urllib3
 
 from gpusteward.runtime.kube.auth.credential import Credential, LoginFailed, basic, bearer, file_or_data
 from gpusteward.runtime.kube.auth.kubeconfig import Access
-from gpusteward.runtime.kube.auth.kubeconfig_format import Unusable, decode_base64, first_document
+from gpusteward.runtime.kube.auth.kubeconfig_format import UnusableConfig, decode_base64, first_document
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.route import proxy_address, server_address
 from gpusteward.runtime.kube.transport import Trust, pool_for
 from gpusteward_render.documents import dump_yaml
 
-# So that a token does not expire on its way.
+# Renew a token this long before it expires, so that it cannot expire while a request is in flight.
 _MARGIN_SECONDS = 10
 
 Settings = Mapping[str, str]
@@ -29,12 +29,12 @@ def log_in(access: Access, environ: Mapping[str, str], now: float) -> Credential
     assert access.user.auth_provider and access.user_file
     settings = {key: value for key, value in access.user.auth_provider.config.items() if value}
     if "idp-issuer-url" not in settings or "client-id" not in settings:
-        raise Unusable("its oidc auth-provider needs idp-issuer-url and client-id")
+        raise UnusableConfig("its oidc auth-provider needs idp-issuer-url and client-id")
     token = settings.get("id-token")
     if not token or _expiry(token) <= now:
         if "refresh-token" not in settings:
             raise LoginFailed("the kubeconfig has no valid id-token, and no refresh-token; log in again")
-        # An issuer may take a refresh token only once. So none is spent unless its successor can be saved.
+        # An issuer may accept a refresh token only once, so use it only when the new one can be saved.
         with _editing(access.user_file, access.user_name) as saved:
             saved |= _renewed(settings, environ)
         token = saved["id-token"]
@@ -46,26 +46,26 @@ def _expiry(token: str) -> float:
         _, claims, _ = token.split(".")
         return float(json.loads(base64.urlsafe_b64decode(claims + "==")).get("exp", 0)) - _MARGIN_SECONDS
     except (ValueError, TypeError, AttributeError):
-        raise Unusable("its id-token is no JWT") from None
+        raise UnusableConfig("its id-token is no JWT") from None
 
 
 def _renewed(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
     issuer = server_address(settings["idp-issuer-url"], "its idp-issuer-url").url
-    status, found = _ask(f"{issuer}/.well-known/openid-configuration", settings, environ)
+    status, found = _request(f"{issuer}/.well-known/openid-configuration", settings, environ)
     if not isinstance(endpoint := found.get("token_endpoint"), str):
         raise LoginFailed(f"the issuer {issuer} names no token_endpoint (HTTP {status})")
     form = {"grant_type": "refresh_token", "refresh_token": settings["refresh-token"]}
     client = {"client_id": settings["client-id"], "client_secret": settings.get("client-secret", "")}
     # Issuers differ in where they want the client's name and secret.
-    status, answer = _ask(endpoint, settings, environ, form, basic(*map(quote_plus, client.values())))
+    status, answer = _request(endpoint, settings, environ, form, basic(*map(quote_plus, client.values())))
     if status != 200:
-        status, answer = _ask(endpoint, settings, environ, form | {k: v for k, v in client.items() if v})
+        status, answer = _request(endpoint, settings, environ, form | {k: v for k, v in client.items() if v})
     if status != 200 or not isinstance(answer.get("id_token"), str):
         raise LoginFailed(f"the issuer {issuer} gave no new id-token (HTTP {status}); log in again")
     return {"id-token": answer["id_token"], "refresh-token": str(answer.get("refresh_token") or form["refresh_token"])}
 
 
-def _ask(
+def _request(
     url: str, settings: Settings, environ: Mapping[str, str], form: Settings | None = None, authorization: str = ""
 ) -> tuple[int, Obj]:
     address = server_address(url, "its issuer's address")
@@ -93,12 +93,12 @@ def _authority(settings: Settings) -> bytes:
     try:
         return decode_base64(settings.get(f"{field}-data", "")) or file_or_data(field, settings.get(field, ""))
     except ValueError as error:
-        raise Unusable(f"{field}-data: {error}") from None
+        raise UnusableConfig(f"{field}-data: {error}") from None
 
 
 @contextmanager
 def _editing(file: Path, user_name: str) -> Iterator[dict[str, str]]:
-    """The user's settings, saved afterwards. The lock file is the one that kubectl and Helm take."""
+    """Yields the user's oidc settings and then saves them. It takes the same lock file as kubectl and Helm."""
     lock, target = Path(f"{file}.lock"), file.resolve()
     try:
         lock.touch(0o600, exist_ok=False)

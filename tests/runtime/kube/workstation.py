@@ -1,4 +1,4 @@
-"""A user's machine: kubeconfig files and variables, from which kubectl and we call the witnesses."""
+"""A user's machine, with kubeconfig files and variables. kubectl and gpusteward call the recording servers from it."""
 
 import base64
 import json
@@ -36,14 +36,17 @@ def printing(text, **fields):
     return plugin('printf %s "$ANSWER"', env=[{"name": "ANSWER", "value": text}], **fields)
 
 
-class Desk:
-    """In files and variables, $NAME stands for a witness's URL, $NAME_port for its port, and $FILE_data for base64."""
+class Workstation:
+    """Expands placeholders in files and variables.
 
-    def __init__(self, folder, pki, witnesses, notes, monkeypatch):
-        self.folder, self.notes, self._monkeypatch = folder, notes, monkeypatch
+    $NAME is a server's URL, $NAME_port is its port, and $FILE_data is a certificate or key in base64.
+    """
+
+    def __init__(self, folder, pki, servers, seen, monkeypatch):
+        self.folder, self.seen, self._monkeypatch = folder, seen, monkeypatch
         self._words = {"pki": pki, "here": folder}
-        for witness in witnesses:
-            self._words |= {witness.name: witness.url, f"{witness.name}_port": witness.server_port}
+        for server in servers:
+            self._words |= {server.name: server.url, f"{server.name}_port": server.server_port}
         for file in pki.iterdir():
             self._words[f"{file.stem}_{file.suffix[1:]}_data"] = base64.b64encode(file.read_bytes()).decode()
         for name in [name for name in os.environ if name.startswith("KUBE") or name.upper().endswith("_PROXY")]:
@@ -63,22 +66,22 @@ class Desk:
             self._monkeypatch.setenv(name, self._filled(value))
 
     def kubectl(self, kubeconfig=None, context=None):
-        """What the witnesses noted, or None if it failed."""
+        """What the servers saw of kubectl's request, or None if kubectl failed."""
         flags = [f"--{flag}={value}" for flag, value in (("kubeconfig", kubeconfig), ("context", context)) if value]
-        self.notes.clear()
+        self.seen.clear()
         result = subprocess.run([self._kubectl, "version", *flags], stdin=subprocess.DEVNULL, capture_output=True)
-        return None if result.returncode else self._noted()
+        return None if result.returncode else self._all_seen()
 
     def ours(self, kubeconfig=None, context=None):
         return self.call(Connection(kubeconfig, context))
 
     def call(self, connection):
-        self.notes.clear()
+        self.seen.clear()
         Client(connection).request("GET", "/version")
-        return self._noted()
+        return self._all_seen()
 
-    def _noted(self):
-        return {key: value for note in self.notes for key, value in note.items()}
+    def _all_seen(self):
+        return {key: value for record in self.seen for key, value in record.items()}
 
     def _filled(self, text):
         return Template(text).safe_substitute(self._words)

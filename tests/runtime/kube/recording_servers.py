@@ -1,4 +1,4 @@
-"""Servers on loopback that note how a client arrives: as whom, and through which proxy."""
+"""Servers on loopback that record how a client arrives: as which user, and through which proxy."""
 
 import base64
 import json
@@ -20,12 +20,12 @@ def jwt(subject, expires):
 RENEWED = jwt("renewed", 2**33)
 
 
-class Witness(ThreadingHTTPServer):
-    """Adds what it sees to `notes`. It is a server, an OIDC issuer and an HTTP proxy, or else a SOCKS proxy."""
+class RecordingServer(ThreadingHTTPServer):
+    """Appends each request to `seen`. Acts as an API server, OIDC issuer and HTTP proxy, or as a SOCKS proxy."""
 
-    def __init__(self, name, notes, pki=None, socks=False):
+    def __init__(self, name, seen, pki=None, socks=False):
         super().__init__(("127.0.0.1", 0), _Socks if socks else _Http)
-        self.name, self.notes, self.tls = name, notes, None
+        self.name, self.seen, self.tls = name, seen, None
         self.url = f"{'socks5' if socks else 'https' if pki else 'http'}://127.0.0.1:{self.server_port}"
         if pki:
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -48,15 +48,15 @@ class _Http(BaseHTTPRequestHandler):
         path = urlsplit(self.path).path
         if path.endswith("/openid-configuration"):
             return self._answer(200, {"token_endpoint": f"{self.server.url}{path.partition('/.well')[0]}/token"})
-        note = {"at": self.server.name + path.removesuffix("/version")}
+        record = {"at": self.server.name + path.removesuffix("/version")}
         if authorization := self.headers["Authorization"]:
-            note["as"] = _readable(authorization)
+            record["as"] = _readable(authorization)
         if self.server.tls and (certificate := self.connection.getpeercert()):
-            note["certificate"] = certificate["subject"][0][0][1].removeprefix("gpusteward-sandbox-")
+            record["certificate"] = certificate["subject"][0][0][1].removeprefix("gpusteward-sandbox-")
         for name in {name.lower() for name in self.headers if name.lower().startswith("impersonate-")}:
-            note[name] = [value.encode("latin-1").decode() for value in self.headers.get_all(name)]
-        self.server.notes.append(note)
-        return self._answer(401 if "revoked" in note.get("as", "") else 200, {"gitVersion": "v1.34.0"})
+            record[name] = [value.encode("latin-1").decode() for value in self.headers.get_all(name)]
+        self.server.seen.append(record)
+        return self._answer(401 if "revoked" in record.get("as", "") else 200, {"gitVersion": "v1.34.0"})
 
     def do_POST(self):
         """The issuer under /form wants the client's secret in the form, and any other in a header."""
@@ -72,7 +72,7 @@ class _Http(BaseHTTPRequestHandler):
     def do_CONNECT(self):
         host, _, port = self.path.rpartition(":")
         login = _readable(self.headers.get("Proxy-Authorization", ""))
-        self.server.notes.append({"via": self.server.name, "to": host, "login": login})
+        self.server.seen.append({"via": self.server.name, "to": host, "login": login})
         self.send_response(200)
         self.end_headers()
         _relay(self.connection, int(port))
@@ -86,7 +86,7 @@ class _Http(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def log_message(self, format, *args):
-        """The notes are the log."""
+        """Requests are recorded in `seen` instead."""
 
 
 class _Socks(BaseHTTPRequestHandler):
@@ -106,7 +106,7 @@ class _Socks(BaseHTTPRequestHandler):
         is_name = self.rfile.read(4)[3] == 3
         host = counted().decode() if is_name else socket.inet_ntoa(self.rfile.read(4))
         (port,) = struct.unpack("!H", self.rfile.read(2))
-        self.server.notes.append({"via": self.server.name, "to": host, "login": login})
+        self.server.seen.append({"via": self.server.name, "to": host, "login": login})
         self.wfile.write(b"\5\0\0\1" + bytes(6))
         _relay(self.connection, port)
 
