@@ -1,16 +1,18 @@
 # Written by `make generate`. Do not edit.
 
-# For every object and every pod that we make. Ours outrank them.
+# Labels to add to every object and pod that gpusteward creates. gpusteward's own labels take precedence.
 commonLabels: {}
-# For every object that we make. Ours outrank them.
+# Annotations to add to every object that gpusteward creates. gpusteward's own annotations take precedence.
 commonAnnotations: {}
-# The CRDs.
+# gpusteward's CustomResourceDefinitions.
 crds:
-  # If false, only the guard is installed, for one release with both charts.
+  # Install the CRDs. If false, only the guard is installed, for when one release contains both charts.
   enabled: true
-  # Keep the CRDs, and so all their objects, when this release is uninstalled.
+  # Keep the CRDs, and with them all custom resources, when this release is uninstalled.
   keep: true
-# Admission policies that protect the CRDs, and refuse a restore of our Jobs.
+# The guard: admission policies that protect the CRDs, and that reject gpusteward's Jobs when they are
+# restored from a backup.
 guard:
-  # Refuse to delete the CRDs, strip their Helm ownership, or put an older schema over them.
+  # Install the guard. It rejects requests that would delete the CRDs, remove their Helm ownership, or replace
+  # their schema with an older one.
   enabled: true

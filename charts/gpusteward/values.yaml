@@ -1,238 +1,256 @@
 # Written by `make generate`. Do not edit.
 
-# For every object and every pod that we make. Ours outrank them.
+# Labels to add to every object and pod that gpusteward creates. gpusteward's own labels take precedence.
 commonLabels: {}
-# For every object that we make. Ours outrank them.
+# Annotations to add to every object that gpusteward creates. gpusteward's own annotations take precedence.
 commonAnnotations: {}
-# Stands for `gpusteward` in the names of the chart's objects.
+# Replaces `gpusteward` in the names of the chart's objects.
 nameOverride: ''
-# The whole prefix of those names.
+# Replaces the whole prefix of the names of the chart's objects.
 fullnameOverride: ''
-# For every pod that we make.
+# Labels to add to every pod that gpusteward creates.
 podLabels: {}
-# For every pod that we make.
+# Annotations to add to every pod that gpusteward creates.
 podAnnotations: {}
-# Variables for every container. Its own outrank them.
+# Environment variables to add to every container. A container's own variable of the same name takes
+# precedence.
 extraEnv: []
-# Volumes for every pod. Its own outrank them.
+# Volumes to add to every pod. A pod's own volume of the same name takes precedence.
 extraVolumes: []
-# Mounts of those, for every container.
+# Mounts of the extraVolumes, to add to every container.
 extraVolumeMounts: []
-# For every pod, beside its own.
+# Tolerations to add to every pod.
 extraTolerations: []
-# For every container that lacks one of these, as a quota demands.
+# Resource requests and limits for every container that does not set them itself, for example because a
+# ResourceQuota requires them.
 defaultResources:
-  # What the container needs.
+  # Resource requests of the container, such as cpu and memory.
   requests: {}
-  # The most that it may use.
+  # Resource limits of the container, such as cpu and memory.
   limits: {}
-# For every pod.
+# The dnsConfig of every pod.
 dnsConfig: {}
-# For every container.
+# Proxy environment variables for every container.
 proxy:
-  # HTTP_PROXY.
+  # Value of the HTTP_PROXY environment variable.
   httpProxy: ''
-  # HTTPS_PROXY.
+  # Value of the HTTPS_PROXY environment variable.
   httpsProxy: ''
-  # NO_PROXY. The API server and the cluster's own names are added.
+  # Value of the NO_PROXY environment variable. The API server and the cluster's internal names are added.
   noProxy: ''
-# Certificates that every container trusts.
+# CA certificates that every container trusts.
 caBundle:
-  # It must exist in the release's and in the operand namespace.
+  # Name of the ConfigMap with the CA bundle. It must exist in the release's namespace and in the operand
+  # namespace.
   configMap: ''
-  # The key with the PEM file. It replaces the image's roots.
+  # The key in the ConfigMap that has the PEM file. The bundle replaces the image's own root certificates.
   key: ca.crt
-# A quota that admits pods of the two system priority classes.
+# A ResourceQuota that allows pods of the priority classes system-node-critical and system-cluster-critical.
 resourceQuota:
-  # How many pods it allows.
+  # How many pods the ResourceQuota allows.
   pods: 100000
-# The one image, for the hooks and the controller.
+# The gpusteward image, which the hooks, the controller and the node agent all run.
 image:
-  # No image is published: build and push your own.
+  # Repository of the gpusteward image. No image is published: build and push your own.
   repository: localhost/gpusteward
-  # Empty means the chart's appVersion.
+  # Tag of the image. Empty means the chart's appVersion.
   tag: ''
-  # Pins the image, whatever the tag points to.
+  # Digest of the image. If set, it pins the image regardless of the tag.
   digest: ''
-  # When the kubelet pulls the image.
+  # Pull policy of the image.
   pullPolicy: IfNotPresent
-# Pull secrets for that image.
+# Image pull Secrets for the gpusteward image.
 imagePullSecrets: []
-# Who looks after the CRDs.
+# Which chart installs and upgrades the CRDs.
 crds:
-  # Install and upgrade the CRDs. Set it to false beside the CRDs chart.
+  # Let this chart install and upgrade the CRDs. Set it to false if you use the CRDs chart.
   enabled: true
-  # Moving the CRDs to the CRDs chart.
+  # Transfers the CRDs from this chart to the CRDs chart.
   adopt:
-    # Hand the CRDs to this release of the CRDs chart, so that it can then be installed with no flag.
+    # Name of a release of the CRDs chart. Ownership of the CRDs is transferred to it, so that it can then be
+    # installed with no extra Helm flag.
     release: ''
-    # The namespace of that release. Empty means this release's.
+    # Namespace of the release named in crds.adopt.release. Empty means this release's namespace.
     namespace: ''
-# How the pre-upgrade hook finds Helm releases.
+# Where the pre-upgrade hook looks for Helm releases.
 releaseCheck:
-  # Namespaces, besides the release's, in which the pre-upgrade hook may read Helm's records. They must exist.
+  # Namespaces in which the pre-upgrade hook may read Helm's release records, in addition to the release's
+  # namespace. They must exist.
   namespaces: []
-# What does the work between upgrades.
+# The controller, which reconciles gpusteward's resources between Helm upgrades.
 controller:
-  # Run the controller. If false, a CronJob reconciles every minute.
+  # Run the controller as a Deployment. If false, a CronJob reconciles once a minute instead.
   enabled: true
-  # One replica leads and the others stand by.
+  # Number of controller replicas. One is the leader, and the others are on standby.
   replicas: 1
-  # A standby takes over from a dead leader within this time.
+  # Duration of the leader election Lease. A standby replica takes over from a dead leader within this time.
   leaseSeconds: 15
-  # Empty spreads the replicas over nodes. One with no labelSelector gets the controller's.
+  # Topology spread constraints of the controller's pods. Empty spreads the replicas across nodes. A constraint
+  # with no labelSelector gets the controller's selector.
   topologySpreadConstraints: []
-  # For the controller, or the CronJob.
+  # Resource requests and limits of the controller, or of the CronJob that replaces it.
   resources:
-    # What the container needs.
+    # Resource requests of the container, such as cpu and memory.
     requests:
       cpu: 100m
       memory: 128Mi
-    # The most that it may use.
+    # Resource limits of the container, such as cpu and memory.
     limits:
       cpu: "2"
       memory: 512Mi
-  # Annotations for these pods alone.
+  # Annotations for this component's pods only, in addition to the top-level podAnnotations.
   podAnnotations: {}
-# The hook Jobs.
+# The Helm hook Jobs.
 hooks:
-  # When a hook Job is stopped. Keep it under Helm's --timeout, 300 s by default.
+  # How long a hook Job may run. Keep it below Helm's --timeout, which is 300 s by default.
   deadlineSeconds: 240
-  # For each hook Job.
+  # Resource requests and limits of each hook Job.
   resources:
-    # What the container needs.
+    # Resource requests of the container, such as cpu and memory.
     requests:
       cpu: 100m
       memory: 128Mi
-    # The most that it may use.
+    # Resource limits of the container, such as cpu and memory.
     limits:
       cpu: "2"
       memory: 512Mi
-  # Annotations for these pods alone.
+  # Annotations for this component's pods only, in addition to the top-level podAnnotations.
   podAnnotations: {}
-# How far the controller's permissions reach.
+# The scope of the controller's permissions.
 rbac:
-  # Where the controller can reach workload Jobs and Events.
+  # Where the controller may access workload Jobs and Events: in rbac.namespaces (namespaced), or in all
+  # namespaces (cluster).
   scope: namespaced
-  # The workload namespaces under scope namespaced. They must exist. Empty means the release's.
+  # The workload namespaces, when rbac.scope is namespaced. They must exist. Empty means the release's
+  # namespace.
   namespaces: []
-  # The replace.remediationTemplate of each plan that is not among these values.
+  # Remediation templates that the controller may use. List here the replace.remediationTemplate of each
+  # GPURecoveryPlan that is not defined in recoveryPlans.
   remediationTemplates: []
-# Where privileged pods (operands, resets, set-up) run. It must exist. Empty means the release's.
+# The namespace for privileged pods: the operands (driver, plugins and so on), repair Jobs and setup Jobs. It
+# must exist. Empty means the release's namespace.
 operandNamespace: ''
-# The mode of a new GPU node when both stacks exist. Empty means device-plugin.
+# How a new GPU node allocates its GPUs when both a ClusterPolicy (device-plugin) and a GPUCluster (dra)
+# exist. Empty means device-plugin.
 defaultAllocationMode: ''
-# Node labeling.
+# Settings for the labeling of GPU nodes.
 labeling:
-  # How long a node keeps its GPU labels after its discovery label has vanished.
+  # How long a node keeps its GPU labels after the Node Feature Discovery label that reported its GPU has
+  # disappeared.
   discoveryGraceSeconds: 300
-# Read by `gpusteward install`, and not by the chart.
+# Node Feature Discovery. Only `gpusteward install` reads these values; the chart ignores them.
 nodeFeatureDiscovery:
-  # Add it as a release of its own, if the cluster has none.
+  # Install Node Feature Discovery as a separate Helm release, if the cluster does not have it.
   enabled: true
-  # Values for its chart, over ours.
+  # Values for the Node Feature Discovery chart. They take precedence over those that gpusteward sets.
   values: {}
-# Key of the taint that nodes join with, and that is lifted once they are set up.
+# Key of the taint with which new nodes join the cluster. gpusteward removes it once a node is set up.
 runtimeRequiredTaint: gpusteward.dev/runtime-required
-# The gate for new GPU nodes.
+# Checks that keep workloads off a new GPU node until it works.
 nodeAdmission:
-  # What a GPU node must show before its runtimeRequiredTaint is lifted.
+  # Checks that a new GPU node must pass before its runtimeRequiredTaint is removed.
   require: []
-# What holds for every operation on nodes.
+# Limits shared by all operations that take nodes out of service.
 maintenance:
-  # Nodes out for all operations together: a count, or a share of the GPU nodes. Empty is any.
+  # How many nodes may be out of service for all operations together: a count, or a percentage of the GPU nodes.
+  # Empty means no limit.
   maxUnavailable: ''
-# The node agent, which finds the faults of NVIDIA GPUs.
+# The node agent, which detects faults of NVIDIA GPUs.
 agent:
-  # Run it, privileged, on each NVIDIA node.
+  # Run the node agent, as a privileged DaemonSet, on each NVIDIA GPU node.
   enabled: false
-  # Its nodes. Empty means those on which an NVIDIA GPU was found.
+  # Labels of the nodes on which the agent runs. Empty means the nodes on which an NVIDIA GPU was found.
   nodeSelector: {}
-  # Beside nvidia.com/gpu, the join taint, and what the policies in these values tolerate.
+  # Additional tolerations for the agent. It always tolerates nvidia.com/gpu, the runtimeRequiredTaint, and
+  # whatever the GPU components in these values tolerate.
   tolerations: []
-  # Where it finds the host's dev/kmsg, proc, sys and driver.
+  # Path of the host's root file system, under which the agent finds dev/kmsg, proc, sys and the driver.
   hostRoot: /
-  # Where on the host it keeps its place in the log.
+  # The host directory in which the agent records how far it has read the kernel log.
   stateDir: /var/lib/gpusteward
-  # Its priority class.
+  # PriorityClass of the agent's pods.
   priorityClassName: system-node-critical
-  # For each pod.
+  # Resource requests and limits of each agent pod.
   resources:
-    # What the container needs.
+    # Resource requests of the container, such as cpu and memory.
     requests:
       cpu: 5m
       memory: 64Mi
-    # The most that it may use.
+    # Resource limits of the container, such as cpu and memory.
     limits:
       memory: 256Mi
-  # Annotations for these pods alone.
+  # Annotations for this component's pods only, in addition to the top-level podAnnotations.
   podAnnotations: {}
-# What the pre-delete hook does.
+# What the pre-delete hook does when the release is uninstalled.
 uninstall:
-  # Leave our labels and annotations on the nodes at uninstall.
+  # Leave gpusteward's labels and annotations on the nodes when the release is uninstalled.
   keepNodeLabels: false
-# The device-plugin stack.
+# The ClusterPolicy, which deploys NVIDIA's node software with the device plugin.
 clusterPolicy:
-  # Make the ClusterPolicy `cluster-policy`: the device-plugin stack.
+  # Create the ClusterPolicy `cluster-policy`.
   enabled: true
-  # Its spec.
+  # The spec of the ClusterPolicy.
   spec: {}
-# The DRA stack.
+# The GPUCluster, which deploys NVIDIA's node software with the DRA driver.
 gpuCluster:
-  # Make the GPUCluster `gpu-cluster`: the DRA stack.
+  # Create the GPUCluster `gpu-cluster`.
   enabled: false
-  # Its spec.
+  # The spec of the GPUCluster.
   spec: {}
-# NVIDIADriver specs, by name.
+# NVIDIADriver resources to create: a map from name to spec.
 drivers: {}
-# GPURecoveryPlan specs, by name.
+# GPURecoveryPlan resources to create: a map from name to spec.
 recoveryPlans: {}
-# NodeSetup specs, by name.
+# NodeSetup resources to create: a map from name to spec.
 nodeSetups: {}
-# Where the controller and the hooks run, beside on Linux.
+# Node selector of the controller and the hooks. They always run on Linux nodes.
 nodeSelector: {}
-# What the controller and the hooks tolerate.
+# Tolerations of the controller and the hooks.
 tolerations: []
 # Affinity of the controller and the hooks.
 affinity: {}
-# Priority class of the controller and the hooks.
+# PriorityClass of the controller and the hooks.
 priorityClassName: ''
-# For the controller and the hooks, over the restricted profile.
+# Pod security context of the controller and the hooks. It is merged over defaults that meet the restricted
+# Pod Security Standard.
 podSecurityContext: {}
-# For the controller.
+# A PodDisruptionBudget for the controller.
 podDisruptionBudget:
-  # Let a drain evict only one controller replica at a time.
+  # Create a PodDisruptionBudget, so that a drain evicts only one controller replica at a time.
   enabled: false
-# For the controller and the hooks.
+# A NetworkPolicy for the controller and the hooks.
 networkPolicy:
-  # Let our pods reach only the API server's ports, and take only scrapes.
+  # Create a NetworkPolicy. The pods can then reach only the API server's ports, and accept only metrics
+  # scrapes.
   enabled: false
   # The ports on which the API server listens.
   apiServerPorts:
   - 443
   - 6443
-# Monitoring.
+# Metrics, alerts and the Grafana dashboard.
 metrics:
-  # Report GPU capacity and dead agents. The three below turn it on too.
+  # Export metrics about GPU capacity and about node agents that have stopped reporting. Enabling
+  # serviceMonitor, alerts or dashboard also turns this on.
   capacity: false
-  # A ServiceMonitor, for the Prometheus operator.
+  # A ServiceMonitor for the controller, for the Prometheus operator.
   serviceMonitor:
-    # Make it.
+    # Create this object.
     enabled: false
-    # Labels by which your monitoring stack finds it.
+    # Labels to add to the object, so that your monitoring stack selects it.
     labels: {}
-  # A PrometheusRule with our alerts.
+  # A PrometheusRule with gpusteward's alerts.
   alerts:
-    # Make it.
+    # Create this object.
     enabled: false
-    # Labels by which your monitoring stack finds it.
+    # Labels to add to the object, so that your monitoring stack selects it.
     labels: {}
-    # Where your people can open the manual's page of runbooks. Each alert links to its part of it.
+    # The address at which your team can open the runbooks page (docs/runbooks.md). Each alert links to its
+    # section of that page.
     runbooks: docs/runbooks.md
   # A ConfigMap with a Grafana dashboard.
   dashboard:
-    # Make it.
+    # Create this object.
     enabled: false
-    # Labels by which Grafana's sidecar finds it.
+    # Labels to add to the ConfigMap, so that Grafana's sidecar finds the dashboard.
     labels:
       grafana_dashboard: "1"

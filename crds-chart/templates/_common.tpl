@@ -6,7 +6,7 @@
 {{- end -}}
 {{- end }}
 
-{{/* The same for annotations, but for those that protect the CRDs. */}}
+{{/* The user's annotations, as lines of a map, except those that protect the CRDs. */}}
 {{- define "gpusteward-crds.annotations" -}}
 {{- range $key, $value := omit (.Values.commonAnnotations | default dict) "argocd.argoproj.io/sync-options" }}
 {{- if not (or (hasPrefix "gpusteward.dev/" $key) (hasPrefix "helm.sh/" $key)) }}

@@ -1,5 +1,5 @@
 {{- if .Values.guard.enabled }}
-{{- /* One for each release, so that a second release can be installed to take the CRDs over. */}}
+{{- /* Each release has its own policy, so that a second release can be installed to take over the CRDs. */}}
 {{- $name := printf "%s.%s.gpusteward.dev" .Release.Name .Release.Namespace }}
 {{- $override := "To override this, first run: kubectl annotate crd ' + oldObject.metadata.name + ' gpusteward.dev/unguarded=true" }}
 {{- $beside := "Beside the CRDs chart, the main chart must have crds.enabled=false." }}
@@ -15,7 +15,7 @@ metadata:
   {{- end }}
 spec:
   failurePolicy: Fail
-  {{- /* With its defaults, or Helm 4 would find that it differs from another installer's, and report a conflict. */}}
+  {{- /* The defaults are written out. Otherwise Helm 4 would see a difference from another installer's copy, and report a conflict. */}}
   matchConstraints:
     matchPolicy: Equivalent
     namespaceSelector: {}
@@ -35,7 +35,7 @@ spec:
         oldObject.metadata.?annotations[?'gpusteward.dev/unguarded'].orValue('') != 'true' &&
         (object == null || object.metadata.?annotations[?'gpusteward.dev/unguarded'].orValue('') != 'true')
   variables:
-    # Each of these is a pair: the old, then the new.
+    # Each of these variables is a pair: the old value, then the new.
     - name: versions
       expression: >-
         [oldObject, object].map(crd, string(crd.metadata.?annotations[?'gpusteward.dev/schema-version'].orValue('')))

@@ -1,5 +1,5 @@
 {{- if .Values.guard.enabled }}
-{{- /* In this chart, so that it is in place before a backup is restored. */}}
+{{- /* This policy is in the CRDs chart, so that it is in place before a backup is restored. */}}
 {{- $name := printf "restores.%s.%s.gpusteward.dev" .Release.Name .Release.Namespace }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -14,7 +14,7 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
-    # With its defaults written out, or a change of installer would conflict on it.
+    # The defaults are written out. Otherwise a change of installer would cause a conflict on them.
     matchPolicy: Equivalent
     namespaceSelector: {}
     objectSelector: {}
@@ -25,7 +25,7 @@ spec:
     - name: ours
       expression: object.metadata.?annotations[?'gpusteward.dev/node-uid'].hasValue()
   validations:
-    # We create a Job before we start it, and only its Job creates a pod.
+    # gpusteward creates its Jobs suspended, and only the Job controller creates their pods. Anything else is a restore.
     - expression: >-
         request.kind.kind == 'Job' ? !('gpusteward.dev/started' in object.metadata.annotations) :
         has(object.metadata.ownerReferences)

@@ -1,4 +1,7 @@
-"""What a cluster demands of every object and pod: the chart's values, as they reach whatever the controller makes."""
+"""Applies the cluster's conventions, such as common labels, proxies and default resources, to what we create.
+
+The chart writes the conventions from its values into a ConfigMap, and the controller reads them from there.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -10,10 +13,10 @@ from gpusteward_render.quantities import thousandths
 
 # A ConfigMap in the operand namespace, and its key.
 NAME, KEY = "gpusteward-conventions", "conventions.yaml"
-# Our Jobs' defaults, which the user may outrank.
+# Our Jobs opt out of service meshes by default. The user's conventions take precedence over these two keys.
 _MESH_OPT_OUTS = ("sidecar.istio.io/inject", "linkerd.io/inject")
-# By these an installer would take an object for its own, and prune it.
-_INSTALLERS_MARKS = ("app.kubernetes.io/instance", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
+# An installer would treat an object with one of these labels or annotations as its own, and prune it.
+_INSTALLER_KEYS = ("app.kubernetes.io/instance", "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/")
 
 
 class Conventions(Model):
@@ -31,19 +34,22 @@ class Conventions(Model):
 
 
 def conform(obj: Obj, text: str, *, only_marks: bool = False) -> Obj:
-    """`text` is the ConfigMap's. Whatever the object says itself stays."""
+    """The object with the conventions added. What the object already sets takes precedence.
+
+    `text` is the ConfigMap's content. With `only_marks`, only labels and annotations are added.
+    """
     if not text:
         return obj
     rules = _parsed(text)
     labels, annotations = (
-        {key: value for key, value in marks.items() if not key.startswith(_INSTALLERS_MARKS)}
+        {key: value for key, value in marks.items() if not key.startswith(_INSTALLER_KEYS)}
         for marks in (rules.labels, rules.annotations)
     )
-    obj = _marked(obj, labels, annotations)
+    obj = _with_metadata(obj, labels, annotations)
     if obj["kind"] not in ("DaemonSet", "Deployment", "Job"):
         return obj
-    template = _marked(
-        obj["spec"].get("template") or {}, rules.pod_labels, rules.pod_annotations, outranks=not only_marks
+    template = _with_metadata(
+        obj["spec"].get("template") or {}, rules.pod_labels, rules.pod_annotations, may_override_mesh=not only_marks
     )
     if not only_marks:
         template |= {"spec": _pod_spec(template["spec"], rules)}
@@ -61,11 +67,11 @@ def _parsed(text: str) -> Conventions:
     return rules
 
 
-def _marked(obj: Obj, labels: Obj, annotations: Obj, outranks: bool = False) -> Obj:
+def _with_metadata(obj: Obj, labels: Obj, annotations: Obj, may_override_mesh: bool = False) -> Obj:
     metadata = dict(obj.get("metadata") or {})
     for part, given in (("labels", labels), ("annotations", annotations)):
         own = metadata.get(part) or {}
-        added = {k: v for k, v in given.items() if k not in own or (outranks and k in _MESH_OPT_OUTS)}
+        added = {k: v for k, v in given.items() if k not in own or (may_override_mesh and k in _MESH_OPT_OUTS)}
         if marks := own | {key: value for key, value in added.items() if not key.startswith(f"{GROUP}/")}:
             metadata[part] = marks
     return obj | {"metadata": metadata}
@@ -75,35 +81,35 @@ def _pod_spec(spec: Obj, rules: Conventions) -> Obj:
     own = spec.get("tolerations") or []
     additions = {
         "tolerations": [*own, *(toleration for toleration in rules.tolerations if toleration not in own)],
-        "imagePullSecrets": _joined(spec.get("imagePullSecrets"), rules.image_pull_secrets),
-        "volumes": _joined(spec.get("volumes"), rules.volumes),
+        "imagePullSecrets": _merged_by_name(spec.get("imagePullSecrets"), rules.image_pull_secrets),
+        "volumes": _merged_by_name(spec.get("volumes"), rules.volumes),
         "dnsConfig": rules.dns_config,
         **{part: [_container(one, rules) for one in spec.get(part, ())] for part in ("initContainers", "containers")},
     }
-    return spec | _given(additions)
+    return spec | _without_empty(additions)
 
 
 def _container(container: Obj, rules: Conventions) -> Obj:
     resources = dict(container.get("resources") or {})
     requests, limits = (resources.get(part, {}) for part in ("requests", "limits"))
-    # A limit alone is a request too, and none may be below its request.
+    # Kubernetes uses a limit as the request if there is no request, and rejects a limit below its request.
     resources["requests"] = {k: v for k, v in rules.resources.get("requests", {}).items() if k not in limits} | requests
     resources["limits"] = {
         name: max(amount, requests.get(name, 0), key=lambda one: thousandths(one) or 0)
         for name, amount in rules.resources.get("limits", {}).items()
     } | limits
     additions = {
-        "env": _joined(container.get("env"), rules.env),
-        "volumeMounts": _joined(container.get("volumeMounts"), rules.volume_mounts),
-        "resources": _given(resources),
+        "env": _merged_by_name(container.get("env"), rules.env),
+        "volumeMounts": _merged_by_name(container.get("volumeMounts"), rules.volume_mounts),
+        "resources": _without_empty(resources),
     }
-    return container | _given(additions)
+    return container | _without_empty(additions)
 
 
-def _joined(own: list[Obj] | None, more: list[Obj]) -> list[Obj]:
+def _merged_by_name(own: list[Obj] | None, more: list[Obj]) -> list[Obj]:
     names = {item["name"] for item in own or ()}
     return [*(own or ()), *{item["name"]: item for item in more if item["name"] not in names}.values()]
 
 
-def _given(fields: dict[str, Any]) -> Obj:
+def _without_empty(fields: dict[str, Any]) -> Obj:
     return {field: value for field, value in fields.items() if value}

@@ -7,15 +7,15 @@ from gpusteward_render.documents import Obj
 from gpusteward_render.schemas import structural_schema
 
 SCHEMA_VERSION = f"{GROUP}/schema-version"
-# With the value "true", this annotation lifts the guard from one CRD.
+# Set to "true", this annotation exempts one CRD from the guard.
 UNGUARDED = f"{GROUP}/unguarded"
-# The CRDs chart sets this to "false" under crds.keep=false, and the guard reads it: a changed policy takes a moment
-# to come into force, and an uninstall may follow at once.
+# With crds.keep=false, the CRDs chart sets this annotation to "false", and the guard then allows deletion. Changing the
+# guard's policy instead would take a moment to come into force, and an uninstall may follow at once.
 KEEP = f"{GROUP}/keep"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 KEEP_ANNOTATIONS = {"helm.sh/resource-policy": "keep", SYNC_OPTIONS: "Prune=false,Delete=false"}
-# Flux and Helm take a resource with no status for ready.
-_UNSEEN = {"observedGeneration": -1}
+# Flux and Helm consider a resource with no status ready, so the default status says "not reconciled yet".
+_NOT_RECONCILED = {"observedGeneration": -1}
 
 
 def our_crds() -> list[Obj]:
@@ -74,6 +74,6 @@ def _schema(definition: Definition) -> Obj:
             "kind": {"type": "string"},
             "metadata": metadata,
             "spec": spec,
-            "status": structural_schema(definition.status) | {"default": _UNSEEN},
+            "status": structural_schema(definition.status) | {"default": _NOT_RECONCILED},
         },
     }

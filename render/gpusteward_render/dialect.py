@@ -1,4 +1,7 @@
-"""YAML as kubectl and Helm read it. PyYAML differs: to it, `y` is text and the PCI address 0000:03:00.0 is 180.0."""
+"""Reads YAML as kubectl and Helm do.
+
+PyYAML differs: it reads `y` as text, and the PCI address 0000:03:00.0 as the number 180.0.
+"""
 
 import math
 import re
@@ -7,8 +10,8 @@ from typing import Any
 
 import yaml
 
-# Hears of a key that is given twice, whose last value then counts, as in Helm. Without it, that is an error.
-OnTwin = Callable[[str], None] | None
+# Called for each duplicate key, whose last value then wins, as in Helm. With None, a duplicate key is an error.
+OnDuplicateKey = Callable[[str], None] | None
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
@@ -28,7 +31,7 @@ _READ_AS_UNTAGGED = (None, *(_TAG + name for name in ("null", "bool", "int", "fl
 
 
 def meaning_of(bare: str) -> Any:
-    """What an unquoted scalar stands for."""
+    """The value of an unquoted scalar: a boolean, None, a number, or else the text itself."""
     if bare in _WORDS:
         return _WORDS[bare]
     if bare[0] not in "+-.0123456789" or not bare.isascii():
@@ -39,14 +42,17 @@ def meaning_of(bare: str) -> Any:
     return float(digits) if _DECIMAL.fullmatch(digits) and math.isfinite(float(digits)) else bare
 
 
-def load_all(text: str, on_twin: OnTwin = None) -> Iterator[Any]:
-    """Values are built straight from the parser's events: PyYAML's own tree of a large dump would take gigabytes."""
-    return _Builder(text, on_twin).documents()
+def load_all(text: str, on_duplicate_key: OnDuplicateKey = None) -> Iterator[Any]:
+    """The documents of a YAML stream.
+
+    They are built directly from the parser's events, because PyYAML's node tree for a large dump would take gigabytes.
+    """
+    return _Builder(text, on_duplicate_key).documents()
 
 
 class _Builder:
-    def __init__(self, text: str, on_twin: OnTwin) -> None:
-        self._on_twin = on_twin
+    def __init__(self, text: str, on_duplicate_key: OnDuplicateKey) -> None:
+        self._on_duplicate_key = on_duplicate_key
         self._next = yaml.CSafeLoader(text).get_event
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = self._aliased = 0
@@ -64,9 +70,9 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if event.tag not in _READ_AS_UNTAGGED and event.tag not in _KEPT_AS_TEXT:
-            # Any other tag, like an alias, may be a password that lacks its quotes.
+            # A custom tag is not shown in the error, because it may be an unquoted password that starts with "!".
             tag = f"the tag {event.tag.replace(_TAG, '!!')}" if event.tag.startswith(_TAG) else "a tag of your own"
-            raise _fault(f"{tag} is not supported; quote a value that starts with !", event)
+            raise _yaml_error(f"{tag} is not supported; quote a value that starts with !", event)
         before = self._size
         self._size += 1
         if isinstance(event, yaml.ScalarEvent):
@@ -74,7 +80,7 @@ class _Builder:
             is_text = event.tag in _KEPT_AS_TEXT if event.tag else event.style
             value = event.value if is_text else meaning_of(event.value)
         elif depth > MAX_DEPTH:
-            raise _fault(TOO_DEEP, event)
+            raise _yaml_error(TOO_DEEP, event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         else:
@@ -85,12 +91,12 @@ class _Builder:
 
     def _alias(self, event: yaml.AliasEvent) -> Any:
         if event.anchor not in self._anchors:
-            raise _fault("an alias has no finished anchor before it; quote a value that starts with *", event)
+            raise _yaml_error("an alias has no finished anchor before it; quote a value that starts with *", event)
         value, size = self._anchors[event.anchor]
         self._size += size
         self._aliased += size
         if self._aliased > MAX_ALIASED_VALUES:
-            raise _fault(f"its aliases expand to more than {MAX_ALIASED_VALUES:,} values", event)
+            raise _yaml_error(f"its aliases expand to more than {MAX_ALIASED_VALUES:,} values", event)
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -100,23 +106,23 @@ class _Builder:
             read = self._value(event, depth)
             key = event.value if isinstance(event, yaml.ScalarEvent) else read
             if not isinstance(key, str):
-                raise _fault("a key must be text; is this a template that has not been rendered?", event)
-            if key in own and self._on_twin and key not in ("apiVersion", "kind"):
-                self._on_twin(key)
+                raise _yaml_error("a key must be text; is this a template that has not been rendered?", event)
+            if key in own and self._on_duplicate_key and key not in ("apiVersion", "kind"):
+                self._on_duplicate_key(key)
             elif key in own:
                 hint = "; is a `---` missing between two objects?" if key in ("apiVersion", "kind") else ""
-                raise _fault(f"key {key[:100]!r} is given twice{hint}", event)
+                raise _yaml_error(f"key {key[:100]!r} is given twice{hint}", event)
             value = self._value(self._next(), depth)
             if key != "<<" or getattr(event, "style", None):
                 own[key] = value
                 continue
             for source in value if isinstance(value, list) else [value]:
                 if not isinstance(source, dict):
-                    raise _fault("<< takes a map, or a list of maps", event)
+                    raise _yaml_error("<< takes a map, or a list of maps", event)
                 for inherited, inherited_value in source.items():
                     merged.setdefault(inherited, inherited_value)
         return merged | own if merged else own
 
 
-def _fault(problem: str, event: Any) -> yaml.MarkedYAMLError:
+def _yaml_error(problem: str, event: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

@@ -29,7 +29,7 @@ def read_objects(path: Path) -> list[Obj]:
 
 def objects_in(documents: list[Any], path: Path) -> list[Obj]:
     if not documents:
-        # A failed `kubectl get` leaves this, and it must not pass for a cluster in which all is well.
+        # A failed `kubectl get` leaves an empty file, which must not be mistaken for a healthy cluster.
         raise InputError(f"{'standard input' if str(path) == '-' else path} is empty")
     return list(_unpack(documents, str(path)))
 
@@ -37,7 +37,7 @@ def objects_in(documents: list[Any], path: Path) -> list[Obj]:
 def read_bytes(path: Path) -> bytes:
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-            # One read up to the limit would reserve all of it.
+            # Read in chunks, because a single read(MAX_BYTES) would allocate that much memory at once.
             data = b"".join(islice(iter(partial(file.read, 2**20), b""), (MAX_BYTES >> 20) + 1))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
@@ -50,23 +50,23 @@ def parse_objects(data: bytes | str, origin: str) -> list[Obj]:
     return list(_unpack(parse_documents(data, origin), origin))
 
 
-def parse_documents(data: bytes | str, origin: str, on_twin: dialect.OnTwin = None) -> list[Any]:
+def parse_documents(data: bytes | str, origin: str, on_duplicate_key: dialect.OnDuplicateKey = None) -> list[Any]:
     """The documents of a JSON or YAML stream, without the empty ones."""
     try:
         text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
-        documents = [document for document in _load(text, on_twin) if document is not None]
+        documents = [document for document in _load(text, on_duplicate_key) if document is not None]
         _check_depth(documents)
     except (yaml.YAMLError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"cannot read {origin} as JSON or YAML: {_describe(error)}") from error
     return documents
 
 
-def _load(text: str, on_twin: dialect.OnTwin) -> list[Any]:
+def _load(text: str, on_duplicate_key: dialect.OnDuplicateKey) -> list[Any]:
     try:
         return list(_json_values(text))
     except json.JSONDecodeError as not_json:
         try:
-            return list(dialect.load_all(text, on_twin))
+            return list(dialect.load_all(text, on_duplicate_key))
         except (yaml.scanner.ScannerError, yaml.parser.ParserError):
             if re.match(r'\s*[{\[][\s{]*"', text):
                 raise not_json from None
@@ -75,7 +75,7 @@ def _load(text: str, on_twin: dialect.OnTwin) -> list[Any]:
 
 def _json_values(text: str) -> Iterator[Any]:
     """Several calls of `kubectl get -o json` may have written to one file."""
-    decoder, end = json.JSONDecoder(object_pairs_hook=_without_twins), 0
+    decoder, end = json.JSONDecoder(object_pairs_hook=_dict_with_unique_keys), 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         if text[space.end()] not in "{[":
             raise json.JSONDecodeError("Expecting an object", text, space.end())
@@ -83,7 +83,7 @@ def _json_values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _without_twins(pairs: list[tuple[str, Any]]) -> Obj:
+def _dict_with_unique_keys(pairs: list[tuple[str, Any]]) -> Obj:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise ValueError(f"key {Counter(key for key, _ in pairs).most_common(1)[0][0][:100]!r} is given twice")
@@ -91,7 +91,10 @@ def _without_twins(pairs: list[tuple[str, Any]]) -> Obj:
 
 
 def _check_depth(level: list[Any]) -> None:
-    """What recurses over an object later must not run out of stack. An alias can hide depth from the parser."""
+    """Rejects deep nesting, which would overflow the stack of recursive code later.
+
+    YAML aliases can nest deeper than the parser sees.
+    """
     for _ in range(dialect.MAX_DEPTH):
         members = (value.values() if type(value) is dict else value for value in level if type(value) in (dict, list))
         level = [member for some in members for member in some if type(member) in (dict, list)]
@@ -123,7 +126,7 @@ def _unpack(documents: Iterable[Any], origin: str) -> Iterator[Obj]:
             case list():
                 yield from _unpack(document, origin)
             case {"kind": str(kind), "items": list() | None as items} if kind.endswith("List"):
-                # The API server leaves the type off the items of a NodeList.
+                # The API server omits apiVersion and kind from the items of a typed list such as a NodeList.
                 implied = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
                 yield from _unpack((implied | item if isinstance(item, dict) else item for item in items or ()), origin)
             case {"apiVersion": str(), "kind": str(kind), "metadata": {"name": str(name)} as metadata} if kind:
@@ -149,23 +152,26 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def write_double_quoted(self, text: str, split: bool = True) -> None:
-        self.allow_unicode = _is_plain_to_see(text)
+        self.allow_unicode = _is_safe_unescaped(text)
         super().write_double_quoted(text, split)
         self.allow_unicode = True
 
 
-def _is_plain_to_see(text: str) -> bool:
-    """Else it is escaped: parsers differ on Unicode's line breaks, and a terminal obeys its marks of direction."""
+def _is_safe_unescaped(text: str) -> bool:
+    """False if the text must be escaped.
+
+    Parsers disagree about Unicode line breaks, and terminals obey Unicode's text direction marks.
+    """
     return text.isascii() or text.replace("\n", "").isprintable()
 
 
-# PyYAML would leave these bare, and Helm and kubectl would read them as booleans and numbers.
+# PyYAML would leave these strings unquoted, and Helm and kubectl would read them as booleans and numbers.
 _AMBIGUOUS = re.compile(r"[yYnN]|[-+]?\.?\d[\d.]*([eE][-+]?\d+)?|[-+]?0[oOxXbB][-+]?\w+")
 
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
     style = "|" if "\n" in text else '"' if _AMBIGUOUS.fullmatch(text.replace("_", "")) else None
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style if _is_plain_to_see(text) else '"')
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style if _is_safe_unescaped(text) else '"')
 
 
 _Dumper.add_representer(str, _represent_text)

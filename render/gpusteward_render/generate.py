@@ -1,6 +1,7 @@
-"""`make generate`: writes the files that follow from the models.
+"""`make generate`: writes the files that are generated from the models.
 
-Each module of `generators` has `files()`, from path to text, and `OWNED`, the globs in which no other file may be.
+Each module of `generators` has `files()`, which maps paths to their text, and `OWNED`, a list of globs. A file that
+matches one of those globs and is not generated is removed.
 """
 
 import importlib

@@ -32,7 +32,7 @@ def environment() -> jinja2.Environment:
 
 
 def _to_json(value: Any) -> str:
-    # YAML has no surrogate pairs and takes some characters for line breaks, so escape the YAML way.
+    # YAML has no surrogate pairs and treats some characters as line breaks, so use YAML's own escapes.
     text = json.dumps(value, ensure_ascii=False, default=_fields)
     return text if text.isprintable() else "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
 

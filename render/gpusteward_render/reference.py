@@ -28,20 +28,20 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def shared_types(roots: Iterable[type[Model]]) -> list[type[Model]]:
-    """The models that several fields hold, or several models extend."""
+    """The models that are the type of several fields, or the base of several models."""
     uses: Counter[type[Model]] = Counter()
     pending = list(roots)
     while pending:
         uses[model := pending.pop()] += 1
         if uses[model] == 1:
             own = (field for name, field in model.model_fields.items() if name in inspect.get_annotations(model))
-            pending += [*_lineage(model)[1:2], *filter(None, (_model_in(field.annotation) for field in own))]
+            pending += [*_model_and_bases(model)[1:2], *filter(None, (_model_in(field.annotation) for field in own))]
     return sorted((model for model, count in uses.items() if count > 1), key=lambda model: model.__name__)
 
 
 def describe(model: type[Model], shared: Shared = ()) -> Iterator[str]:
-    """A model's fields. Those of a shared type are left to a heading of its name, and any other type is spelled out."""
-    base = _first_shared(_lineage(model)[1:], shared)
+    """Markdown for a model's fields. A shared type is linked to its own section, and any other type is expanded."""
+    base = _first_shared(_model_and_bases(model)[1:], shared)
     yield " ".join([f"Has the fields of {_link(base)}." if base else "", *_notes(model, base)]).strip()
     yield table(("Field", "Type", "Default", "Description"), _rows(model, base, shared, ""))
 
@@ -52,7 +52,7 @@ def _rows(model: type[Model], base: type[Model] | None, shared: Shared, prefix: 
         if _is_inherited(field, base.model_fields.get(name) if base else None):
             continue
         path, schema, inner = f"{prefix}{field.alias}", schemas[field.alias], _model_in(field.annotation)
-        inner_base = inner and _first_shared(_lineage(inner), shared)
+        inner_base = inner and _first_shared(_model_and_bases(inner), shared)
         description = " ".join([field.description or "", *(_notes(inner, inner_base) if inner else ())])
         yield f"`{path}`", _type(schema, _link(inner_base) if inner_base else "object"), _default(field), description
         if inner:
@@ -61,7 +61,7 @@ def _rows(model: type[Model], base: type[Model] | None, shared: Shared, prefix: 
 
 
 def _notes(model: type[Model], base: type[Model] | None) -> Iterator[str]:
-    """What a model changes in its base, short of a field of its own."""
+    """Sentences about the defaults that a model changes from its base, and the rules that it adds."""
     inherited = base.model_fields if base else {}
     defaults = [
         f"`{field.alias}` {_default(field) or 'empty'}"
@@ -109,7 +109,7 @@ def _model_in(annotation: Any) -> type[Model] | None:
     return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 
-def _lineage(model: type[Model]) -> list[type[Model]]:
+def _model_and_bases(model: type[Model]) -> list[type[Model]]:
     return [ancestor for ancestor in model.__mro__ if issubclass(ancestor, Model) and ancestor is not Model]
 
 

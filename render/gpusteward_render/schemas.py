@@ -9,7 +9,7 @@ from gpusteward_render.documents import Obj
 
 def structural_schema(model: type[Model]) -> Obj:
     schema = model.model_json_schema(by_alias=True)
-    return _emptiable(_convert(schema, schema.pop("$defs", {})))
+    return _nullable_if_optional_map(_convert(schema, schema.pop("$defs", {})))
 
 
 def _convert(node: Obj, definitions: Obj) -> Obj:
@@ -31,7 +31,7 @@ def _convert(node: Obj, definitions: Obj) -> Obj:
     if "properties" in node:
         node.pop("additionalProperties", None)
         node["properties"] = {
-            name: _emptiable(_convert(field, definitions)) for name, field in node["properties"].items()
+            name: _nullable_if_optional_map(_convert(field, definitions)) for name, field in node["properties"].items()
         }
     if "patternProperties" in node:
         # Only a values schema may constrain the keys of a map.
@@ -42,8 +42,11 @@ def _convert(node: Obj, definitions: Obj) -> Obj:
     return dict(sorted(node.items(), key=lambda item: (item[0] != "description", item[0] != "type")))
 
 
-def _emptiable(node: Obj) -> Obj:
-    """A server-side apply that takes the last key out of a map leaves null, and the API server validates that."""
+def _nullable_if_optional_map(node: Obj) -> Obj:
+    """Allows null for a map with no required keys.
+
+    A server-side apply that removes a map's last key leaves null, which the API server then validates.
+    """
     return node | {"nullable": True} if node.get("type") == "object" and not node.get("required") else node
 
 

@@ -11,7 +11,7 @@ from gpusteward_render.documents import Obj
 from gpusteward_render.node_jobs import PLANNED_LABEL, SETUP_LABEL, NodeJob
 from gpusteward_render.recovery import VERIFY, Order, render_job
 
-# What a Job that is no package's does.
+# Label of a Job that does not run a package. The value says what it does instead: reboot or verify.
 STEP = f"{GROUP}/step"
 REBOOT = "reboot"
 
@@ -36,7 +36,7 @@ def setup_job(job: NodeJob, owner: str, spec: Spec, package: Package, *, uninsta
 
 
 def reboot_job(job: NodeJob, owner: str, spec: Spec) -> Obj:
-    """A repair's, as is `verify_job`."""
+    """The reboot Job. Like `verify_job`, it is rendered from recovery's template."""
     reboot = Reboot(**dict(spec.reboot_with))
     plan = GPURecoveryPlanSpec(reboot=reboot, image_pull_secrets=spec.image_pull_secrets)
     order = Order(REBOOT, REBOOT, reboot.timeout_seconds, bdf="", uuid="")

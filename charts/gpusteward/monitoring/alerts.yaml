@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No controller leads, or none is scraped.
-          description: New GPU nodes get no driver, and faults go unnoticed. Run `gpusteward status`.
+          description: New GPU nodes get no driver, and GPU faults go unnoticed. Run `gpusteward status`.
           runbook_url: docs/runbooks.md#gpustewarddown
       - alert: GPUStewardWatchFailing
         expr: max without (instance, pod) (gpusteward_stale_watches) > 0
@@ -16,7 +16,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The controller cannot read something that it needs.
-          description: Nothing that depends on {{ $labels.resource }} is decided. The controller's log says why.
+          description: The controller makes no decision that depends on {{ $labels.resource }}. Its log says why.
           runbook_url: docs/runbooks.md#gpustewardwatchfailing
       - alert: GPUStewardReconcileFailing
         expr: max without (instance, pod) (gpusteward_failing_objects) > 0
@@ -24,7 +24,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The controller keeps failing on some objects.
-          description: "{{ $labels.reconciler }} fails on {{ $value }} objects. The controller's log says why."
+          description: "The reconciler {{ $labels.reconciler }} fails on {{ $value }} objects. The controller's log says why."
           runbook_url: docs/runbooks.md#gpustewardreconcilefailing
       - alert: GPUStewardLabelingBlocked
         expr: max without (instance, pod) (gpusteward_labeling_blocked{reason!="VendorOperatorActive"}) > 0
@@ -32,7 +32,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Node labeling is held back, other than for NVIDIA's operator.
-          description: The reason is {{ $labels.reason }}. Run `gpusteward plan labeling`.
+          description: Labeling is blocked, with the reason {{ $labels.reason }}. Run `gpusteward plan labeling`.
           runbook_url: docs/runbooks.md#gpustewardlabelingblocked
       - alert: GPUStewardOperandsNotReady
         # A driver upgrade keeps some pods unready for as long as it lasts, so only a lack of progress counts.
@@ -43,7 +43,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Operands are not ready, and their rollout makes no progress.
-          description: Run `gpusteward status` for what holds up {{ $labels.kind }} {{ $labels.name }}.
+          description: Run `gpusteward status` to see what blocks {{ $labels.kind }} {{ $labels.name }}.
           runbook_url: docs/runbooks.md#gpustewardoperandsnotready
       - alert: GPUStewardDriverUpgradeFailed
         expr: max without (instance, pod) (gpusteward_driver_upgrade_nodes{state="upgrade-failed"}) > 0
@@ -59,7 +59,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A broken GPU awaits approval of its repair.
-          description: "Node {{ $labels.node }} has {{ $labels.reason }}. Run `gpusteward recovery list`."
+          description: "Node {{ $labels.node }} has the fault {{ $labels.reason }}. Run `gpusteward recovery list`."
           runbook_url: docs/runbooks.md#gpustewardrecoveryawaitsapproval
       - alert: GPUStewardRecoveryFailed
         expr: max without (instance, pod) (gpusteward_recovery_node_faults{state=~"failed|missing-firmware"}) > 0
@@ -67,7 +67,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A GPU could not be recovered.
-          description: "Node {{ $labels.node }} has {{ $labels.reason }}, and its event is {{ $labels.state }}. Run `gpusteward recovery list`."
+          description: "Node {{ $labels.node }} has the fault {{ $labels.reason }}, and its recovery event is in the state {{ $labels.state }}. Run `gpusteward recovery list`."
           runbook_url: docs/runbooks.md#gpustewardrecoveryfailed
       - alert: GPUStewardRecoveryStuck
         expr: max without (instance, pod) (gpusteward_recovery_node_job_stuck) > 0
@@ -75,7 +75,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A repair's Job cannot start, and its node stays cordoned.
-          description: Node {{ $labels.node }} waits for it, and so do other repairs. Run `gpusteward recovery list`.
+          description: Node {{ $labels.node }} is waiting for its repair Job to start, which also delays other repairs. Run `gpusteward recovery list`.
           runbook_url: docs/runbooks.md#gpustewardrecoverystuck
       - alert: GPUStewardNodeNotQuarantined
         expr: max without (instance, pod) (gpusteward_recovery_node_not_quarantined) > 0
@@ -83,7 +83,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A faulty node still takes new work.
-          description: Node {{ $labels.node }} could not be quarantined, as when maxNodes is reached. Run `gpusteward recovery list`.
+          description: Node {{ $labels.node }} could not be quarantined, for example because quarantine.maxNodes is reached. Run `gpusteward recovery list`.
           runbook_url: docs/runbooks.md#gpustewardnodenotquarantined
       - alert: GPUStewardAgentDown
         expr: max without (instance, pod) (gpusteward_agent_down) > 0
@@ -99,7 +99,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Recovery has stopped, for too many faults at once or for a mistake in its plan.
-          description: The plan {{ $labels.plan }} says {{ $labels.reason }}. Run `gpusteward recovery list`.
+          description: The plan {{ $labels.plan }} starts no repairs, with the reason {{ $labels.reason }}. Run `gpusteward recovery list`.
           runbook_url: docs/runbooks.md#gpustewardrecoveryhalted
       - alert: GPUStewardNodeSetupFailed
         expr: max without (instance, pod) (gpusteward_nodesetup_nodes{state="failed"}) > 0
@@ -123,5 +123,5 @@ groups:
         labels: {severity: info}
         annotations:
           summary: WorkloadRuns are stuck.
-          description: "{{ $value }} runs say {{ $labels.reason }}. Run `gpusteward why -A`."
+          description: "{{ $value }} WorkloadRuns are stuck, with the reason {{ $labels.reason }}. Run `gpusteward why -A`."
           runbook_url: docs/runbooks.md#gpustewardworkloadsstuck

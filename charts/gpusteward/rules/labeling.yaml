@@ -5,9 +5,9 @@
     - apiGroups: [gpusteward.dev]
       resources: [clusterpolicies/status, gpuclusters/status, nvidiadrivers/status]
       verbs: [patch]
-    # To stand down beside NVIDIA's operator.
+    # To stop labeling while NVIDIA's operator is active.
     - {apiGroups: [nvidia.com], resources: [clusterpolicies, gpuclusters], verbs: [list, watch]}
-    # To leave a node to another stack, and to keep ours on a node whose GPUs are in use.
+    # To skip nodes that another GPU stack serves, and to keep our operands on a node whose GPUs are in use.
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
     - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}

@@ -1,4 +1,4 @@
-# The ledger. RBAC cannot limit `create` to one name.
+# For the ledger, a ConfigMap. RBAC cannot limit `create` to one name.
 - scope: release
   rules:
     - {apiGroups: [""], resources: [configmaps], verbs: [create]}
@@ -9,7 +9,7 @@
 - scope: cluster
   rules:
     - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
-    # To drain a node, and to say what is in the way.
+    # To drain a node, and to report what blocks the drain.
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
     - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

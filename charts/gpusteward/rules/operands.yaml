@@ -14,11 +14,11 @@
       verbs: [list, watch, create, patch, delete]
     - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch, create, patch, delete]}
     - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch, create, patch, delete]}
-    # To keep the DRA plugin while a claim is held.
+    # To keep the DRA plugin on a node while a claim is allocated there.
     - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
     # To see whether NVIDIA's CRDs for compute domains exist.
     - {apiGroups: [resource.nvidia.com], resources: [computedomains, computedomaincliques], verbs: [list, watch]}
-    # To see whether the operands may claim GPUs with admin access, and whether those of another namespace can be left.
+    # To see whether the operands may claim GPUs with admin access, and whether another namespace that had operands still exists.
     - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 - scope: operand
   rules:
@@ -33,13 +33,13 @@
     - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
     - {apiGroups: [""], resources: [events], verbs: [list]}
 
-# To leave a resource to the pre-delete hook, which Argo CD may not wait for.
+# To leave a resource's cleanup to the pre-delete hook, which Argo CD may not wait for.
 - scope: release
   rules:
     - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 
-# The controller holds the rest only in order to grant it to the operands. Kubernetes lets an account hand out what it
-# has itself, so it needs neither `escalate` nor `bind`. A test keeps these equal to the roles in the templates.
+# The controller has the remaining permissions only in order to grant them to the operands. An account may grant what
+# it has itself, so it needs neither `escalate` nor `bind`. A test keeps these equal to the roles in the templates.
 - scope: cluster
   onlyToGrant: true
   rules:

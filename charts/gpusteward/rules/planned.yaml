@@ -1,4 +1,4 @@
-# Holding and draining a node is in maintenance.yaml, and its Jobs are in nodesetup.yaml.
+# The permissions to hold and drain a node are in maintenance.yaml, and those for Jobs are in nodesetup.yaml.
 - scope: cluster
   rules:
     - {apiGroups: [gpusteward.dev], resources: [plannedmaintenances], verbs: [list, watch, patch]}

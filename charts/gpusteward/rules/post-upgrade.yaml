@@ -2,9 +2,9 @@
 - scope: cluster
   rules:
     - {apiGroups: [gpusteward.dev], resources: [nodesetups], verbs: [list]}
-    # To delete one that an earlier installer has left behind.
+    # To delete a resource that an earlier installer has left behind.
     - {apiGroups: [gpusteward.dev], resources: [clusterpolicies, gpuclusters, nvidiadrivers, nodesetups], verbs: [delete]}
-# The account shows which installer has made it.
+# The hook's own ServiceAccount shows which installer created it.
 - scope: release
   rules:
     - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ include "gpusteward.name" . }}-post-upgrade], verbs: [get]}

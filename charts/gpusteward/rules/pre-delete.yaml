@@ -6,7 +6,7 @@
     - {apiGroups: [batch], resources: [cronjobs], resourceNames: [{{ $name }}], verbs: [list, patch]}
     - {apiGroups: [""], resources: [pods], verbs: [list]}
     - {apiGroups: [""], resources: [pods], resourceNames: [{{ $name }}-test], verbs: [delete]}
-    # Those of the CronJob and of the other hooks.
+    # The Jobs of the CronJob and of the other hooks.
     - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}
     - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [gpusteward], verbs: [list, delete]}
     - {apiGroups: [""], resources: [configmaps], resourceNames: [gpusteward-ledger], verbs: [list, patch]}

@@ -10,14 +10,14 @@
       # The hook creates by server-side apply, for which resourceNames limit `create` too.
       verbs: [get{{ if $canWrite }}, create, patch{{ end }}]
     {{- if $canWrite }}
-    # To see whether a new schema would hurt a stored object.
+    # To check that the stored objects are still valid under a new schema.
     - {apiGroups: [gpusteward.dev], resources: {{ toJson $kinds }}, verbs: [list]}
     {{- end }}
     {{- $specs := dict }}
     {{- include "gpusteward.specs" (list . $specs) }}
     {{- range $kind, $byName := $specs }}
     {{- with $byName }}
-    # To end the deletion of a resource that this revision has again.
+    # To finish the pending deletion of a resource that this revision creates again.
     - apiGroups: [gpusteward.dev]
       resources: [{{ lower $kind | replace "policy" "policie" }}s]
       resourceNames: {{ keys . | sortAlpha | toJson }}

@@ -7,5 +7,5 @@
 - scope: operand
   rules:
     - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
-    # To say why a Job cannot make its pod.
+    # To report why a Job cannot create its pod.
     - {apiGroups: [""], resources: [events], verbs: [list]}

@@ -7,7 +7,7 @@
 {{- $_ := set $names $key (append (get $names $key | default list) .name | uniq | sortAlpha) }}
 {{- end }}
 {{- end }}
-{{- /* Those of the CRDs chart are named for its release. A right to all would reach other people's policies. */}}
+{{- /* The CRDs chart names its policies after its release. Without resourceNames, this would cover other people's policies too. */}}
 {{- $guards := list }}
 {{- range list "gpusteward-crds" (print .Release.Name "-crds") .Values.crds.adopt.release | compact | uniq }}
 {{- $guard := printf "%s.%s.gpusteward.dev" . ($.Values.crds.adopt.namespace | default $.Release.Namespace) }}
@@ -20,7 +20,7 @@
     - apiGroups: [{{ first $parts | quote }}]
       resources: [{{ index $parts 1 }}]
       resourceNames: {{ toJson $some }}
-      {{- /* Roles of one name are in several namespaces, and one of those may have left the values. */}}
+      {{- /* A Role with the same name exists in several namespaces, and one of those namespaces may have been removed from the values. */}}
       verbs: [list, {{ last $parts }}{{ if has (index $parts 1) (list "roles" "rolebindings") }}, delete{{ end }}]
     {{- end }}
     - {apiGroups: [gpusteward.dev], resources: [clusterpolicies, gpuclusters, nvidiadrivers, nodesetups], verbs: [list]}
@@ -37,7 +37,7 @@
       resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
       resourceNames: {{ toJson $guards }}
       verbs: [patch]
-# The account shows which installer has made it.
+# The hook's own ServiceAccount shows which installer created it.
 - scope: release
   rules:
     - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [{{ include "gpusteward.name" . }}-pre-upgrade], verbs: [get]}

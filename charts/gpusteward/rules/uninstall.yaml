@@ -8,12 +8,12 @@
       resources: [clusterpolicies, gpuclusters, nvidiadrivers, gpurecoveryplans, nodesetups]
       verbs: [list, patch]
     - {apiGroups: [gpusteward.dev], resources: [plannedmaintenances], verbs: [list]}
-    # The labels stay for NVIDIA's operator.
+    # If NVIDIA's operator is installed, the node labels are left in place for it.
     - {apiGroups: [nvidia.com], resources: [clusterpolicies, gpuclusters], verbs: [list]}
     - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceslices], verbs: [list]}
     # To see which GPUs are in use.
     - {apiGroups: [""], resources: [pods], verbs: [list]}
-    # To see whether Argo CD's deletion takes the release's objects along.
+    # To see whether deleting the Argo CD Application also deletes the release's objects.
     - {apiGroups: [argoproj.io], resources: [applications], verbs: [list]}
     # The operands.
     - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [list, delete]}
@@ -22,11 +22,11 @@
 - scope: operand
   rules:
     - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list, delete]}
-    # To narrow one to the nodes whose GPUs are in use.
+    # To restrict a DaemonSet to the nodes whose GPUs are in use.
     - {apiGroups: [apps], resources: [daemonsets], verbs: [patch]}
     - {apiGroups: [""], resources: [configmaps, pods, services, serviceaccounts], verbs: [list, delete]}
     - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [list, delete]}
     - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, delete]}
     - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [list, delete]}
-    # Those of the work on nodes.
+    # The repair, setup and maintenance Jobs.
     - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}

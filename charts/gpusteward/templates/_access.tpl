@@ -4,7 +4,7 @@ A ServiceAccount with the permissions of some files of rules/. Takes a dict:
   rules        the names of those files
   annotations  for every object (optional)
   bindingAnnotations  for the ClusterRoleBinding (optional)
-  account      the ServiceAccount, if it is made elsewhere (optional)
+  account      the ServiceAccount, if it is created elsewhere (optional)
   home         the ServiceAccount's namespace, if not the release's (optional)
 
 A file of rules/ is a template that gives a list of grants. Each has `rules` and one of:

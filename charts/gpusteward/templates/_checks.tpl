@@ -1,4 +1,4 @@
-{{/* Fails on what would otherwise fail later, and say less. */}}
+{{/* Fails early, with a clear message, on mistakes that would otherwise cause an obscure failure later. */}}
 {{- define "gpusteward.check" -}}
 {{- $adopt := .Values.crds.adopt | default dict -}}
 {{- if and (eq ($adopt.release | default "") .Release.Name) (eq ($adopt.namespace | default .Release.Namespace) .Release.Namespace) -}}
@@ -8,7 +8,7 @@
 {{- fail "nodeAdmission.require has health, which only the agent can show. Set agent.enabled=true" -}}
 {{- end -}}
 
-{{- /* Only a Helm that installs can look something up. Any other render does not know the cluster. */ -}}
+{{- /* `lookup` works only when Helm installs or upgrades. Any other render cannot see the cluster. */ -}}
 {{- $apis := .Capabilities.APIVersions -}}
 {{- $lacks := list -}}
 {{- $makesResources := or .Values.clusterPolicy.enabled .Values.gpuCluster.enabled .Values.drivers .Values.recoveryPlans .Values.nodeSetups -}}

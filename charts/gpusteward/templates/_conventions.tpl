@@ -1,6 +1,6 @@
 {{/*
-What every object and pod of ours gets, as JSON. The chart's own take it from here, and the controller from a ConfigMap.
-gpusteward_render/conventions.py reads it.
+The conventions, as JSON: the labels, variables, volumes and so on that are added to every object and pod. The chart's
+templates take them from here. The controller reads them from a ConfigMap, in gpusteward_render/conventions.py.
 */}}
 {{- define "gpusteward.conventions" -}}
 {{- $global := .Values.global | default dict -}}
@@ -8,7 +8,7 @@ gpusteward_render/conventions.py reads it.
 {{- range $key, $value := merge (dict) (.Values.commonLabels | default dict) ($global.commonLabels | default dict) -}}
 {{- $_ := set $labels $key (toString $value) -}}
 {{- end -}}
-{{- /* One of Helm's own would make a hook of every object, or keep it for ever. */ -}}
+{{- /* Helm's own annotations are dropped: they could turn every object into a hook, or keep it after an uninstall. */ -}}
 {{- $annotations := dict -}}
 {{- range $key, $value := .Values.commonAnnotations -}}
 {{- if not (hasPrefix "helm.sh/" $key) }}{{ $_ := set $annotations $key $value }}{{ end -}}
@@ -21,7 +21,7 @@ gpusteward_render/conventions.py reads it.
 {{- $variables := dict -}}
 {{- with .Values.proxy -}}
 {{- if or .httpProxy .httpsProxy -}}
-{{- /* The kubelet fills in the address, so that no request to the API server meets the proxy. */ -}}
+{{- /* The kubelet fills in the address, so that requests to the API server bypass the proxy. */ -}}
 {{- $direct := compact (list .noProxy "$(KUBERNETES_SERVICE_HOST)" "localhost" "127.0.0.1" ".svc" ".cluster.local") | join "," -}}
 {{- range $name, $value := dict "HTTP_PROXY" .httpProxy "HTTPS_PROXY" .httpsProxy "NO_PROXY" $direct -}}
 {{- if $value }}{{ $_ := set (set $variables $name $value) (lower $name) $value }}{{ end -}}
@@ -49,7 +49,7 @@ gpusteward_render/conventions.py reads it.
 {{- end -}}
 {{- range $name, $value := $variables }}{{ $env = append $env (dict "name" $name "value" $value) }}{{ end -}}
 
-{{- /* Only where the taint waits for the GPUs: otherwise it may be there to keep the driver off until a set-up is done. */ -}}
+{{- /* Operands tolerate the taint only if nodeAdmission needs them running. Otherwise it may be meant to keep the driver off until setup is done. */ -}}
 {{- $needsGpus := not (empty .Values.nodeAdmission.require) -}}
 {{- range $setup := .Values.nodeSetups -}}
 {{- if and $setup $setup.runtimeRequired -}}

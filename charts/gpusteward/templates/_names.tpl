@@ -34,7 +34,7 @@ helm.sh/chart: {{ $chart | quote }}
 {{ .Values.operandNamespace | default .Release.Namespace }}
 {{- end }}
 
-{{/* As a JSON list. */}}
+{{/* The workload namespaces, as a JSON list. */}}
 {{- define "gpusteward.workloadNamespaces" -}}
 {{ .Values.rbac.namespaces | default (list .Release.Namespace) | uniq | toJson }}
 {{- end }}

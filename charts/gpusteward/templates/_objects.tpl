@@ -1,7 +1,7 @@
 {{/*
 The chart's objects other than hooks, as JSON, for the hooks that take them over from an earlier installer:
   declared    those of this revision, each with group, kind, name and perhaps namespace
-  undeclared  those that other values would make, but for our own resources, whose names can be any
+  undeclared  those that other values would create, except our custom resources, which can have any name
 */}}
 {{- define "gpusteward.objects" -}}
 {{- /* Rendered once, and then kept in the context. */ -}}

@@ -31,8 +31,8 @@
 {{/*
 A pod template of our image that meets the `restricted` Pod Security profile. Takes a dict:
   root, component, account, args, restartPolicy
-  values     .Values.controller or .Values.hooks, whose placement outranks the top-level one
-  tolerations  more of them (optional)
+  values     .Values.controller or .Values.hooks, whose placement takes precedence over the top-level values
+  tolerations  additional tolerations (optional)
   preferences  one more preferred term for each kind of affinity (optional)
   container  more fields for the container (optional)
 */}}
@@ -43,7 +43,7 @@ A pod template of our image that meets the `restricted` Pod Security profile. Ta
 {{- $labels := merge (include "gpusteward.selector" (list $ .component) | fromYaml) ($common.podLabels | default dict) -}}
 {{- $annotations := merge (dict) ($own.podAnnotations | default dict) ($common.podAnnotations | default dict) -}}
 {{- if eq .restartPolicy "Never" -}}
-{{- /* A mesh's sidecar would keep the pod from ending. */ -}}
+{{- /* A service mesh's sidecar would keep the pod from finishing. */ -}}
 {{- $_ := merge $labels (dict "sidecar.istio.io/inject" "false") -}}
 {{- $_ := merge $annotations (dict "linkerd.io/inject" "disabled") -}}
 {{- end -}}

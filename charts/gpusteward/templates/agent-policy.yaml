@@ -13,7 +13,7 @@ spec:
     - name: the-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ include "gpusteward.operandNamespace" . }}:{{ $name }}'
   variables:
-    # Each of these is a pair: the old, then the new. `nodes/status` lets a writer change the metadata too.
+    # Each variable is a pair: the old value, then the new. `nodes/status` lets a writer change the metadata too.
     - name: metadata
       expression: "[dyn(oldObject.metadata), dyn(object.metadata)]"
     - name: status

@@ -8,7 +8,7 @@
 {{- $terms = append $terms (dict "matchExpressions" (list (dict "key" . "operator" "In" "values" (list "true")) $awake)) }}
 {{- end }}
 {{- if $agent.nodeSelector }}{{ $terms = list (dict "matchExpressions" (list $awake)) }}{{ end }}
-{{- /* Not every taint: a pod that is due on a dead node would hold up `helm --wait` and Flux. */}}
+{{- /* The agent does not tolerate every taint, because a pod that cannot start on a dead node would block `helm --wait` and Flux. */}}
 {{- $tolerations := concat ($agent.tolerations | default list) (list (dict "key" "nvidia.com/gpu" "operator" "Exists") (dict "key" .Values.runtimeRequiredTaint "operator" "Exists" "effect" "NoSchedule")) }}
 {{- range list .Values.clusterPolicy.spec .Values.gpuCluster.spec }}
 {{- $tolerations = concat $tolerations (dig "daemonsets" "tolerations" (list) (. | default dict) | default list) }}
@@ -46,7 +46,7 @@ spec:
     matchLabels:
       {{- include "gpusteward.selector" (list . "agent") | nindent 6 }}
   updateStrategy:
-    # It takes up the log where it left off, and a dead node must not hold up the others.
+    # All pods can be replaced at once, as the agent resumes the kernel log where it stopped. A dead node then blocks no other.
     rollingUpdate: {maxUnavailable: 100%}
   template:
     {{- toYaml $pod | nindent 4 }}

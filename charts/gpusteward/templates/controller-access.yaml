@@ -1,5 +1,5 @@
 {{- $rules := list "events" "labeling" "operands" "driver-upgrades" "maintenance" "recovery" "remediations" "history" "workloads" "nodesetup" "planned" "ownership" -}}
-{{- /* For a command on someone's laptop, which does not have the values. */ -}}
+{{- /* These annotations give the release's settings to CLI commands, which do not have the chart's values. */ -}}
 {{- $facts := dict "gpusteward.dev/operand-namespace" (include "gpusteward.operandNamespace" .) -}}
 {{- if .Values.uninstall.keepNodeLabels }}{{ $_ := set $facts "gpusteward.dev/keep-node-labels" "true" }}{{ end -}}
 {{- if ne .Values.runtimeRequiredTaint "gpusteward.dev/runtime-required" }}{{ $_ := set $facts "gpusteward.dev/runtime-required-taint" .Values.runtimeRequiredTaint }}{{ end -}}

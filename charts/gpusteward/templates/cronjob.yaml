@@ -1,4 +1,4 @@
-{{- /* Without this, a node could stay cordoned and a --wait could hang until the next upgrade. */}}
+{{- /* Without the CronJob, a node could stay cordoned and `helm --wait` could hang until the next upgrade. */}}
 {{- if not .Values.controller.enabled }}
 {{- $name := include "gpusteward.name" . }}
 apiVersion: batch/v1
@@ -6,9 +6,9 @@ kind: CronJob
 {{ include "gpusteward.metadata" (dict "root" . "name" $name "namespace" .Release.Namespace "component" "controller") }}
 spec:
   schedule: "* * * * *"
-  {{- /* Said outright, so that a rollback undoes the pre-delete hook's suspension. */}}
+  {{- /* Set explicitly, so that a rollback undoes the pre-delete hook's suspension. */}}
   suspend: false
-  {{- /* A Job never ends while its pod is on a dead node or a queue holds it, so Forbid would allow no further run. */}}
+  {{- /* A Job never ends while its pod is on a dead node or waits in a queue, so Forbid would allow no further run. */}}
   concurrencyPolicy: Replace
   startingDeadlineSeconds: 60
   successfulJobsHistoryLimit: 1
@@ -22,8 +22,8 @@ spec:
       backoffLimit: 0
       activeDeadlineSeconds: 240
       template:
-        {{- /* The only node may be one that an earlier run has cordoned, and that a later one must give back. */}}
-        {{- /* Any other node is better: a held one may reboot, and one where an earlier run still hangs may be broken. */}}
+        {{- /* Tolerate a cordon: an earlier run may have cordoned the only node, and a later run must uncordon it. */}}
+        {{- /* Prefer other nodes: a held node may reboot, and a node on which an earlier run still hangs may be broken. */}}
         {{- $unheld := dict "matchExpressions" (list (dict "key" "gpusteward.dev/maintenance" "operator" "DoesNotExist")) }}
         {{- $runs := dict "matchLabels" (include "gpusteward.selector" (list . "controller") | fromYaml) }}
         {{- include "gpusteward.pod" (dict

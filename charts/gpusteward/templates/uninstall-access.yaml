@@ -1,6 +1,7 @@
 {{- /*
-The pre-delete hook's rights beyond its own namespace. As hooks, they would stop an uninstall where the operand
-namespace is missing, and Argo CD 3.3 would never finish a deletion. Their account exists only while the hook runs.
+The pre-delete hook's permissions outside its own namespace. They are ordinary objects: as hooks they would block an
+uninstall if the operand namespace is missing, and Argo CD 3.3 would never finish a deletion. The ServiceAccount that
+they are bound to exists only while the hook runs.
 */ -}}
 {{- $name := include "gpusteward.name" . -}}
 {{ include "gpusteward.access" (dict

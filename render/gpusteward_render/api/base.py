@@ -1,4 +1,4 @@
-"""What every API model is made of. One model gives the CRD schema, the values schema and the reference docs."""
+"""The base of every API model. One model yields the CRD schema, the chart's values schema and the reference docs."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -29,7 +29,7 @@ def _add_rules(schema: dict[str, Any], model: type["Model"]) -> None:
 
 
 def without_nulls(value: Any) -> Any:
-    """To Kubernetes, a field that is null is not there."""
+    """Removes null fields at every depth, because Kubernetes treats a null field as absent."""
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
     return [without_nulls(item) for item in value] if isinstance(value, list) else value
@@ -49,12 +49,12 @@ class Model(BaseModel):
 
     @classmethod
     def from_stored(cls, data: Obj | None, where: str = "spec") -> Self:
-        """Reads from a cluster, whose CRDs may be a release ahead and have fields that we do not know."""
+        """Parses an object from the cluster. Unknown fields are ignored, because its CRDs may be one release ahead."""
         return cls._read(data, where, extra="ignore")
 
     @classmethod
     def from_input(cls, data: Obj | None, where: str = "spec") -> Self:
-        """Reads what a person wrote, where an unknown field is a typo."""
+        """Parses what a person wrote. An unknown field is an error, because it is most likely a typo."""
         return cls._read(data, where, extra="forbid")
 
     @classmethod
@@ -64,11 +64,11 @@ class Model(BaseModel):
                 {} if data is None else without_nulls(data), extra=extra, by_name=False, by_alias=True
             )
         except ValidationError as error:
-            faults = (
-                f"{'.'.join([where, *map(str, fault['loc'])])}: {fault['msg'].removeprefix('Value error, ')}"
-                for fault in error.errors()[:10]
+            problems = (
+                f"{'.'.join([where, *map(str, problem['loc'])])}: {problem['msg'].removeprefix('Value error, ')}"
+                for problem in error.errors()[:10]
             )
-            raise InputError("; ".join(faults)) from error
+            raise InputError("; ".join(problems)) from error
 
     def to_obj(self) -> Obj:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -76,6 +76,8 @@ class Model(BaseModel):
 
 @dataclass(frozen=True)
 class Column:
+    """A column of `kubectl get`. A `wide` one is shown only with `-o wide`."""
+
     name: str
     path: str
     type: str = "string"

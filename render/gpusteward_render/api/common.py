@@ -36,7 +36,7 @@ CountOrPercent = Annotated[
 Timestamp = Annotated[str, AfterValidator(_checked_time), WithJsonSchema({"type": "string", "format": "date-time"})]
 Seconds = Annotated[int, Field(ge=1, le=30 * 86400)]
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
-# Stored as typed and handed to Kubernetes, which validates it where it is used.
+# An object that we store unchecked and pass on. Kubernetes validates it where it is used.
 Opaque = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})]
 
 _REPOSITORY = r"[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*"
@@ -47,42 +47,55 @@ ImageReference = Annotated[str, Field(max_length=512, pattern=f"^{_REPOSITORY}(:
 
 
 class NameReference(Model):
-    name: ObjectName = Field(description="Name of the object.")
+    name: ObjectName = Field(description="Name of the referenced object.")
 
 
 class EnvVar(Model):
-    name: str = Field(min_length=1, max_length=253, pattern=r"^[^=]+$", description="Name of the variable.")
-    value: str = Field("", description="Its value.")
+    name: str = Field(min_length=1, max_length=253, pattern=r"^[^=]+$", description="Name of the environment variable.")
+    value: str = Field("", description="Value of the environment variable.")
 
 
 class Resources(Model):
-    requests: dict[str, Quantity] | None = Field(None, description="What the container needs.")
-    limits: dict[str, Quantity] | None = Field(None, description="The most that it may use.")
+    requests: dict[str, Quantity] | None = Field(
+        None, description="Resource requests of the container, such as cpu and memory."
+    )
+    limits: dict[str, Quantity] | None = Field(
+        None, description="Resource limits of the container, such as cpu and memory."
+    )
 
 
 class Toleration(Model):
-    key: str | None = Field(None, description="Taint key. None, with operator Exists, matches every taint.")
-    operator: Literal["Exists", "Equal"] | None = Field(None, description="How the value is compared.")
-    value: str | None = Field(None, description="Taint value, for operator Equal.")
-    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] | None = Field(
-        None, description="Taint effect. None matches every effect."
+    key: str | None = Field(
+        None, description="Key of the taint to tolerate. If unset, with operator Exists, every taint matches."
     )
-    toleration_seconds: int | None = Field(None, description="How long a NoExecute taint is tolerated.")
+    operator: Literal["Exists", "Equal"] | None = Field(
+        None, description="Equal matches a taint with the given value. Exists matches a taint with any value."
+    )
+    value: str | None = Field(None, description="Value of the taint to tolerate, for operator Equal.")
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] | None = Field(
+        None, description="Effect of the taint to tolerate. If unset, every effect matches."
+    )
+    toleration_seconds: int | None = Field(
+        None, description="How long a NoExecute taint is tolerated before the pod is evicted."
+    )
 
 
 class Condition(Model):
-    type: str = Field(description="What the condition is about.")
-    status: Literal["True", "False", "Unknown"] = Field(description="Whether it holds.")
-    reason: str = Field(description="The cause, as one word for programs.")
-    message: str = Field("", description="The cause, as a sentence.")
-    last_transition_time: Timestamp = Field(description="When the status last changed.")
-    observed_generation: int | None = Field(None, description="The generation that it was judged on.")
+    type: str = Field(description="Type of the condition, such as Ready.")
+    status: Literal["True", "False", "Unknown"] = Field(description="Status of the condition: True, False or Unknown.")
+    reason: str = Field(description="Why the condition has this status, as one CamelCase word for programs.")
+    message: str = Field("", description="Why the condition has this status, as a sentence for people.")
+    last_transition_time: Timestamp = Field(description="When the condition's status last changed.")
+    observed_generation: int | None = Field(
+        None, description="The metadata.generation that the condition was computed from."
+    )
 
 
 class Status(Model):
-    observed_generation: int | None = Field(None, description="The generation that this status describes.")
+    observed_generation: int | None = Field(None, description="The metadata.generation that this status describes.")
     conditions: list[Condition] = Field(
         default_factory=list,
-        description="Ready means accepted and applied. Slow work has conditions of its own.",
+        description="The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such "
+        "as a rollout, is reported in separate conditions.",
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )

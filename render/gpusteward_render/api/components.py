@@ -20,36 +20,66 @@ from gpusteward_render.api.common import (
     Toleration,
 )
 
-_WHOLE_REFERENCE = "[:@][^/]*$"
-_SAID_TWICE = "an image with a tag or digest is a whole reference, so repository and version must be left out"
+_HAS_TAG_OR_DIGEST = "[:@][^/]*$"
+_CONFLICTING_IMAGE_FIELDS = (
+    "an image with a tag or digest is a whole reference, so repository and version must be left out"
+)
 
 Repository = Annotated[
     str,
     Field(
         max_length=255,
         pattern=r"^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$",
-        description="Registry and path of the image.",
+        description="Registry and path of the image, without the image's name.",
     ),
 ]
-ImageName = Annotated[ImageReference, Field(description="Name of the image. With a tag or digest, all of its address.")]
+ImageName = Annotated[
+    ImageReference,
+    Field(
+        description="Name of the image. If it has a tag or digest, it is the full image reference, and repository "
+        "and version must be left out."
+    ),
+]
 Version = Annotated[
-    str, Field(max_length=200, pattern=f"^({TAG}|({TAG}@)?{DIGEST})?$", description="A tag, a digest, or tag@digest.")
+    str,
+    Field(
+        max_length=200,
+        pattern=f"^({TAG}|({TAG}@)?{DIGEST})?$",
+        description="Version of the image: a tag, a digest, or tag@digest.",
+    ),
 ]
 OptionalName = Annotated[str, Field(max_length=253, pattern=r"^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$")]
 HostPath = Annotated[str, Field(max_length=1024, pattern=r"^/[-._A-Za-z0-9/]*$")]
-Env = Annotated[list[EnvVar], Field(description="Environment variables. One of the same name as ours replaces it.")]
+Env = Annotated[
+    list[EnvVar],
+    Field(
+        description="Environment variables to add. A variable with the same name as one that gpusteward sets "
+        "replaces that one."
+    ),
+]
 Enabled = Annotated[
-    bool, Field(description="Deploy it. Turning this off removes it, but never from under a job that needs it.")
+    bool,
+    Field(
+        description="Deploy this component. Setting this to false removes it, but not from a node where a running "
+        "workload still needs it."
+    ),
 ]
 
 TakeOverNodes = Annotated[
-    bool, Field(description="Also take the nodes that someone else's driver or GPU plugin serves, jobs or not.")
+    bool,
+    Field(
+        description="Also manage nodes that are already served by a driver or GPU plugin that gpusteward did not "
+        "install, even while workloads run on them."
+    ),
 ]
 
-HostNetwork = Annotated[bool, Field(description="Its pods use the host's network.")]
+HostNetwork = Annotated[bool, Field(description="Run this component's pods in the host's network namespace.")]
 ConfigMaps = Annotated[
     dict[str, dict[str, str]],
-    Field(description="ConfigMaps to make in the operand namespace, for other fields to name: the files of each."),
+    Field(
+        description="ConfigMaps to create in the operand namespace, so that other fields can refer to them. Maps "
+        "each ConfigMap's name to its data (file name to content)."
+    ),
 ]
 
 DEFAULT_DRIVER_DIR = "/run/nvidia/driver"
@@ -59,28 +89,30 @@ GPU_TOLERATION = Toleration(key="nvidia.com/gpu", operator="Exists", effect="NoS
 class Image(Model):
     cel_rules: ClassVar[tuple[Rule, ...]] = (
         Rule(
-            f"!has(self.image) || !self.image.matches('{_WHOLE_REFERENCE}') || "
+            f"!has(self.image) || !self.image.matches('{_HAS_TAG_OR_DIGEST}') || "
             "((!has(self.repository) || self.repository == '') && (!has(self.version) || self.version == ''))",
-            _SAID_TWICE,
+            _CONFLICTING_IMAGE_FIELDS,
         ),
     )
 
     repository: Repository
     image: ImageName
     version: Version
-    image_pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls the image.")
-    image_pull_secrets: list[ObjectName] = Field([], description="Names of Secrets in the operand namespace.")
+    image_pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the image.")
+    image_pull_secrets: list[ObjectName] = Field(
+        [], description="Names of image pull Secrets in the operand namespace."
+    )
 
     @model_validator(mode="after")
-    def _is_addressed_once(self) -> Self:
+    def _check_image_fields_agree(self) -> Self:
         given = (getattr(self, field) for field in self.model_fields_set & {"repository", "version"})
-        if re.search(_WHOLE_REFERENCE, self.image) and any(given):
-            raise ValueError(_SAID_TWICE)
+        if re.search(_HAS_TAG_OR_DIGEST, self.image) and any(given):
+            raise ValueError(_CONFLICTING_IMAGE_FIELDS)
         return self
 
     def reference(self, tag_suffix: str = "") -> str:
-        """A digest, like a whole reference, names one image, and so takes no suffix."""
-        if re.search(_WHOLE_REFERENCE, self.image):
+        """The full image reference. `tag_suffix` is added only to a plain tag in `version`."""
+        if re.search(_HAS_TAG_OR_DIGEST, self.image):
             return self.image
         name = f"{self.repository}/{self.image}".removeprefix("/")
         if not self.version:
@@ -92,12 +124,14 @@ class Image(Model):
 
 class Container(Image):
     env: Env = []
-    resources: Resources | None = Field(None, description="Requests and limits of its containers.")
+    resources: Resources | None = Field(
+        None, description="Resource requests and limits of this component's containers."
+    )
 
 
 class Component(Container):
     enabled: Enabled = True
-    args: list[str] = Field([], description="Arguments for its main program.")
+    args: list[str] = Field([], description="Command-line arguments for this component's main container.")
     host_network: HostNetwork = False
 
 
@@ -106,28 +140,41 @@ class Named(Model):
 
 
 class RollingUpdate(Model):
-    max_unavailable: CountOrPercent = Field(1, description="How many pods of one DaemonSet are replaced at a time.")
+    max_unavailable: CountOrPercent = Field(
+        1, description="How many pods of one DaemonSet are replaced at a time: a count or a percentage."
+    )
 
 
 class DaemonSets(Model):
-    labels: Labels = Field({}, description="For the DaemonSets and their pods. They cannot replace one of ours.")
-    annotations: dict[str, str] = Field({}, description="For the DaemonSets and their pods.")
+    labels: Labels = Field(
+        {},
+        description="Labels to add to the DaemonSets and their pods. They cannot replace a label that gpusteward sets.",
+    )
+    annotations: dict[str, str] = Field({}, description="Annotations to add to the DaemonSets and their pods.")
     tolerations: list[Toleration] = Field(
-        [GPU_TOLERATION], description="What the pods tolerate. A list given here replaces the default."
+        [GPU_TOLERATION], description="Tolerations of the DaemonSets' pods. A list given here replaces the default."
     )
-    priority_class_name: OptionalName = Field("system-node-critical", description="Priority class of the pods.")
+    priority_class_name: OptionalName = Field(
+        "system-node-critical", description="PriorityClass of the DaemonSets' pods."
+    )
     update_strategy: Literal["RollingUpdate", "OnDelete"] = Field(
-        "RollingUpdate", description="How pods are replaced. The driver's follow its upgradePolicy instead."
+        "RollingUpdate",
+        description="Update strategy of the DaemonSets. It does not apply to the driver, whose pods are replaced "
+        "according to its upgradePolicy.",
     )
-    rolling_update: RollingUpdate = Field(default_factory=RollingUpdate, description="For RollingUpdate.")
+    rolling_update: RollingUpdate = Field(
+        default_factory=RollingUpdate, description="Settings for updateStrategy RollingUpdate."
+    )
 
 
 class HostPaths(Model):
-    root_fs: HostPath = Field("/", alias="rootFS", description="The host's root file system.")
+    root_fs: HostPath = Field("/", alias="rootFS", description="Path of the host's root file system.")
     driver_install_dir: HostPath = Field(
-        DEFAULT_DRIVER_DIR, description="Where a driver that someone else installs is found. Ours does not move."
+        DEFAULT_DRIVER_DIR,
+        description="Root directory, on the host, of a driver that gpusteward did not install. It does not change "
+        "where gpusteward installs its own driver.",
     )
-    kubelet_root_dir: HostPath = Field("/var/lib/kubelet", description="The kubelet's root directory.")
+    kubelet_root_dir: HostPath = Field("/var/lib/kubelet", description="The kubelet's root directory on the host.")
 
 
 class Validator(Container):
@@ -139,17 +186,19 @@ class Validator(Container):
 
 
 class ComponentStatus(Model):
-    name: str = Field(description="The component.")
-    desired: int = Field(description="How many pods it should have.")
-    ready: int = Field(description="How many are ready.")
-    updated: int = Field(description="How many run the current spec.")
+    name: str = Field(description="Name of the component.")
+    desired: int = Field(description="How many pods the component should have.")
+    ready: int = Field(description="How many of the component's pods are ready.")
+    updated: int = Field(description="How many of the component's pods run the current spec.")
 
 
 class OperandStatus(Status):
     state: Literal["ready", "notReady", "ignored"] | None = Field(
-        None, description="`ready` once every pod is current and ready; `ignored` while something else is in charge."
+        None,
+        description="`ready` once every pod is up to date and ready, and `notReady` until then. `ignored` while "
+        "another resource or operator manages these components.",
     )
-    namespace: str | None = Field(None, description="Where the operands run.")
+    namespace: str | None = Field(None, description="The operand namespace, in which the components' pods run.")
     pods: str | None = Field(None, description="Ready pods out of desired pods, over all components.")
     components: list[ComponentStatus] = Field(
         default_factory=list,
@@ -157,7 +206,9 @@ class OperandStatus(Status):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     )
     probe_failures: dict[str, str] | None = Field(
-        None, description="What a probe of the stuck pod last said, by the pod's UID. Empty if no Event tells."
+        None,
+        description="The most recent probe failure of each stuck pod, by the pod's UID. The value is empty if no "
+        "Event reported one.",
     )
 
 

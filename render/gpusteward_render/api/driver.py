@@ -38,40 +38,83 @@ class Gdrcopy(Container):
 
 
 class StartupProbe(Model):
-    initial_delay_seconds: int = Field(60, ge=0, description="Time before the first check.")
-    period_seconds: int = Field(10, ge=1, description="Time between checks.")
-    timeout_seconds: int = Field(60, ge=1, description="How long a check may take.")
-    failure_threshold: int = Field(120, ge=1, description="Failed checks after which the container restarts.")
+    initial_delay_seconds: int = Field(60, ge=0, description="Seconds before the driver is probed for the first time.")
+    period_seconds: int = Field(10, ge=1, description="Seconds between probes.")
+    timeout_seconds: int = Field(60, ge=1, description="How long one probe may take.")
+    failure_threshold: int = Field(
+        120, ge=1, description="The driver container is restarted after this many failed probes."
+    )
 
 
 class Rdma(Model):
-    enabled: bool = Field(False, description="Load nvidia-peermem, for GPUDirect RDMA.")
-    use_host_mofed: bool = Field(False, description="The network driver is installed on the host.")
+    enabled: bool = Field(False, description="Load the nvidia-peermem kernel module, for GPUDirect RDMA.")
+    use_host_mofed: bool = Field(
+        False, description="Set to true if the MOFED network driver is installed directly on the host."
+    )
 
 
 class Licensing(Model):
-    secret_name: OptionalName = Field("", description="A Secret in the operand namespace with the key gridd.conf.")
-    config_map_name: OptionalName = Field("", description="A ConfigMap with the same keys, if there is no Secret.")
-    nls_enabled: bool = Field(True, description="It also has the key client_configuration_token.tok.")
+    secret_name: OptionalName = Field(
+        "", description="Name of a Secret in the operand namespace that has the key gridd.conf."
+    )
+    config_map_name: OptionalName = Field(
+        "",
+        description="Name of a ConfigMap in the operand namespace that has the key gridd.conf. Used only if "
+        "secretName is empty.",
+    )
+    nls_enabled: bool = Field(
+        True,
+        description="Use the NVIDIA License System. The Secret or ConfigMap must then also have the key "
+        "client_configuration_token.tok.",
+    )
 
 
 class Driver(Component):
     repository: Repository = "nvcr.io/nvidia"
     image: ImageName = "driver"
-    version: Version = Field("595.91.07", description="A tag, to which each node's OS is appended, or a digest.")
-    kernel_module_type: Literal["auto", "open", "proprietary"] = Field("auto", description="Which modules to build.")
-    use_precompiled: bool = Field(
-        False, description="Use an image for each kernel. `version` is then a branch; without one, we deploy no driver."
+    version: Version = Field(
+        "595.91.07",
+        description="The driver's version: an image tag, to which each node's operating system is appended, or an "
+        "image digest.",
     )
-    secret_env: OptionalName = Field("", description="A Secret in the operand namespace that holds more variables.")
-    manager: DriverManager = Field(default_factory=DriverManager, description="Unloads the previous driver.")
-    startup_probe: StartupProbe = Field(default_factory=StartupProbe, description="How long the driver may build.")
-    rdma: Rdma = Field(default_factory=Rdma, description="GPUDirect RDMA.")
-    kernel_module_config: Named = Field(default_factory=Named, description="Module parameters, such as nvidia.conf.")
-    cert_config: Named = Field(default_factory=Named, description="Certificates that the package manager trusts.")
-    licensing_config: Licensing = Field(default_factory=Licensing, description="The licence of a vGPU guest driver.")
+    kernel_module_type: Literal["auto", "open", "proprietary"] = Field(
+        "auto",
+        description="Which kernel modules to build: open or proprietary. With auto, the driver container chooses.",
+    )
+    use_precompiled: bool = Field(
+        False,
+        description="Use a precompiled driver image for each kernel version. `version` must then name a driver "
+        "branch. If `version` is not set, no driver is deployed.",
+    )
+    secret_env: OptionalName = Field(
+        "",
+        description="Name of a Secret in the operand namespace whose keys become environment variables of the driver.",
+    )
+    manager: DriverManager = Field(
+        default_factory=DriverManager,
+        description="The driver manager, an init container that unloads the previous driver.",
+    )
+    startup_probe: StartupProbe = Field(
+        default_factory=StartupProbe,
+        description="The driver container's startup probe. It limits how long building and loading the driver may "
+        "take.",
+    )
+    rdma: Rdma = Field(default_factory=Rdma, description="Settings for GPUDirect RDMA.")
+    kernel_module_config: Named = Field(
+        default_factory=Named, description="A ConfigMap with kernel module parameters, in files such as nvidia.conf."
+    )
+    cert_config: Named = Field(
+        default_factory=Named,
+        description="A ConfigMap with certificates for the driver container's package manager to trust.",
+    )
+    licensing_config: Licensing = Field(
+        default_factory=Licensing, description="License settings for a vGPU guest driver."
+    )
 
     @property
     def is_ours_to_deploy(self) -> bool:
-        """No precompiled image has our default version."""
+        """Whether gpusteward deploys this driver.
+
+        A precompiled one needs a `version`: the default has no such image.
+        """
         return self.enabled and not (self.use_precompiled and "version" not in self.model_fields_set)

@@ -1,4 +1,4 @@
-"""The work on a node that several kinds can ask for."""
+"""Work on a node that several kinds can request: packages, a verify Job and a reboot."""
 
 from typing import Annotated
 
@@ -24,32 +24,49 @@ Command = Annotated[list[str], Field(min_length=1, max_length=256)]
 
 
 class Uninstall(Model):
-    command: Command = Field(description="Runs in the package's image, with the rest of the package's settings.")
+    command: Command = Field(
+        description="The command that undoes the package. It runs with the package's image and other settings."
+    )
 
 
 class Package(Model):
-    name: DnsLabel = Field(description="Name under which each node records the package.")
-    image: ImageReference = Field(description="Its image. Without a tag or a digest, the version is the tag.")
-    version: str = Field(pattern=f"^{TAG}$", description="A node that has another version, or none, runs the package.")
-    command: Command | None = Field(None, description="What to run. Unset means the image's entry point.")
-    env: list[EnvVar] = Field(default_factory=list, description="Variables, beside NODE_NAME.")
-    resources: Resources | None = Field(None, description="Requests and limits of its container.")
+    name: DnsLabel = Field(description="Name of the package. Each node records the installed version under this name.")
+    image: ImageReference = Field(
+        description="Image of the package's Job. If it has no tag or digest, `version` is used as the tag."
+    )
+    version: str = Field(
+        pattern=f"^{TAG}$",
+        description="Version of the package. The package runs on each node that has recorded a different version, "
+        "or none.",
+    )
+    command: Command | None = Field(
+        None, description="The command that the package's Job runs. If unset, the image's entrypoint runs."
+    )
+    env: list[EnvVar] = Field(
+        default_factory=list, description="Environment variables for the package's Job, in addition to NODE_NAME."
+    )
+    resources: Resources | None = Field(None, description="Resource requests and limits of the package's container.")
     privileged: bool = Field(
-        False, description="Run privileged, in the host's PID and network namespaces, with the host's root at /host."
+        False,
+        description="Run the package privileged, in the host's PID and network namespaces, with the host's root "
+        "file system at /host.",
     )
-    drain: bool = Field(False, description="Cordon the node and evict its workloads first.")
-    reboot: bool = Field(False, description="Drain the node first, and reboot it before anything else runs there.")
+    drain: bool = Field(False, description="Cordon the node and evict its workloads before the package runs.")
+    reboot: bool = Field(
+        False,
+        description="Drain the node before the package runs, and reboot it afterwards, before the next package runs.",
+    )
     timeout_seconds: int = Field(
-        3600, ge=1, le=86400, description="How long its drain may take, and then how long its Job may."
+        3600, ge=1, le=86400, description="Time limit for the drain, and separately for the package's Job."
     )
-    uninstall: Uninstall | None = Field(None, description="Undoes the package when the NodeSetup is deleted.")
+    uninstall: Uninstall | None = Field(None, description="How to undo the package when its NodeSetup is deleted.")
 
     @property
     def drains(self) -> bool:
         return self.drain or self.reboot
 
 
-def _named_apart(packages: list[Package]) -> list[Package]:
+def _with_unique_names(packages: list[Package]) -> list[Package]:
     if len({package.name for package in packages}) < len(packages):
         raise ValueError("two packages have the same name")
     return packages
@@ -61,31 +78,45 @@ Packages = Annotated[
         max_length=MAX_PACKAGES,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     ),
-    AfterValidator(_named_apart),
+    AfterValidator(_with_unique_names),
 ]
 
 
 class Verify(Model):
-    image: ImageReference = Field(description="Its image.")
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls it.")
-    command: list[str] = Field([], max_length=64, description="Replaces the image's entry point.")
-    env: list[EnvVar] = Field([], max_length=64, description="Added to NODE_NAME, GPU_BDF and GPU_UUID.")
-    resources: Resources | None = Field(None, description="Its requests and limits, such as a GPU.")
-    privileged: bool = Field(False, description="Run it privileged, which shows it the node's devices.")
-    runtime_class_name: ObjectName | None = Field(None, description="Its RuntimeClass, such as nvidia.")
+    image: ImageReference = Field(description="Image of the verify Job.")
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the verify Job's image.")
+    command: list[str] = Field(
+        [], max_length=64, description="The command that the verify Job runs. If empty, the image's entrypoint runs."
+    )
+    env: list[EnvVar] = Field(
+        [],
+        max_length=64,
+        description="Environment variables for the verify Job, in addition to NODE_NAME, GPU_BDF and GPU_UUID.",
+    )
+    resources: Resources | None = Field(
+        None, description="Resource requests and limits of the verify Job, such as a GPU."
+    )
+    privileged: bool = Field(
+        False, description="Run the verify Job privileged, which gives it access to all of the node's devices."
+    )
+    runtime_class_name: ObjectName | None = Field(
+        None, description="RuntimeClass of the verify Job's pod, such as nvidia."
+    )
 
 
 class RebootProgram(Model):
-    timeout_seconds: Seconds = Field(1200, description="How long the node may take to be Ready in a new boot.")
-    image: ImageReference = Field(BUSYBOX, description="An image with a shell.")
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls it.")
+    timeout_seconds: Seconds = Field(1200, description="How long the node may take to reboot and become Ready.")
+    image: ImageReference = Field(BUSYBOX, description="Image of the reboot Job. It must have a shell.")
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the reboot Job's image.")
     command: list[str] = Field(
         HOST_REBOOT,
         min_length=1,
         max_length=64,
-        description="It runs privileged, among the host's processes, with the host's root at /host.",
+        description="The command that reboots the node. It runs privileged, in the host's PID namespace, with the "
+        "host's root file system at /host.",
     )
     talosctl_image: ImageReference | None = Field(
         None,
-        description="On Talos, it runs in place of the default command. By default Sidero's, in the node's version.",
+        description="The talosctl image that reboots Talos nodes, unless you set `command`. If unset, Sidero's "
+        "image for the node's Talos version is used.",
     )

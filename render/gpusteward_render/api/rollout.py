@@ -19,64 +19,124 @@ Phase = Literal["Rolling", "Canary", "Soaking", "AwaitingPromotion", "Halted", "
 
 
 class Window(Model):
-    days: list[Day] = Field([], max_length=7, description="The days on which it opens. Empty is every day.")
-    start: TimeOfDay = Field(description="When it opens, as HH:MM.")
-    end: TimeOfDay = Field(description="When it closes. If that is not after the start, it is on the next day.")
-    time_zone: str = Field("UTC", max_length=64, description="An IANA name, such as Europe/Berlin.")
+    days: list[Day] = Field(
+        [], max_length=7, description="The days on which the maintenance window opens. Empty means every day."
+    )
+    start: TimeOfDay = Field(description="When the maintenance window opens, as HH:MM.")
+    end: TimeOfDay = Field(
+        description="When the maintenance window closes, as HH:MM. A time that is not after `start` is on the next day."
+    )
+    time_zone: str = Field(
+        "UTC", max_length=64, description="Time zone of `start` and `end`, as an IANA name such as Europe/Berlin."
+    )
 
 
 class Protect(Model):
-    pod_selector: str = Field(min_length=1, max_length=1024, description="Label selector of the pods to wait for.")
+    pod_selector: str = Field(
+        min_length=1,
+        max_length=1024,
+        description="Label selector of the protected pods, in the form that `kubectl -l` takes.",
+    )
     max_wait_seconds: int = Field(
-        0, ge=0, le=366 * 86400, description="How long a group waits before they are evicted. 0 means no limit."
+        0,
+        ge=0,
+        le=366 * 86400,
+        description="How long a group of nodes waits for its protected pods before they are evicted. 0 means no limit.",
     )
     max_waiting: CountOrPercent | None = Field(
-        None, description="How many waiting nodes are cordoned, to keep new work off. Unset means maxUnavailable."
+        None,
+        description="How many of the nodes that wait for protected pods are cordoned, so that no new pods land on "
+        "them: a count or a percentage. If unset, maxUnavailable is used.",
     )
 
 
 class Canary(Model):
-    node_selector: Labels = Field(min_length=1, description="Labels of the nodes that go first.")
-    soak_seconds: Seconds = Field(3600, description="How long they must then stay healthy.")
-    promote: Literal["Automatic", "Manual"] = Field("Automatic", description="Manual also waits for `rollout promote`.")
+    node_selector: Labels = Field(min_length=1, description="Labels of the canary nodes, which get each change first.")
+    soak_seconds: Seconds = Field(
+        3600, description="How long the canary nodes must stay healthy after the change, before the other nodes get it."
+    )
+    promote: Literal["Automatic", "Manual"] = Field(
+        "Automatic",
+        description="With Automatic, the rollout continues after the soak time. With Manual, it also waits for "
+        "`gpusteward rollout promote`.",
+    )
 
 
 class Rollout(Model):
-    group_by: LabelKey | None = Field(None, description="A node label. The nodes of one value finish before the next.")
-    protect: Protect | None = Field(None, description="Jobs that are waited for. Their nodes take no slot meanwhile.")
-    canary: Canary | None = Field(None, description="Nodes that prove each version before the others get it.")
-    maintenance_windows: list[Window] = Field([], max_length=32, description="When a node may start. Empty is always.")
-    paused: bool = Field(False, description="Start nothing, and give back the nodes that have not been changed yet.")
+    group_by: LabelKey | None = Field(
+        None,
+        description="Key of a node label, such as a rack label. Nodes with the same value form a group, and one "
+        "group finishes before the next starts.",
+    )
+    protect: Protect | None = Field(
+        None,
+        description="Workloads that the rollout waits for instead of evicting them. A node that waits for them does "
+        "not count against maxUnavailable.",
+    )
+    canary: Canary | None = Field(
+        None,
+        description="Canary nodes, which get each change first and must stay healthy before the other nodes get it.",
+    )
+    maintenance_windows: list[Window] = Field(
+        [],
+        max_length=32,
+        description="Work on a node starts only inside one of these time windows. Empty means at any time.",
+    )
+    paused: bool = Field(
+        False,
+        description="Pause the rollout: no further node starts, and nodes that have not been changed yet return to "
+        "service.",
+    )
 
 
 class GroupProgress(Model):
-    name: str = Field(description="Its label and value.")
-    canary: bool = Field(description="Whether its nodes are canaries.")
-    done: int = Field(description="How many of its nodes have the change.")
-    under_way: int = Field(description="How many are getting it.")
-    waiting: int = Field(description="How many have yet to start.")
-    set_aside: int = Field(description="How many have failed or are quarantined.")
+    name: str = Field(description="The groupBy label and the value that identify this group of nodes.")
+    canary: bool = Field(description="Whether the group's nodes are canaries.")
+    done: int = Field(description="How many of the group's nodes have the change.")
+    under_way: int = Field(description="How many of the group's nodes are being changed now.")
+    waiting: int = Field(description="How many of the group's nodes have not started yet.")
+    set_aside: int = Field(description="How many of the group's nodes have failed or are quarantined.")
 
 
 class Waiting(Model):
-    reason: str = Field(description="What they wait for.")
-    count: int = Field(description="How many nodes.")
-    nodes: list[str] = Field(description=f"Up to {MAX_NAMED} of them.")
+    reason: str = Field(description="What these nodes are waiting for.")
+    count: int = Field(description="How many nodes are waiting for this reason.")
+    nodes: list[str] = Field(description=f"Names of up to {MAX_NAMED} of the nodes that are waiting for this reason.")
 
 
 class RolloutStatus(Model):
-    version: str = Field(description="Stands for what is rolled out. A promotion names it.")
-    phase: Phase = Field(description="Where it stands.")
-    message: str | None = Field(None, description="Why, and which jobs cannot be spared a second interruption.")
-    started_at: Timestamp | None = Field(None, description="When this version was first seen.")
-    soaking_since: Timestamp | None = Field(None, description="When the canaries were all done and healthy.")
-    halted_by: str | None = Field(None, description="What went wrong on a canary. It stands for this version.")
-    promoted: bool | None = Field(None, description="Whether this version is past its canaries.")
-    group: str | None = Field(None, description="The group whose turn it is.")
-    group_since: Timestamp | None = Field(None, description="Since when. maxWaitSeconds counts from here.")
-    groups: list[GroupProgress] | None = Field(None, description=f"Up to {MAX_GROUPS}, finished ones last.")
-    waits: list[Waiting] | None = Field(None, description=f"The waiting nodes, by up to {MAX_WAITS} reasons.")
+    version: str = Field(
+        description="Identifies the change that is being rolled out. A promotion applies to one version."
+    )
+    phase: Phase = Field(description="The current phase of the rollout.")
+    message: str | None = Field(
+        None,
+        description="Why the rollout is in this phase. Also names protected jobs that will have to be interrupted "
+        "more than once.",
+    )
+    started_at: Timestamp | None = Field(
+        None, description="When gpusteward first saw the version that is being rolled out."
+    )
+    soaking_since: Timestamp | None = Field(
+        None, description="When the soak time began: all canary nodes had the change and were healthy."
+    )
+    halted_by: str | None = Field(
+        None,
+        description="The failure on a canary node that halted the rollout. The halt lasts until the version changes "
+        "or a promotion is forced.",
+    )
+    promoted: bool | None = Field(None, description="Whether this version has passed the canary stage.")
+    group: str | None = Field(None, description="The group of nodes that the rollout is working on.")
+    group_since: Timestamp | None = Field(
+        None, description="When the current group's turn began. protect.maxWaitSeconds counts from this time."
+    )
+    groups: list[GroupProgress] | None = Field(
+        None, description=f"Progress of up to {MAX_GROUPS} groups of nodes, with the finished groups last."
+    )
+    waits: list[Waiting] | None = Field(
+        None, description=f"The nodes that are waiting, grouped by up to {MAX_WAITS} reasons."
+    )
 
 
 class RollingStatus(Status):
-    rollout: RolloutStatus | None = Field(None, description="The rollout over the nodes.")
+    rollout: RolloutStatus | None = Field(None, description="Progress of the rollout across the nodes.")

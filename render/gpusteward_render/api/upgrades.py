@@ -8,35 +8,52 @@ from gpusteward_render.api.rollout import Rollout
 
 
 class WaitForCompletion(Model):
-    pod_selector: str = Field("", description="Label selector of the pods to wait for. Empty means no wait.")
-    timeout_seconds: int = Field(0, ge=0, description="How long to wait before going on. 0 means no limit.")
+    pod_selector: str = Field(
+        "", description="Label selector of the pods that may finish before their node is upgraded. Empty means no wait."
+    )
+    timeout_seconds: int = Field(
+        0, ge=0, description="How long to wait for the selected pods before the upgrade continues. 0 means no limit."
+    )
 
 
 class PodDeletion(Model):
-    force: bool = Field(False, description="Also evict pods that no controller would replace.")
-    timeout_seconds: int = Field(300, ge=0, description="How long the pods may take to go. 0 means no limit.")
+    force: bool = Field(False, description="Also evict pods that have no controller, and so will not be recreated.")
+    timeout_seconds: int = Field(300, ge=0, description="How long evicting the pods may take. 0 means no limit.")
     delete_empty_dir: bool = Field(False, description="Also evict pods with an emptyDir on disk, whose data is lost.")
 
 
 class Drain(PodDeletion):
     enable: bool = Field(False, description="Drain the node if evicting its GPU pods fails.")
-    pod_selector: str = Field("", description="Label selector of the pods to evict. Empty means all.")
+    pod_selector: str = Field("", description="Label selector of the pods that the drain evicts. Empty means all pods.")
 
 
 class UpgradePolicy(Model):
     auto_upgrade: bool = Field(
-        True, description="Upgrade node by node. Without it, a node keeps its driver until you delete the pod."
+        True,
+        description="Upgrade the driver automatically, node by node. If false, a node keeps its driver until you "
+        "delete its driver pod.",
     )
-    max_parallel_upgrades: int = Field(1, ge=0, description="How many nodes upgrade at once. 0 means no limit.")
+    max_parallel_upgrades: int = Field(
+        1, ge=0, description="How many nodes are upgraded at the same time. 0 means no limit."
+    )
     max_unavailable: CountOrPercent = Field(
-        "25%", description="No upgrade starts while this many nodes are cordoned or not ready. A percentage rounds up."
+        "25%",
+        description="No upgrade starts while this many of the driver's nodes are cordoned or not ready: a count, or "
+        "a percentage rounded up.",
     )
     wait_for_completion: WaitForCompletion = Field(
-        default_factory=WaitForCompletion, description="Work that may finish before any pod is evicted."
+        default_factory=WaitForCompletion,
+        description="Pods that are given time to finish before any pod is evicted from their node.",
     )
-    pod_deletion: PodDeletion = Field(default_factory=PodDeletion, description="How GPU pods are evicted.")
-    drain: Drain = Field(default_factory=Drain, description="The drain that may follow a failed eviction.")
-    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes go.")
+    pod_deletion: PodDeletion = Field(
+        default_factory=PodDeletion,
+        description="How the pods that use a GPU are evicted before the driver is replaced.",
+    )
+    drain: Drain = Field(
+        default_factory=Drain,
+        description="An optional drain of the node, which follows if evicting its GPU pods fails.",
+    )
+    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes are upgraded.")
 
 
 class OptInUpgradePolicy(UpgradePolicy):

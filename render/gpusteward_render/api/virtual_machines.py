@@ -10,11 +10,17 @@ from gpusteward_render.api.driver import DriverManager
 
 
 class SandboxWorkloads(Model):
-    enabled: bool = Field(False, description="Label nodes for virtual machines, and run the components for them.")
-    default_workload: Literal["container", "vm-passthrough", "vm-vgpu"] = Field(
-        "container", description="The workload of a node without the label nvidia.com/gpu.workload.config."
+    enabled: bool = Field(
+        False,
+        description="Label nodes for virtual machine workloads, and run the components that give GPUs to virtual "
+        "machines.",
     )
-    mode: Literal["kubevirt", "kata"] = Field("kubevirt", description="What runs the virtual machines.")
+    default_workload: Literal["container", "vm-passthrough", "vm-vgpu"] = Field(
+        "container", description="The workload type of a node that has no nvidia.com/gpu.workload.config label."
+    )
+    mode: Literal["kubevirt", "kata"] = Field(
+        "kubevirt", description="What runs the virtual machines: KubeVirt or Kata Containers."
+    )
 
 
 class _OptIn(Component):
@@ -25,15 +31,27 @@ class _OptIn(Component):
 class VfioManager(_OptIn):
     image: ImageName = "k8s-driver-manager"
     version: Version = "v0.12.0"
-    driver_manager: DriverManager = Field(default_factory=DriverManager, description="Unloads the previous driver.")
+    driver_manager: DriverManager = Field(
+        default_factory=DriverManager,
+        description="The driver manager, an init container that unloads the previous driver.",
+    )
 
 
 class VgpuManager(_OptIn):
     repository: Repository = ""
     image: ImageName = "vgpu-manager"
-    version: Version = Field("", description="A tag, to which each node's OS is appended, or a digest.")
-    driver_manager: DriverManager = Field(default_factory=DriverManager, description="Unloads the previous driver.")
-    kernel_module_config: Named = Field(default_factory=Named, description="Module parameters, such as nvidia.conf.")
+    version: Version = Field(
+        "",
+        description="The vGPU manager's version: an image tag, to which each node's operating system is appended, "
+        "or an image digest.",
+    )
+    driver_manager: DriverManager = Field(
+        default_factory=DriverManager,
+        description="The driver manager, an init container that unloads the previous driver.",
+    )
+    kernel_module_config: Named = Field(
+        default_factory=Named, description="A ConfigMap with kernel module parameters, in files such as nvidia.conf."
+    )
 
     @property
     def has_image(self) -> bool:
@@ -42,14 +60,16 @@ class VgpuManager(_OptIn):
 
 class VgpuLayouts(Named):
     default: str = Field(
-        "default", min_length=1, description="The layout of a node without the label nvidia.com/vgpu.config."
+        "default", min_length=1, description="The vGPU layout of a node that has no nvidia.com/vgpu.config label."
     )
 
 
 class VgpuDeviceManager(_OptIn):
     image: ImageName = "vgpu-device-manager"
     version: Version = "v0.5.0"
-    config: VgpuLayouts = Field(default_factory=VgpuLayouts, description="vGPU layouts, under the key config.yaml.")
+    config: VgpuLayouts = Field(
+        default_factory=VgpuLayouts, description="A ConfigMap with your own vGPU layouts, under the key config.yaml."
+    )
 
 
 class SandboxDevicePlugin(_OptIn):
@@ -67,5 +87,5 @@ class CcManager(_OptIn):
     image: ImageName = "k8s-cc-manager"
     version: Version = "v0.4.3"
     default_mode: Literal["on", "off", "devtools"] = Field(
-        "on", description="The mode of a node without the label nvidia.com/cc.mode."
+        "on", description="The confidential computing mode of a node that has no nvidia.com/cc.mode label."
     )

@@ -1,4 +1,4 @@
-"""The Grafana dashboard, whose JSON is too wordy to review or to lay out by hand."""
+"""Generates the Grafana dashboard, whose JSON is too verbose to review or to lay out by hand."""
 
 import json
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ _SOURCE = {"type": "prometheus", "uid": "${datasource}"}
 class _Stat:
     title: str
     query: str
-    # The colours of 0 and of anything more.
+    # The colour for a value of 0, and the colour for any higher value.
     colours: tuple[str, str] = ("green", "orange")
 
     def panel(self) -> Obj:
         steps = [{"color": self.colours[0], "value": None}, {"color": self.colours[1], "value": 1}]
         return {
             "type": "stat",
-            # With no leader there is no number, which must not pass for a green 0.
+            # Show 0 only while there is a leader. Otherwise missing data would look like a green 0.
             "targets": [{"refId": "A", "expr": f"{self.query} or 0 * max(gpusteward_leader == 1)", "instant": True}],
             "fieldConfig": {"defaults": {"thresholds": {"mode": "absolute", "steps": steps}, "decimals": 0}},
         }

@@ -1,4 +1,4 @@
-"""The references of the API and of both charts' values."""
+"""Generates the reference pages of the API and of both charts' values."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""The manifests of NVIDIA's node software. `stacks.manifests` is the way in."""
+"""The manifests of the operands, which are NVIDIA's node software. The entry point is `stacks.manifests`."""

@@ -1,4 +1,4 @@
-"""The driver: one DaemonSet for each image, so for each operating system or, if precompiled, each kernel."""
+"""The driver's manifests. There is one DaemonSet for each operating system or, if precompiled, for each kernel."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ _CONFIG_FOLDERS = {
         "suse": "/etc/pki/trust/anchors",
     },
 }
-# What a build needs of the host, by volume name: the path on the host, in the container, and its type.
+# Host files that a driver build needs, by volume name: (path on the host, path in the container, hostPath type).
 HostFiles = dict[str, tuple[str, str, str]]
 _SUSE: HostFiles = {
     "zypp-credentials": ("/etc/zypp/credentials.d", "/etc/zypp/credentials.d", "Directory"),
@@ -38,7 +38,10 @@ _SUSE_PRECOMPILED: HostFiles = {"host-modules": ("/lib/modules", "/run/host/lib/
 
 @dataclass(frozen=True)
 class Build:
-    """All that goes into a node's kernel modules, wherever in its spec each kind keeps it."""
+    """Everything that affects a node's kernel modules.
+
+    ClusterPolicy and NVIDIADriver keep these in different fields.
+    """
 
     driver: Driver
     gds: Gds
@@ -49,14 +52,18 @@ class Build:
 
     @property
     def config_maps(self) -> dict[str, str]:
-        """By volume name."""
+        """Names of the ConfigMaps that the build mounts, by volume name."""
         names = (self.driver.kernel_module_config.name, self.repo_config, self.driver.cert_config.name)
         return {volume: name for volume, name in zip(_CONFIG_FOLDERS, names, strict=True) if name}
 
     def digest(self, system: System) -> str:
-        """While this is unchanged, a new pod keeps the loaded modules. So a change to the recipe reloads every node."""
+        """A hash of the build's inputs.
+
+        While it is unchanged, a new driver pod keeps the loaded modules. So changing how it is computed would reload
+        the driver on every node.
+        """
         driver = self.driver
-        later = [driver.licensing_config.config_map_name, self.topology]
+        added_later = [driver.licensing_config.config_map_name, self.topology]
         containers = (driver, *(sidecar for sidecar in (self.gds, self.gdrcopy) if sidecar.enabled))
         return _hash(
             [[c.reference(system.image_suffix), sorted([v.name, v.value] for v in c.env)] for c in containers],
@@ -68,13 +75,14 @@ class Build:
                 driver.rdma.use_host_mofed,
             ],
             [self.config_maps, driver.licensing_config.secret_name, driver.licensing_config.nls_enabled],
-            *([later] if any(later) else []),
+            # Hashed only when set, so that drivers from before these fields existed keep their digest.
+            *([added_later] if any(added_later) else []),
         )[:16]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One DaemonSet."""
+    """One driver DaemonSet, for one operating system or kernel."""
 
     name: str
     system: System
@@ -119,7 +127,7 @@ def _check_precompiled(build: Build) -> None:
 def _variant(prefix: str, system: System, digest: str, config: dict[str, str], files: HostFiles, site: Site) -> Variant:
     kernel = [system.kernel] if system.kernel else []
     spelled = _slug("-".join([prefix, *kernel, f"{system.id}{system.version}"]))
-    # File by file, since the image has files of its own in these folders.
+    # Mount each file separately, because mounting the folder would hide the image's own files.
     mounts = [
         {
             "name": volume,
@@ -133,7 +141,7 @@ def _variant(prefix: str, system: System, digest: str, config: dict[str, str], f
     labels = {marks.OS_ID: system.id, marks.OS_VERSION: system.version} | (
         {marks.KERNEL: system.kernel} if kernel else {}
     )
-    # The hash keeps apart what the rest would spell alike.
+    # The hash distinguishes systems whose names are the same once they are turned into a slug.
     name = f"{spelled}-{_hash(prefix, system.id, system.version, *kernel)[:5]}"
     return Variant(name, system, labels, digest, mounts, files)
 
@@ -141,7 +149,7 @@ def _variant(prefix: str, system: System, digest: str, config: dict[str, str], f
 def _host_files(build: Build, system: System, site: Site) -> HostFiles:
     if system.family == "suse":
         return _SUSE_PRECOMPILED if system.kernel else _SUSE
-    # CRI-O mounts RHEL's by itself, and repositories of the user's own need none.
+    # CRI-O mounts RHEL's subscription files by itself. Custom repositories and precompiled drivers do not need them.
     is_provided = {site.runtime, *site.other_runtimes} == {"crio"} or build.repo_config or system.kernel
     return _RHEL if system.id == "rhel" and not is_provided else {}
 

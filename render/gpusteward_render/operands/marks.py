@@ -1,8 +1,9 @@
-"""The labels by which operands are found. Every object has them, and so has every pod."""
+"""The labels and annotations that identify the operands' objects and pods, and the names of the components."""
 
 # The component, such as `driver`.
 OPERAND = "gpusteward.dev/operand"
-# ClusterPolicy, GPUCluster or NVIDIADriver. It names no single policy, so that a hand-over changes no pod.
+# ClusterPolicy, GPUCluster or NVIDIADriver. The owner's name is left out, so that no pod restarts when another resource
+# of the same kind takes over.
 OWNER_KIND = "gpusteward.dev/owner-kind"
 # The name of the NVIDIADriver, on its objects only.
 DRIVER_POOL = "gpusteward.dev/driver-pool"
@@ -10,14 +11,17 @@ DRIVER_POOL = "gpusteward.dev/driver-pool"
 OS_ID = "gpusteward.dev/os-id"
 OS_VERSION = "gpusteward.dev/os-version"
 KERNEL = "gpusteward.dev/kernel"
-# On a node whose container runtime may need a toolkit of its own, and on that toolkit.
+# Set on a node whose container runtime may need a separate toolkit DaemonSet, and on that DaemonSet.
 RUNTIME = "gpusteward.dev/container-runtime"
-# On a node, during a migration: whose pods it runs. Between the two stacks it has none.
+# Set on a node during a migration: whose operands it runs. NOBODY means that NVIDIA's have been told to leave and ours
+# may not start yet.
 SERVED_BY = "gpusteward.dev/served-by"
 THEIRS, NOBODY, OURS = "nvidia", "nobody", "gpusteward"
-# An annotation of each operand and of the chart's resources: `Kind/name`. It tells a restored object from a copy.
+# An annotation of each operand and of the chart's resources, with the object's own `Kind/name`. It distinguishes a
+# restored object from a copy under another name.
 MADE_AS = "gpusteward.dev/made-as"
-# An annotation of a DaemonSet that is narrowed to its busy nodes, and of its ServiceAccount if their resource is gone.
+# An annotation of a DaemonSet that is being removed and now runs only on nodes whose GPUs are in use. Its
+# ServiceAccount has it too if the resource that owned them is gone.
 LEAVING = "gpusteward.dev/leaving"
 
 DRIVER = "driver"
@@ -44,9 +48,9 @@ KATA_DEVICE_PLUGIN = "kata-device-plugin"
 CONFIG = "config"
 OWNER_LINK = "owner-link"
 
-# A restart of one of these can end a job, so its pod is replaced only on an idle node.
+# Restarting one of these can kill a workload, so its pod is replaced only on an idle node.
 REPLACED_WHEN_IDLE = (MPS, VFIO_MANAGER, VGPU_MANAGER, VGPU_DEVICE_MANAGER, CC_MANAGER)
-# A running job depends on these, so they never leave a node under one.
+# Running workloads depend on these, so they are never removed from a node whose GPUs are in use.
 PROTECTED = (
     DRIVER,
     TOOLKIT,
@@ -59,7 +63,7 @@ PROTECTED = (
     KATA_DEVICE_PLUGIN,
 )
 
-# In the order in which they come up on a node, so that the first one that lags is the likely cause.
+# In the order in which they start on a node, so the first one that is not ready is the likely cause of a delay.
 COMPONENTS = (
     CONFIG,
     RUNTIME_CLASSES,

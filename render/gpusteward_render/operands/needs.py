@@ -1,4 +1,4 @@
-"""The ConfigMaps and Secrets that operands use and do not bring."""
+"""The ConfigMaps and Secrets that the operands refer to, and that the user must create."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from gpusteward_render.documents import Obj
 class Needed(NamedTuple):
     kind: str
     name: str
-    # A pod starts without it, if the registry lets it.
+    # An image pull Secret. A pod can start without it if the registry needs no login.
     is_for_pulling: bool = False
 
     def __str__(self) -> str:

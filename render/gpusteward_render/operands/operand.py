@@ -1,4 +1,4 @@
-"""What every operand's template is given."""
+"""The values and helper functions that every operand's template can use."""
 
 import hashlib
 import json
@@ -41,9 +41,12 @@ class Stack:
         return self.render(marks.OWNER_LINK, name="-".join(filter(None, ("gpusteward", self.kind.lower(), self.pool))))
 
 
-def environment(ours: Mapping[str, Any], *theirs: Iterable[EnvVar]) -> list[Obj]:
-    """A container's `env`. Of ours, None is left out and a mapping is a `valueFrom`. The last of a name counts."""
-    variables = {**ours, **{variable.name: variable.value for variables in theirs for variable in variables}}
+def environment(ours: Mapping[str, Any], *from_user: Iterable[EnvVar]) -> list[Obj]:
+    """A container's `env`, from our variables and then the user's. The last variable of a name wins.
+
+    In `ours`, a value of None is left out, and a mapping becomes a `valueFrom`.
+    """
+    variables = {**ours, **{variable.name: variable.value for variables in from_user for variable in variables}}
     return [
         {"name": name, "valueFrom": value} if isinstance(value, dict) else {"name": name, "value": _as_text(value)}
         for name, value in variables.items()
@@ -72,17 +75,20 @@ def merge(*mappings: Obj) -> Obj:
 
 
 def count_or_percent(value: int | str) -> int | str:
-    """NVIDIA's resources give a count as a string, which a DaemonSet refuses."""
+    """Turns a count in a string into an integer. NVIDIA's resources allow "1", which a DaemonSet rejects."""
     return int(value) if str(value).isdigit() else value
 
 
 def in_camel_case(fields: Obj) -> Obj:
-    """Prometheus's own files spell a relabeling in snake case, and its operator does not."""
+    """Converts a relabeling rule from Prometheus's snake case to the camel case that its operator expects."""
     return {to_camel(name) if "_" in name else name: value for name, value in fields.items()}
 
 
 def config_annotation(config_maps: Mapping[str, Mapping[str, str]], name: str) -> dict[str, str]:
-    """Restarts a pod that reads its files only once, when those in the spec change."""
+    """A pod annotation with a hash of the named ConfigMap, if the spec defines that ConfigMap.
+
+    A change then restarts a pod that reads its configuration only at startup.
+    """
     if name not in config_maps:
         return {}
     text = json.dumps(config_maps[name], sort_keys=True)

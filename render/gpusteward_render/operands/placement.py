@@ -1,4 +1,4 @@
-"""Narrows the nodes of a finished DaemonSet."""
+"""Restricts the nodes on which an already rendered DaemonSet runs."""
 
 from copy import deepcopy
 
@@ -12,10 +12,10 @@ def requirement(label: str, operator: str, *values: str) -> Obj:
 
 
 def requiring(affinity: Obj | None, expression: Obj) -> Obj:
-    """A pod's affinity, with one more condition on its node."""
+    """A copy of a pod's affinity that also requires its node to match the expression."""
     narrowed = deepcopy(affinity or {})
     required = narrowed.setdefault("nodeAffinity", {}).setdefault(_REQUIRED, {"nodeSelectorTerms": [{}]})
-    # A node needs only one of the terms.
+    # A node needs to match only one term, so every term gets the expression.
     for term in required["nodeSelectorTerms"]:
         if expression not in term.setdefault("matchExpressions", []):
             term["matchExpressions"].append(expression)

@@ -1,15 +1,15 @@
-"""What the manifests depend on besides a spec."""
+"""The facts about a cluster that the operands' manifests depend on, in addition to the spec."""
 
 from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, order=True)
 class System:
-    """An operating system, as ID and VERSION_ID of its os-release."""
+    """An operating system, identified by ID and VERSION_ID in its os-release file."""
 
     id: str
     version: str
-    # As node feature discovery spells it. Empty where it is not known, or does not matter.
+    # The kernel version as Node Feature Discovery spells it. Empty if it is unknown or does not matter.
     kernel: str = ""
 
     @property
@@ -17,6 +17,7 @@ class System:
         return replace(self, kernel="")
 
     def may_be(self, other: "System") -> bool:
+        """Whether both could be the same system. An unknown kernel matches any kernel."""
         return self.any_kernel == other.any_kernel and (
             self.kernel == other.kernel or "" in (self.kernel, other.kernel)
         )
@@ -41,18 +42,18 @@ class Site:
     runtime: str = "containerd"
     dra_api_version: str = "resource.k8s.io/v1"
     has_compute_domains: bool = False
-    # Pods hold claims on compute domains that the spec has turned off.
+    # Whether pods still have claims on compute domains, although the spec has disabled them.
     has_domain_claims: bool = False
     has_service_monitors: bool = False
-    # The keys of the ConfigMaps that the driver mounts file by file, by name.
+    # The name and the keys of each ConfigMap that the driver mounts file by file.
     config_keys: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # NVIDIADrivers that still own nodes on which a ClusterPolicy would put its own driver.
     rival_pools: tuple[str, ...] = ()
-    # As `conventions.conform` takes them.
+    # The content of the conventions ConfigMap, for `conventions.conform`.
     conventions: str = ""
-    # Beside `runtime`, whose toolkit serves every node that is not labeled with another.
+    # Further container runtimes, each with its own toolkit DaemonSet. The toolkit for `runtime` serves all other nodes.
     other_runtimes: tuple[str, ...] = ()
-    # Those that get a vGPU manager. None means `systems`.
+    # The systems that get a vGPU manager DaemonSet. None means the same as `systems`.
     vgpu_systems: tuple[System, ...] | None = None
-    # Our pods keep off the nodes that NVIDIA's still serve.
+    # Whether the cluster was migrated from NVIDIA's operator. Our pods then avoid nodes that NVIDIA's pods still serve.
     came_by_migration: bool = False

@@ -1,4 +1,4 @@
-"""Which components each kind has, and what their templates are told."""
+"""Which components each kind deploys, and the values that their templates get."""
 
 from collections import Counter
 from dataclasses import replace
@@ -28,7 +28,7 @@ OFF_THEIR_NODES = requirement(marks.SERVED_BY, "NotIn", marks.THEIRS, marks.NOBO
 
 
 def manifests(name: str, spec: Spec, site: Site) -> list[Obj]:
-    """Every object, each after those that it needs. Raises InputError for a spec that cannot be rendered."""
+    """All of a resource's objects, in dependency order. Raises InputError for a spec that cannot be rendered."""
     match spec:
         case ClusterPolicySpec():
             chosen = chosen_runtime(spec.toolkit)
@@ -40,7 +40,7 @@ def manifests(name: str, spec: Spec, site: Site) -> list[Obj]:
 
 
 def driver_build(spec: Spec) -> Build | None:
-    """None unless this resource deploys a driver."""
+    """The inputs of the driver that this resource deploys, or None if it deploys no driver."""
     match spec:
         case ClusterPolicySpec(driver=driver) if not driver.use_nvidia_driver_crd:
             build = _policy_build(spec)
@@ -71,7 +71,7 @@ def vm_components(spec: ClusterPolicySpec) -> list[str]:
 
 
 def mounted_file_by_file(spec: Spec) -> set[str]:
-    """The ConfigMaps whose keys a Site must have."""
+    """Names of the ConfigMaps whose keys must be in `Site.config_keys`."""
     build = driver_build(spec)
     names = set(build.config_maps.values() if build else ())
     if isinstance(spec, ClusterPolicySpec) and marks.VGPU_MANAGER in vm_components(spec):
@@ -88,7 +88,7 @@ def _driver_pool(name: str, spec: NVIDIADriverSpec, site: Site) -> list[Obj]:
     )
     build = driver_build(spec)
     stack = Stack("NVIDIADriver", site, daemonsets, pool=name)
-    return _linked(stack, driver_manifests(stack, build) if build else [])
+    return _finished(stack, driver_manifests(stack, build) if build else [])
 
 
 def _device_plugin_stack(spec: ClusterPolicySpec, site: Site) -> list[Obj]:
@@ -115,7 +115,7 @@ def _device_plugin_stack(spec: ClusterPolicySpec, site: Site) -> list[Obj]:
         marks.RUNTIME_CLASSES: not uses_nri,
         marks.TOOLKIT: spec.toolkit.enabled,
         marks.DEVICE_PLUGIN: spec.device_plugin.enabled,
-        # Only a configuration can ask for MPS.
+        # MPS can be enabled only through the device plugin's ConfigMap.
         marks.MPS: spec.device_plugin.enabled and bool(spec.device_plugin.config.name),
         marks.VALIDATOR: spec.validator.enabled,
         marks.GFD: spec.gfd.enabled,
@@ -125,11 +125,12 @@ def _device_plugin_stack(spec: ClusterPolicySpec, site: Site) -> list[Obj]:
         marks.NODE_STATUS_EXPORTER: spec.node_status_exporter.enabled,
         **dict.fromkeys(vm_components(spec), True),
     }
-    # With no DaemonSet, the account stays for the pods that are waiting to be replaced by an NVIDIADriver's.
+    # Without a driver DaemonSet, the ServiceAccount is still needed by old pods that an NVIDIADriver has not replaced
+    # yet.
     driver_stack = stack if driver_build(spec) else replace(stack, site=replace(site, systems=()))
     driver = driver_manifests(driver_stack, _policy_build(spec)) if spec.driver.enabled else []
     others = [obj for name, is_on in switches.items() if is_on for obj in stack.render(name, **values)]
-    return _linked(stack, stack.render(marks.CONFIG, spec=spec) + driver + others)
+    return _finished(stack, stack.render(marks.CONFIG, spec=spec) + driver + others)
 
 
 def _dra_stack(spec: GPUClusterSpec, site: Site) -> list[Obj]:
@@ -154,10 +155,11 @@ def _dra_stack(spec: GPUClusterSpec, site: Site) -> list[Obj]:
         marks.DCGM: spec.dcgm.enabled,
         marks.DCGM_EXPORTER: spec.dcgm_exporter.enabled,
     }
-    return _linked(stack, [obj for name, is_on in switches.items() if is_on for obj in stack.render(name, **values)])
+    return _finished(stack, [obj for name, is_on in switches.items() if is_on for obj in stack.render(name, **values)])
 
 
-def _linked(stack: Stack, objects: list[Obj]) -> list[Obj]:
+def _finished(stack: Stack, objects: list[Obj]) -> list[Obj]:
+    """The objects with their owner link, the migration's node affinity and the cluster's conventions added."""
     named = Counter((obj["kind"], obj["metadata"]["name"]) for obj in (*stack.owner_link(), *objects))
     for (_, name), count in named.items():
         if count > 1 or name == conventions.NAME:
@@ -165,10 +167,10 @@ def _linked(stack: Stack, objects: list[Obj]) -> list[Obj]:
     if stack.site.came_by_migration:
         objects = [only_on(obj, OFF_THEIR_NODES) for obj in objects]
     everything = (*stack.owner_link(), *objects) if objects else ()
-    return [_with_its_name(conventions.conform(obj, stack.site.conventions)) for obj in everything]
+    return [_with_made_as_annotation(conventions.conform(obj, stack.site.conventions)) for obj in everything]
 
 
-def _with_its_name(obj: Obj) -> Obj:
+def _with_made_as_annotation(obj: Obj) -> Obj:
     metadata = obj["metadata"]
     annotations = (metadata.get("annotations") or {}) | {marks.MADE_AS: f"{obj['kind']}/{metadata['name']}"}
     return obj | {"metadata": metadata | {"annotations": annotations}}

@@ -17,7 +17,8 @@ from gpusteward_render.operands.site import Site
 class _File:
     volume: str
     folder: str
-    # The variables that name it. The first that the user sets gives the host path, and all get the container's.
+    # The environment variables with the file's path. The first that the user sets gives the path on the host, and all
+    # are then set to the path in the container.
     variables: tuple[str, ...]
     default: str
     may_be_created: bool = True
@@ -60,14 +61,14 @@ class Mount:
 
 @dataclass(frozen=True)
 class RuntimeToolkit:
-    """One DaemonSet."""
+    """The toolkit DaemonSet for one container runtime."""
 
     name: str
     daemonset: str
     labels: dict[str, str]
     affinity: Obj | None
     mounts: list[Mount]
-    # These come after the user's, whose host paths they replace.
+    # These follow the user's variables, and so replace the host paths in them.
     env: list[EnvVar]
 
 
@@ -75,7 +76,7 @@ def toolkits(spec: ClusterPolicySpec, site: Site, uses_nri: bool) -> list[Runtim
     def toolkit(runtime: str, daemonset: str, labels: dict[str, str], nodes: Obj | None) -> RuntimeToolkit:
         mounts, env = _runtime_access(spec.toolkit, runtime, uses_nri)
         if runtime == "containerd":
-            # The operands ask for this class, whatever the user's variable says.
+            # The operands use this RuntimeClass, so it takes precedence over the user's variable.
             env["CONTAINERD_RUNTIME_CLASS"] = spec.operator.runtime_class
         variables = [EnvVar(name=name, value=value) for name, value in env.items()]
         return RuntimeToolkit(runtime, daemonset, labels, nodes and requiring(None, nodes), mounts, variables)
@@ -91,15 +92,15 @@ def toolkits(spec: ClusterPolicySpec, site: Site, uses_nri: bool) -> list[Runtim
 
 
 def chosen_runtime(toolkit: Toolkit) -> str | None:
-    """The runtime that the user names, whatever the nodes report."""
-    runtime = _given(toolkit).get("RUNTIME")
+    """The container runtime that the user has set in RUNTIME, or None. It takes precedence over what nodes report."""
+    runtime = _user_env(toolkit).get("RUNTIME")
     if runtime is not None and runtime not in RUNTIMES:
         raise InputError(f"spec.toolkit.env: RUNTIME is {runtime!r}, and must be one of {', '.join(RUNTIMES)}")
     return runtime
 
 
 def _runtime_access(toolkit: Toolkit, runtime: str, uses_nri: bool) -> tuple[list[Mount], dict[str, str]]:
-    given = _given(toolkit)
+    given = _user_env(toolkit)
     mounts: list[Mount] = []
     env: dict[str, str] = {}
     for file in _NRI_FILES if uses_nri else _FILES[runtime]:
@@ -121,5 +122,5 @@ def _runtime_access(toolkit: Toolkit, runtime: str, uses_nri: bool) -> tuple[lis
     return mounts, env
 
 
-def _given(toolkit: Toolkit) -> dict[str, str]:
+def _user_env(toolkit: Toolkit) -> dict[str, str]:
     return {variable.name: variable.value for variable in toolkit.env}

@@ -19,16 +19,30 @@ class Globals(Model):
     """Helm hands `global` to every chart and subchart, so their schemas must allow it."""
 
     global_: Opaque | None = Field(
-        None, alias="global", description="A parent chart's. We read its commonLabels and imagePullSecrets."
+        None,
+        alias="global",
+        description="Global values of a parent chart. Only commonLabels and imagePullSecrets are used.",
     )
 
 
 class Shared(Globals):
-    """What both charts take."""
+    """The values that both charts have."""
 
-    enabled: bool | None = Field(None, description="Not used. It is for the `condition` in a parent chart.")
-    common_labels: Labels = Field({}, description="For every object and every pod that we make. Ours outrank them.")
-    common_annotations: dict[str, str] = Field({}, description="For every object that we make. Ours outrank them.")
+    enabled: bool | None = Field(
+        None,
+        description="Not used by this chart. It exists so that a parent chart can use it as a dependency's "
+        "`condition`.",
+    )
+    common_labels: Labels = Field(
+        {},
+        description="Labels to add to every object and pod that gpusteward creates. gpusteward's own labels take "
+        "precedence.",
+    )
+    common_annotations: dict[str, str] = Field(
+        {},
+        description="Annotations to add to every object that gpusteward creates. gpusteward's own annotations take "
+        "precedence.",
+    )
 
 
 def spec_of(kind: str) -> WithJsonSchema:
@@ -36,12 +50,12 @@ def spec_of(kind: str) -> WithJsonSchema:
 
 
 def values_schema(model: type[Model]) -> str:
-    schema = {"$schema": "http://json-schema.org/draft-07/schema#", **_closed(structural_schema(model))}
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", **_strict_json_schema(structural_schema(model))}
     return json.dumps(schema, indent=1) + "\n"
 
 
-def _closed(node: Obj) -> Obj:
-    """The JSON schema of a structural one. It refuses the unknown keys that the API server would drop."""
+def _strict_json_schema(node: Obj) -> Obj:
+    """Converts a structural schema to a JSON schema that rejects unknown keys, which the API server would drop."""
     if _SPEC_OF in node:
         node = structural_schema(definitions()[node[_SPEC_OF]].spec)
     node = {key: value for key, value in node.items() if not key.startswith("x-") and key not in _ONLY_FOR_CRDS}
@@ -50,16 +64,16 @@ def _closed(node: Obj) -> Obj:
             node[f"exclusive{bound}"] = node.pop(bound.lower())
     for child in ("items", "additionalProperties"):
         if child in node:
-            node[child] = _closed(node[child])
+            node[child] = _strict_json_schema(node[child])
     for children in ("properties", "patternProperties"):
         if children in node:
-            node[children] = {name: _closed(field) for name, field in node[children].items()}
+            node[children] = {name: _strict_json_schema(field) for name, field in node[children].items()}
             node["additionalProperties"] = False
     return node
 
 
 def values_file(values: Model) -> str:
-    """The defaults, each under its description. A value with no default is left to the reference."""
+    """The text of values.yaml: each default under its description. A value with no default is left out."""
     entries = []
     for name, field in type(values).model_fields.items():
         value = getattr(values, name)

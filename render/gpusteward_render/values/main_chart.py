@@ -27,77 +27,121 @@ from gpusteward_render.values.helm import Shared, spec_of
 
 class Image(Model):
     repository: Repository = Field(
-        "localhost/gpusteward", description="No image is published: build and push your own."
+        "localhost/gpusteward",
+        description="Repository of the gpusteward image. No image is published: build and push your own.",
     )
-    tag: str = Field("", pattern=f"^({TAG})?$", description="Empty means the chart's appVersion.")
-    digest: str = Field("", pattern=f"^({DIGEST})?$", description="Pins the image, whatever the tag points to.")
-    pull_policy: PullPolicy = Field("IfNotPresent", description="When the kubelet pulls the image.")
+    tag: str = Field("", pattern=f"^({TAG})?$", description="Tag of the image. Empty means the chart's appVersion.")
+    digest: str = Field(
+        "",
+        pattern=f"^({DIGEST})?$",
+        description="Digest of the image. If set, it pins the image regardless of the tag.",
+    )
+    pull_policy: PullPolicy = Field("IfNotPresent", description="Pull policy of the image.")
 
 
 def _resources(memory: str) -> Resources:
     return Resources(requests={"cpu": "100m", "memory": "128Mi"}, limits={"cpu": "2", "memory": memory})
 
 
-_OWN_ANNOTATIONS = "Annotations for these pods alone."
+_OWN_ANNOTATIONS = "Annotations for this component's pods only, in addition to the top-level podAnnotations."
 
 
 class Controller(Model):
-    enabled: bool = Field(True, description="Run the controller. If false, a CronJob reconciles every minute.")
-    replicas: int = Field(1, ge=1, le=5, description="One replica leads and the others stand by.")
+    enabled: bool = Field(
+        True, description="Run the controller as a Deployment. If false, a CronJob reconciles once a minute instead."
+    )
+    replicas: int = Field(
+        1, ge=1, le=5, description="Number of controller replicas. One is the leader, and the others are on standby."
+    )
     lease_seconds: int = Field(
-        15, ge=3, le=600, description="A standby takes over from a dead leader within this time."
+        15,
+        ge=3,
+        le=600,
+        description="Duration of the leader election Lease. A standby replica takes over from a dead leader within "
+        "this time.",
     )
     topology_spread_constraints: list[Opaque] = Field(
-        [], description="Empty spreads the replicas over nodes. One with no labelSelector gets the controller's."
+        [],
+        description="Topology spread constraints of the controller's pods. Empty spreads the replicas across nodes. "
+        "A constraint with no labelSelector gets the controller's selector.",
     )
-    resources: Resources = Field(_resources("512Mi"), description="For the controller, or the CronJob.")
+    resources: Resources = Field(
+        _resources("512Mi"),
+        description="Resource requests and limits of the controller, or of the CronJob that replaces it.",
+    )
     pod_annotations: dict[str, str] = Field({}, description=_OWN_ANNOTATIONS)
 
 
 class Hooks(Model):
     deadline_seconds: int = Field(
-        240, ge=60, le=3600, description="When a hook Job is stopped. Keep it under Helm's --timeout, 300 s by default."
+        240,
+        ge=60,
+        le=3600,
+        description="How long a hook Job may run. Keep it below Helm's --timeout, which is 300 s by default.",
     )
-    resources: Resources = Field(_resources("512Mi"), description="For each hook Job.")
+    resources: Resources = Field(_resources("512Mi"), description="Resource requests and limits of each hook Job.")
     pod_annotations: dict[str, str] = Field({}, description=_OWN_ANNOTATIONS)
-    node_selector: Labels | None = Field(None, description="If set, hooks use it in place of the top-level value.")
-    tolerations: list[Toleration] | None = Field(
-        None, description="If set, hooks use it in place of the top-level value."
+    node_selector: Labels | None = Field(
+        None, description="Node selector of the hook Jobs. If set, it replaces the top-level nodeSelector."
     )
-    affinity: Opaque | None = Field(None, description="If set, hooks use it in place of the top-level value.")
+    tolerations: list[Toleration] | None = Field(
+        None, description="Tolerations of the hook Jobs. If set, they replace the top-level tolerations."
+    )
+    affinity: Opaque | None = Field(
+        None, description="Affinity of the hook Jobs. If set, it replaces the top-level affinity."
+    )
 
 
 class Rbac(Model):
     scope: Literal["namespaced", "cluster"] = Field(
-        "namespaced", description="Where the controller can reach workload Jobs and Events."
+        "namespaced",
+        description="Where the controller may access workload Jobs and Events: in rbac.namespaces (namespaced), or "
+        "in all namespaces (cluster).",
     )
     namespaces: list[DnsLabel] = Field(
-        [], description="The workload namespaces under scope namespaced. They must exist. Empty means the release's."
+        [],
+        description="The workload namespaces, when rbac.scope is namespaced. They must exist. Empty means the "
+        "release's namespace.",
     )
     remediation_templates: list[RemediationTemplate] = Field(
-        [], description="The replace.remediationTemplate of each plan that is not among these values."
+        [],
+        description="Remediation templates that the controller may use. List here the replace.remediationTemplate "
+        "of each GPURecoveryPlan that is not defined in recoveryPlans.",
     )
 
 
 class Agent(Model):
-    enabled: bool = Field(False, description="Run it, privileged, on each NVIDIA node.")
-    node_selector: Labels = Field({}, description="Its nodes. Empty means those on which an NVIDIA GPU was found.")
+    enabled: bool = Field(False, description="Run the node agent, as a privileged DaemonSet, on each NVIDIA GPU node.")
+    node_selector: Labels = Field(
+        {},
+        description="Labels of the nodes on which the agent runs. Empty means the nodes on which an NVIDIA GPU was "
+        "found.",
+    )
     tolerations: list[Toleration] = Field(
         [],
-        description="Beside nvidia.com/gpu, the join taint, and what the policies in these values tolerate.",
+        description="Additional tolerations for the agent. It always tolerates nvidia.com/gpu, the "
+        "runtimeRequiredTaint, and whatever the GPU components in these values tolerate.",
     )
-    host_root: HostFolder = Field("/", description="Where it finds the host's dev/kmsg, proc, sys and driver.")
-    state_dir: HostFolder = Field("/var/lib/gpusteward", description="Where on the host it keeps its place in the log.")
-    priority_class_name: str = Field("system-node-critical", description="Its priority class.")
+    host_root: HostFolder = Field(
+        "/",
+        description="Path of the host's root file system, under which the agent finds dev/kmsg, proc, sys and the "
+        "driver.",
+    )
+    state_dir: HostFolder = Field(
+        "/var/lib/gpusteward",
+        description="The host directory in which the agent records how far it has read the kernel log.",
+    )
+    priority_class_name: str = Field("system-node-critical", description="PriorityClass of the agent's pods.")
     resources: Resources = Field(
-        Resources(requests={"cpu": "5m", "memory": "64Mi"}, limits={"memory": "256Mi"}), description="For each pod."
+        Resources(requests={"cpu": "5m", "memory": "64Mi"}, limits={"memory": "256Mi"}),
+        description="Resource requests and limits of each agent pod.",
     )
     pod_annotations: dict[str, str] = Field({}, description=_OWN_ANNOTATIONS)
 
 
 class NodeAdmission(Model):
     require: list[Literal["validator", "gpuCount", "health"]] = Field(
-        [], description="What a GPU node must show before its runtimeRequiredTaint is lifted."
+        [], description="Checks that a new GPU node must pass before its runtimeRequiredTaint is removed."
     )
 
 
@@ -105,158 +149,240 @@ class Maintenance(Model):
     max_unavailable: Annotated[CountOrPercent | Literal[""], int_or_string(r"^([0-9]{1,9}|(100|[0-9]{1,2})%)?$")] = (
         Field(
             "",
-            description="Nodes out for all operations together: a count, or a share of the GPU nodes. Empty is any.",
+            description="How many nodes may be out of service for all operations together: a count, or a percentage of "
+            "the GPU nodes. Empty means no limit.",
         )
     )
 
 
 class Labeling(Model):
     discovery_grace_seconds: int = Field(
-        300, ge=0, le=86400, description="How long a node keeps its GPU labels after its discovery label has vanished."
+        300,
+        ge=0,
+        le=86400,
+        description="How long a node keeps its GPU labels after the Node Feature Discovery label that reported its "
+        "GPU has disappeared.",
     )
 
 
 class NodeFeatureDiscovery(Model):
-    enabled: bool = Field(True, description="Add it as a release of its own, if the cluster has none.")
-    values: Opaque = Field({}, description="Values for its chart, over ours.")
+    enabled: bool = Field(
+        True, description="Install Node Feature Discovery as a separate Helm release, if the cluster does not have it."
+    )
+    values: Opaque = Field(
+        {},
+        description="Values for the Node Feature Discovery chart. They take precedence over those that gpusteward "
+        "sets.",
+    )
 
 
 class Uninstall(Model):
-    keep_node_labels: bool = Field(False, description="Leave our labels and annotations on the nodes at uninstall.")
+    keep_node_labels: bool = Field(
+        False, description="Leave gpusteward's labels and annotations on the nodes when the release is uninstalled."
+    )
 
 
 class ClusterPolicy(Model):
-    enabled: bool = Field(True, description="Make the ClusterPolicy `cluster-policy`: the device-plugin stack.")
-    spec: Annotated[Opaque, spec_of("ClusterPolicy")] = Field({}, description="Its spec.")
+    enabled: bool = Field(True, description="Create the ClusterPolicy `cluster-policy`.")
+    spec: Annotated[Opaque, spec_of("ClusterPolicy")] = Field({}, description="The spec of the ClusterPolicy.")
 
 
 class GpuCluster(Model):
-    enabled: bool = Field(False, description="Make the GPUCluster `gpu-cluster`: the DRA stack.")
-    spec: Annotated[Opaque, spec_of("GPUCluster")] = Field({}, description="Its spec.")
+    enabled: bool = Field(False, description="Create the GPUCluster `gpu-cluster`.")
+    spec: Annotated[Opaque, spec_of("GPUCluster")] = Field({}, description="The spec of the GPUCluster.")
 
 
 class PodDisruptionBudget(Model):
-    enabled: bool = Field(False, description="Let a drain evict only one controller replica at a time.")
+    enabled: bool = Field(
+        False, description="Create a PodDisruptionBudget, so that a drain evicts only one controller replica at a time."
+    )
 
 
 class NetworkPolicy(Model):
-    enabled: bool = Field(False, description="Let our pods reach only the API server's ports, and take only scrapes.")
+    enabled: bool = Field(
+        False,
+        description="Create a NetworkPolicy. The pods can then reach only the API server's ports, and accept only "
+        "metrics scrapes.",
+    )
     api_server_ports: list[Annotated[int, Field(ge=1, le=65535)]] = Field(
         [443, 6443], min_length=1, description="The ports on which the API server listens."
     )
 
 
 class Monitor(Model):
-    enabled: bool = Field(False, description="Make it.")
-    labels: Labels = Field({}, description="Labels by which your monitoring stack finds it.")
+    enabled: bool = Field(False, description="Create this object.")
+    labels: Labels = Field({}, description="Labels to add to the object, so that your monitoring stack selects it.")
 
 
 class Alerts(Monitor):
     runbooks: str = Field(
         "docs/runbooks.md",
         min_length=1,
-        description="Where your people can open the manual's page of runbooks. Each alert links to its part of it.",
+        description="The address at which your team can open the runbooks page (docs/runbooks.md). Each alert links "
+        "to its section of that page.",
     )
 
 
 class Dashboard(Monitor):
-    labels: Labels = Field({"grafana_dashboard": "1"}, description="Labels by which Grafana's sidecar finds it.")
+    labels: Labels = Field(
+        {"grafana_dashboard": "1"},
+        description="Labels to add to the ConfigMap, so that Grafana's sidecar finds the dashboard.",
+    )
 
 
 class Metrics(Model):
-    capacity: bool = Field(False, description="Report GPU capacity and dead agents. The three below turn it on too.")
-    service_monitor: Monitor = Field(Monitor(), description="A ServiceMonitor, for the Prometheus operator.")
-    alerts: Alerts = Field(Alerts(), description="A PrometheusRule with our alerts.")
+    capacity: bool = Field(
+        False,
+        description="Export metrics about GPU capacity and about node agents that have stopped reporting. Enabling "
+        "serviceMonitor, alerts or dashboard also turns this on.",
+    )
+    service_monitor: Monitor = Field(
+        Monitor(), description="A ServiceMonitor for the controller, for the Prometheus operator."
+    )
+    alerts: Alerts = Field(Alerts(), description="A PrometheusRule with gpusteward's alerts.")
     dashboard: Dashboard = Field(Dashboard(), description="A ConfigMap with a Grafana dashboard.")
 
 
 class Proxy(Model):
-    http_proxy: str = Field("", description="HTTP_PROXY.")
-    https_proxy: str = Field("", description="HTTPS_PROXY.")
-    no_proxy: str = Field("", description="NO_PROXY. The API server and the cluster's own names are added.")
+    http_proxy: str = Field("", description="Value of the HTTP_PROXY environment variable.")
+    https_proxy: str = Field("", description="Value of the HTTPS_PROXY environment variable.")
+    no_proxy: str = Field(
+        "",
+        description="Value of the NO_PROXY environment variable. The API server and the cluster's internal names "
+        "are added.",
+    )
 
 
 class CaBundle(Model):
-    config_map: OptionalName = Field("", description="It must exist in the release's and in the operand namespace.")
+    config_map: OptionalName = Field(
+        "",
+        description="Name of the ConfigMap with the CA bundle. It must exist in the release's namespace and in the "
+        "operand namespace.",
+    )
     key: str = Field(
-        "ca.crt", pattern=r"^[-._A-Za-z0-9]+$", description="The key with the PEM file. It replaces the image's roots."
+        "ca.crt",
+        pattern=r"^[-._A-Za-z0-9]+$",
+        description="The key in the ConfigMap that has the PEM file. The bundle replaces the image's own root "
+        "certificates.",
     )
 
 
 class ResourceQuota(Model):
-    enabled: bool | None = Field(None, description="Make it. Unset means on GKE, which refuses such pods without one.")
-    pods: int = Field(100_000, ge=1, description="How many pods it allows.")
+    enabled: bool | None = Field(
+        None,
+        description="Create the ResourceQuota. If unset, it is created only on GKE, which rejects pods of the "
+        "system priority classes without one.",
+    )
+    pods: int = Field(100_000, ge=1, description="How many pods the ResourceQuota allows.")
 
 
 _Name = Annotated[str, Field(max_length=40, pattern=r"^([a-z]([-a-z0-9]*[a-z0-9])?)?$")]
 
 
 class MainValues(Shared):
-    name_override: _Name = Field("", description="Stands for `gpusteward` in the names of the chart's objects.")
-    fullname_override: _Name = Field("", description="The whole prefix of those names.")
-    pod_labels: Labels = Field({}, description="For every pod that we make.")
-    pod_annotations: dict[str, str] = Field({}, description="For every pod that we make.")
-    extra_env: list[Opaque] = Field([], description="Variables for every container. Its own outrank them.")
-    extra_volumes: list[Opaque] = Field([], description="Volumes for every pod. Its own outrank them.")
-    extra_volume_mounts: list[Opaque] = Field([], description="Mounts of those, for every container.")
-    extra_tolerations: list[Toleration] = Field([], description="For every pod, beside its own.")
+    name_override: _Name = Field("", description="Replaces `gpusteward` in the names of the chart's objects.")
+    fullname_override: _Name = Field("", description="Replaces the whole prefix of the names of the chart's objects.")
+    pod_labels: Labels = Field({}, description="Labels to add to every pod that gpusteward creates.")
+    pod_annotations: dict[str, str] = Field({}, description="Annotations to add to every pod that gpusteward creates.")
+    extra_env: list[Opaque] = Field(
+        [],
+        description="Environment variables to add to every container. A container's own variable of the same name "
+        "takes precedence.",
+    )
+    extra_volumes: list[Opaque] = Field(
+        [], description="Volumes to add to every pod. A pod's own volume of the same name takes precedence."
+    )
+    extra_volume_mounts: list[Opaque] = Field([], description="Mounts of the extraVolumes, to add to every container.")
+    extra_tolerations: list[Toleration] = Field([], description="Tolerations to add to every pod.")
     default_resources: Resources = Field(
         Resources(requests={}, limits={}),
-        description="For every container that lacks one of these, as a quota demands.",
+        description="Resource requests and limits for every container that does not set them itself, for example "
+        "because a ResourceQuota requires them.",
     )
-    dns_config: Opaque = Field({}, description="For every pod.")
-    proxy: Proxy = Field(Proxy(), description="For every container.")
-    ca_bundle: CaBundle = Field(CaBundle(), description="Certificates that every container trusts.")
+    dns_config: Opaque = Field({}, description="The dnsConfig of every pod.")
+    proxy: Proxy = Field(Proxy(), description="Proxy environment variables for every container.")
+    ca_bundle: CaBundle = Field(CaBundle(), description="CA certificates that every container trusts.")
     resource_quota: ResourceQuota = Field(
-        ResourceQuota(), description="A quota that admits pods of the two system priority classes."
+        ResourceQuota(),
+        description="A ResourceQuota that allows pods of the priority classes system-node-critical and "
+        "system-cluster-critical.",
     )
-    image: Image = Field(Image(), description="The one image, for the hooks and the controller.")
-    image_pull_secrets: list[NameReference] = Field([], description="Pull secrets for that image.")
-    crds: Crds = Field(Crds(), description="Who looks after the CRDs.")
-    release_check: ReleaseCheck = Field(ReleaseCheck(), description="How the pre-upgrade hook finds Helm releases.")
-    controller: Controller = Field(Controller(), description="What does the work between upgrades.")
-    hooks: Hooks = Field(Hooks(), description="The hook Jobs.")
-    rbac: Rbac = Field(Rbac(), description="How far the controller's permissions reach.")
+    image: Image = Field(
+        Image(), description="The gpusteward image, which the hooks, the controller and the node agent all run."
+    )
+    image_pull_secrets: list[NameReference] = Field([], description="Image pull Secrets for the gpusteward image.")
+    crds: Crds = Field(Crds(), description="Which chart installs and upgrades the CRDs.")
+    release_check: ReleaseCheck = Field(
+        ReleaseCheck(), description="Where the pre-upgrade hook looks for Helm releases."
+    )
+    controller: Controller = Field(
+        Controller(), description="The controller, which reconciles gpusteward's resources between Helm upgrades."
+    )
+    hooks: Hooks = Field(Hooks(), description="The Helm hook Jobs.")
+    rbac: Rbac = Field(Rbac(), description="The scope of the controller's permissions.")
     operand_namespace: str = Field(
         "",
         max_length=63,
         pattern=r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$",
-        description="Where privileged pods (operands, resets, set-up) run. It must exist. Empty means the release's.",
+        description="The namespace for privileged pods: the operands (driver, plugins and so on), repair Jobs and "
+        "setup Jobs. It must exist. Empty means the release's namespace.",
     )
     default_allocation_mode: Literal["", "device-plugin", "dra"] = Field(
-        "", description="The mode of a new GPU node when both stacks exist. Empty means device-plugin."
+        "",
+        description="How a new GPU node allocates its GPUs when both a ClusterPolicy (device-plugin) and a "
+        "GPUCluster (dra) exist. Empty means device-plugin.",
     )
-    labeling: Labeling = Field(Labeling(), description="Node labeling.")
+    labeling: Labeling = Field(Labeling(), description="Settings for the labeling of GPU nodes.")
     node_feature_discovery: NodeFeatureDiscovery = Field(
-        NodeFeatureDiscovery(), description="Read by `gpusteward install`, and not by the chart."
+        NodeFeatureDiscovery(),
+        description="Node Feature Discovery. Only `gpusteward install` reads these values; the chart ignores them.",
     )
     runtime_required_taint: str = Field(
         "gpusteward.dev/runtime-required",
         pattern=r"^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$",
-        description="Key of the taint that nodes join with, and that is lifted once they are set up.",
+        description="Key of the taint with which new nodes join the cluster. gpusteward removes it once a node is "
+        "set up.",
     )
-    node_admission: NodeAdmission = Field(NodeAdmission(), description="The gate for new GPU nodes.")
-    maintenance: Maintenance = Field(Maintenance(), description="What holds for every operation on nodes.")
-    agent: Agent = Field(Agent(), description="The node agent, which finds the faults of NVIDIA GPUs.")
-    uninstall: Uninstall = Field(Uninstall(), description="What the pre-delete hook does.")
-    cluster_policy: ClusterPolicy = Field(ClusterPolicy(), description="The device-plugin stack.")
-    gpu_cluster: GpuCluster = Field(GpuCluster(), description="The DRA stack.")
+    node_admission: NodeAdmission = Field(
+        NodeAdmission(), description="Checks that keep workloads off a new GPU node until it works."
+    )
+    maintenance: Maintenance = Field(
+        Maintenance(), description="Limits shared by all operations that take nodes out of service."
+    )
+    agent: Agent = Field(Agent(), description="The node agent, which detects faults of NVIDIA GPUs.")
+    uninstall: Uninstall = Field(
+        Uninstall(), description="What the pre-delete hook does when the release is uninstalled."
+    )
+    cluster_policy: ClusterPolicy = Field(
+        ClusterPolicy(), description="The ClusterPolicy, which deploys NVIDIA's node software with the device plugin."
+    )
+    gpu_cluster: GpuCluster = Field(
+        GpuCluster(), description="The GPUCluster, which deploys NVIDIA's node software with the DRA driver."
+    )
     drivers: dict[DnsLabel, Annotated[Opaque, spec_of("NVIDIADriver")]] = Field(
-        {}, description="NVIDIADriver specs, by name."
+        {}, description="NVIDIADriver resources to create: a map from name to spec."
     )
     recovery_plans: dict[DnsLabel, Annotated[Opaque, spec_of("GPURecoveryPlan")]] = Field(
-        {}, description="GPURecoveryPlan specs, by name."
+        {}, description="GPURecoveryPlan resources to create: a map from name to spec."
     )
     node_setups: dict[DnsLabel, Annotated[Opaque, spec_of("NodeSetup")]] = Field(
-        {}, description="NodeSetup specs, by name."
+        {}, description="NodeSetup resources to create: a map from name to spec."
     )
-    node_selector: Labels = Field({}, description="Where the controller and the hooks run, beside on Linux.")
-    tolerations: list[Toleration] = Field([], description="What the controller and the hooks tolerate.")
+    node_selector: Labels = Field(
+        {}, description="Node selector of the controller and the hooks. They always run on Linux nodes."
+    )
+    tolerations: list[Toleration] = Field([], description="Tolerations of the controller and the hooks.")
     affinity: Opaque = Field({}, description="Affinity of the controller and the hooks.")
-    priority_class_name: str = Field("", description="Priority class of the controller and the hooks.")
+    priority_class_name: str = Field("", description="PriorityClass of the controller and the hooks.")
     pod_security_context: Opaque = Field(
-        {}, description="For the controller and the hooks, over the restricted profile."
+        {},
+        description="Pod security context of the controller and the hooks. It is merged over defaults that meet the "
+        "restricted Pod Security Standard.",
     )
-    pod_disruption_budget: PodDisruptionBudget = Field(PodDisruptionBudget(), description="For the controller.")
-    network_policy: NetworkPolicy = Field(NetworkPolicy(), description="For the controller and the hooks.")
-    metrics: Metrics = Field(Metrics(), description="Monitoring.")
+    pod_disruption_budget: PodDisruptionBudget = Field(
+        PodDisruptionBudget(), description="A PodDisruptionBudget for the controller."
+    )
+    network_policy: NetworkPolicy = Field(
+        NetworkPolicy(), description="A NetworkPolicy for the controller and the hooks."
+    )
+    metrics: Metrics = Field(Metrics(), description="Metrics, alerts and the Grafana dashboard.")

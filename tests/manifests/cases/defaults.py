@@ -15,7 +15,7 @@ LEAST = {
 
 
 def with_defaults():
-    """The plan is for Intel, and so may not have NVIDIA's fields. The recovery Jobs show the tool's defaults."""
+    """An Intel plan, which may not have NVIDIA's fields. The recovery Jobs' snapshots show nvidiaSmi's defaults."""
     return [
         resource(
             kind,

@@ -1,10 +1,10 @@
 {{/*
-A hook Job with an account and permissions of its own, which go again when it has run. Takes a dict:
+A hook Job with its own ServiceAccount and permissions, which are deleted once it has run. Takes a dict:
   root, rules
   hook     the name of the hook
   events   the value of helm.sh/hook
   args     the arguments of `gpusteward`
-  keepJob  whether a Job that succeeded stays for its log. A failed one always stays, until the next try.
+  keepJob  whether a Job that succeeded stays for its log. A failed one always stays, until the next attempt.
 */}}
 {{- define "gpusteward.hook" -}}
 {{- $ := .root -}}
@@ -50,8 +50,8 @@ spec:
 {{- end }}
 
 {{/*
-Takes (list $ name pod). Only a render with no cluster knows no kinds. Its output is applied as it is, and a pod's spec
-cannot be changed, so a changed hook needs another name.
+The name of a hook. Takes (list $ name pod). A render without a cluster is recognized by its knowing no kinds. Its
+output is applied as it is, and a pod's spec is immutable, so in such a render a changed hook gets a different name.
 */}}
 {{- define "gpusteward.hookName" -}}
 {{- index . 1 }}{{ if not ((first .).Capabilities.APIVersions.Has "batch/v1/Job") }}-{{ last . | sha256sum | trunc 6 }}{{ end -}}

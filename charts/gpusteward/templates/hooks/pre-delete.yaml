@@ -1,4 +1,4 @@
-{{- /* The rest of the deadline is for the pod to start, and for the hook to say where it stopped. */ -}}
+{{- /* The rest of the deadline is for the pod to start, and for the hook to report how far it got. */ -}}
 {{- $args := list "hook" "pre-delete"
   (print "--release=" .Release.Name)
   (print "--controller=" (include "gpusteward.name" .))

@@ -12,7 +12,7 @@
 {{- with .Values.crds.adopt.namespace }}{{ $args = append $args (print "--adopt-namespace=" .) }}{{ end -}}
 {{- range .Values.releaseCheck.namespaces }}{{ $args = append $args (print "--storage-namespace=" .) }}{{ end -}}
 {{- if .Values.gpuCluster.enabled }}{{ $args = append $args "--dra-stack" }}{{ end -}}
-{{- /* Only a Helm that installs can look something up, and only with a CRD in place is there an owner to look for. */ -}}
+{{- /* `lookup` works only when Helm installs or upgrades, and the CRDs can have an owner only once one of them exists. */ -}}
 {{- $byHelm := false -}}
 {{- range include "gpusteward.crdNames" . | fromYamlArray -}}
 {{- $byHelm = or $byHelm (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .) -}}

@@ -1,4 +1,4 @@
-{{- /* `helm test --logs` asks for a pod by the name of each test hook. So the pod is the only hook, and no Job. */ -}}
+{{- /* `helm test --logs` fetches the logs of a pod named after each test hook. So the only test hook is a Pod, not a Job. */ -}}
 {{- $name := print (include "gpusteward.name" .) "-test" -}}
 {{- $object := dict "root" . "name" $name "component" "test" -}}
 {{- $args := list "hook" "test"

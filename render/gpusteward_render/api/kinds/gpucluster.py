@@ -24,17 +24,25 @@ from gpusteward_render.api.monitoring import Dcgm, DcgmExporter
 
 class Process(Model):
     env: Env = []
-    resources: Resources | None = Field(None, description="Requests and limits, in place of those of draDriver.")
+    resources: Resources | None = Field(
+        None, description="Resource requests and limits of this container. They replace draDriver.resources."
+    )
 
 
 class Gpus(Model):
-    kubelet_plugin: Process = Field(default_factory=Process, description="The container that serves GPUs.")
+    kubelet_plugin: Process = Field(
+        default_factory=Process, description="The kubelet plugin container that allocates GPUs on each node."
+    )
 
 
 class ComputeDomains(Model):
-    enabled: bool = Field(True, description="Deploy compute domains, if the cluster has NVIDIA's CRDs for them.")
-    controller: Process = Field(default_factory=Process, description="Their controller.")
-    kubelet_plugin: Process = Field(default_factory=Process, description="The container that serves them on a node.")
+    enabled: bool = Field(
+        True, description="Deploy support for compute domains, if the cluster has NVIDIA's CRDs for them."
+    )
+    controller: Process = Field(default_factory=Process, description="The container of the compute domain controller.")
+    kubelet_plugin: Process = Field(
+        default_factory=Process, description="The kubelet plugin container that serves compute domains on each node."
+    )
 
 
 class DraDriver(Container):
@@ -42,18 +50,37 @@ class DraDriver(Container):
     repository: Repository = "nvcr.io/nvidia"
     image: ImageName = "dra-driver-nvidia-gpu"
     version: Version = "v0.5.0"
-    feature_gates: Annotated[dict[str, bool], Field(max_length=64)] = Field({}, description="Its feature gates.")
-    gpus: Gpus = Field(default_factory=Gpus, description="GPUs and MIG devices.")
-    compute_domains: ComputeDomains = Field(default_factory=ComputeDomains, description="Multi-node NVLink.")
+    feature_gates: Annotated[dict[str, bool], Field(max_length=64)] = Field(
+        {}, description="Feature gates of the DRA driver, by name."
+    )
+    gpus: Gpus = Field(
+        default_factory=Gpus, description="The part of the DRA driver that allocates GPUs and MIG devices."
+    )
+    compute_domains: ComputeDomains = Field(
+        default_factory=ComputeDomains,
+        description="The part of the DRA driver that provides compute domains, for multi-node NVLink.",
+    )
 
 
 class GPUClusterSpec(Model):
-    dra_driver: DraDriver = Field(default_factory=DraDriver, description="The DRA driver and its DeviceClasses.")
-    validator: Validator = Field(default_factory=Validator, description="Proves that each node can serve a claim.")
-    dcgm: Dcgm = Field(default_factory=Dcgm, description="DCGM as a service of its own.")
-    dcgm_exporter: DcgmExporter = Field(default_factory=DcgmExporter, description="GPU metrics for Prometheus.")
-    daemonsets: DaemonSets = Field(default_factory=DaemonSets, description="Settings for every DaemonSet.")
-    host_paths: HostPaths = Field(default_factory=HostPaths, description="Where things are on the nodes.")
+    dra_driver: DraDriver = Field(
+        default_factory=DraDriver,
+        description="NVIDIA's Dynamic Resource Allocation (DRA) driver and its DeviceClasses.",
+    )
+    validator: Validator = Field(
+        default_factory=Validator, description="The validator, which checks that each node can serve a ResourceClaim."
+    )
+    dcgm: Dcgm = Field(
+        default_factory=Dcgm,
+        description="A standalone DCGM host engine. Without it, the DCGM exporter uses an embedded one.",
+    )
+    dcgm_exporter: DcgmExporter = Field(
+        default_factory=DcgmExporter, description="The DCGM exporter, which serves GPU metrics to Prometheus."
+    )
+    daemonsets: DaemonSets = Field(
+        default_factory=DaemonSets, description="Settings for the DaemonSets of all components."
+    )
+    host_paths: HostPaths = Field(default_factory=HostPaths, description="Paths on the nodes that the components use.")
     config_maps: ConfigMaps = Field({})
     take_over_nodes: TakeOverNodes = False
 
@@ -62,7 +89,8 @@ DEFINITION = Definition(
     kind="GPUCluster",
     plural="gpuclusters",
     short_names=("gsgc",),
-    description="The DRA stack of NVIDIA's node software.",
+    description="Deploys NVIDIA's node software for GPUs that are allocated by Dynamic Resource Allocation "
+    "(DRA): the DRA driver and related components.",
     spec=GPUClusterSpec,
     status=OperandStatus,
     columns=OPERAND_COLUMNS,

@@ -14,34 +14,50 @@ Outcome = Literal[
 
 
 class Entry(Model):
-    id: str = Field(description="For a fault, the id of its event.")
-    kind: EntryKind = Field(description="What it is about.")
-    reason: str = Field(description="The fault, the remedy, the driver, the package or a maintenance's reason.")
-    start: Timestamp = Field(description="When it began.")
-    end: Timestamp | None = Field(None, description="When it ended. Absent while it lasts.")
-    outcome: Outcome | None = Field(None, description="How it ended. The first four are a fault's.")
-    message: str | None = Field(None, description="Why.")
-    by: str | None = Field(None, description="Kind/name of the resource that it was for.")
-    event: str | None = Field(None, description="For a repair, the id of its fault.")
-    approval_id: str | None = Field(None, description="For a repair, what allowed it.")
+    id: str = Field(description="Identifies the entry. For a fault, this is the id of its recovery event.")
+    kind: EntryKind = Field(
+        description="What the entry records: a fault, a repair, a driver upgrade, a node setup or a planned "
+        "maintenance."
+    )
+    reason: str = Field(
+        description="Depending on `kind`: the fault, the remedy, the driver image, the package, or the reason for "
+        "the maintenance."
+    )
+    start: Timestamp = Field(description="When the fault or operation began.")
+    end: Timestamp | None = Field(None, description="When the fault or operation ended. Absent while it lasts.")
+    outcome: Outcome | None = Field(
+        None,
+        description="How the fault or operation ended. repaired, cleared, superseded and dropped apply only to "
+        "faults. unknown means that the end was not observed.",
+    )
+    message: str | None = Field(None, description="Details of the fault or operation, such as why it failed.")
+    by: str | None = Field(None, description="The resource that caused this entry, as Kind/name.")
+    event: str | None = Field(None, description="For a repair, the id of the recovery event that it belongs to.")
+    approval_id: str | None = Field(None, description="For a repair, the id of the approval that allowed it.")
     gpu_bdf: str | None = Field(None, alias="gpuBDF", description="PCI address of the GPU, if known.")
     gpu_uuid: str | None = Field(None, alias="gpuUUID", description="UUID of the GPU, if known.")
     gpu_serial: str | None = Field(None, description="Serial number of the GPU, if known.")
-    machine: str | None = Field(None, description="The Node's system UUID, or else its provider ID or its UID.")
+    machine: str | None = Field(
+        None, description="Identifies the machine: the Node's system UUID, or else its provider ID, or else its UID."
+    )
 
 
-# All of it is in the spec, since a restore from a backup drops a status.
+# The history is in the spec, because restoring from a backup drops the status.
 class NodeHistorySpec(Model):
-    entries: list[Entry] = Field([], max_length=MAX_ENTRIES, description="The oldest first.")
-    omitted_entries: int | None = Field(None, description="How many older ones were dropped.")
-    node_gone_at: Timestamp | None = Field(None, description="Since when no Node has had its name.")
+    entries: list[Entry] = Field(
+        [], max_length=MAX_ENTRIES, description="The node's faults and operations, oldest first."
+    )
+    omitted_entries: int | None = Field(None, description="How many older entries were dropped.")
+    node_gone_at: Timestamp | None = Field(
+        None, description="When the Node of this name was found to be deleted. Absent while the Node exists."
+    )
 
 
 DEFINITION = Definition(
     kind="NodeHistory",
     plural="nodehistories",
     short_names=("gsnh",),
-    description="What has happened to the node of its name. gpusteward writes it.",
+    description="The history of faults and operations on the Node of the same name. Written by gpusteward.",
     spec=NodeHistorySpec,
     status=Status,
     columns=(Column("Gone", ".spec.nodeGoneAt", "date"),),

@@ -14,41 +14,51 @@ from gpusteward_render.api.rollout import RollingStatus, Rollout
 
 class NodeSetupSpec(Model):
     node_selector: Labels = Field(
-        default_factory=dict, description="Labels of its nodes. Empty selects every Linux node."
+        default_factory=dict, description="Labels of the nodes to set up. Empty selects every Linux node."
     )
-    packages: Packages = Field(min_length=1, description="What each node runs, in this order.")
+    packages: Packages = Field(
+        min_length=1, description="The packages to run on each node, in this order. Each runs as a Job."
+    )
     max_unavailable: CountOrPercent = Field(
         1, description="How many nodes are set up at once: a count, or a percentage rounded up. 0 pauses the rollout."
     )
     max_failed_nodes: int = Field(
         3,
         ge=1,
-        description="A failure stops the rollout. Until this many nodes have failed, new nodes still get the packages "
-        "that have worked elsewhere.",
+        description="Any failure stops the rollout, but new nodes still get the packages that have succeeded on "
+        "another node. That also stops once this many nodes have failed.",
     )
     runtime_required: bool = Field(
-        False, description="Lift the runtime-required taint from a selected node once its packages have run."
+        False,
+        description="Remove the runtime-required taint (the chart value runtimeRequiredTaint) from a selected node "
+        "once its packages have run.",
     )
     image_pull_secrets: list[NameReference] = Field(
-        default_factory=list, description="Pull secrets for the packages, in the operand namespace."
+        default_factory=list, description="Image pull Secrets for the packages. They must be in the operand namespace."
     )
-    reboot_with: RebootProgram = Field(default_factory=RebootProgram, description="How a package's node is rebooted.")
-    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes go.")
+    reboot_with: RebootProgram = Field(
+        default_factory=RebootProgram, description="How a node is rebooted after a package that sets `reboot`."
+    )
+    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes are set up.")
 
 
 class NodeState(Model):
     name: str = Field(description="Name of the node.")
-    state: Literal["Failed", "Stuck", "Draining", "Running", "Waiting"] = Field(description="Where it stands.")
-    message: str = Field(description="With which package, and why.")
+    state: Literal["Failed", "Stuck", "Draining", "Running", "Waiting"] = Field(
+        description="State of the work on this node."
+    )
+    message: str = Field(description="The package or step that the node is at, and why the node is in this state.")
 
 
 class NodeSetupStatus(RollingStatus):
-    selected_nodes: int | None = Field(None, description="How many nodes it selects.")
-    complete_nodes: int | None = Field(None, description="How many of them have every package.")
-    failed_nodes: int | None = Field(None, description="On how many a package has failed.")
+    selected_nodes: int | None = Field(None, description="How many nodes the NodeSetup selects.")
+    complete_nodes: int | None = Field(None, description="How many of the selected nodes have every package.")
+    failed_nodes: int | None = Field(None, description="The number of nodes on which a package has failed.")
     nodes: list[NodeState] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
     tainted_nodes: list[str] | None = Field(
-        None, description="During deletion, up to 100 of the nodes that keep the runtime-required taint."
+        None,
+        description="While the NodeSetup is being deleted: up to 100 of the nodes that had not finished, and so "
+        "keep the runtime-required taint.",
     )
 
 
@@ -56,7 +66,8 @@ DEFINITION = Definition(
     kind="NodeSetup",
     plural="nodesetups",
     short_names=("gsns",),
-    description="Set-up Jobs that must finish before a node takes work.",
+    description="Runs setup Jobs on the selected nodes, and can keep workloads off a new node until they have "
+    "finished.",
     spec=NodeSetupSpec,
     status=NodeSetupStatus,
     columns=(

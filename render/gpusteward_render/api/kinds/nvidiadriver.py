@@ -23,26 +23,46 @@ class NVIDIADriverSpec(Driver):
         ),
     )
 
-    default: bool = Field(False, description="Take the GPU nodes that no other driver selects.")
+    default: bool = Field(
+        False,
+        description="Use this driver on the GPU nodes that no other NVIDIADriver selects. Cannot be combined with "
+        "nodeSelector.",
+    )
     node_selector: Labels = Field(
-        default_factory=dict, description="Labels of its nodes. Empty selects every GPU node."
+        default_factory=dict, description="Labels of the nodes that get this driver. Empty selects every GPU node."
     )
     driver_type: Literal["gpu", "vgpu", "vgpu-host-manager"] = Field(
-        "gpu", description="vgpu is a guest driver. We do not deploy vgpu-host-manager."
+        "gpu",
+        description="gpu is the ordinary driver, and vgpu is the vGPU guest driver. vgpu-host-manager is accepted, "
+        "but gpusteward deploys nothing for it.",
     )
-    upgrade_policy: UpgradePolicy = Field(default_factory=UpgradePolicy, description="How the driver is upgraded.")
-    repo_config: Named = Field(default_factory=Named, description="Package repositories for the build.")
+    upgrade_policy: UpgradePolicy = Field(
+        default_factory=UpgradePolicy, description="How a changed driver is rolled out to the nodes."
+    )
+    repo_config: Named = Field(
+        default_factory=Named,
+        description="A ConfigMap with the package repositories that the driver container uses to build the driver.",
+    )
     virtual_topology_config: Named = Field(
-        default_factory=Named, description="The topology of a vGPU guest, under the key nvidia-topologyd.conf."
+        default_factory=Named,
+        description="A ConfigMap with the virtual topology of a vGPU guest, under the key nvidia-topologyd.conf.",
     )
-    gds: Gds = Field(default_factory=Gds, description="GPUDirect Storage.")
-    gdrcopy: Gdrcopy = Field(default_factory=Gdrcopy, description="GDRCopy.")
-    labels: Labels = Field({}, description="For the DaemonSets and their pods. They cannot replace one of ours.")
-    annotations: dict[str, str] = Field({}, description="For the DaemonSets and their pods.")
+    gds: Gds = Field(
+        default_factory=Gds, description="The GPUDirect Storage driver, which runs in the GPU driver's pod."
+    )
+    gdrcopy: Gdrcopy = Field(
+        default_factory=Gdrcopy, description="The GDRCopy driver, which runs in the GPU driver's pod."
+    )
+    labels: Labels = Field(
+        {},
+        description="Labels to add to the driver's DaemonSets and pods. They cannot replace a label that gpusteward "
+        "sets.",
+    )
+    annotations: dict[str, str] = Field({}, description="Annotations to add to the driver's DaemonSets and pods.")
     tolerations: list[Toleration] = Field(
-        [GPU_TOLERATION], description="What the pods tolerate. A list given here replaces the default."
+        [GPU_TOLERATION], description="Tolerations of the driver's pods. A list given here replaces the default."
     )
-    priority_class_name: OptionalName = Field("system-node-critical", description="Priority class of the pods.")
+    priority_class_name: OptionalName = Field("system-node-critical", description="PriorityClass of the driver's pods.")
 
 
 class NVIDIADriverStatus(OperandStatus, RollingStatus):
@@ -53,7 +73,7 @@ DEFINITION = Definition(
     kind="NVIDIADriver",
     plural="nvidiadrivers",
     short_names=("gsnd",),
-    description="One version of the GPU driver, for one pool of nodes.",
+    description="Deploys one version of the NVIDIA GPU driver to one pool of nodes.",
     spec=NVIDIADriverSpec,
     status=NVIDIADriverStatus,
     columns=(Column("Default", ".spec.default", "boolean"), Column("Version", ".spec.version"), *OPERAND_COLUMNS),

@@ -8,10 +8,17 @@ from gpusteward_render.api.rollout import RollingStatus, Rollout
 
 
 class Timeouts(Model):
-    drain_seconds: Seconds = Field(3600, description="After this long the node is given back, and counts as failed.")
-    mig_seconds: Seconds = Field(1200, description="How long the MIG manager may take.")
-    stack_seconds: Seconds = Field(900, description="How long the operands and the GPUs may take to come back.")
-    verify_seconds: Seconds = Field(3600, description="Deadline of the verify Job.")
+    drain_seconds: Seconds = Field(
+        3600,
+        description="How long draining a node may take. After that the node returns to service and counts as failed.",
+    )
+    mig_seconds: Seconds = Field(1200, description="How long the MIG manager may take to apply migConfig.")
+    stack_seconds: Seconds = Field(
+        900,
+        description="How long to wait after the work for the node's operands (driver, plugins and so on) to be "
+        "ready and its GPUs to be offered again.",
+    )
+    verify_seconds: Seconds = Field(3600, description="How long the verify Job may run.")
 
 
 class PlannedMaintenanceSpec(Model):
@@ -19,35 +26,59 @@ class PlannedMaintenanceSpec(Model):
         Rule("self.nodeSelector == oldSelf.nodeSelector", "its nodes are chosen once; make another for other nodes"),
     )
 
-    node_selector: Labels = Field(min_length=1, description="Labels of its nodes, which are chosen once.")
-    reason: str = Field("", max_length=200, description="Why, such as a ticket. It goes into each node's history.")
-    max_unavailable: CountOrPercent = Field(
-        1, description="How many nodes are out at once, failed ones included: a count, or a percentage rounded up."
+    node_selector: Labels = Field(
+        min_length=1,
+        description="Labels of the nodes to work on. The nodes are selected once, when the resource is created, and "
+        "this field cannot be changed.",
     )
-    packages: Packages = Field([], description="What each drained node runs, in this order. No uninstall step is run.")
-    reboot: bool = Field(False, description="Then reboot it.")
-    mig_config: LabelValue | None = Field(None, min_length=1, description="Then give it this MIG layout.")
-    hold: bool = Field(False, description="Then keep it drained until `maintenance finish`.")
-    verify: Verify | None = Field(None, description="A Job that must pass before the node is given back.")
-    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes go.")
+    reason: str = Field(
+        "",
+        max_length=200,
+        description="Why the maintenance is done, such as a ticket number. It is recorded in each node's history.",
+    )
+    max_unavailable: CountOrPercent = Field(
+        1,
+        description="How many nodes may be out of service at once, including failed ones: a count, or a percentage "
+        "rounded up.",
+    )
+    packages: Packages = Field(
+        [],
+        description="The packages to run on each drained node, in this order. Each runs as a Job. A package's "
+        "uninstall step is never run.",
+    )
+    reboot: bool = Field(False, description="Reboot each node after its packages have run.")
+    mig_config: LabelValue | None = Field(
+        None, min_length=1, description="The MIG layout to give each node, after its packages and its reboot."
+    )
+    hold: bool = Field(
+        False, description="After the other work, keep each node drained until you run `gpusteward maintenance finish`."
+    )
+    verify: Verify | None = Field(
+        None, description="A Job that must succeed on the node before the node returns to service."
+    )
+    rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes are worked on.")
     reboot_with: RebootProgram = Field(default_factory=RebootProgram, description="How a node is rebooted.")
-    timeouts: Timeouts = Field(default_factory=Timeouts, description="Time limits.")
-    image_pull_secrets: list[NameReference] = Field([], description="For its Jobs, in the operand namespace.")
+    timeouts: Timeouts = Field(default_factory=Timeouts, description="Time limits for the steps of the maintenance.")
+    image_pull_secrets: list[NameReference] = Field(
+        [], description="Image pull Secrets for the maintenance's Jobs. They must be in the operand namespace."
+    )
 
 
 class PlannedMaintenanceStatus(RollingStatus):
-    selected_nodes: int | None = Field(None, description="How many nodes it has.")
-    complete_nodes: int | None = Field(None, description="How many of them are done.")
-    failed_nodes: int | None = Field(None, description="On how many it has failed.")
+    selected_nodes: int | None = Field(None, description="How many nodes the maintenance covers.")
+    complete_nodes: int | None = Field(None, description="How many of the selected nodes are done.")
+    failed_nodes: int | None = Field(None, description="The number of nodes on which the maintenance has failed.")
     nodes: list[NodeState] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
-    selection: list[str] | None = Field(None, description="The nodes that it selected when it was made.")
+    selection: list[str] | None = Field(
+        None, description="Names of the nodes that nodeSelector matched when the resource was created."
+    )
 
 
 DEFINITION = Definition(
     kind="PlannedMaintenance",
     plural="plannedmaintenances",
     short_names=("gspm",),
-    description="Work that is done once, on drained nodes.",
+    description="One-time work on a set of nodes. Each node is drained, worked on and returned to service.",
     spec=PlannedMaintenanceSpec,
     status=PlannedMaintenanceStatus,
     columns=(

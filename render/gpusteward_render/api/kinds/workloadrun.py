@@ -25,14 +25,20 @@ class JobTemplate(Model):
 
 
 class WorkloadRunSpec(Model):
-    job_template: JobTemplate = Field(description="The Job. It gets the run's name and namespace.")
+    job_template: JobTemplate = Field(
+        description="The Job to run. It is created with the WorkloadRun's name, in the same namespace. This field "
+        "cannot be changed."
+    )
     timeout_per_job: Duration | None = Field(
         None,
-        description="Time limit, such as 90s or 1h30m. It pauses while the Job is suspended or a pod is unschedulable. "
-        "Unset means no limit.",
+        description="Time limit for the Job, such as 90s or 1h30m. Time during which the Job is suspended or a pod "
+        "is unschedulable does not count. Unset means no limit.",
     )
     scheduling_stall_grace_seconds: int = Field(
-        300, ge=0, le=604800, description="How long a pod may be unschedulable or not Ready before it is reported."
+        300,
+        ge=0,
+        le=604800,
+        description="How long a pod may be unschedulable or not Ready before it is reported as stuck.",
     )
 
     @property
@@ -43,49 +49,79 @@ class WorkloadRunSpec(Model):
 
 class StuckPod(Model):
     name: str = Field(description="Name of the pod.")
-    uid: str = Field(description="Its UID.")
-    node: str | None = Field(None, description="Its node, once it has one.")
-    reason: str = Field(description="WorkloadSchedulingBlocked or WorkloadPodsNotReady.")
-    message: str = Field(description="The cause.")
-    since: Timestamp = Field(description="When it became unschedulable, or stopped being Ready.")
+    uid: str = Field(description="UID of the pod.")
+    node: str | None = Field(None, description="The pod's node, once the pod is scheduled.")
+    reason: str = Field(
+        description="WorkloadSchedulingBlocked if the pod is unschedulable, or WorkloadPodsNotReady if it is not Ready."
+    )
+    message: str = Field(description="Why the pod is stuck.")
+    since: Timestamp = Field(description="When the pod became unschedulable, or stopped being Ready.")
     probe_failure: str | None = Field(
-        None, description="Its newest Unhealthy Event, kept after that expires. Empty if there was none to be read."
+        None,
+        description="The message of the pod's most recent Unhealthy Event. It is kept after the Event expires. "
+        "Empty if no such Event could be read.",
     )
 
 
 class Cause(Model):
-    topic: str = Field(description="Queue, NoPod, RefusedByKubelet, Unschedulable, CannotStart, NotReady or GPUFault.")
-    stuck: bool = Field(description="False for a wait that ends by itself, and for what is only worth knowing.")
-    message: str = Field(description="What Kubernetes or the queue says.")
-    detail: str | None = Field(None, description="What gpusteward has worked out: who has the GPUs, or a node's fault.")
-    next_step: str | None = Field(None, description="What to do about it.")
-    pod_count: int | None = Field(None, description="How many pods it is about.")
-    pods: list[str] | None = Field(None, description="Up to three of them.")
-    nodes: list[str] | None = Field(None, description="Up to three of their nodes.")
+    topic: str = Field(
+        description="The kind of cause: Queue, NoPod, RefusedByKubelet, Unschedulable, CannotStart, NotReady or "
+        "GPUFault."
+    )
+    stuck: bool = Field(
+        description="Whether this cause keeps the Job stuck. False for a wait that ends by itself, and for a cause "
+        "that is only informational."
+    )
+    message: str = Field(description="The cause, as Kubernetes or the queueing system reports it.")
+    detail: str | None = Field(
+        None,
+        description="What gpusteward has found out in addition, such as who is using the GPUs, or which fault a "
+        "node has.",
+    )
+    next_step: str | None = Field(None, description="What to do about this cause.")
+    pod_count: int | None = Field(None, description="How many pods this cause affects.")
+    pods: list[str] | None = Field(None, description="Names of up to three of the affected pods.")
+    nodes: list[str] | None = Field(None, description="Names of up to three of the affected pods' nodes.")
 
 
 class WorkloadRunStatus(Status):
-    job_name: str | None = Field(None, description="The Job, once it has been made. It is never made again.")
-    workload_start_time: Timestamp | None = Field(None, description="When the Job was made.")
-    completion_time: Timestamp | None = Field(None, description="When the run succeeded or failed.")
+    job_name: str | None = Field(
+        None, description="Name of the Job, once it has been created. The Job is never recreated."
+    )
+    workload_start_time: Timestamp | None = Field(None, description="When the Job was created.")
+    completion_time: Timestamp | None = Field(None, description="When the WorkloadRun succeeded or failed.")
     scheduling_blocked_since: Timestamp | None = Field(
-        None, description="Since when, without a break, some pod has been unschedulable."
+        None, description="The time since which at least one pod has continuously been unschedulable."
     )
     workload_pods_not_ready_since: Timestamp | None = Field(
-        None, description="Since when, without a break, some pod has been not Ready and more than just starting."
+        None,
+        description="The time since which at least one pod has continuously been not Ready, other than for a normal "
+        "start.",
     )
-    paused_since: Timestamp | None = Field(None, description="Since when the time limit has been paused.")
-    paused_seconds: int | None = Field(None, description="The length of its earlier pauses.")
-    stuck_pod_count: int | None = Field(None, description="How many pods are past the grace time.")
-    stuck_pods: list[StuckPod] | None = Field(None, description="The first ten of them, the unschedulable first.")
-    causes: list[Cause] | None = Field(None, description="Up to five, the root cause first, as `why` gives them.")
+    paused_since: Timestamp | None = Field(
+        None,
+        description="When the current pause of the time limit (spec.timeoutPerJob) began. Absent while the limit is "
+        "running.",
+    )
+    paused_seconds: int | None = Field(None, description="Total length of the time limit's earlier pauses.")
+    stuck_pod_count: int | None = Field(
+        None, description="How many pods have been stuck for longer than spec.schedulingStallGraceSeconds."
+    )
+    stuck_pods: list[StuckPod] | None = Field(
+        None, description="Up to ten of the stuck pods, with the unschedulable ones first."
+    )
+    causes: list[Cause] | None = Field(
+        None,
+        description="Up to five reasons why the Job is not running, with the root cause first. `gpusteward why` "
+        "shows the same.",
+    )
 
 
 DEFINITION = Definition(
     kind="WorkloadRun",
     plural="workloadruns",
     short_names=("gswr",),
-    description="A Job with a time limit that says why it is stuck.",
+    description="Runs a Job with a time limit, and reports why the Job is stuck.",
     spec=WorkloadRunSpec,
     status=WorkloadRunStatus,
     columns=(

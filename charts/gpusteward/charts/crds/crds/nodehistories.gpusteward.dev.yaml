@@ -36,7 +36,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: What has happened to the node of its name. gpusteward writes it.
+        description: The history of faults and operations on the Node of the same name. Written by gpusteward.
         type: object
         properties:
           apiVersion:
@@ -49,16 +49,17 @@ spec:
             type: object
             properties:
               entries:
-                description: The oldest first.
+                description: The node's faults and operations, oldest first.
                 type: array
                 items:
                   type: object
                   properties:
                     id:
-                      description: For a fault, the id of its event.
+                      description: Identifies the entry. For a fault, this is the id of its recovery event.
                       type: string
                     kind:
-                      description: What it is about.
+                      description: 'What the entry records: a fault, a repair, a driver upgrade, a node setup or a planned
+                        maintenance.'
                       type: string
                       enum:
                       - fault
@@ -67,18 +68,20 @@ spec:
                       - setup
                       - maintenance
                     reason:
-                      description: The fault, the remedy, the driver, the package or a maintenance's reason.
+                      description: 'Depending on `kind`: the fault, the remedy, the driver image, the package, or the reason
+                        for the maintenance.'
                       type: string
                     start:
-                      description: When it began.
+                      description: When the fault or operation began.
                       type: string
                       format: date-time
                     end:
-                      description: When it ended. Absent while it lasts.
+                      description: When the fault or operation ended. Absent while it lasts.
                       type: string
                       format: date-time
                     outcome:
-                      description: How it ended. The first four are a fault's.
+                      description: How the fault or operation ended. repaired, cleared, superseded and dropped apply only
+                        to faults. unknown means that the end was not observed.
                       type: string
                       enum:
                       - repaired
@@ -91,16 +94,16 @@ spec:
                       - replaced
                       - unknown
                     message:
-                      description: Why.
+                      description: Details of the fault or operation, such as why it failed.
                       type: string
                     by:
-                      description: Kind/name of the resource that it was for.
+                      description: The resource that caused this entry, as Kind/name.
                       type: string
                     event:
-                      description: For a repair, the id of its fault.
+                      description: For a repair, the id of the recovery event that it belongs to.
                       type: string
                     approvalId:
-                      description: For a repair, what allowed it.
+                      description: For a repair, the id of the approval that allowed it.
                       type: string
                     gpuBDF:
                       description: PCI address of the GPU, if known.
@@ -112,7 +115,8 @@ spec:
                       description: Serial number of the GPU, if known.
                       type: string
                     machine:
-                      description: The Node's system UUID, or else its provider ID or its UID.
+                      description: 'Identifies the machine: the Node''s system UUID, or else its provider ID, or else its
+                        UID.'
                       type: string
                   required:
                   - id
@@ -121,10 +125,10 @@ spec:
                   - start
                 maxItems: 100
               omittedEntries:
-                description: How many older ones were dropped.
+                description: How many older entries were dropped.
                 type: integer
               nodeGoneAt:
-                description: Since when no Node has had its name.
+                description: When the Node of this name was found to be deleted. Absent while the Node exists.
                 type: string
                 format: date-time
             nullable: true
@@ -132,36 +136,37 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type

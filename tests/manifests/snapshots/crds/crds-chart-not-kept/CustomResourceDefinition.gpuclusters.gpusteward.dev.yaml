@@ -47,7 +47,8 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: The DRA stack of NVIDIA's node software.
+        description: 'Deploys NVIDIA''s node software for GPUs that are allocated by Dynamic Resource Allocation (DRA): the
+          DRA driver and related components.'
         type: object
         properties:
           apiVersion:
@@ -60,61 +61,63 @@ spec:
             type: object
             properties:
               draDriver:
-                description: The DRA driver and its DeviceClasses.
+                description: NVIDIA's Dynamic Resource Allocation (DRA) driver and its DeviceClasses.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "dra-driver-nvidia-gpu".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "dra-driver-nvidia-gpu".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.5.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.5.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -124,7 +127,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -135,47 +138,48 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   featureGates:
-                    description: Its feature gates.
+                    description: Feature gates of the DRA driver, by name.
                     type: object
                     additionalProperties:
                       type: boolean
                     maxProperties: 64
                     nullable: true
                   gpus:
-                    description: GPUs and MIG devices.
+                    description: The part of the DRA driver that allocates GPUs and MIG devices.
                     type: object
                     properties:
                       kubeletPlugin:
-                        description: The container that serves GPUs.
+                        description: The kubelet plugin container that allocates GPUs on each node.
                         type: object
                         properties:
                           env:
-                            description: Environment variables. One of the same name as ours replaces it.
+                            description: Environment variables to add. A variable with the same name as one that gpusteward
+                              sets replaces that one.
                             type: array
                             items:
                               type: object
                               properties:
                                 name:
-                                  description: Name of the variable.
+                                  description: Name of the environment variable.
                                   type: string
                                   maxLength: 253
                                   minLength: 1
                                   pattern: ^[^=]+$
                                 value:
-                                  description: Its value.
+                                  description: Value of the environment variable.
                                   type: string
                               required:
                               - name
                           resources:
-                            description: Requests and limits, in place of those of draDriver.
+                            description: Resource requests and limits of this container. They replace draDriver.resources.
                             type: object
                             properties:
                               requests:
-                                description: What the container needs.
+                                description: Resource requests of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -185,7 +189,7 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 nullable: true
                               limits:
-                                description: The most that it may use.
+                                description: Resource limits of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -198,39 +202,41 @@ spec:
                         nullable: true
                     nullable: true
                   computeDomains:
-                    description: Multi-node NVLink.
+                    description: The part of the DRA driver that provides compute domains, for multi-node NVLink.
                     type: object
                     properties:
                       enabled:
-                        description: 'Deploy compute domains, if the cluster has NVIDIA''s CRDs for them. Default: true.'
+                        description: 'Deploy support for compute domains, if the cluster has NVIDIA''s CRDs for them. Default:
+                          true.'
                         type: boolean
                       controller:
-                        description: Their controller.
+                        description: The container of the compute domain controller.
                         type: object
                         properties:
                           env:
-                            description: Environment variables. One of the same name as ours replaces it.
+                            description: Environment variables to add. A variable with the same name as one that gpusteward
+                              sets replaces that one.
                             type: array
                             items:
                               type: object
                               properties:
                                 name:
-                                  description: Name of the variable.
+                                  description: Name of the environment variable.
                                   type: string
                                   maxLength: 253
                                   minLength: 1
                                   pattern: ^[^=]+$
                                 value:
-                                  description: Its value.
+                                  description: Value of the environment variable.
                                   type: string
                               required:
                               - name
                           resources:
-                            description: Requests and limits, in place of those of draDriver.
+                            description: Resource requests and limits of this container. They replace draDriver.resources.
                             type: object
                             properties:
                               requests:
-                                description: What the container needs.
+                                description: Resource requests of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -240,7 +246,7 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 nullable: true
                               limits:
-                                description: The most that it may use.
+                                description: Resource limits of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -252,32 +258,33 @@ spec:
                             nullable: true
                         nullable: true
                       kubeletPlugin:
-                        description: The container that serves them on a node.
+                        description: The kubelet plugin container that serves compute domains on each node.
                         type: object
                         properties:
                           env:
-                            description: Environment variables. One of the same name as ours replaces it.
+                            description: Environment variables to add. A variable with the same name as one that gpusteward
+                              sets replaces that one.
                             type: array
                             items:
                               type: object
                               properties:
                                 name:
-                                  description: Name of the variable.
+                                  description: Name of the environment variable.
                                   type: string
                                   maxLength: 253
                                   minLength: 1
                                   pattern: ^[^=]+$
                                 value:
-                                  description: Its value.
+                                  description: Value of the environment variable.
                                   type: string
                               required:
                               - name
                           resources:
-                            description: Requests and limits, in place of those of draDriver.
+                            description: Resource requests and limits of this container. They replace draDriver.resources.
                             type: object
                             properties:
                               requests:
-                                description: What the container needs.
+                                description: Resource requests of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -287,7 +294,7 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 nullable: true
                               limits:
-                                description: The most that it may use.
+                                description: Resource limits of the container, such as cpu and memory.
                                 type: object
                                 additionalProperties:
                                   anyOf:
@@ -305,61 +312,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               validator:
-                description: Proves that each node can serve a claim.
+                description: The validator, which checks that each node can serve a ResourceClaim.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "gpu-operator".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "gpu-operator".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v26.7.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v26.7.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -369,7 +378,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -380,11 +389,11 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -392,61 +401,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               dcgm:
-                description: DCGM as a service of its own.
+                description: A standalone DCGM host engine. Without it, the DCGM exporter uses an embedded one.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "dcgm".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "dcgm".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "4.6.0-1-ubuntu24.04".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "4.6.0-1-ubuntu24.04".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -456,7 +467,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -467,16 +478,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -484,61 +495,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               dcgmExporter:
-                description: GPU metrics for Prometheus.
+                description: The DCGM exporter, which serves GPU metrics to Prometheus.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/k8s".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/k8s".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "dcgm-exporter".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "dcgm-exporter".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "4.6.0-4.8.3-distroless".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "4.6.0-4.8.3-distroless".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -548,7 +561,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -559,19 +572,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   config:
-                    description: The metrics to export, under the key dcgm-metrics.csv.
+                    description: A ConfigMap that lists the metrics to export, under the key dcgm-metrics.csv.
                     type: object
                     properties:
                       name:
@@ -581,34 +594,35 @@ spec:
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                     nullable: true
                   enablePodLabels:
-                    description: 'Add the labels of the pod that uses a GPU to its metrics. Default: false.'
+                    description: 'Add the labels of the pod that uses a GPU to that GPU''s metrics. Default: false.'
                     type: boolean
                   enablePodUID:
-                    description: 'Add that pod''s UID to its metrics. Default: false.'
+                    description: 'Add the UID of the pod that uses a GPU to that GPU''s metrics. Default: false.'
                     type: boolean
                   podLabelAllowlistRegex:
-                    description: Add only the pod labels that match one of these.
+                    description: With enablePodLabels, add only the pod labels that match one of these regular expressions.
                     type: array
                     items:
                       type: string
                   annotations:
-                    description: For its pods.
+                    description: Annotations to add to the exporter's pods.
                     type: object
                     additionalProperties:
                       type: string
                     nullable: true
                   hostPID:
-                    description: 'Its pods see the host''s processes. Default: false.'
+                    description: 'Run the exporter''s pods in the host''s PID namespace. Default: false.'
                     type: boolean
                   hpcJobMapping:
-                    description: For Slurm and the like.
+                    description: Labels GPU metrics with the jobs of an HPC scheduler such as Slurm.
                     type: object
                     properties:
                       enabled:
                         description: 'Add the IDs of HPC jobs to the metrics. Default: false.'
                         type: boolean
                       directory:
-                        description: 'Where the scheduler writes them. Default: "/var/lib/dcgm-exporter/job-mapping".'
+                        description: 'The host directory in which the HPC scheduler writes its GPU-to-job mapping files. Default:
+                          "/var/lib/dcgm-exporter/job-mapping".'
                         type: string
                         maxLength: 1024
                         pattern: ^/[-._A-Za-z0-9/]*$
@@ -618,25 +632,27 @@ spec:
                     type: object
                     properties:
                       type:
-                        description: 'Type of the Service. Default: "ClusterIP".'
+                        description: 'Type of the exporter''s Service. Default: "ClusterIP".'
                         type: string
                         enum:
                         - ClusterIP
                         - NodePort
                         - LoadBalancer
                       internalTrafficPolicy:
-                        description: 'With Local, a client reaches the exporter of its own node. Default: "Cluster".'
+                        description: 'Internal traffic policy of the exporter''s Service. With Local, a client reaches only
+                          the exporter on its own node. Default: "Cluster".'
                         type: string
                         enum:
                         - Cluster
                         - Local
                     nullable: true
                   serviceMonitor:
-                    description: For the Prometheus operator.
+                    description: The exporter's ServiceMonitor, for the Prometheus operator.
                     type: object
                     properties:
                       enabled:
-                        description: 'Make a ServiceMonitor, if the cluster has that kind. Default: true.'
+                        description: 'Create a ServiceMonitor for the exporter, if the cluster has the ServiceMonitor CRD.
+                          Default: true.'
                         type: boolean
                       interval:
                         description: 'Time between scrapes. Default: "15s".'
@@ -649,10 +665,11 @@ spec:
                         maxLength: 32
                         pattern: ^([0-9]+(ms|s|m|h))+$
                       honorLabels:
-                        description: 'Let the exporter''s labels win over the target''s. Default: false.'
+                        description: 'If a label of the exporter conflicts with a label of the scrape target, keep the exporter''s.
+                          Default: false.'
                         type: boolean
                       additionalLabels:
-                        description: Labels by which a Prometheus selects it.
+                        description: Labels to add to the ServiceMonitor, so that your Prometheus selects it.
                         type: object
                         additionalProperties:
                           type: string
@@ -661,7 +678,7 @@ spec:
                         maxProperties: 64
                         nullable: true
                       relabelings:
-                        description: Prometheus relabelings of the target.
+                        description: Prometheus relabeling rules for the scrape target.
                         type: array
                         items:
                           type: object
@@ -673,11 +690,12 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               daemonsets:
-                description: Settings for every DaemonSet.
+                description: Settings for the DaemonSets of all components.
                 type: object
                 properties:
                   labels:
-                    description: For the DaemonSets and their pods. They cannot replace one of ours.
+                    description: Labels to add to the DaemonSets and their pods. They cannot replace a label that gpusteward
+                      sets.
                     type: object
                     additionalProperties:
                       type: string
@@ -686,32 +704,33 @@ spec:
                     maxProperties: 64
                     nullable: true
                   annotations:
-                    description: For the DaemonSets and their pods.
+                    description: Annotations to add to the DaemonSets and their pods.
                     type: object
                     additionalProperties:
                       type: string
                     nullable: true
                   tolerations:
-                    description: 'What the pods tolerate. A list given here replaces the default. Default: [{"key": "nvidia.com/gpu",
-                      "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds": null}].'
+                    description: 'Tolerations of the DaemonSets'' pods. A list given here replaces the default. Default: [{"key":
+                      "nvidia.com/gpu", "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds":
+                      null}].'
                     type: array
                     items:
                       type: object
                       properties:
                         key:
-                          description: Taint key. None, with operator Exists, matches every taint.
+                          description: Key of the taint to tolerate. If unset, with operator Exists, every taint matches.
                           type: string
                         operator:
-                          description: How the value is compared.
+                          description: Equal matches a taint with the given value. Exists matches a taint with any value.
                           type: string
                           enum:
                           - Exists
                           - Equal
                         value:
-                          description: Taint value, for operator Equal.
+                          description: Value of the taint to tolerate, for operator Equal.
                           type: string
                         effect:
-                          description: Taint effect. None matches every effect.
+                          description: Effect of the taint to tolerate. If unset, every effect matches.
                           type: string
                           enum:
                           - ''
@@ -719,25 +738,27 @@ spec:
                           - PreferNoSchedule
                           - NoExecute
                         tolerationSeconds:
-                          description: How long a NoExecute taint is tolerated.
+                          description: How long a NoExecute taint is tolerated before the pod is evicted.
                           type: integer
                   priorityClassName:
-                    description: 'Priority class of the pods. Default: "system-node-critical".'
+                    description: 'PriorityClass of the DaemonSets'' pods. Default: "system-node-critical".'
                     type: string
                     maxLength: 253
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   updateStrategy:
-                    description: 'How pods are replaced. The driver''s follow its upgradePolicy instead. Default: "RollingUpdate".'
+                    description: 'Update strategy of the DaemonSets. It does not apply to the driver, whose pods are replaced
+                      according to its upgradePolicy. Default: "RollingUpdate".'
                     type: string
                     enum:
                     - RollingUpdate
                     - OnDelete
                   rollingUpdate:
-                    description: For RollingUpdate.
+                    description: Settings for updateStrategy RollingUpdate.
                     type: object
                     properties:
                       maxUnavailable:
-                        description: 'How many pods of one DaemonSet are replaced at a time. Default: 1.'
+                        description: 'How many pods of one DaemonSet are replaced at a time: a count or a percentage. Default:
+                          1.'
                         anyOf:
                         - type: integer
                         - type: string
@@ -746,27 +767,29 @@ spec:
                     nullable: true
                 nullable: true
               hostPaths:
-                description: Where things are on the nodes.
+                description: Paths on the nodes that the components use.
                 type: object
                 properties:
                   rootFS:
-                    description: 'The host''s root file system. Default: "/".'
+                    description: 'Path of the host''s root file system. Default: "/".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                   driverInstallDir:
-                    description: 'Where a driver that someone else installs is found. Ours does not move. Default: "/run/nvidia/driver".'
+                    description: 'Root directory, on the host, of a driver that gpusteward did not install. It does not change
+                      where gpusteward installs its own driver. Default: "/run/nvidia/driver".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                   kubeletRootDir:
-                    description: 'The kubelet''s root directory. Default: "/var/lib/kubelet".'
+                    description: 'The kubelet''s root directory on the host. Default: "/var/lib/kubelet".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                 nullable: true
               configMaps:
-                description: 'ConfigMaps to make in the operand namespace, for other fields to name: the files of each.'
+                description: ConfigMaps to create in the operand namespace, so that other fields can refer to them. Maps each
+                  ConfigMap's name to its data (file name to content).
                 type: object
                 additionalProperties:
                   type: object
@@ -774,44 +797,45 @@ spec:
                     type: string
                 nullable: true
               takeOverNodes:
-                description: 'Also take the nodes that someone else''s driver or GPU plugin serves, jobs or not. Default:
-                  false.'
+                description: 'Also manage nodes that are already served by a driver or GPU plugin that gpusteward did not
+                  install, even while workloads run on them. Default: false.'
                 type: boolean
             nullable: true
           status:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type
@@ -822,14 +846,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               state:
-                description: '`ready` once every pod is current and ready; `ignored` while something else is in charge.'
+                description: '`ready` once every pod is up to date and ready, and `notReady` until then. `ignored` while another
+                  resource or operator manages these components.'
                 type: string
                 enum:
                 - ready
                 - notReady
                 - ignored
               namespace:
-                description: Where the operands run.
+                description: The operand namespace, in which the components' pods run.
                 type: string
               pods:
                 description: Ready pods out of desired pods, over all components.
@@ -841,16 +866,16 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: The component.
+                      description: Name of the component.
                       type: string
                     desired:
-                      description: How many pods it should have.
+                      description: How many pods the component should have.
                       type: integer
                     ready:
-                      description: How many are ready.
+                      description: How many of the component's pods are ready.
                       type: integer
                     updated:
-                      description: How many run the current spec.
+                      description: How many of the component's pods run the current spec.
                       type: integer
                   required:
                   - name
@@ -861,7 +886,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               probeFailures:
-                description: What a probe of the stuck pod last said, by the pod's UID. Empty if no Event tells.
+                description: The most recent probe failure of each stuck pod, by the pod's UID. The value is empty if no Event
+                  reported one.
                 type: object
                 additionalProperties:
                   type: string

@@ -50,7 +50,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Work that is done once, on drained nodes.
+        description: One-time work on a set of nodes. Each node is drained, worked on and returned to service.
         type: object
         required:
         - spec
@@ -69,7 +69,8 @@ spec:
             type: object
             properties:
               nodeSelector:
-                description: Labels of its nodes, which are chosen once.
+                description: Labels of the nodes to work on. The nodes are selected once, when the resource is created, and
+                  this field cannot be changed.
                 type: object
                 additionalProperties:
                   type: string
@@ -79,67 +80,69 @@ spec:
                 minProperties: 1
                 nullable: true
               reason:
-                description: Why, such as a ticket. It goes into each node's history.
+                description: Why the maintenance is done, such as a ticket number. It is recorded in each node's history.
                 type: string
                 maxLength: 200
               maxUnavailable:
-                description: 'How many nodes are out at once, failed ones included: a count, or a percentage rounded up. Default:
-                  1.'
+                description: 'How many nodes may be out of service at once, including failed ones: a count, or a percentage
+                  rounded up. Default: 1.'
                 anyOf:
                 - type: integer
                 - type: string
                 pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
                 x-kubernetes-int-or-string: true
               packages:
-                description: What each drained node runs, in this order. No uninstall step is run.
+                description: The packages to run on each drained node, in this order. Each runs as a Job. A package's uninstall
+                  step is never run.
                 type: array
                 items:
                   type: object
                   properties:
                     name:
-                      description: Name under which each node records the package.
+                      description: Name of the package. Each node records the installed version under this name.
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     image:
-                      description: Its image. Without a tag or a digest, the version is the tag.
+                      description: Image of the package's Job. If it has no tag or digest, `version` is used as the tag.
                       type: string
                       maxLength: 512
                       pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                     version:
-                      description: A node that has another version, or none, runs the package.
+                      description: Version of the package. The package runs on each node that has recorded a different version,
+                        or none.
                       type: string
                       pattern: ^[A-Za-z0-9_][-._A-Za-z0-9]{0,127}$
                     command:
-                      description: What to run. Unset means the image's entry point.
+                      description: The command that the package's Job runs. If unset, the image's entrypoint runs.
                       type: array
                       items:
                         type: string
                       maxItems: 256
                       minItems: 1
                     env:
-                      description: Variables, beside NODE_NAME.
+                      description: Environment variables for the package's Job, in addition to NODE_NAME.
                       type: array
                       items:
                         type: object
                         properties:
                           name:
-                            description: Name of the variable.
+                            description: Name of the environment variable.
                             type: string
                             maxLength: 253
                             minLength: 1
                             pattern: ^[^=]+$
                           value:
-                            description: Its value.
+                            description: Value of the environment variable.
                             type: string
                         required:
                         - name
                     resources:
-                      description: Requests and limits of its container.
+                      description: Resource requests and limits of the package's container.
                       type: object
                       properties:
                         requests:
-                          description: What the container needs.
+                          description: Resource requests of the container, such as cpu and memory.
                           type: object
                           additionalProperties:
                             anyOf:
@@ -149,7 +152,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           nullable: true
                         limits:
-                          description: The most that it may use.
+                          description: Resource limits of the container, such as cpu and memory.
                           type: object
                           additionalProperties:
                             anyOf:
@@ -160,26 +163,27 @@ spec:
                           nullable: true
                       nullable: true
                     privileged:
-                      description: 'Run privileged, in the host''s PID and network namespaces, with the host''s root at /host.
-                        Default: false.'
+                      description: 'Run the package privileged, in the host''s PID and network namespaces, with the host''s
+                        root file system at /host. Default: false.'
                       type: boolean
                     drain:
-                      description: 'Cordon the node and evict its workloads first. Default: false.'
+                      description: 'Cordon the node and evict its workloads before the package runs. Default: false.'
                       type: boolean
                     reboot:
-                      description: 'Drain the node first, and reboot it before anything else runs there. Default: false.'
+                      description: 'Drain the node before the package runs, and reboot it afterwards, before the next package
+                        runs. Default: false.'
                       type: boolean
                     timeoutSeconds:
-                      description: 'How long its drain may take, and then how long its Job may. Default: 3600.'
+                      description: 'Time limit for the drain, and separately for the package''s Job. Default: 3600.'
                       type: integer
                       maximum: 86400
                       minimum: 1
                     uninstall:
-                      description: Undoes the package when the NodeSetup is deleted.
+                      description: How to undo the package when its NodeSetup is deleted.
                       type: object
                       properties:
                         command:
-                          description: Runs in the package's image, with the rest of the package's settings.
+                          description: The command that undoes the package. It runs with the package's image and other settings.
                           type: array
                           items:
                             type: string
@@ -196,63 +200,64 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               reboot:
-                description: 'Then reboot it. Default: false.'
+                description: 'Reboot each node after its packages have run. Default: false.'
                 type: boolean
               migConfig:
-                description: Then give it this MIG layout.
+                description: The MIG layout to give each node, after its packages and its reboot.
                 type: string
                 maxLength: 63
                 minLength: 1
                 pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
               hold:
-                description: 'Then keep it drained until `maintenance finish`. Default: false.'
+                description: 'After the other work, keep each node drained until you run `gpusteward maintenance finish`.
+                  Default: false.'
                 type: boolean
               verify:
-                description: A Job that must pass before the node is given back.
+                description: A Job that must succeed on the node before the node returns to service.
                 type: object
                 properties:
                   image:
-                    description: Its image.
+                    description: Image of the verify Job.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the verify Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: Replaces the image's entry point.
+                    description: The command that the verify Job runs. If empty, the image's entrypoint runs.
                     type: array
                     items:
                       type: string
                     maxItems: 64
                   env:
-                    description: Added to NODE_NAME, GPU_BDF and GPU_UUID.
+                    description: Environment variables for the verify Job, in addition to NODE_NAME, GPU_BDF and GPU_UUID.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                     maxItems: 64
                   resources:
-                    description: Its requests and limits, such as a GPU.
+                    description: Resource requests and limits of the verify Job, such as a GPU.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -262,7 +267,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -273,40 +278,45 @@ spec:
                         nullable: true
                     nullable: true
                   privileged:
-                    description: 'Run it privileged, which shows it the node''s devices. Default: false.'
+                    description: 'Run the verify Job privileged, which gives it access to all of the node''s devices. Default:
+                      false.'
                     type: boolean
                   runtimeClassName:
-                    description: Its RuntimeClass, such as nvidia.
+                    description: RuntimeClass of the verify Job's pod, such as nvidia.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 required:
                 - image
               rollout:
-                description: In which order, and when, the nodes go.
+                description: In which order, and when, the nodes are worked on.
                 type: object
                 properties:
                   groupBy:
-                    description: A node label. The nodes of one value finish before the next.
+                    description: Key of a node label, such as a rack label. Nodes with the same value form a group, and one
+                      group finishes before the next starts.
                     type: string
                     maxLength: 317
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
                   protect:
-                    description: Jobs that are waited for. Their nodes take no slot meanwhile.
+                    description: Workloads that the rollout waits for instead of evicting them. A node that waits for them
+                      does not count against maxUnavailable.
                     type: object
                     properties:
                       podSelector:
-                        description: Label selector of the pods to wait for.
+                        description: Label selector of the protected pods, in the form that `kubectl -l` takes.
                         type: string
                         maxLength: 1024
                         minLength: 1
                       maxWaitSeconds:
-                        description: 'How long a group waits before they are evicted. 0 means no limit. Default: 0.'
+                        description: 'How long a group of nodes waits for its protected pods before they are evicted. 0 means
+                          no limit. Default: 0.'
                         type: integer
                         maximum: 31622400
                         minimum: 0
                       maxWaiting:
-                        description: How many waiting nodes are cordoned, to keep new work off. Unset means maxUnavailable.
+                        description: 'How many of the nodes that wait for protected pods are cordoned, so that no new pods
+                          land on them: a count or a percentage. If unset, maxUnavailable is used.'
                         anyOf:
                         - type: integer
                         - type: string
@@ -315,11 +325,12 @@ spec:
                     required:
                     - podSelector
                   canary:
-                    description: Nodes that prove each version before the others get it.
+                    description: Canary nodes, which get each change first and must stay healthy before the other nodes get
+                      it.
                     type: object
                     properties:
                       nodeSelector:
-                        description: Labels of the nodes that go first.
+                        description: Labels of the canary nodes, which get each change first.
                         type: object
                         additionalProperties:
                           type: string
@@ -329,12 +340,14 @@ spec:
                         minProperties: 1
                         nullable: true
                       soakSeconds:
-                        description: 'How long they must then stay healthy. Default: 3600.'
+                        description: 'How long the canary nodes must stay healthy after the change, before the other nodes
+                          get it. Default: 3600.'
                         type: integer
                         maximum: 2592000
                         minimum: 1
                       promote:
-                        description: 'Manual also waits for `rollout promote`. Default: "Automatic".'
+                        description: 'With Automatic, the rollout continues after the soak time. With Manual, it also waits
+                          for `gpusteward rollout promote`. Default: "Automatic".'
                         type: string
                         enum:
                         - Automatic
@@ -342,13 +355,13 @@ spec:
                     required:
                     - nodeSelector
                   maintenanceWindows:
-                    description: When a node may start. Empty is always.
+                    description: Work on a node starts only inside one of these time windows. Empty means at any time.
                     type: array
                     items:
                       type: object
                       properties:
                         days:
-                          description: The days on which it opens. Empty is every day.
+                          description: The days on which the maintenance window opens. Empty means every day.
                           type: array
                           items:
                             type: string
@@ -362,15 +375,16 @@ spec:
                             - Sun
                           maxItems: 7
                         start:
-                          description: When it opens, as HH:MM.
+                          description: When the maintenance window opens, as HH:MM.
                           type: string
                           pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                         end:
-                          description: When it closes. If that is not after the start, it is on the next day.
+                          description: When the maintenance window closes, as HH:MM. A time that is not after `start` is on
+                            the next day.
                           type: string
                           pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                         timeZone:
-                          description: 'An IANA name, such as Europe/Berlin. Default: "UTC".'
+                          description: 'Time zone of `start` and `end`, as an IANA name such as Europe/Berlin. Default: "UTC".'
                           type: string
                           maxLength: 64
                       required:
@@ -378,7 +392,8 @@ spec:
                       - end
                     maxItems: 32
                   paused:
-                    description: 'Start nothing, and give back the nodes that have not been changed yet. Default: false.'
+                    description: 'Pause the rollout: no further node starts, and nodes that have not been changed yet return
+                      to service. Default: false.'
                     type: boolean
                 nullable: true
               rebootWith:
@@ -386,69 +401,72 @@ spec:
                 type: object
                 properties:
                   timeoutSeconds:
-                    description: 'How long the node may take to be Ready in a new boot. Default: 1200.'
+                    description: 'How long the node may take to reboot and become Ready. Default: 1200.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   image:
-                    description: 'An image with a shell. Default: "docker.io/library/busybox:1.37.0".'
+                    description: 'Image of the reboot Job. It must have a shell. Default: "docker.io/library/busybox:1.37.0".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the reboot Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: 'It runs privileged, among the host''s processes, with the host''s root at /host. Default:
-                      ["chroot", "/host", "reboot"].'
+                    description: 'The command that reboots the node. It runs privileged, in the host''s PID namespace, with
+                      the host''s root file system at /host. Default: ["chroot", "/host", "reboot"].'
                     type: array
                     items:
                       type: string
                     maxItems: 64
                     minItems: 1
                   talosctlImage:
-                    description: On Talos, it runs in place of the default command. By default Sidero's, in the node's version.
+                    description: The talosctl image that reboots Talos nodes, unless you set `command`. If unset, Sidero's
+                      image for the node's Talos version is used.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                 nullable: true
               timeouts:
-                description: Time limits.
+                description: Time limits for the steps of the maintenance.
                 type: object
                 properties:
                   drainSeconds:
-                    description: 'After this long the node is given back, and counts as failed. Default: 3600.'
+                    description: 'How long draining a node may take. After that the node returns to service and counts as
+                      failed. Default: 3600.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   migSeconds:
-                    description: 'How long the MIG manager may take. Default: 1200.'
+                    description: 'How long the MIG manager may take to apply migConfig. Default: 1200.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   stackSeconds:
-                    description: 'How long the operands and the GPUs may take to come back. Default: 900.'
+                    description: 'How long to wait after the work for the node''s operands (driver, plugins and so on) to
+                      be ready and its GPUs to be offered again. Default: 900.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   verifySeconds:
-                    description: 'Deadline of the verify Job. Default: 3600.'
+                    description: 'How long the verify Job may run. Default: 3600.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                 nullable: true
               imagePullSecrets:
-                description: For its Jobs, in the operand namespace.
+                description: Image pull Secrets for the maintenance's Jobs. They must be in the operand namespace.
                 type: array
                 items:
                   type: object
                   properties:
                     name:
-                      description: Name of the object.
+                      description: Name of the referenced object.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -463,36 +481,37 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type
@@ -503,14 +522,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               rollout:
-                description: The rollout over the nodes.
+                description: Progress of the rollout across the nodes.
                 type: object
                 properties:
                   version:
-                    description: Stands for what is rolled out. A promotion names it.
+                    description: Identifies the change that is being rolled out. A promotion applies to one version.
                     type: string
                   phase:
-                    description: Where it stands.
+                    description: The current phase of the rollout.
                     type: string
                     enum:
                     - Rolling
@@ -522,52 +541,54 @@ spec:
                     - OutsideWindow
                     - Finished
                   message:
-                    description: Why, and which jobs cannot be spared a second interruption.
+                    description: Why the rollout is in this phase. Also names protected jobs that will have to be interrupted
+                      more than once.
                     type: string
                   startedAt:
-                    description: When this version was first seen.
+                    description: When gpusteward first saw the version that is being rolled out.
                     type: string
                     format: date-time
                   soakingSince:
-                    description: When the canaries were all done and healthy.
+                    description: 'When the soak time began: all canary nodes had the change and were healthy.'
                     type: string
                     format: date-time
                   haltedBy:
-                    description: What went wrong on a canary. It stands for this version.
+                    description: The failure on a canary node that halted the rollout. The halt lasts until the version changes
+                      or a promotion is forced.
                     type: string
                   promoted:
-                    description: Whether this version is past its canaries.
+                    description: Whether this version has passed the canary stage.
                     type: boolean
                   group:
-                    description: The group whose turn it is.
+                    description: The group of nodes that the rollout is working on.
                     type: string
                   groupSince:
-                    description: Since when. maxWaitSeconds counts from here.
+                    description: When the current group's turn began. protect.maxWaitSeconds counts from this time.
                     type: string
                     format: date-time
                   groups:
-                    description: Up to 100, finished ones last.
+                    description: Progress of up to 100 groups of nodes, with the finished groups last.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Its label and value.
+                          description: The groupBy label and the value that identify this group of nodes.
                           type: string
                         canary:
-                          description: Whether its nodes are canaries.
+                          description: Whether the group's nodes are canaries.
                           type: boolean
                         done:
-                          description: How many of its nodes have the change.
+                          description: How many of the group's nodes have the change.
                           type: integer
                         underWay:
-                          description: How many are getting it.
+                          description: How many of the group's nodes are being changed now.
                           type: integer
                         waiting:
-                          description: How many have yet to start.
+                          description: How many of the group's nodes have not started yet.
                           type: integer
                         setAside:
-                          description: How many have failed or are quarantined.
+                          description: How many of the group's nodes have failed or are quarantined.
                           type: integer
                       required:
                       - name
@@ -577,19 +598,19 @@ spec:
                       - waiting
                       - setAside
                   waits:
-                    description: The waiting nodes, by up to 30 reasons.
+                    description: The nodes that are waiting, grouped by up to 30 reasons.
                     type: array
                     items:
                       type: object
                       properties:
                         reason:
-                          description: What they wait for.
+                          description: What these nodes are waiting for.
                           type: string
                         count:
-                          description: How many nodes.
+                          description: How many nodes are waiting for this reason.
                           type: integer
                         nodes:
-                          description: Up to 20 of them.
+                          description: Names of up to 20 of the nodes that are waiting for this reason.
                           type: array
                           items:
                             type: string
@@ -601,13 +622,13 @@ spec:
                 - version
                 - phase
               selectedNodes:
-                description: How many nodes it has.
+                description: How many nodes the maintenance covers.
                 type: integer
               completeNodes:
-                description: How many of them are done.
+                description: How many of the selected nodes are done.
                 type: integer
               failedNodes:
-                description: On how many it has failed.
+                description: The number of nodes on which the maintenance has failed.
                 type: integer
               nodes:
                 description: Up to 20 nodes that have failed or are being worked on.
@@ -619,7 +640,7 @@ spec:
                       description: Name of the node.
                       type: string
                     state:
-                      description: Where it stands.
+                      description: State of the work on this node.
                       type: string
                       enum:
                       - Failed
@@ -628,14 +649,14 @@ spec:
                       - Running
                       - Waiting
                     message:
-                      description: With which package, and why.
+                      description: The package or step that the node is at, and why the node is in this state.
                       type: string
                   required:
                   - name
                   - state
                   - message
               selection:
-                description: The nodes that it selected when it was made.
+                description: Names of the nodes that nodeSelector matched when the resource was created.
                 type: array
                 items:
                   type: string

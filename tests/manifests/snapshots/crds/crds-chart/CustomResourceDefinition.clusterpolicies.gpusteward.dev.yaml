@@ -48,7 +48,8 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: The device-plugin stack of NVIDIA's node software.
+        description: 'Deploys NVIDIA''s node software for GPUs that are allocated by the device plugin: the driver, the container
+          toolkit, the device plugin and related components.'
         type: object
         properties:
           apiVersion:
@@ -61,61 +62,64 @@ spec:
             type: object
             properties:
               driver:
-                description: The GPU driver.
+                description: The NVIDIA GPU driver.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "driver".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "driver".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, to which each node''s OS is appended, or a digest. Default: "595.91.07".'
+                    description: 'The driver''s version: an image tag, to which each node''s operating system is appended,
+                      or an image digest. Default: "595.91.07".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -125,7 +129,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -136,89 +140,93 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   kernelModuleType:
-                    description: 'Which modules to build. Default: "auto".'
+                    description: 'Which kernel modules to build: open or proprietary. With auto, the driver container chooses.
+                      Default: "auto".'
                     type: string
                     enum:
                     - auto
                     - open
                     - proprietary
                   usePrecompiled:
-                    description: 'Use an image for each kernel. `version` is then a branch; without one, we deploy no driver.
-                      Default: false.'
+                    description: 'Use a precompiled driver image for each kernel version. `version` must then name a driver
+                      branch. If `version` is not set, no driver is deployed. Default: false.'
                     type: boolean
                   secretEnv:
-                    description: A Secret in the operand namespace that holds more variables.
+                    description: Name of a Secret in the operand namespace whose keys become environment variables of the
+                      driver.
                     type: string
                     maxLength: 253
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   manager:
-                    description: Unloads the previous driver.
+                    description: The driver manager, an init container that unloads the previous driver.
                     type: object
                     properties:
                       repository:
-                        description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                        description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                         type: string
                         maxLength: 255
                         pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                       image:
-                        description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-driver-manager".'
+                        description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                          and version must be left out. Default: "k8s-driver-manager".'
                         type: string
                         maxLength: 512
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                       version:
-                        description: 'A tag, a digest, or tag@digest. Default: "v0.12.0".'
+                        description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.12.0".'
                         type: string
                         maxLength: 200
                         pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                       imagePullPolicy:
-                        description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                        description: 'Pull policy of the image. Default: "IfNotPresent".'
                         type: string
                         enum:
                         - Always
                         - IfNotPresent
                         - Never
                       imagePullSecrets:
-                        description: Names of Secrets in the operand namespace.
+                        description: Names of image pull Secrets in the operand namespace.
                         type: array
                         items:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                       resources:
-                        description: Requests and limits of its containers.
+                        description: Resource requests and limits of this component's containers.
                         type: object
                         properties:
                           requests:
-                            description: What the container needs.
+                            description: Resource requests of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -228,7 +236,7 @@ spec:
                               x-kubernetes-int-or-string: true
                             nullable: true
                           limits:
-                            description: The most that it may use.
+                            description: Resource limits of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -245,39 +253,41 @@ spec:
                         == '''') && (!has(self.version) || self.version == ''''))'
                     nullable: true
                   startupProbe:
-                    description: How long the driver may build.
+                    description: The driver container's startup probe. It limits how long building and loading the driver
+                      may take.
                     type: object
                     properties:
                       initialDelaySeconds:
-                        description: 'Time before the first check. Default: 60.'
+                        description: 'Seconds before the driver is probed for the first time. Default: 60.'
                         type: integer
                         minimum: 0
                       periodSeconds:
-                        description: 'Time between checks. Default: 10.'
+                        description: 'Seconds between probes. Default: 10.'
                         type: integer
                         minimum: 1
                       timeoutSeconds:
-                        description: 'How long a check may take. Default: 60.'
+                        description: 'How long one probe may take. Default: 60.'
                         type: integer
                         minimum: 1
                       failureThreshold:
-                        description: 'Failed checks after which the container restarts. Default: 120.'
+                        description: 'The driver container is restarted after this many failed probes. Default: 120.'
                         type: integer
                         minimum: 1
                     nullable: true
                   rdma:
-                    description: GPUDirect RDMA.
+                    description: Settings for GPUDirect RDMA.
                     type: object
                     properties:
                       enabled:
-                        description: 'Load nvidia-peermem, for GPUDirect RDMA. Default: false.'
+                        description: 'Load the nvidia-peermem kernel module, for GPUDirect RDMA. Default: false.'
                         type: boolean
                       useHostMofed:
-                        description: 'The network driver is installed on the host. Default: false.'
+                        description: 'Set to true if the MOFED network driver is installed directly on the host. Default:
+                          false.'
                         type: boolean
                     nullable: true
                   kernelModuleConfig:
-                    description: Module parameters, such as nvidia.conf.
+                    description: A ConfigMap with kernel module parameters, in files such as nvidia.conf.
                     type: object
                     properties:
                       name:
@@ -287,7 +297,7 @@ spec:
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                     nullable: true
                   certConfig:
-                    description: Certificates that the package manager trusts.
+                    description: A ConfigMap with certificates for the driver container's package manager to trust.
                     type: object
                     properties:
                       name:
@@ -297,67 +307,73 @@ spec:
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                     nullable: true
                   licensingConfig:
-                    description: The licence of a vGPU guest driver.
+                    description: License settings for a vGPU guest driver.
                     type: object
                     properties:
                       secretName:
-                        description: A Secret in the operand namespace with the key gridd.conf.
+                        description: Name of a Secret in the operand namespace that has the key gridd.conf.
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       configMapName:
-                        description: A ConfigMap with the same keys, if there is no Secret.
+                        description: Name of a ConfigMap in the operand namespace that has the key gridd.conf. Used only if
+                          secretName is empty.
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       nlsEnabled:
-                        description: 'It also has the key client_configuration_token.tok. Default: true.'
+                        description: 'Use the NVIDIA License System. The Secret or ConfigMap must then also have the key client_configuration_token.tok.
+                          Default: true.'
                         type: boolean
                     nullable: true
                   useNvidiaDriverCRD:
-                    description: 'Leave the driver to NVIDIADriver resources. Default: false.'
+                    description: 'Deploy the driver from NVIDIADriver resources instead of from this ClusterPolicy. Default:
+                      false.'
                     type: boolean
                   upgradePolicy:
-                    description: How the driver is upgraded.
+                    description: How a changed driver is rolled out to the nodes.
                     type: object
                     properties:
                       autoUpgrade:
-                        description: 'Upgrade node by node. Without it, a node keeps its driver until you delete the pod.
-                          Default: false.'
+                        description: 'Upgrade the driver automatically, node by node. If false, a node keeps its driver until
+                          you delete its driver pod. Default: false.'
                         type: boolean
                       maxParallelUpgrades:
-                        description: 'How many nodes upgrade at once. 0 means no limit. Default: 1.'
+                        description: 'How many nodes are upgraded at the same time. 0 means no limit. Default: 1.'
                         type: integer
                         minimum: 0
                       maxUnavailable:
-                        description: 'No upgrade starts while this many nodes are cordoned or not ready. A percentage rounds
-                          up. Default: "25%".'
+                        description: 'No upgrade starts while this many of the driver''s nodes are cordoned or not ready:
+                          a count, or a percentage rounded up. Default: "25%".'
                         anyOf:
                         - type: integer
                         - type: string
                         pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
                         x-kubernetes-int-or-string: true
                       waitForCompletion:
-                        description: Work that may finish before any pod is evicted.
+                        description: Pods that are given time to finish before any pod is evicted from their node.
                         type: object
                         properties:
                           podSelector:
-                            description: Label selector of the pods to wait for. Empty means no wait.
+                            description: Label selector of the pods that may finish before their node is upgraded. Empty means
+                              no wait.
                             type: string
                           timeoutSeconds:
-                            description: 'How long to wait before going on. 0 means no limit. Default: 0.'
+                            description: 'How long to wait for the selected pods before the upgrade continues. 0 means no
+                              limit. Default: 0.'
                             type: integer
                             minimum: 0
                         nullable: true
                       podDeletion:
-                        description: How GPU pods are evicted.
+                        description: How the pods that use a GPU are evicted before the driver is replaced.
                         type: object
                         properties:
                           force:
-                            description: 'Also evict pods that no controller would replace. Default: false.'
+                            description: 'Also evict pods that have no controller, and so will not be recreated. Default:
+                              false.'
                             type: boolean
                           timeoutSeconds:
-                            description: 'How long the pods may take to go. 0 means no limit. Default: 300.'
+                            description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                             type: integer
                             minimum: 0
                           deleteEmptyDir:
@@ -365,14 +381,15 @@ spec:
                             type: boolean
                         nullable: true
                       drain:
-                        description: The drain that may follow a failed eviction.
+                        description: An optional drain of the node, which follows if evicting its GPU pods fails.
                         type: object
                         properties:
                           force:
-                            description: 'Also evict pods that no controller would replace. Default: false.'
+                            description: 'Also evict pods that have no controller, and so will not be recreated. Default:
+                              false.'
                             type: boolean
                           timeoutSeconds:
-                            description: 'How long the pods may take to go. 0 means no limit. Default: 300.'
+                            description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                             type: integer
                             minimum: 0
                           deleteEmptyDir:
@@ -382,34 +399,38 @@ spec:
                             description: 'Drain the node if evicting its GPU pods fails. Default: false.'
                             type: boolean
                           podSelector:
-                            description: Label selector of the pods to evict. Empty means all.
+                            description: Label selector of the pods that the drain evicts. Empty means all pods.
                             type: string
                         nullable: true
                       rollout:
-                        description: In which order, and when, the nodes go.
+                        description: In which order, and when, the nodes are upgraded.
                         type: object
                         properties:
                           groupBy:
-                            description: A node label. The nodes of one value finish before the next.
+                            description: Key of a node label, such as a rack label. Nodes with the same value form a group,
+                              and one group finishes before the next starts.
                             type: string
                             maxLength: 317
                             pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
                           protect:
-                            description: Jobs that are waited for. Their nodes take no slot meanwhile.
+                            description: Workloads that the rollout waits for instead of evicting them. A node that waits
+                              for them does not count against maxUnavailable.
                             type: object
                             properties:
                               podSelector:
-                                description: Label selector of the pods to wait for.
+                                description: Label selector of the protected pods, in the form that `kubectl -l` takes.
                                 type: string
                                 maxLength: 1024
                                 minLength: 1
                               maxWaitSeconds:
-                                description: 'How long a group waits before they are evicted. 0 means no limit. Default: 0.'
+                                description: 'How long a group of nodes waits for its protected pods before they are evicted.
+                                  0 means no limit. Default: 0.'
                                 type: integer
                                 maximum: 31622400
                                 minimum: 0
                               maxWaiting:
-                                description: How many waiting nodes are cordoned, to keep new work off. Unset means maxUnavailable.
+                                description: 'How many of the nodes that wait for protected pods are cordoned, so that no
+                                  new pods land on them: a count or a percentage. If unset, maxUnavailable is used.'
                                 anyOf:
                                 - type: integer
                                 - type: string
@@ -418,11 +439,12 @@ spec:
                             required:
                             - podSelector
                           canary:
-                            description: Nodes that prove each version before the others get it.
+                            description: Canary nodes, which get each change first and must stay healthy before the other
+                              nodes get it.
                             type: object
                             properties:
                               nodeSelector:
-                                description: Labels of the nodes that go first.
+                                description: Labels of the canary nodes, which get each change first.
                                 type: object
                                 additionalProperties:
                                   type: string
@@ -432,12 +454,14 @@ spec:
                                 minProperties: 1
                                 nullable: true
                               soakSeconds:
-                                description: 'How long they must then stay healthy. Default: 3600.'
+                                description: 'How long the canary nodes must stay healthy after the change, before the other
+                                  nodes get it. Default: 3600.'
                                 type: integer
                                 maximum: 2592000
                                 minimum: 1
                               promote:
-                                description: 'Manual also waits for `rollout promote`. Default: "Automatic".'
+                                description: 'With Automatic, the rollout continues after the soak time. With Manual, it also
+                                  waits for `gpusteward rollout promote`. Default: "Automatic".'
                                 type: string
                                 enum:
                                 - Automatic
@@ -445,13 +469,13 @@ spec:
                             required:
                             - nodeSelector
                           maintenanceWindows:
-                            description: When a node may start. Empty is always.
+                            description: Work on a node starts only inside one of these time windows. Empty means at any time.
                             type: array
                             items:
                               type: object
                               properties:
                                 days:
-                                  description: The days on which it opens. Empty is every day.
+                                  description: The days on which the maintenance window opens. Empty means every day.
                                   type: array
                                   items:
                                     type: string
@@ -465,15 +489,17 @@ spec:
                                     - Sun
                                   maxItems: 7
                                 start:
-                                  description: When it opens, as HH:MM.
+                                  description: When the maintenance window opens, as HH:MM.
                                   type: string
                                   pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                                 end:
-                                  description: When it closes. If that is not after the start, it is on the next day.
+                                  description: When the maintenance window closes, as HH:MM. A time that is not after `start`
+                                    is on the next day.
                                   type: string
                                   pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                                 timeZone:
-                                  description: 'An IANA name, such as Europe/Berlin. Default: "UTC".'
+                                  description: 'Time zone of `start` and `end`, as an IANA name such as Europe/Berlin. Default:
+                                    "UTC".'
                                   type: string
                                   maxLength: 64
                               required:
@@ -481,27 +507,27 @@ spec:
                               - end
                             maxItems: 32
                           paused:
-                            description: 'Start nothing, and give back the nodes that have not been changed yet. Default:
-                              false.'
+                            description: 'Pause the rollout: no further node starts, and nodes that have not been changed
+                              yet return to service. Default: false.'
                             type: boolean
                         nullable: true
                     nullable: true
                   repoConfig:
-                    description: Package repositories for the build.
+                    description: Package repositories that the driver container uses to build the driver.
                     type: object
                     properties:
                       configMapName:
-                        description: Name of a ConfigMap in the operand namespace.
+                        description: Name of a ConfigMap in the operand namespace that has the package repository files.
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                     nullable: true
                   virtualTopology:
-                    description: The topology of a vGPU guest.
+                    description: The virtual topology configuration of a vGPU guest driver.
                     type: object
                     properties:
                       config:
-                        description: A ConfigMap with the key nvidia-topologyd.conf.
+                        description: Name of a ConfigMap in the operand namespace that has the key nvidia-topologyd.conf.
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
@@ -512,61 +538,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               gds:
-                description: GPUDirect Storage, in the driver's pod.
+                description: The GPUDirect Storage driver, which runs in the GPU driver's pod.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "nvidia-fs".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "nvidia-fs".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "2.29.4".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "2.29.4".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -576,7 +604,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -587,8 +615,8 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -596,61 +624,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               gdrcopy:
-                description: GDRCopy, in the driver's pod.
+                description: The GDRCopy driver, which runs in the GPU driver's pod.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "gdrdrv".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "gdrdrv".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v2.6".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v2.6".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -660,7 +690,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -671,8 +701,8 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -680,61 +710,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               toolkit:
-                description: The container toolkit.
+                description: The NVIDIA Container Toolkit, which lets the container runtime give GPUs to containers.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/k8s".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/k8s".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "container-toolkit".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "container-toolkit".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v1.20.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v1.20.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -744,7 +776,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -755,19 +787,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   installDir:
-                    description: 'Where the toolkit goes on the host. Default: "/usr/local/nvidia".'
+                    description: 'The host directory in which the container toolkit is installed. Default: "/usr/local/nvidia".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
@@ -777,61 +809,64 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               validator:
-                description: Proves that each node works. Other pods wait for it.
+                description: The validator, which checks that the GPU software works on each node. The other components' pods
+                  wait for it.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "gpu-operator".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "gpu-operator".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v26.7.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v26.7.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -841,7 +876,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -852,162 +887,169 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   driver:
-                    description: The step that checks the driver.
+                    description: The validation step that checks the driver.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   toolkit:
-                    description: The step that checks the toolkit.
+                    description: The validation step that checks the container toolkit.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   cuda:
-                    description: The step that runs a CUDA program.
+                    description: The validation step that runs a CUDA program.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   plugin:
-                    description: The step that checks the device plugin.
+                    description: The validation step that checks the device plugin.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   vfioPCI:
-                    description: The step that checks passthrough.
+                    description: The validation step that checks GPU passthrough (vfio-pci).
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   vgpuManager:
-                    description: The step that checks vGPU's driver.
+                    description: The validation step that checks the vGPU host driver.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                     nullable: true
                   vgpuDevices:
-                    description: The step that checks the vGPUs.
+                    description: The validation step that checks the vGPU devices.
                     type: object
                     properties:
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
@@ -1018,61 +1060,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               devicePlugin:
-                description: The device plugin.
+                description: The device plugin, which advertises GPUs to the kubelet.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-device-plugin".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-device-plugin".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.20.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.20.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1082,7 +1126,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1093,19 +1137,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   config:
-                    description: Its configurations, as for time-slicing.
+                    description: A ConfigMap with device plugin configurations, for example for time-slicing.
                     type: object
                     properties:
                       name:
@@ -1114,15 +1158,17 @@ spec:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       default:
-                        description: The key for nodes without the label nvidia.com/device-plugin.config.
+                        description: The key in the ConfigMap to use on a node that has no nvidia.com/device-plugin.config
+                          label.
                         type: string
                     nullable: true
                   mps:
-                    description: The MPS control daemon, for a configuration that shares by MPS.
+                    description: The MPS control daemon, which runs where the device plugin's configuration shares GPUs through
+                      MPS.
                     type: object
                     properties:
                       root:
-                        description: 'Where its pipes and logs go on the host. Default: "/run/nvidia/mps".'
+                        description: 'The host directory for the MPS control daemon''s pipes and logs. Default: "/run/nvidia/mps".'
                         type: string
                         maxLength: 1024
                         pattern: ^/[-._A-Za-z0-9/]*$
@@ -1133,61 +1179,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               gfd:
-                description: GPU feature discovery.
+                description: GPU Feature Discovery, which labels nodes with the properties of their GPUs.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-device-plugin".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-device-plugin".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.20.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.20.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1197,7 +1245,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1208,16 +1256,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -1225,61 +1273,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               dcgm:
-                description: DCGM as a service of its own.
+                description: A standalone DCGM host engine. Without it, the DCGM exporter uses an embedded one.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "dcgm".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "dcgm".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "4.6.0-1-ubuntu24.04".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "4.6.0-1-ubuntu24.04".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1289,7 +1339,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1300,16 +1350,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -1317,61 +1367,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               dcgmExporter:
-                description: GPU metrics for Prometheus.
+                description: The DCGM exporter, which serves GPU metrics to Prometheus.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/k8s".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/k8s".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "dcgm-exporter".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "dcgm-exporter".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "4.6.0-4.8.3-distroless".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "4.6.0-4.8.3-distroless".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1381,7 +1433,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1392,19 +1444,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   config:
-                    description: The metrics to export, under the key dcgm-metrics.csv.
+                    description: A ConfigMap that lists the metrics to export, under the key dcgm-metrics.csv.
                     type: object
                     properties:
                       name:
@@ -1414,34 +1466,35 @@ spec:
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                     nullable: true
                   enablePodLabels:
-                    description: 'Add the labels of the pod that uses a GPU to its metrics. Default: false.'
+                    description: 'Add the labels of the pod that uses a GPU to that GPU''s metrics. Default: false.'
                     type: boolean
                   enablePodUID:
-                    description: 'Add that pod''s UID to its metrics. Default: false.'
+                    description: 'Add the UID of the pod that uses a GPU to that GPU''s metrics. Default: false.'
                     type: boolean
                   podLabelAllowlistRegex:
-                    description: Add only the pod labels that match one of these.
+                    description: With enablePodLabels, add only the pod labels that match one of these regular expressions.
                     type: array
                     items:
                       type: string
                   annotations:
-                    description: For its pods.
+                    description: Annotations to add to the exporter's pods.
                     type: object
                     additionalProperties:
                       type: string
                     nullable: true
                   hostPID:
-                    description: 'Its pods see the host''s processes. Default: false.'
+                    description: 'Run the exporter''s pods in the host''s PID namespace. Default: false.'
                     type: boolean
                   hpcJobMapping:
-                    description: For Slurm and the like.
+                    description: Labels GPU metrics with the jobs of an HPC scheduler such as Slurm.
                     type: object
                     properties:
                       enabled:
                         description: 'Add the IDs of HPC jobs to the metrics. Default: false.'
                         type: boolean
                       directory:
-                        description: 'Where the scheduler writes them. Default: "/var/lib/dcgm-exporter/job-mapping".'
+                        description: 'The host directory in which the HPC scheduler writes its GPU-to-job mapping files. Default:
+                          "/var/lib/dcgm-exporter/job-mapping".'
                         type: string
                         maxLength: 1024
                         pattern: ^/[-._A-Za-z0-9/]*$
@@ -1451,25 +1504,27 @@ spec:
                     type: object
                     properties:
                       type:
-                        description: 'Type of the Service. Default: "ClusterIP".'
+                        description: 'Type of the exporter''s Service. Default: "ClusterIP".'
                         type: string
                         enum:
                         - ClusterIP
                         - NodePort
                         - LoadBalancer
                       internalTrafficPolicy:
-                        description: 'With Local, a client reaches the exporter of its own node. Default: "Cluster".'
+                        description: 'Internal traffic policy of the exporter''s Service. With Local, a client reaches only
+                          the exporter on its own node. Default: "Cluster".'
                         type: string
                         enum:
                         - Cluster
                         - Local
                     nullable: true
                   serviceMonitor:
-                    description: For the Prometheus operator.
+                    description: The exporter's ServiceMonitor, for the Prometheus operator.
                     type: object
                     properties:
                       enabled:
-                        description: 'Make a ServiceMonitor, if the cluster has that kind. Default: true.'
+                        description: 'Create a ServiceMonitor for the exporter, if the cluster has the ServiceMonitor CRD.
+                          Default: true.'
                         type: boolean
                       interval:
                         description: 'Time between scrapes. Default: "15s".'
@@ -1482,10 +1537,11 @@ spec:
                         maxLength: 32
                         pattern: ^([0-9]+(ms|s|m|h))+$
                       honorLabels:
-                        description: 'Let the exporter''s labels win over the target''s. Default: false.'
+                        description: 'If a label of the exporter conflicts with a label of the scrape target, keep the exporter''s.
+                          Default: false.'
                         type: boolean
                       additionalLabels:
-                        description: Labels by which a Prometheus selects it.
+                        description: Labels to add to the ServiceMonitor, so that your Prometheus selects it.
                         type: object
                         additionalProperties:
                           type: string
@@ -1494,7 +1550,7 @@ spec:
                         maxProperties: 64
                         nullable: true
                       relabelings:
-                        description: Prometheus relabelings of the target.
+                        description: Prometheus relabeling rules for the scrape target.
                         type: array
                         items:
                           type: object
@@ -1506,61 +1562,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               migManager:
-                description: The MIG manager.
+                description: The MIG manager, which applies the MIG layout named by a node's nvidia.com/mig.config label.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-mig-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-mig-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.15.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.15.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1570,7 +1628,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1581,19 +1639,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      true.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: true.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   config:
-                    description: MIG layouts of your own, under the key config.yaml.
+                    description: A ConfigMap with your own MIG layouts, under the key config.yaml.
                     type: object
                     properties:
                       name:
@@ -1602,15 +1660,15 @@ spec:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       default:
-                        description: 'With all-disabled, a MIG-capable node without a MIG configuration gets that one. Default:
-                          "all-disabled".'
+                        description: 'With all-disabled, a MIG-capable node that has no MIG layout gets the layout all-disabled.
+                          Empty leaves such a node alone. Default: "all-disabled".'
                         type: string
                         enum:
                         - all-disabled
                         - ''
                     nullable: true
                   gpuClientsConfig:
-                    description: Host services to stop for a MIG change, under the key clients.yaml.
+                    description: A ConfigMap that lists the host services to stop during a MIG change, under the key clients.yaml.
                     type: object
                     properties:
                       name:
@@ -1625,11 +1683,12 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               mig:
-                description: Multi-instance GPUs.
+                description: Settings for Multi-Instance GPU (MIG).
                 type: object
                 properties:
                   strategy:
-                    description: 'How MIG devices are advertised. Default: "single".'
+                    description: 'How MIG devices are advertised: not at all (none), as nvidia.com/gpu (single), or as one
+                      resource for each MIG profile (mixed). Default: "single".'
                     type: string
                     enum:
                     - none
@@ -1637,14 +1696,15 @@ spec:
                     - mixed
                 nullable: true
               cdi:
-                description: How GPUs get into containers.
+                description: Settings for the Container Device Interface (CDI), through which containers get their GPUs.
                 type: object
                 properties:
                   enabled:
                     description: 'Give containers their GPUs through the Container Device Interface. Default: true.'
                     type: boolean
                   nriPluginEnabled:
-                    description: 'With CDI, use an NRI plugin and leave the runtime''s configuration alone. Default: false.'
+                    description: 'With CDI, inject GPUs through an NRI plugin and leave the container runtime''s configuration
+                      unchanged. Default: false.'
                     type: boolean
                 nullable: true
               operator:
@@ -1652,17 +1712,18 @@ spec:
                 type: object
                 properties:
                   runtimeClass:
-                    description: 'The RuntimeClass of the operands that use a GPU. Default: "nvidia".'
+                    description: 'The RuntimeClass of the components whose pods use a GPU. Default: "nvidia".'
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 nullable: true
               daemonsets:
-                description: Settings for every DaemonSet.
+                description: Settings for the DaemonSets of all components.
                 type: object
                 properties:
                   labels:
-                    description: For the DaemonSets and their pods. They cannot replace one of ours.
+                    description: Labels to add to the DaemonSets and their pods. They cannot replace a label that gpusteward
+                      sets.
                     type: object
                     additionalProperties:
                       type: string
@@ -1671,32 +1732,33 @@ spec:
                     maxProperties: 64
                     nullable: true
                   annotations:
-                    description: For the DaemonSets and their pods.
+                    description: Annotations to add to the DaemonSets and their pods.
                     type: object
                     additionalProperties:
                       type: string
                     nullable: true
                   tolerations:
-                    description: 'What the pods tolerate. A list given here replaces the default. Default: [{"key": "nvidia.com/gpu",
-                      "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds": null}].'
+                    description: 'Tolerations of the DaemonSets'' pods. A list given here replaces the default. Default: [{"key":
+                      "nvidia.com/gpu", "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds":
+                      null}].'
                     type: array
                     items:
                       type: object
                       properties:
                         key:
-                          description: Taint key. None, with operator Exists, matches every taint.
+                          description: Key of the taint to tolerate. If unset, with operator Exists, every taint matches.
                           type: string
                         operator:
-                          description: How the value is compared.
+                          description: Equal matches a taint with the given value. Exists matches a taint with any value.
                           type: string
                           enum:
                           - Exists
                           - Equal
                         value:
-                          description: Taint value, for operator Equal.
+                          description: Value of the taint to tolerate, for operator Equal.
                           type: string
                         effect:
-                          description: Taint effect. None matches every effect.
+                          description: Effect of the taint to tolerate. If unset, every effect matches.
                           type: string
                           enum:
                           - ''
@@ -1704,25 +1766,27 @@ spec:
                           - PreferNoSchedule
                           - NoExecute
                         tolerationSeconds:
-                          description: How long a NoExecute taint is tolerated.
+                          description: How long a NoExecute taint is tolerated before the pod is evicted.
                           type: integer
                   priorityClassName:
-                    description: 'Priority class of the pods. Default: "system-node-critical".'
+                    description: 'PriorityClass of the DaemonSets'' pods. Default: "system-node-critical".'
                     type: string
                     maxLength: 253
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   updateStrategy:
-                    description: 'How pods are replaced. The driver''s follow its upgradePolicy instead. Default: "RollingUpdate".'
+                    description: 'Update strategy of the DaemonSets. It does not apply to the driver, whose pods are replaced
+                      according to its upgradePolicy. Default: "RollingUpdate".'
                     type: string
                     enum:
                     - RollingUpdate
                     - OnDelete
                   rollingUpdate:
-                    description: For RollingUpdate.
+                    description: Settings for updateStrategy RollingUpdate.
                     type: object
                     properties:
                       maxUnavailable:
-                        description: 'How many pods of one DaemonSet are replaced at a time. Default: 1.'
+                        description: 'How many pods of one DaemonSet are replaced at a time: a count or a percentage. Default:
+                          1.'
                         anyOf:
                         - type: integer
                         - type: string
@@ -1731,102 +1795,106 @@ spec:
                     nullable: true
                 nullable: true
               hostPaths:
-                description: Where things are on the nodes.
+                description: Paths on the nodes that the components use.
                 type: object
                 properties:
                   rootFS:
-                    description: 'The host''s root file system. Default: "/".'
+                    description: 'Path of the host''s root file system. Default: "/".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                   driverInstallDir:
-                    description: 'Where a driver that someone else installs is found. Ours does not move. Default: "/run/nvidia/driver".'
+                    description: 'Root directory, on the host, of a driver that gpusteward did not install. It does not change
+                      where gpusteward installs its own driver. Default: "/run/nvidia/driver".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                   kubeletRootDir:
-                    description: 'The kubelet''s root directory. Default: "/var/lib/kubelet".'
+                    description: 'The kubelet''s root directory on the host. Default: "/var/lib/kubelet".'
                     type: string
                     maxLength: 1024
                     pattern: ^/[-._A-Za-z0-9/]*$
                 nullable: true
               sandboxWorkloads:
-                description: Virtual machines.
+                description: Support for GPUs in virtual machines.
                 type: object
                 properties:
                   enabled:
-                    description: 'Label nodes for virtual machines, and run the components for them. Default: false.'
+                    description: 'Label nodes for virtual machine workloads, and run the components that give GPUs to virtual
+                      machines. Default: false.'
                     type: boolean
                   defaultWorkload:
-                    description: 'The workload of a node without the label nvidia.com/gpu.workload.config. Default: "container".'
+                    description: 'The workload type of a node that has no nvidia.com/gpu.workload.config label. Default: "container".'
                     type: string
                     enum:
                     - container
                     - vm-passthrough
                     - vm-vgpu
                   mode:
-                    description: 'What runs the virtual machines. Default: "kubevirt".'
+                    description: 'What runs the virtual machines: KubeVirt or Kata Containers. Default: "kubevirt".'
                     type: string
                     enum:
                     - kubevirt
                     - kata
                 nullable: true
               vfioManager:
-                description: Binds GPUs for passthrough.
+                description: The VFIO manager, which binds GPUs to vfio-pci for passthrough to virtual machines.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-driver-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-driver-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.12.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.12.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1836,7 +1904,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -1847,73 +1915,75 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   driverManager:
-                    description: Unloads the previous driver.
+                    description: The driver manager, an init container that unloads the previous driver.
                     type: object
                     properties:
                       repository:
-                        description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                        description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                         type: string
                         maxLength: 255
                         pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                       image:
-                        description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-driver-manager".'
+                        description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                          and version must be left out. Default: "k8s-driver-manager".'
                         type: string
                         maxLength: 512
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                       version:
-                        description: 'A tag, a digest, or tag@digest. Default: "v0.12.0".'
+                        description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.12.0".'
                         type: string
                         maxLength: 200
                         pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                       imagePullPolicy:
-                        description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                        description: 'Pull policy of the image. Default: "IfNotPresent".'
                         type: string
                         enum:
                         - Always
                         - IfNotPresent
                         - Never
                       imagePullSecrets:
-                        description: Names of Secrets in the operand namespace.
+                        description: Names of image pull Secrets in the operand namespace.
                         type: array
                         items:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                       resources:
-                        description: Requests and limits of its containers.
+                        description: Resource requests and limits of this component's containers.
                         type: object
                         properties:
                           requests:
-                            description: What the container needs.
+                            description: Resource requests of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -1923,7 +1993,7 @@ spec:
                               x-kubernetes-int-or-string: true
                             nullable: true
                           limits:
-                            description: The most that it may use.
+                            description: Resource limits of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -1945,61 +2015,64 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               vgpuManager:
-                description: vGPU's host driver, which you build.
+                description: The vGPU manager, which is the vGPU host driver. You must build its image yourself.
                 type: object
                 properties:
                   repository:
-                    description: Registry and path of the image.
+                    description: Registry and path of the image, without the image's name.
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "vgpu-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "vgpu-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: A tag, to which each node's OS is appended, or a digest.
+                    description: 'The vGPU manager''s version: an image tag, to which each node''s operating system is appended,
+                      or an image digest.'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2009,7 +2082,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2020,73 +2093,75 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   driverManager:
-                    description: Unloads the previous driver.
+                    description: The driver manager, an init container that unloads the previous driver.
                     type: object
                     properties:
                       repository:
-                        description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                        description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                         type: string
                         maxLength: 255
                         pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                       image:
-                        description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-driver-manager".'
+                        description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                          and version must be left out. Default: "k8s-driver-manager".'
                         type: string
                         maxLength: 512
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                       version:
-                        description: 'A tag, a digest, or tag@digest. Default: "v0.12.0".'
+                        description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.12.0".'
                         type: string
                         maxLength: 200
                         pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                       imagePullPolicy:
-                        description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                        description: 'Pull policy of the image. Default: "IfNotPresent".'
                         type: string
                         enum:
                         - Always
                         - IfNotPresent
                         - Never
                       imagePullSecrets:
-                        description: Names of Secrets in the operand namespace.
+                        description: Names of image pull Secrets in the operand namespace.
                         type: array
                         items:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       env:
-                        description: Environment variables. One of the same name as ours replaces it.
+                        description: Environment variables to add. A variable with the same name as one that gpusteward sets
+                          replaces that one.
                         type: array
                         items:
                           type: object
                           properties:
                             name:
-                              description: Name of the variable.
+                              description: Name of the environment variable.
                               type: string
                               maxLength: 253
                               minLength: 1
                               pattern: ^[^=]+$
                             value:
-                              description: Its value.
+                              description: Value of the environment variable.
                               type: string
                           required:
                           - name
                       resources:
-                        description: Requests and limits of its containers.
+                        description: Resource requests and limits of this component's containers.
                         type: object
                         properties:
                           requests:
-                            description: What the container needs.
+                            description: Resource requests of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -2096,7 +2171,7 @@ spec:
                               x-kubernetes-int-or-string: true
                             nullable: true
                           limits:
-                            description: The most that it may use.
+                            description: Resource limits of the container, such as cpu and memory.
                             type: object
                             additionalProperties:
                               anyOf:
@@ -2113,7 +2188,7 @@ spec:
                         == '''') && (!has(self.version) || self.version == ''''))'
                     nullable: true
                   kernelModuleConfig:
-                    description: Module parameters, such as nvidia.conf.
+                    description: A ConfigMap with kernel module parameters, in files such as nvidia.conf.
                     type: object
                     properties:
                       name:
@@ -2128,61 +2203,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               vgpuDeviceManager:
-                description: Makes the vGPUs.
+                description: The vGPU device manager, which creates the vGPU devices on each node.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "vgpu-device-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "vgpu-device-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.5.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.5.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2192,7 +2269,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2203,19 +2280,19 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   config:
-                    description: vGPU layouts, under the key config.yaml.
+                    description: A ConfigMap with your own vGPU layouts, under the key config.yaml.
                     type: object
                     properties:
                       name:
@@ -2224,7 +2301,7 @@ spec:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       default:
-                        description: 'The layout of a node without the label nvidia.com/vgpu.config. Default: "default".'
+                        description: 'The vGPU layout of a node that has no nvidia.com/vgpu.config label. Default: "default".'
                         type: string
                         minLength: 1
                     nullable: true
@@ -2234,61 +2311,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               sandboxDevicePlugin:
-                description: The device plugin in mode kubevirt.
+                description: The device plugin for virtual machines, when sandboxWorkloads.mode is kubevirt.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "kubevirt-gpu-device-plugin".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "kubevirt-gpu-device-plugin".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v1.6.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v1.6.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2298,7 +2377,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2309,16 +2388,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -2326,61 +2405,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               kataSandboxDevicePlugin:
-                description: The device plugin in mode kata.
+                description: The device plugin for virtual machines, when sandboxWorkloads.mode is kata.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "nvidia-sandbox-device-plugin".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "nvidia-sandbox-device-plugin".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.0.5".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.0.5".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2390,7 +2471,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2401,16 +2482,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -2418,61 +2499,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               ccManager:
-                description: Confidential computing, in mode kata.
+                description: The confidential computing manager, when sandboxWorkloads.mode is kata.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-cc-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-cc-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.4.3".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.4.3".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2482,7 +2565,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2493,19 +2576,20 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                   defaultMode:
-                    description: 'The mode of a node without the label nvidia.com/cc.mode. Default: "on".'
+                    description: 'The confidential computing mode of a node that has no nvidia.com/cc.mode label. Default:
+                      "on".'
                     type: string
                     enum:
                     - 'on'
@@ -2517,61 +2601,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               nodeStatusExporter:
-                description: Metrics on each node's validation.
+                description: The node status exporter, which serves metrics about each node's validation.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "gpu-operator".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "gpu-operator".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v26.7.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v26.7.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2581,7 +2667,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -2592,16 +2678,16 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                   args:
-                    description: Arguments for its main program.
+                    description: Command-line arguments for this component's main container.
                     type: array
                     items:
                       type: string
                   hostNetwork:
-                    description: 'Its pods use the host''s network. Default: false.'
+                    description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -2609,7 +2695,8 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               configMaps:
-                description: 'ConfigMaps to make in the operand namespace, for other fields to name: the files of each.'
+                description: ConfigMaps to create in the operand namespace, so that other fields can refer to them. Maps each
+                  ConfigMap's name to its data (file name to content).
                 type: object
                 additionalProperties:
                   type: object
@@ -2617,44 +2704,45 @@ spec:
                     type: string
                 nullable: true
               takeOverNodes:
-                description: 'Also take the nodes that someone else''s driver or GPU plugin serves, jobs or not. Default:
-                  false.'
+                description: 'Also manage nodes that are already served by a driver or GPU plugin that gpusteward did not
+                  install, even while workloads run on them. Default: false.'
                 type: boolean
             nullable: true
           status:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type
@@ -2665,14 +2753,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               rollout:
-                description: The rollout over the nodes.
+                description: Progress of the rollout across the nodes.
                 type: object
                 properties:
                   version:
-                    description: Stands for what is rolled out. A promotion names it.
+                    description: Identifies the change that is being rolled out. A promotion applies to one version.
                     type: string
                   phase:
-                    description: Where it stands.
+                    description: The current phase of the rollout.
                     type: string
                     enum:
                     - Rolling
@@ -2684,52 +2772,54 @@ spec:
                     - OutsideWindow
                     - Finished
                   message:
-                    description: Why, and which jobs cannot be spared a second interruption.
+                    description: Why the rollout is in this phase. Also names protected jobs that will have to be interrupted
+                      more than once.
                     type: string
                   startedAt:
-                    description: When this version was first seen.
+                    description: When gpusteward first saw the version that is being rolled out.
                     type: string
                     format: date-time
                   soakingSince:
-                    description: When the canaries were all done and healthy.
+                    description: 'When the soak time began: all canary nodes had the change and were healthy.'
                     type: string
                     format: date-time
                   haltedBy:
-                    description: What went wrong on a canary. It stands for this version.
+                    description: The failure on a canary node that halted the rollout. The halt lasts until the version changes
+                      or a promotion is forced.
                     type: string
                   promoted:
-                    description: Whether this version is past its canaries.
+                    description: Whether this version has passed the canary stage.
                     type: boolean
                   group:
-                    description: The group whose turn it is.
+                    description: The group of nodes that the rollout is working on.
                     type: string
                   groupSince:
-                    description: Since when. maxWaitSeconds counts from here.
+                    description: When the current group's turn began. protect.maxWaitSeconds counts from this time.
                     type: string
                     format: date-time
                   groups:
-                    description: Up to 100, finished ones last.
+                    description: Progress of up to 100 groups of nodes, with the finished groups last.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Its label and value.
+                          description: The groupBy label and the value that identify this group of nodes.
                           type: string
                         canary:
-                          description: Whether its nodes are canaries.
+                          description: Whether the group's nodes are canaries.
                           type: boolean
                         done:
-                          description: How many of its nodes have the change.
+                          description: How many of the group's nodes have the change.
                           type: integer
                         underWay:
-                          description: How many are getting it.
+                          description: How many of the group's nodes are being changed now.
                           type: integer
                         waiting:
-                          description: How many have yet to start.
+                          description: How many of the group's nodes have not started yet.
                           type: integer
                         setAside:
-                          description: How many have failed or are quarantined.
+                          description: How many of the group's nodes have failed or are quarantined.
                           type: integer
                       required:
                       - name
@@ -2739,19 +2829,19 @@ spec:
                       - waiting
                       - setAside
                   waits:
-                    description: The waiting nodes, by up to 30 reasons.
+                    description: The nodes that are waiting, grouped by up to 30 reasons.
                     type: array
                     items:
                       type: object
                       properties:
                         reason:
-                          description: What they wait for.
+                          description: What these nodes are waiting for.
                           type: string
                         count:
-                          description: How many nodes.
+                          description: How many nodes are waiting for this reason.
                           type: integer
                         nodes:
-                          description: Up to 20 of them.
+                          description: Names of up to 20 of the nodes that are waiting for this reason.
                           type: array
                           items:
                             type: string
@@ -2763,14 +2853,15 @@ spec:
                 - version
                 - phase
               state:
-                description: '`ready` once every pod is current and ready; `ignored` while something else is in charge.'
+                description: '`ready` once every pod is up to date and ready, and `notReady` until then. `ignored` while another
+                  resource or operator manages these components.'
                 type: string
                 enum:
                 - ready
                 - notReady
                 - ignored
               namespace:
-                description: Where the operands run.
+                description: The operand namespace, in which the components' pods run.
                 type: string
               pods:
                 description: Ready pods out of desired pods, over all components.
@@ -2782,16 +2873,16 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: The component.
+                      description: Name of the component.
                       type: string
                     desired:
-                      description: How many pods it should have.
+                      description: How many pods the component should have.
                       type: integer
                     ready:
-                      description: How many are ready.
+                      description: How many of the component's pods are ready.
                       type: integer
                     updated:
-                      description: How many run the current spec.
+                      description: How many of the component's pods run the current spec.
                       type: integer
                   required:
                   - name
@@ -2802,20 +2893,21 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               probeFailures:
-                description: What a probe of the stuck pod last said, by the pod's UID. Empty if no Event tells.
+                description: The most recent probe failure of each stuck pod, by the pod's UID. The value is empty if no Event
+                  reported one.
                 type: object
                 additionalProperties:
                   type: string
                 nullable: true
               containerRuntime:
-                description: The runtime that one GPU node reports.
+                description: The cluster's container runtime, as detected on one GPU node.
                 type: object
                 properties:
                   name:
-                    description: containerd, crio or docker.
+                    description: 'Name of the container runtime: containerd, crio or docker.'
                     type: string
                   node:
-                    description: The node that it was read from.
+                    description: The node from which the container runtime was detected.
                     type: string
                 required:
                 - name

@@ -54,7 +54,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: One version of the GPU driver, for one pool of nodes.
+        description: Deploys one version of the NVIDIA GPU driver to one pool of nodes.
         type: object
         properties:
           apiVersion:
@@ -71,57 +71,60 @@ spec:
             type: object
             properties:
               repository:
-                description: 'Registry and path of the image. Default: "nvcr.io/nvidia".'
+                description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia".'
                 type: string
                 maxLength: 255
                 pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
               image:
-                description: 'Name of the image. With a tag or digest, all of its address. Default: "driver".'
+                description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                  and version must be left out. Default: "driver".'
                 type: string
                 maxLength: 512
                 pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
               version:
-                description: 'A tag, to which each node''s OS is appended, or a digest. Default: "595.91.07".'
+                description: 'The driver''s version: an image tag, to which each node''s operating system is appended, or
+                  an image digest. Default: "595.91.07".'
                 type: string
                 maxLength: 200
                 pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
               imagePullPolicy:
-                description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                description: 'Pull policy of the image. Default: "IfNotPresent".'
                 type: string
                 enum:
                 - Always
                 - IfNotPresent
                 - Never
               imagePullSecrets:
-                description: Names of Secrets in the operand namespace.
+                description: Names of image pull Secrets in the operand namespace.
                 type: array
                 items:
                   type: string
                   maxLength: 253
                   pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
               env:
-                description: Environment variables. One of the same name as ours replaces it.
+                description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                  that one.
                 type: array
                 items:
                   type: object
                   properties:
                     name:
-                      description: Name of the variable.
+                      description: Name of the environment variable.
                       type: string
                       maxLength: 253
                       minLength: 1
                       pattern: ^[^=]+$
                     value:
-                      description: Its value.
+                      description: Value of the environment variable.
                       type: string
                   required:
                   - name
               resources:
-                description: Requests and limits of its containers.
+                description: Resource requests and limits of this component's containers.
                 type: object
                 properties:
                   requests:
-                    description: What the container needs.
+                    description: Resource requests of the container, such as cpu and memory.
                     type: object
                     additionalProperties:
                       anyOf:
@@ -131,7 +134,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     nullable: true
                   limits:
-                    description: The most that it may use.
+                    description: Resource limits of the container, such as cpu and memory.
                     type: object
                     additionalProperties:
                       anyOf:
@@ -142,88 +145,92 @@ spec:
                     nullable: true
                 nullable: true
               enabled:
-                description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default: true.'
+                description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                  workload still needs it. Default: true.'
                 type: boolean
               args:
-                description: Arguments for its main program.
+                description: Command-line arguments for this component's main container.
                 type: array
                 items:
                   type: string
               hostNetwork:
-                description: 'Its pods use the host''s network. Default: false.'
+                description: 'Run this component''s pods in the host''s network namespace. Default: false.'
                 type: boolean
               kernelModuleType:
-                description: 'Which modules to build. Default: "auto".'
+                description: 'Which kernel modules to build: open or proprietary. With auto, the driver container chooses.
+                  Default: "auto".'
                 type: string
                 enum:
                 - auto
                 - open
                 - proprietary
               usePrecompiled:
-                description: 'Use an image for each kernel. `version` is then a branch; without one, we deploy no driver.
-                  Default: false.'
+                description: 'Use a precompiled driver image for each kernel version. `version` must then name a driver branch.
+                  If `version` is not set, no driver is deployed. Default: false.'
                 type: boolean
               secretEnv:
-                description: A Secret in the operand namespace that holds more variables.
+                description: Name of a Secret in the operand namespace whose keys become environment variables of the driver.
                 type: string
                 maxLength: 253
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
               manager:
-                description: Unloads the previous driver.
+                description: The driver manager, an init container that unloads the previous driver.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "k8s-driver-manager".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "k8s-driver-manager".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v0.12.0".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v0.12.0".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -233,7 +240,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -249,39 +256,40 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               startupProbe:
-                description: How long the driver may build.
+                description: The driver container's startup probe. It limits how long building and loading the driver may
+                  take.
                 type: object
                 properties:
                   initialDelaySeconds:
-                    description: 'Time before the first check. Default: 60.'
+                    description: 'Seconds before the driver is probed for the first time. Default: 60.'
                     type: integer
                     minimum: 0
                   periodSeconds:
-                    description: 'Time between checks. Default: 10.'
+                    description: 'Seconds between probes. Default: 10.'
                     type: integer
                     minimum: 1
                   timeoutSeconds:
-                    description: 'How long a check may take. Default: 60.'
+                    description: 'How long one probe may take. Default: 60.'
                     type: integer
                     minimum: 1
                   failureThreshold:
-                    description: 'Failed checks after which the container restarts. Default: 120.'
+                    description: 'The driver container is restarted after this many failed probes. Default: 120.'
                     type: integer
                     minimum: 1
                 nullable: true
               rdma:
-                description: GPUDirect RDMA.
+                description: Settings for GPUDirect RDMA.
                 type: object
                 properties:
                   enabled:
-                    description: 'Load nvidia-peermem, for GPUDirect RDMA. Default: false.'
+                    description: 'Load the nvidia-peermem kernel module, for GPUDirect RDMA. Default: false.'
                     type: boolean
                   useHostMofed:
-                    description: 'The network driver is installed on the host. Default: false.'
+                    description: 'Set to true if the MOFED network driver is installed directly on the host. Default: false.'
                     type: boolean
                 nullable: true
               kernelModuleConfig:
-                description: Module parameters, such as nvidia.conf.
+                description: A ConfigMap with kernel module parameters, in files such as nvidia.conf.
                 type: object
                 properties:
                   name:
@@ -291,7 +299,7 @@ spec:
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                 nullable: true
               certConfig:
-                description: Certificates that the package manager trusts.
+                description: A ConfigMap with certificates for the driver container's package manager to trust.
                 type: object
                 properties:
                   name:
@@ -301,28 +309,31 @@ spec:
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                 nullable: true
               licensingConfig:
-                description: The licence of a vGPU guest driver.
+                description: License settings for a vGPU guest driver.
                 type: object
                 properties:
                   secretName:
-                    description: A Secret in the operand namespace with the key gridd.conf.
+                    description: Name of a Secret in the operand namespace that has the key gridd.conf.
                     type: string
                     maxLength: 253
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   configMapName:
-                    description: A ConfigMap with the same keys, if there is no Secret.
+                    description: Name of a ConfigMap in the operand namespace that has the key gridd.conf. Used only if secretName
+                      is empty.
                     type: string
                     maxLength: 253
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   nlsEnabled:
-                    description: 'It also has the key client_configuration_token.tok. Default: true.'
+                    description: 'Use the NVIDIA License System. The Secret or ConfigMap must then also have the key client_configuration_token.tok.
+                      Default: true.'
                     type: boolean
                 nullable: true
               default:
-                description: 'Take the GPU nodes that no other driver selects. Default: false.'
+                description: 'Use this driver on the GPU nodes that no other NVIDIADriver selects. Cannot be combined with
+                  nodeSelector. Default: false.'
                 type: boolean
               nodeSelector:
-                description: Labels of its nodes. Empty selects every GPU node.
+                description: Labels of the nodes that get this driver. Empty selects every GPU node.
                 type: object
                 additionalProperties:
                   type: string
@@ -331,53 +342,56 @@ spec:
                 maxProperties: 64
                 nullable: true
               driverType:
-                description: 'vgpu is a guest driver. We do not deploy vgpu-host-manager. Default: "gpu".'
+                description: 'gpu is the ordinary driver, and vgpu is the vGPU guest driver. vgpu-host-manager is accepted,
+                  but gpusteward deploys nothing for it. Default: "gpu".'
                 type: string
                 enum:
                 - gpu
                 - vgpu
                 - vgpu-host-manager
               upgradePolicy:
-                description: How the driver is upgraded.
+                description: How a changed driver is rolled out to the nodes.
                 type: object
                 properties:
                   autoUpgrade:
-                    description: 'Upgrade node by node. Without it, a node keeps its driver until you delete the pod. Default:
-                      true.'
+                    description: 'Upgrade the driver automatically, node by node. If false, a node keeps its driver until
+                      you delete its driver pod. Default: true.'
                     type: boolean
                   maxParallelUpgrades:
-                    description: 'How many nodes upgrade at once. 0 means no limit. Default: 1.'
+                    description: 'How many nodes are upgraded at the same time. 0 means no limit. Default: 1.'
                     type: integer
                     minimum: 0
                   maxUnavailable:
-                    description: 'No upgrade starts while this many nodes are cordoned or not ready. A percentage rounds up.
-                      Default: "25%".'
+                    description: 'No upgrade starts while this many of the driver''s nodes are cordoned or not ready: a count,
+                      or a percentage rounded up. Default: "25%".'
                     anyOf:
                     - type: integer
                     - type: string
                     pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
                     x-kubernetes-int-or-string: true
                   waitForCompletion:
-                    description: Work that may finish before any pod is evicted.
+                    description: Pods that are given time to finish before any pod is evicted from their node.
                     type: object
                     properties:
                       podSelector:
-                        description: Label selector of the pods to wait for. Empty means no wait.
+                        description: Label selector of the pods that may finish before their node is upgraded. Empty means
+                          no wait.
                         type: string
                       timeoutSeconds:
-                        description: 'How long to wait before going on. 0 means no limit. Default: 0.'
+                        description: 'How long to wait for the selected pods before the upgrade continues. 0 means no limit.
+                          Default: 0.'
                         type: integer
                         minimum: 0
                     nullable: true
                   podDeletion:
-                    description: How GPU pods are evicted.
+                    description: How the pods that use a GPU are evicted before the driver is replaced.
                     type: object
                     properties:
                       force:
-                        description: 'Also evict pods that no controller would replace. Default: false.'
+                        description: 'Also evict pods that have no controller, and so will not be recreated. Default: false.'
                         type: boolean
                       timeoutSeconds:
-                        description: 'How long the pods may take to go. 0 means no limit. Default: 300.'
+                        description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                         type: integer
                         minimum: 0
                       deleteEmptyDir:
@@ -385,14 +399,14 @@ spec:
                         type: boolean
                     nullable: true
                   drain:
-                    description: The drain that may follow a failed eviction.
+                    description: An optional drain of the node, which follows if evicting its GPU pods fails.
                     type: object
                     properties:
                       force:
-                        description: 'Also evict pods that no controller would replace. Default: false.'
+                        description: 'Also evict pods that have no controller, and so will not be recreated. Default: false.'
                         type: boolean
                       timeoutSeconds:
-                        description: 'How long the pods may take to go. 0 means no limit. Default: 300.'
+                        description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                         type: integer
                         minimum: 0
                       deleteEmptyDir:
@@ -402,34 +416,38 @@ spec:
                         description: 'Drain the node if evicting its GPU pods fails. Default: false.'
                         type: boolean
                       podSelector:
-                        description: Label selector of the pods to evict. Empty means all.
+                        description: Label selector of the pods that the drain evicts. Empty means all pods.
                         type: string
                     nullable: true
                   rollout:
-                    description: In which order, and when, the nodes go.
+                    description: In which order, and when, the nodes are upgraded.
                     type: object
                     properties:
                       groupBy:
-                        description: A node label. The nodes of one value finish before the next.
+                        description: Key of a node label, such as a rack label. Nodes with the same value form a group, and
+                          one group finishes before the next starts.
                         type: string
                         maxLength: 317
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
                       protect:
-                        description: Jobs that are waited for. Their nodes take no slot meanwhile.
+                        description: Workloads that the rollout waits for instead of evicting them. A node that waits for
+                          them does not count against maxUnavailable.
                         type: object
                         properties:
                           podSelector:
-                            description: Label selector of the pods to wait for.
+                            description: Label selector of the protected pods, in the form that `kubectl -l` takes.
                             type: string
                             maxLength: 1024
                             minLength: 1
                           maxWaitSeconds:
-                            description: 'How long a group waits before they are evicted. 0 means no limit. Default: 0.'
+                            description: 'How long a group of nodes waits for its protected pods before they are evicted.
+                              0 means no limit. Default: 0.'
                             type: integer
                             maximum: 31622400
                             minimum: 0
                           maxWaiting:
-                            description: How many waiting nodes are cordoned, to keep new work off. Unset means maxUnavailable.
+                            description: 'How many of the nodes that wait for protected pods are cordoned, so that no new
+                              pods land on them: a count or a percentage. If unset, maxUnavailable is used.'
                             anyOf:
                             - type: integer
                             - type: string
@@ -438,11 +456,12 @@ spec:
                         required:
                         - podSelector
                       canary:
-                        description: Nodes that prove each version before the others get it.
+                        description: Canary nodes, which get each change first and must stay healthy before the other nodes
+                          get it.
                         type: object
                         properties:
                           nodeSelector:
-                            description: Labels of the nodes that go first.
+                            description: Labels of the canary nodes, which get each change first.
                             type: object
                             additionalProperties:
                               type: string
@@ -452,12 +471,14 @@ spec:
                             minProperties: 1
                             nullable: true
                           soakSeconds:
-                            description: 'How long they must then stay healthy. Default: 3600.'
+                            description: 'How long the canary nodes must stay healthy after the change, before the other nodes
+                              get it. Default: 3600.'
                             type: integer
                             maximum: 2592000
                             minimum: 1
                           promote:
-                            description: 'Manual also waits for `rollout promote`. Default: "Automatic".'
+                            description: 'With Automatic, the rollout continues after the soak time. With Manual, it also
+                              waits for `gpusteward rollout promote`. Default: "Automatic".'
                             type: string
                             enum:
                             - Automatic
@@ -465,13 +486,13 @@ spec:
                         required:
                         - nodeSelector
                       maintenanceWindows:
-                        description: When a node may start. Empty is always.
+                        description: Work on a node starts only inside one of these time windows. Empty means at any time.
                         type: array
                         items:
                           type: object
                           properties:
                             days:
-                              description: The days on which it opens. Empty is every day.
+                              description: The days on which the maintenance window opens. Empty means every day.
                               type: array
                               items:
                                 type: string
@@ -485,15 +506,17 @@ spec:
                                 - Sun
                               maxItems: 7
                             start:
-                              description: When it opens, as HH:MM.
+                              description: When the maintenance window opens, as HH:MM.
                               type: string
                               pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                             end:
-                              description: When it closes. If that is not after the start, it is on the next day.
+                              description: When the maintenance window closes, as HH:MM. A time that is not after `start`
+                                is on the next day.
                               type: string
                               pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                             timeZone:
-                              description: 'An IANA name, such as Europe/Berlin. Default: "UTC".'
+                              description: 'Time zone of `start` and `end`, as an IANA name such as Europe/Berlin. Default:
+                                "UTC".'
                               type: string
                               maxLength: 64
                           required:
@@ -501,12 +524,13 @@ spec:
                           - end
                         maxItems: 32
                       paused:
-                        description: 'Start nothing, and give back the nodes that have not been changed yet. Default: false.'
+                        description: 'Pause the rollout: no further node starts, and nodes that have not been changed yet
+                          return to service. Default: false.'
                         type: boolean
                     nullable: true
                 nullable: true
               repoConfig:
-                description: Package repositories for the build.
+                description: A ConfigMap with the package repositories that the driver container uses to build the driver.
                 type: object
                 properties:
                   name:
@@ -516,7 +540,7 @@ spec:
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                 nullable: true
               virtualTopologyConfig:
-                description: The topology of a vGPU guest, under the key nvidia-topologyd.conf.
+                description: A ConfigMap with the virtual topology of a vGPU guest, under the key nvidia-topologyd.conf.
                 type: object
                 properties:
                   name:
@@ -526,61 +550,63 @@ spec:
                     pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                 nullable: true
               gds:
-                description: GPUDirect Storage.
+                description: The GPUDirect Storage driver, which runs in the GPU driver's pod.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "nvidia-fs".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "nvidia-fs".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "2.29.4".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "2.29.4".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -590,7 +616,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -601,8 +627,8 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -610,61 +636,63 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               gdrcopy:
-                description: GDRCopy.
+                description: The GDRCopy driver, which runs in the GPU driver's pod.
                 type: object
                 properties:
                   repository:
-                    description: 'Registry and path of the image. Default: "nvcr.io/nvidia/cloud-native".'
+                    description: 'Registry and path of the image, without the image''s name. Default: "nvcr.io/nvidia/cloud-native".'
                     type: string
                     maxLength: 255
                     pattern: ^([A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*)?$
                   image:
-                    description: 'Name of the image. With a tag or digest, all of its address. Default: "gdrdrv".'
+                    description: 'Name of the image. If it has a tag or digest, it is the full image reference, and repository
+                      and version must be left out. Default: "gdrdrv".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   version:
-                    description: 'A tag, a digest, or tag@digest. Default: "v2.6".'
+                    description: 'Version of the image: a tag, a digest, or tag@digest. Default: "v2.6".'
                     type: string
                     maxLength: 200
                     pattern: ^([A-Za-z0-9_][-._A-Za-z0-9]{0,127}|([A-Za-z0-9_][-._A-Za-z0-9]{0,127}@)?sha256:[0-9a-f]{64})?$
                   imagePullPolicy:
-                    description: 'When the kubelet pulls the image. Default: "IfNotPresent".'
+                    description: 'Pull policy of the image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   imagePullSecrets:
-                    description: Names of Secrets in the operand namespace.
+                    description: Names of image pull Secrets in the operand namespace.
                     type: array
                     items:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   env:
-                    description: Environment variables. One of the same name as ours replaces it.
+                    description: Environment variables to add. A variable with the same name as one that gpusteward sets replaces
+                      that one.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                   resources:
-                    description: Requests and limits of its containers.
+                    description: Resource requests and limits of this component's containers.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -674,7 +702,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -685,8 +713,8 @@ spec:
                         nullable: true
                     nullable: true
                   enabled:
-                    description: 'Deploy it. Turning this off removes it, but never from under a job that needs it. Default:
-                      false.'
+                    description: 'Deploy this component. Setting this to false removes it, but not from a node where a running
+                      workload still needs it. Default: false.'
                     type: boolean
                 x-kubernetes-validations:
                 - message: an image with a tag or digest is a whole reference, so repository and version must be left out
@@ -694,7 +722,8 @@ spec:
                     == '''') && (!has(self.version) || self.version == ''''))'
                 nullable: true
               labels:
-                description: For the DaemonSets and their pods. They cannot replace one of ours.
+                description: Labels to add to the driver's DaemonSets and pods. They cannot replace a label that gpusteward
+                  sets.
                 type: object
                 additionalProperties:
                   type: string
@@ -703,32 +732,32 @@ spec:
                 maxProperties: 64
                 nullable: true
               annotations:
-                description: For the DaemonSets and their pods.
+                description: Annotations to add to the driver's DaemonSets and pods.
                 type: object
                 additionalProperties:
                   type: string
                 nullable: true
               tolerations:
-                description: 'What the pods tolerate. A list given here replaces the default. Default: [{"key": "nvidia.com/gpu",
-                  "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds": null}].'
+                description: 'Tolerations of the driver''s pods. A list given here replaces the default. Default: [{"key":
+                  "nvidia.com/gpu", "operator": "Exists", "value": null, "effect": "NoSchedule", "tolerationSeconds": null}].'
                 type: array
                 items:
                   type: object
                   properties:
                     key:
-                      description: Taint key. None, with operator Exists, matches every taint.
+                      description: Key of the taint to tolerate. If unset, with operator Exists, every taint matches.
                       type: string
                     operator:
-                      description: How the value is compared.
+                      description: Equal matches a taint with the given value. Exists matches a taint with any value.
                       type: string
                       enum:
                       - Exists
                       - Equal
                     value:
-                      description: Taint value, for operator Equal.
+                      description: Value of the taint to tolerate, for operator Equal.
                       type: string
                     effect:
-                      description: Taint effect. None matches every effect.
+                      description: Effect of the taint to tolerate. If unset, every effect matches.
                       type: string
                       enum:
                       - ''
@@ -736,10 +765,10 @@ spec:
                       - PreferNoSchedule
                       - NoExecute
                     tolerationSeconds:
-                      description: How long a NoExecute taint is tolerated.
+                      description: How long a NoExecute taint is tolerated before the pod is evicted.
                       type: integer
               priorityClassName:
-                description: 'Priority class of the pods. Default: "system-node-critical".'
+                description: 'PriorityClass of the driver''s pods. Default: "system-node-critical".'
                 type: string
                 maxLength: 253
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
@@ -756,36 +785,37 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type
@@ -796,14 +826,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               rollout:
-                description: The rollout over the nodes.
+                description: Progress of the rollout across the nodes.
                 type: object
                 properties:
                   version:
-                    description: Stands for what is rolled out. A promotion names it.
+                    description: Identifies the change that is being rolled out. A promotion applies to one version.
                     type: string
                   phase:
-                    description: Where it stands.
+                    description: The current phase of the rollout.
                     type: string
                     enum:
                     - Rolling
@@ -815,52 +845,54 @@ spec:
                     - OutsideWindow
                     - Finished
                   message:
-                    description: Why, and which jobs cannot be spared a second interruption.
+                    description: Why the rollout is in this phase. Also names protected jobs that will have to be interrupted
+                      more than once.
                     type: string
                   startedAt:
-                    description: When this version was first seen.
+                    description: When gpusteward first saw the version that is being rolled out.
                     type: string
                     format: date-time
                   soakingSince:
-                    description: When the canaries were all done and healthy.
+                    description: 'When the soak time began: all canary nodes had the change and were healthy.'
                     type: string
                     format: date-time
                   haltedBy:
-                    description: What went wrong on a canary. It stands for this version.
+                    description: The failure on a canary node that halted the rollout. The halt lasts until the version changes
+                      or a promotion is forced.
                     type: string
                   promoted:
-                    description: Whether this version is past its canaries.
+                    description: Whether this version has passed the canary stage.
                     type: boolean
                   group:
-                    description: The group whose turn it is.
+                    description: The group of nodes that the rollout is working on.
                     type: string
                   groupSince:
-                    description: Since when. maxWaitSeconds counts from here.
+                    description: When the current group's turn began. protect.maxWaitSeconds counts from this time.
                     type: string
                     format: date-time
                   groups:
-                    description: Up to 100, finished ones last.
+                    description: Progress of up to 100 groups of nodes, with the finished groups last.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Its label and value.
+                          description: The groupBy label and the value that identify this group of nodes.
                           type: string
                         canary:
-                          description: Whether its nodes are canaries.
+                          description: Whether the group's nodes are canaries.
                           type: boolean
                         done:
-                          description: How many of its nodes have the change.
+                          description: How many of the group's nodes have the change.
                           type: integer
                         underWay:
-                          description: How many are getting it.
+                          description: How many of the group's nodes are being changed now.
                           type: integer
                         waiting:
-                          description: How many have yet to start.
+                          description: How many of the group's nodes have not started yet.
                           type: integer
                         setAside:
-                          description: How many have failed or are quarantined.
+                          description: How many of the group's nodes have failed or are quarantined.
                           type: integer
                       required:
                       - name
@@ -870,19 +902,19 @@ spec:
                       - waiting
                       - setAside
                   waits:
-                    description: The waiting nodes, by up to 30 reasons.
+                    description: The nodes that are waiting, grouped by up to 30 reasons.
                     type: array
                     items:
                       type: object
                       properties:
                         reason:
-                          description: What they wait for.
+                          description: What these nodes are waiting for.
                           type: string
                         count:
-                          description: How many nodes.
+                          description: How many nodes are waiting for this reason.
                           type: integer
                         nodes:
-                          description: Up to 20 of them.
+                          description: Names of up to 20 of the nodes that are waiting for this reason.
                           type: array
                           items:
                             type: string
@@ -894,14 +926,15 @@ spec:
                 - version
                 - phase
               state:
-                description: '`ready` once every pod is current and ready; `ignored` while something else is in charge.'
+                description: '`ready` once every pod is up to date and ready, and `notReady` until then. `ignored` while another
+                  resource or operator manages these components.'
                 type: string
                 enum:
                 - ready
                 - notReady
                 - ignored
               namespace:
-                description: Where the operands run.
+                description: The operand namespace, in which the components' pods run.
                 type: string
               pods:
                 description: Ready pods out of desired pods, over all components.
@@ -913,16 +946,16 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: The component.
+                      description: Name of the component.
                       type: string
                     desired:
-                      description: How many pods it should have.
+                      description: How many pods the component should have.
                       type: integer
                     ready:
-                      description: How many are ready.
+                      description: How many of the component's pods are ready.
                       type: integer
                     updated:
-                      description: How many run the current spec.
+                      description: How many of the component's pods run the current spec.
                       type: integer
                   required:
                   - name
@@ -933,7 +966,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               probeFailures:
-                description: What a probe of the stuck pod last said, by the pod's UID. Empty if no Event tells.
+                description: The most recent probe failure of each stuck pod, by the pod's UID. The value is empty if no Event
+                  reported one.
                 type: object
                 additionalProperties:
                   type: string

@@ -45,7 +45,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: A Job with a time limit that says why it is stuck.
+        description: Runs a Job with a time limit, and reports why the Job is stuck.
         type: object
         required:
         - spec
@@ -64,7 +64,8 @@ spec:
             type: object
             properties:
               jobTemplate:
-                description: The Job. It gets the run's name and namespace.
+                description: The Job to run. It is created with the WorkloadRun's name, in the same namespace. This field
+                  cannot be changed.
                 type: object
                 properties:
                   metadata:
@@ -98,13 +99,13 @@ spec:
                 - message: 'a run makes its Job once, so jobTemplate cannot change: make a new run'
                   rule: self == oldSelf
               timeoutPerJob:
-                description: Time limit, such as 90s or 1h30m. It pauses while the Job is suspended or a pod is unschedulable.
-                  Unset means no limit.
+                description: Time limit for the Job, such as 90s or 1h30m. Time during which the Job is suspended or a pod
+                  is unschedulable does not count. Unset means no limit.
                 type: string
                 maxLength: 24
                 pattern: ^[1-9][0-9]{0,5}[hms]([0-9]{1,6}[ms]){0,2}$
               schedulingStallGraceSeconds:
-                description: 'How long a pod may be unschedulable or not Ready before it is reported. Default: 300.'
+                description: 'How long a pod may be unschedulable or not Ready before it is reported as stuck. Default: 300.'
                 type: integer
                 maximum: 604800
                 minimum: 0
@@ -114,36 +115,37 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type
@@ -154,36 +156,38 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               jobName:
-                description: The Job, once it has been made. It is never made again.
+                description: Name of the Job, once it has been created. The Job is never recreated.
                 type: string
               workloadStartTime:
-                description: When the Job was made.
+                description: When the Job was created.
                 type: string
                 format: date-time
               completionTime:
-                description: When the run succeeded or failed.
+                description: When the WorkloadRun succeeded or failed.
                 type: string
                 format: date-time
               schedulingBlockedSince:
-                description: Since when, without a break, some pod has been unschedulable.
+                description: The time since which at least one pod has continuously been unschedulable.
                 type: string
                 format: date-time
               workloadPodsNotReadySince:
-                description: Since when, without a break, some pod has been not Ready and more than just starting.
+                description: The time since which at least one pod has continuously been not Ready, other than for a normal
+                  start.
                 type: string
                 format: date-time
               pausedSince:
-                description: Since when the time limit has been paused.
+                description: When the current pause of the time limit (spec.timeoutPerJob) began. Absent while the limit is
+                  running.
                 type: string
                 format: date-time
               pausedSeconds:
-                description: The length of its earlier pauses.
+                description: Total length of the time limit's earlier pauses.
                 type: integer
               stuckPodCount:
-                description: How many pods are past the grace time.
+                description: How many pods have been stuck for longer than spec.schedulingStallGraceSeconds.
                 type: integer
               stuckPods:
-                description: The first ten of them, the unschedulable first.
+                description: Up to ten of the stuck pods, with the unschedulable ones first.
                 type: array
                 items:
                   type: object
@@ -192,23 +196,25 @@ spec:
                       description: Name of the pod.
                       type: string
                     uid:
-                      description: Its UID.
+                      description: UID of the pod.
                       type: string
                     node:
-                      description: Its node, once it has one.
+                      description: The pod's node, once the pod is scheduled.
                       type: string
                     reason:
-                      description: WorkloadSchedulingBlocked or WorkloadPodsNotReady.
+                      description: WorkloadSchedulingBlocked if the pod is unschedulable, or WorkloadPodsNotReady if it is
+                        not Ready.
                       type: string
                     message:
-                      description: The cause.
+                      description: Why the pod is stuck.
                       type: string
                     since:
-                      description: When it became unschedulable, or stopped being Ready.
+                      description: When the pod became unschedulable, or stopped being Ready.
                       type: string
                       format: date-time
                     probeFailure:
-                      description: Its newest Unhealthy Event, kept after that expires. Empty if there was none to be read.
+                      description: The message of the pod's most recent Unhealthy Event. It is kept after the Event expires.
+                        Empty if no such Event could be read.
                       type: string
                   required:
                   - name
@@ -217,36 +223,40 @@ spec:
                   - message
                   - since
               causes:
-                description: Up to five, the root cause first, as `why` gives them.
+                description: Up to five reasons why the Job is not running, with the root cause first. `gpusteward why` shows
+                  the same.
                 type: array
                 items:
                   type: object
                   properties:
                     topic:
-                      description: Queue, NoPod, RefusedByKubelet, Unschedulable, CannotStart, NotReady or GPUFault.
+                      description: 'The kind of cause: Queue, NoPod, RefusedByKubelet, Unschedulable, CannotStart, NotReady
+                        or GPUFault.'
                       type: string
                     stuck:
-                      description: False for a wait that ends by itself, and for what is only worth knowing.
+                      description: Whether this cause keeps the Job stuck. False for a wait that ends by itself, and for a
+                        cause that is only informational.
                       type: boolean
                     message:
-                      description: What Kubernetes or the queue says.
+                      description: The cause, as Kubernetes or the queueing system reports it.
                       type: string
                     detail:
-                      description: 'What gpusteward has worked out: who has the GPUs, or a node''s fault.'
+                      description: What gpusteward has found out in addition, such as who is using the GPUs, or which fault
+                        a node has.
                       type: string
                     nextStep:
-                      description: What to do about it.
+                      description: What to do about this cause.
                       type: string
                     podCount:
-                      description: How many pods it is about.
+                      description: How many pods this cause affects.
                       type: integer
                     pods:
-                      description: Up to three of them.
+                      description: Names of up to three of the affected pods.
                       type: array
                       items:
                         type: string
                     nodes:
-                      description: Up to three of their nodes.
+                      description: Names of up to three of the affected pods' nodes.
                       type: array
                       items:
                         type: string

@@ -188,7 +188,7 @@ spec:
                         type: object
                         properties:
                           name:
-                            description: Name of the object.
+                            description: Name of the referenced object.
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -225,32 +225,33 @@ spec:
                 type: object
                 properties:
                   timeoutSeconds:
-                    description: 'How long the node may take to be Ready in a new boot. Default: 1200.'
+                    description: 'How long the node may take to reboot and become Ready. Default: 1200.'
                     type: integer
                     maximum: 2592000
                     minimum: 1
                   image:
-                    description: 'An image with a shell. Default: "docker.io/library/busybox:1.37.0".'
+                    description: 'Image of the reboot Job. It must have a shell. Default: "docker.io/library/busybox:1.37.0".'
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the reboot Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: 'It runs privileged, among the host''s processes, with the host''s root at /host. Default:
-                      ["chroot", "/host", "reboot"].'
+                    description: 'The command that reboots the node. It runs privileged, in the host''s PID namespace, with
+                      the host''s root file system at /host. Default: ["chroot", "/host", "reboot"].'
                     type: array
                     items:
                       type: string
                     maxItems: 64
                     minItems: 1
                   talosctlImage:
-                    description: On Talos, it runs in place of the default command. By default Sidero's, in the node's version.
+                    description: The talosctl image that reboots Talos nodes, unless you set `command`. If unset, Sidero's
+                      image for the node's Talos version is used.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
@@ -332,7 +333,7 @@ spec:
                           type: object
                           properties:
                             name:
-                              description: Name of the object.
+                              description: Name of the referenced object.
                               type: string
                               maxLength: 253
                               pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -443,7 +444,7 @@ spec:
                           type: object
                           properties:
                             name:
-                              description: Name of the object.
+                              description: Name of the referenced object.
                               type: string
                               maxLength: 253
                               pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -613,47 +614,47 @@ spec:
                 type: object
                 properties:
                   image:
-                    description: Its image.
+                    description: Image of the verify Job.
                     type: string
                     maxLength: 512
                     pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9][-._a-z0-9]*)*(:[A-Za-z0-9_][-._A-Za-z0-9]{0,127})?(@sha256:[0-9a-f]{64})?$
                   pullPolicy:
-                    description: 'When the kubelet pulls it. Default: "IfNotPresent".'
+                    description: 'Pull policy of the verify Job''s image. Default: "IfNotPresent".'
                     type: string
                     enum:
                     - Always
                     - IfNotPresent
                     - Never
                   command:
-                    description: Replaces the image's entry point.
+                    description: The command that the verify Job runs. If empty, the image's entrypoint runs.
                     type: array
                     items:
                       type: string
                     maxItems: 64
                   env:
-                    description: Added to NODE_NAME, GPU_BDF and GPU_UUID.
+                    description: Environment variables for the verify Job, in addition to NODE_NAME, GPU_BDF and GPU_UUID.
                     type: array
                     items:
                       type: object
                       properties:
                         name:
-                          description: Name of the variable.
+                          description: Name of the environment variable.
                           type: string
                           maxLength: 253
                           minLength: 1
                           pattern: ^[^=]+$
                         value:
-                          description: Its value.
+                          description: Value of the environment variable.
                           type: string
                       required:
                       - name
                     maxItems: 64
                   resources:
-                    description: Its requests and limits, such as a GPU.
+                    description: Resource requests and limits of the verify Job, such as a GPU.
                     type: object
                     properties:
                       requests:
-                        description: What the container needs.
+                        description: Resource requests of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -663,7 +664,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         nullable: true
                       limits:
-                        description: The most that it may use.
+                        description: Resource limits of the container, such as cpu and memory.
                         type: object
                         additionalProperties:
                           anyOf:
@@ -674,10 +675,11 @@ spec:
                         nullable: true
                     nullable: true
                   privileged:
-                    description: 'Run it privileged, which shows it the node''s devices. Default: false.'
+                    description: 'Run the verify Job privileged, which gives it access to all of the node''s devices. Default:
+                      false.'
                     type: boolean
                   runtimeClassName:
-                    description: Its RuntimeClass, such as nvidia.
+                    description: RuntimeClass of the verify Job's pod, such as nvidia.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -690,7 +692,7 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: Name of the object.
+                      description: Name of the referenced object.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -704,19 +706,19 @@ spec:
                   type: object
                   properties:
                     key:
-                      description: Taint key. None, with operator Exists, matches every taint.
+                      description: Key of the taint to tolerate. If unset, with operator Exists, every taint matches.
                       type: string
                     operator:
-                      description: How the value is compared.
+                      description: Equal matches a taint with the given value. Exists matches a taint with any value.
                       type: string
                       enum:
                       - Exists
                       - Equal
                     value:
-                      description: Taint value, for operator Equal.
+                      description: Value of the taint to tolerate, for operator Equal.
                       type: string
                     effect:
-                      description: Taint effect. None matches every effect.
+                      description: Effect of the taint to tolerate. If unset, every effect matches.
                       type: string
                       enum:
                       - ''
@@ -724,7 +726,7 @@ spec:
                       - PreferNoSchedule
                       - NoExecute
                     tolerationSeconds:
-                      description: How long a NoExecute taint is tolerated.
+                      description: How long a NoExecute taint is tolerated before the pod is evicted.
                       type: integer
                 maxItems: 64
               drain:
@@ -853,7 +855,7 @@ spec:
                   type: object
                   properties:
                     days:
-                      description: The days on which it opens. Empty is every day.
+                      description: The days on which the maintenance window opens. Empty means every day.
                       type: array
                       items:
                         type: string
@@ -867,15 +869,16 @@ spec:
                         - Sun
                       maxItems: 7
                     start:
-                      description: When it opens, as HH:MM.
+                      description: When the maintenance window opens, as HH:MM.
                       type: string
                       pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                     end:
-                      description: When it closes. If that is not after the start, it is on the next day.
+                      description: When the maintenance window closes, as HH:MM. A time that is not after `start` is on the
+                        next day.
                       type: string
                       pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
                     timeZone:
-                      description: 'An IANA name, such as Europe/Berlin. Default: "UTC".'
+                      description: 'Time zone of `start` and `end`, as an IANA name such as Europe/Berlin. Default: "UTC".'
                       type: string
                       maxLength: 64
                   required:
@@ -1014,36 +1017,37 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that this status describes.
+                description: The metadata.generation that this status describes.
                 type: integer
               conditions:
-                description: Ready means accepted and applied. Slow work has conditions of its own.
+                description: The resource's conditions. Ready means that the spec was accepted and applied. Slow work, such
+                  as a rollout, is reported in separate conditions.
                 type: array
                 items:
                   type: object
                   properties:
                     type:
-                      description: What the condition is about.
+                      description: Type of the condition, such as Ready.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: 'Status of the condition: True, False or Unknown.'
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                     reason:
-                      description: The cause, as one word for programs.
+                      description: Why the condition has this status, as one CamelCase word for programs.
                       type: string
                     message:
-                      description: The cause, as a sentence.
+                      description: Why the condition has this status, as a sentence for people.
                       type: string
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When the condition's status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that it was judged on.
+                      description: The metadata.generation that the condition was computed from.
                       type: integer
                   required:
                   - type

@@ -16,7 +16,7 @@ spec:
     rules:
     - alert: GPUStewardDown
       annotations:
-        description: New GPU nodes get no driver, and faults go unnoticed. Run `gpusteward status`.
+        description: New GPU nodes get no driver, and GPU faults go unnoticed. Run `gpusteward status`.
         runbook_url: docs/runbooks.md#gpustewarddown
         summary: No controller leads, or none is scraped.
       expr: absent(gpusteward_leader == 1)
@@ -25,7 +25,7 @@ spec:
         severity: critical
     - alert: GPUStewardWatchFailing
       annotations:
-        description: Nothing that depends on {{ $labels.resource }} is decided. The controller's log says why.
+        description: The controller makes no decision that depends on {{ $labels.resource }}. Its log says why.
         runbook_url: docs/runbooks.md#gpustewardwatchfailing
         summary: The controller cannot read something that it needs.
       expr: max without (instance, pod) (gpusteward_stale_watches) > 0
@@ -34,7 +34,7 @@ spec:
         severity: warning
     - alert: GPUStewardReconcileFailing
       annotations:
-        description: '{{ $labels.reconciler }} fails on {{ $value }} objects. The controller''s log says why.'
+        description: The reconciler {{ $labels.reconciler }} fails on {{ $value }} objects. The controller's log says why.
         runbook_url: docs/runbooks.md#gpustewardreconcilefailing
         summary: The controller keeps failing on some objects.
       expr: max without (instance, pod) (gpusteward_failing_objects) > 0
@@ -43,7 +43,7 @@ spec:
         severity: warning
     - alert: GPUStewardLabelingBlocked
       annotations:
-        description: The reason is {{ $labels.reason }}. Run `gpusteward plan labeling`.
+        description: Labeling is blocked, with the reason {{ $labels.reason }}. Run `gpusteward plan labeling`.
         runbook_url: docs/runbooks.md#gpustewardlabelingblocked
         summary: Node labeling is held back, other than for NVIDIA's operator.
       expr: max without (instance, pod) (gpusteward_labeling_blocked{reason!="VendorOperatorActive"}) > 0
@@ -52,7 +52,7 @@ spec:
         severity: warning
     - alert: GPUStewardOperandsNotReady
       annotations:
-        description: Run `gpusteward status` for what holds up {{ $labels.kind }} {{ $labels.name }}.
+        description: Run `gpusteward status` to see what blocks {{ $labels.kind }} {{ $labels.name }}.
         runbook_url: docs/runbooks.md#gpustewardoperandsnotready
         summary: Operands are not ready, and their rollout makes no progress.
       expr: max without (instance, pod) (gpusteward_operands_ready) == 0 unless sum without (instance, pod, component, state)
@@ -71,7 +71,7 @@ spec:
         severity: warning
     - alert: GPUStewardRecoveryAwaitsApproval
       annotations:
-        description: Node {{ $labels.node }} has {{ $labels.reason }}. Run `gpusteward recovery list`.
+        description: Node {{ $labels.node }} has the fault {{ $labels.reason }}. Run `gpusteward recovery list`.
         runbook_url: docs/runbooks.md#gpustewardrecoveryawaitsapproval
         summary: A broken GPU awaits approval of its repair.
       expr: max without (instance, pod) (gpusteward_recovery_node_faults{state="waiting-approval"}) > 0
@@ -80,8 +80,8 @@ spec:
         severity: warning
     - alert: GPUStewardRecoveryFailed
       annotations:
-        description: Node {{ $labels.node }} has {{ $labels.reason }}, and its event is {{ $labels.state }}. Run `gpusteward
-          recovery list`.
+        description: Node {{ $labels.node }} has the fault {{ $labels.reason }}, and its recovery event is in the state {{
+          $labels.state }}. Run `gpusteward recovery list`.
         runbook_url: docs/runbooks.md#gpustewardrecoveryfailed
         summary: A GPU could not be recovered.
       expr: max without (instance, pod) (gpusteward_recovery_node_faults{state=~"failed|missing-firmware"}) > 0
@@ -90,7 +90,8 @@ spec:
         severity: warning
     - alert: GPUStewardRecoveryStuck
       annotations:
-        description: Node {{ $labels.node }} waits for it, and so do other repairs. Run `gpusteward recovery list`.
+        description: Node {{ $labels.node }} is waiting for its repair Job to start, which also delays other repairs. Run
+          `gpusteward recovery list`.
         runbook_url: docs/runbooks.md#gpustewardrecoverystuck
         summary: A repair's Job cannot start, and its node stays cordoned.
       expr: max without (instance, pod) (gpusteward_recovery_node_job_stuck) > 0
@@ -99,8 +100,8 @@ spec:
         severity: warning
     - alert: GPUStewardNodeNotQuarantined
       annotations:
-        description: Node {{ $labels.node }} could not be quarantined, as when maxNodes is reached. Run `gpusteward recovery
-          list`.
+        description: Node {{ $labels.node }} could not be quarantined, for example because quarantine.maxNodes is reached.
+          Run `gpusteward recovery list`.
         runbook_url: docs/runbooks.md#gpustewardnodenotquarantined
         summary: A faulty node still takes new work.
       expr: max without (instance, pod) (gpusteward_recovery_node_not_quarantined) > 0
@@ -118,7 +119,8 @@ spec:
         severity: warning
     - alert: GPUStewardRecoveryHalted
       annotations:
-        description: The plan {{ $labels.plan }} says {{ $labels.reason }}. Run `gpusteward recovery list`.
+        description: The plan {{ $labels.plan }} starts no repairs, with the reason {{ $labels.reason }}. Run `gpusteward
+          recovery list`.
         runbook_url: docs/runbooks.md#gpustewardrecoveryhalted
         summary: Recovery has stopped, for too many faults at once or for a mistake in its plan.
       expr: max without (instance, pod) (gpusteward_recovery_held_back{reason=~"BreakerTripped|InvalidSpec"}) > 0
@@ -145,7 +147,7 @@ spec:
         severity: warning
     - alert: GPUStewardWorkloadsStuck
       annotations:
-        description: '{{ $value }} runs say {{ $labels.reason }}. Run `gpusteward why -A`.'
+        description: '{{ $value }} WorkloadRuns are stuck, with the reason {{ $labels.reason }}. Run `gpusteward why -A`.'
         runbook_url: docs/runbooks.md#gpustewardworkloadsstuck
         summary: WorkloadRuns are stuck.
       expr: max without (instance, pod) (gpusteward_workload_runs{reason!="WorkloadRunning"}) > 0
