@@ -20,7 +20,8 @@ from benchmarks.measuring import report
 from benchmarks.memory import MemoryCluster
 from gpusteward.controllers.recovery.decide import decide_plan
 from gpusteward.controllers.recovery.remedies import jobs
-from gpusteward.fleet.holds import all_holds, is_cordoned
+from gpusteward.fleet.holds import all_holds
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.table import REMEDIES
 from gpusteward.runtime.kube.kinds import JOB, NODE, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, labels_of, name_of, pick, uid_of
@@ -93,7 +94,7 @@ class Replay:
             while self._agenda and self._agenda[0][0] <= self.now:
                 heapq.heappop(self._agenda)[2]()
             self._settle()
-        left = [name for name, found in self.cluster.objects[NODE.name].items() if is_cordoned(found)]
+        left = [name for name, found in self.cluster.objects[NODE.name].items() if Node.of(found).is_cordoned]
         self.breaches += [f"{name} never returns" for name in left]
 
     def _settle(self) -> None:
@@ -116,7 +117,7 @@ class Replay:
     def _check_nothing_starves(self) -> None:
         events = dig(self.cluster.objects[RECOVERY_PLAN.name]["p"], "status", "events", default=())
         blocked = {event["id"]: event for event in events if event["state"] == "blocked"}
-        holds = {name_of(found): hold for found, hold in all_holds(self.cluster)}
+        holds = {found.name: hold for found, hold in all_holds(self.cluster)}
         at_work = sum(bool(hold.step) and not hold.waits for hold in holds.values())
         for event in blocked.values():
             if at_work < MAX_UNAVAILABLE and not ((hold := holds.get(event["nodeName"])) and hold.step):

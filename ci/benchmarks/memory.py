@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
+from typing import Any
 
 from gpusteward.runtime.engine.actions import Action, Create, Delete, Evict, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import Obj, format_time, name_of
 from gpusteward.runtime.kube.patches import merged
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.source import Source, T
 from gpusteward.runtime.kube.store import Store
 
 
@@ -21,7 +22,7 @@ class MemoryCluster(View):
         self._versions = count(1)
         # By kind and name.
         self.objects: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
-        self._stores: defaultdict[str, dict[Source, Store]] = defaultdict(dict)
+        self._stores: defaultdict[str, dict[Source[Any], Store[Any]]] = defaultdict(dict)
 
     def create(self, obj: Obj) -> None:
         stamps = {
@@ -47,15 +48,15 @@ class MemoryCluster(View):
                 (self.create if isinstance(action, Create) else self.delete)(action.target)
         return bool(writes)
 
-    def served_as(self, source: Source) -> Kind:
+    def served_as(self, source: Source[Any]) -> Kind:
         return source.kind
 
-    def fetch(self, source: Source) -> list[Obj]:
+    def fetch(self, source: Source[T]) -> list[T]:
         objects, name = self.objects[source.kind.name], source.fields.removeprefix("metadata.name=")
         found = filter(None, [objects.get(name)]) if name != source.fields else objects.values()
-        return [source.keep(obj) for obj in found if source.selects(obj)]
+        return [source.read(obj) for obj in found if source.selects(obj)]
 
-    def _store(self, source: Source) -> Store:
+    def _store(self, source: Source[T]) -> Store[T]:
         stores = self._stores[source.kind.name]
         if source not in stores:
             stores[source] = Store()
@@ -68,4 +69,4 @@ class MemoryCluster(View):
         if is_gone:
             del self.objects[obj["kind"]][name_of(obj)]
         for source, store in self._stores[obj["kind"]].items():
-            store.observe(source.keep(obj), deleted=is_gone or not source.selects(obj))
+            store.observe(source.read(obj), deleted=is_gone or not source.selects(obj))

@@ -4,7 +4,7 @@ import uuid
 from datetime import UTC, datetime
 
 from gpusteward.controllers.recovery.remedies import jobs
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.table import is_whole_node
 from gpusteward.runtime.kube.kinds import NODE, POD, RESOURCE_SLICE, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, is_deleting, labels_of, uid_of
@@ -72,7 +72,7 @@ class Machines:
             return None
         node = self._sandbox.get(NODE, name)
         # After a boot the kubelet runs the pod again, which then does nothing.
-        if not node or annotations_of(pod).get(BOOT) not in (None, boot_of(node)):
+        if not node or annotations_of(pod).get(BOOT) not in (None, Node.of(node).boot_id):
             return Fate(exit_code=0)
         if uid_of(pod) not in self._fates:
             self._fates[uid_of(pod)] = self._carry_out(name, remedy, annotations_of(node).get(BEHAVIOUR + remedy))

@@ -1,7 +1,7 @@
 """All three operations at once, for both vendors, with failures of their own."""
 
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.fleet.holds import hold_of
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, JOB, NODE, NODE_SETUP, POD, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of, name_of, uid_of
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL, SETUP_LABEL
@@ -15,7 +15,7 @@ from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, gpu_p
 from tests.controllers.node_setup.builders import node_setup, package, packages_on, summary
 from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
 from tests.disruption.test_together import PLAN
-from tests.support.objects import NS
+from tests.support.objects import NS, is_cordoned
 from tests.support.steward import Steward
 
 # The first setup Job of each hangs. Then one's Job is deleted while its pod lingers, and the other is recreated.

@@ -4,8 +4,8 @@ import json
 import random
 
 import pytest
-
 from gpusteward.diagnosis.demand import demand_of, requests_of
+
 from gpusteward.fleet.holds import Hold, held
 from gpusteward.reports.why.background import Background
 from gpusteward.reports.why.catalog import Catalog

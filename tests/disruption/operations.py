@@ -2,7 +2,7 @@
 
 from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.disruption.ledger import NAME
-from gpusteward.fleet.holds import MAINTENANCE, is_cordoned
+from gpusteward.fleet.holds import MAINTENANCE
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, JOB, NODE_SETUP, POD
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of
 from gpusteward_sandbox.fleet import node
@@ -10,7 +10,7 @@ from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.node_setup.builders import node_setup, package
 from tests.controllers.recovery.fleet import NVIDIA, STANDING, Fleet, plan_of
-from tests.support.objects import NS
+from tests.support.objects import NS, is_cordoned
 
 CONDITION = "SysLogsXIDError"
 KINDS = ["reset", "verify", "set-up"]

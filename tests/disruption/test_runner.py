@@ -13,7 +13,7 @@ from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.disruption.steps import Done, Failed, Step, Wait, nothing
 from gpusteward.fleet.history.journal import JOURNAL, journal_of
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of, is_cordoned
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of
 from gpusteward.fleet.nodes import NODES, SCALE_DOWN_MARKS
 from gpusteward.runtime.engine.executor import Executor
 from gpusteward.runtime.engine.view import Snapshot
@@ -26,7 +26,7 @@ from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
-from tests.support.objects import NS, pod
+from tests.support.objects import NS, is_cordoned, pod
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 US, REPAIR = "NodeSetup/a", "GPURecoveryPlan/x"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from gpusteward.runtime.kube.errors import KubeError
 from gpusteward.runtime.kube.kinds import JOB, NODE, POD
-from gpusteward.runtime.kube.objects import is_deleting, is_finished
+from gpusteward.runtime.kube.objects import is_deleting
 from gpusteward.runtime.kube.source import Source, list_source
 from gpusteward_sandbox.waiting import wait_for
 from tests.released.marks import case_of, ending_of, is_cordoned, is_ready, may_run
@@ -24,6 +24,7 @@ from tests.released.operations import (
     role_of,
 )
 from tests.released.scene import uid_of
+from tests.support.objects import is_finished
 
 _KINDS = (NODE, JOB, POD)
 

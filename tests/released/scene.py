@@ -8,22 +8,14 @@ from collections import defaultdict
 from contextlib import suppress
 
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD
-from gpusteward.runtime.kube.objects import (
-    annotations_of,
-    dig,
-    has_labels,
-    is_deleting,
-    is_finished,
-    labels_of,
-    name_of,
-)
+from gpusteward.runtime.kube.objects import annotations_of, dig, has_labels, is_deleting, labels_of, name_of
 from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.released.gate import Gate
 from tests.released.marks import HOLD, ISOLATED, LEDGER, case_of, is_cordoned, is_ready, may_run
 from tests.released.operations import DRIVER, is_new_driver, role_of
-from tests.support.objects import NS
+from tests.support.objects import NS, is_finished
 
 _MOST_TURNS = 30
 _LONGEST_STANDSTILL = 60

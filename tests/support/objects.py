@@ -16,6 +16,14 @@ needs_dra = pytest.mark.skipif(
 )
 
 
+def is_cordoned(node):
+    return bool(dig(node, "spec", "unschedulable"))
+
+
+def is_finished(pod):
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
 def is_servable(obj):
     """Whether the sandbox's Kubernetes has the APIs that an object uses."""
     uses_dra = Kind.of(obj).group == "resource.k8s.io" or dig(obj, "spec", "template", "spec", "resourceClaims")

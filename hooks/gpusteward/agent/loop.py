@@ -9,10 +9,13 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from gpusteward.agent.kmsg import Kmsg
 from gpusteward.agent.state import State
 from gpusteward.fleet.agents import REPAIRED
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import Node, node_named
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.fleet.vendors.nvidia.checkup import Checkup, Examiner
 from gpusteward.fleet.vendors.nvidia.kernel_log import KernelLog
@@ -21,8 +24,8 @@ from gpusteward.runtime.kube.cache import Cache, Timing, Unreadable
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import KubeError
 from gpusteward.runtime.kube.kinds import NODE, Ref
-from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, format_time, labels_of
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.objects import Obj, format_time
+from gpusteward.runtime.kube.typed import Condition
 from gpusteward_render.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -45,9 +48,7 @@ class Agent:
         self._checkup_at = self._write_at = 0.0
         self._has_had_a_checkup = self._is_stopped = False
         self._woken, self._waking = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._cache = Cache(
-            client, Source(NODE, fields=f"metadata.name={node}", keep=NODES.keep), Timing(watch=300), self._wake
-        )
+        self._cache = Cache(client, node_named(node), Timing(watch=300), self._wake)
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -70,7 +71,7 @@ class Agent:
         if (
             node
             and self._kmsg.has_caught_up
-            and (after := self._state.after(annotations_of(node).get(REPAIRED, ""))) != self._state
+            and (after := self._state.after(node.annotations.get(REPAIRED, ""))) != self._state
         ):
             # One that began before the repair proves nothing.
             self._state, self._checkup, self._checkup_at, self._has_had_a_checkup = after, None, 0, False
@@ -79,24 +80,22 @@ class Agent:
         if node:
             self._tell(node)
 
-    def _examine(self, node: Obj | None) -> None:
+    def _examine(self, node: Node | None) -> None:
         if self._checkup and self._checkup.done():
             self._state, self._checkup = self._state.with_checkup(self._checkup.result()), None
             self._checkup_at = time.monotonic() + (_EAGER_SECONDS if self._state.excused else _CHECKUP_SECONDS)
             self._has_had_a_checkup = True
         elif node and not self._checkup and time.monotonic() >= self._checkup_at:
-            self._checkup = self._pool.submit(
-                self._examiner.examine, may_open_gpus=not needs_gpus_closed(labels_of(node))
-            )
+            self._checkup = self._pool.submit(self._examiner.examine, may_open_gpus=not needs_gpus_closed(node.labels))
             self._checkup.add_done_callback(self._wake)
 
-    def _tell(self, node: Obj) -> None:
-        wanted, present = self._state.condition, condition_of(node, AGENT_CONDITION) or {}
+    def _tell(self, node: Node) -> None:
+        wanted, present = self._state.condition, node.condition(AGENT_CONDITION) or Condition()
         is_sure = wanted["status"] == "True" or (self._has_had_a_checkup and self._kmsg.has_caught_up)
-        if not is_sure or wanted.items() <= present.items() or time.monotonic() < self._write_at:
+        if not is_sure or _says(present, wanted) or time.monotonic() < self._write_at:
             return
-        since = present.get("lastTransitionTime") if present.get("status") == wanted["status"] else None
-        patch = {"status": {"conditions": [wanted | {"lastTransitionTime": since or format_time(datetime.now(UTC))}]}}
+        since = present.last_transition_time if present.status == wanted["status"] else None
+        patch = {"status": {"conditions": [wanted | {"lastTransitionTime": format_time(since or datetime.now(UTC))}]}}
         try:
             # A plain merge patch would replace the kubelet's conditions too.
             path, merging = Ref(NODE, self._name).path("status"), "application/strategic-merge-patch+json"
@@ -118,7 +117,7 @@ class Agent:
         with suppress(BlockingIOError):
             os.write(self._waking, b"x")
 
-    def _node(self) -> Obj | None:
+    def _node(self) -> Node | None:
         """None while it cannot be read. The log is read all the same."""
         try:
             return self._cache.current(self._wake).get(self._name, self._wake)
@@ -146,3 +145,7 @@ class Agent:
         except OSError as error:
             log.warning("what is known now will not outlast a restart: %s", error)
         self._saved = state
+
+
+def _says(present: Condition, wanted: Obj) -> bool:
+    return replace(present, last_transition_time=None) == msgspec.convert(wanted, Condition)

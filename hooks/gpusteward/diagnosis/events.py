@@ -22,12 +22,12 @@ def probe_failures(view: View, stuck: Iterable[Trouble], known: Mapping[str, str
 
     Store the answer and pass it back as `known`: then Events are listed once an episode, and a text outlives its Event.
     """
-    pods = {trouble.pod["metadata"]["uid"]: trouble.pod for trouble in stuck if trouble.is_running}
+    pods = {trouble.pod.uid: trouble.pod for trouble in stuck if trouble.is_running}
     texts = {uid: text for uid, text in (known or {}).items() if uid in pods}
     if not (new := [uid for uid in pods if uid not in texts]):
         return texts
     subject = f"involvedObject.uid={new[0]}" if len(new) == 1 else "involvedObject.kind=Pod"
-    found = _newest_by_uid(view, pods[new[0]], f"reason=Unhealthy,{subject}")
+    found = _newest_by_uid(view, pods[new[0]].identity(), f"reason=Unhealthy,{subject}")
     return texts if found is None else texts | {uid: found.get(uid, "") for uid in new}
 
 

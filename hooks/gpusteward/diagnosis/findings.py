@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, SCHEDULING_BLOCKED, Trouble, is_live, not_ready, unschedulable
-from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.text import cut
 
 DEFAULT_GRACE = timedelta(seconds=300)
@@ -44,8 +44,8 @@ class Diagnosis:
         first = self.stuck[0]
         alike = sum(trouble.reason == first.reason for trouble in self.stuck)
         state = "unschedulable" if first.reason == SCHEDULING_BLOCKED else "not Ready"
-        node = dig(first.pod, "spec", "nodeName")
-        subject = f"pod {name_of(first.pod)}{f' on {node}' if node else ''}"
+        node = first.pod.node
+        subject = f"pod {first.pod.name}{f' on {node}' if node else ''}"
         # The count stands before the cause, so that cutting a long cause never loses it.
         message = f"{subject} ({alike} of {self.live_pods} pods {state}): {first.cause}"
         return cut(message, MAX_MESSAGE_BYTES)
@@ -53,16 +53,14 @@ class Diagnosis:
     def with_probe_failures(self, by_uid: Mapping[str, str]) -> "Diagnosis":
         """For a Running pod, what its probe last said takes the place of the cause."""
         stuck = [
-            replace(trouble, cause=by_uid.get(trouble.pod["metadata"]["uid"]) or trouble.cause)
-            if trouble.is_running
-            else trouble
+            replace(trouble, cause=by_uid.get(trouble.pod.uid) or trouble.cause) if trouble.is_running else trouble
             for trouble in self.stuck
         ]
         return replace(self, stuck=stuck)
 
 
 def diagnose(
-    pods: Iterable[Obj],
+    pods: Iterable[Pod],
     now: datetime,
     grace: timedelta = DEFAULT_GRACE,
     episodes: Episodes | None = None,
@@ -70,13 +68,9 @@ def diagnose(
 ) -> Diagnosis:
     """`episodes` and `stuck_uids` are from the last diagnosis, for a caller that stores it."""
     before = episodes or Episodes()
-    live = sorted(filter(is_live, pods), key=name_of)
+    live = sorted(filter(is_live, pods), key=lambda pod: pod.name)
     unplaced = [trouble for pod in live if (trouble := unschedulable(pod, now, before.unschedulable))]
-    unready = [
-        trouble
-        for pod in live
-        if (trouble := not_ready(pod, now, before.not_ready, pod["metadata"].get("uid") in stuck_uids))
-    ]
+    unready = [trouble for pod in live if (trouble := not_ready(pod, now, before.not_ready, pod.uid in stuck_uids))]
     # A node's clock may be ahead of ours.
     due = [(trouble, trouble.counts_from + grace if grace else now) for trouble in (*unplaced, *unready)]
     return Diagnosis(

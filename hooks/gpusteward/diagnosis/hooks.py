@@ -6,10 +6,10 @@ from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, last_word_on_pods_of
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of
-from gpusteward.diagnosis.pods import containers_of
 from gpusteward.diagnosis.unstarted import GRACE, has_started, obstacle_of
+from gpusteward.fleet.pods import pods_in
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import JOB, POD
+from gpusteward.runtime.kube.kinds import JOB
 from gpusteward.runtime.kube.objects import Obj, dig, name_of, parse_time, uid_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import cut
@@ -36,11 +36,9 @@ def _cause(view: View, job: Obj, now: datetime) -> str:
     ending, namespace = ending_of(job, is_doom_enough=True), job["metadata"]["namespace"]
     if ending and ending.succeeded:
         return ""
-    pods = view.fetch(Source(POD, namespace, f"batch.kubernetes.io/controller-uid={uid_of(job)}"))
-    states = (dig(container, "state", "terminated", default={}) for pod in pods for _, container in containers_of(pod))
-    if said := next(
-        (str(state["message"]).strip() for state in states if state.get("exitCode") and state.get("message")), ""
-    ):
+    pods = view.fetch(pods_in(namespace, f"batch.kubernetes.io/controller-uid={uid_of(job)}"))
+    ends = (container.state.terminated for pod in pods for container in pod.status.all_containers)
+    if said := next((end.message.strip() for end in ends if end and end.exit_code and end.message), ""):
         return said
     if not ending and (pods or dig(job, "spec", "suspend")):
         if any(map(has_started, pods)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, containers_of, failure_of
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time, pick
 from gpusteward.runtime.text import cut
 
@@ -28,7 +29,7 @@ class Ending:
     at: datetime | None
 
 
-def ending_of(job: Obj, pods: Iterable[Obj] = (), *, is_doom_enough: bool = False) -> Ending | None:
+def ending_of(job: Obj, pods: Iterable[Pod] = (), *, is_doom_enough: bool = False) -> Ending | None:
     """None while the Job may still run. Given its pods, the message of a failure says how the last one failed.
 
     A Job is doomed as soon as it is sure to fail. Kubernetes calls it failed once its pods have stopped.
@@ -46,19 +47,19 @@ def ending_of(job: Obj, pods: Iterable[Obj] = (), *, is_doom_enough: bool = Fals
     return None
 
 
-def last_failure(pods: Iterable[Obj]) -> str:
+def last_failure(pods: Iterable[Pod]) -> str:
     """How the newest pod that failed did so; empty if none did."""
-    for pod in sorted(pods, key=lambda p: (p["metadata"].get("creationTimestamp") or "", name_of(p)), reverse=True):
+    for pod in sorted(pods, key=lambda p: (p.created_at.timestamp() if p.created_at else 0, p.name), reverse=True):
         # The kubelet gives a pod a reason of its own when it evicts it or refuses to start it.
-        if dig(pod, "status", "phase") == "Failed" and (reason := dig(pod, "status", "reason")):
-            return f"pod {name_of(pod)}: {reason}: {dig(pod, 'status', 'message', default='')}".removesuffix(": ")
+        if pod.status.phase == "Failed" and pod.status.reason:
+            return f"pod {pod.name}: {pod.status.reason}: {pod.status.message}".removesuffix(": ")
         for name, container in containers_of(pod):
-            if failure := failure_of(container) or failure_of(container, "lastState"):
-                return f"pod {name_of(pod)}: {name} {failure}"
+            if failure := failure_of(container.state) or failure_of(container.last_state):
+                return f"pod {pod.name}: {name} {failure}"
     return ""
 
 
-def podless_since(job: Obj, pods: Sequence[Obj]) -> datetime | None:
+def podless_since(job: Obj, pods: Sequence[Pod]) -> datetime | None:
     """When a Job that has never had a pod began to want one."""
     status = job.get("status") or {}
     if pods or dig(job, "spec", "suspend") or any(status.get(count) for count in ("active", "succeeded", "failed")):

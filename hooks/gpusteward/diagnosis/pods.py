@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.diagnosis.demand import placement_of
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time, is_deleting, name_of, parse_time, pick
-from gpusteward.runtime.kube.patches import merged
+from msgspec.structs import replace
+
+from gpusteward.fleet.pods import Pod
+from gpusteward.runtime.kube.api_pod import ContainerState, ContainerStatus
+from gpusteward.runtime.kube.objects import Obj, format_time
+from gpusteward.runtime.kube.typed import Condition
 from gpusteward.runtime.text import cut
 
 SCHEDULING_BLOCKED = "WorkloadSchedulingBlocked"
@@ -16,58 +19,31 @@ MAX_MESSAGE_BYTES = 1024
 # A termination message that begins so is meant for everyone.
 _FOR_THE_STATUS = re.compile(r"gpusteward: ([ -~]{1,200})")
 _STARTING = ("ContainerCreating", "PodInitializing")
-_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp", "labels")
 
 
-def keep_pod(pod: Obj) -> Obj:
-    """Leaves what diagnosis reads, and the labels and owners by which a pod is found."""
-    status = pod.get("status") or {}
-    conditions = [
-        pick(condition, "type", "status", "reason", "message", "lastTransitionTime")
-        for condition in status.get("conditions") or ()
-        if condition.get("type") in ("PodScheduled", "ContainersReady", "Ready")
-    ]
-    containers = {
-        field: [pick(container, "name", "ready", "state", "lastState", "restartCount") for container in status[field]]
-        for field in ("initContainerStatuses", "containerStatuses")
-        if status.get(field)
-    }
-    placement = {} if dig(pod, "spec", "nodeName") or "spec" not in pod else placement_of(pod)
-    return (
-        pick(pod, "apiVersion", "kind")
-        | placement
-        | {
-            "metadata": pick(pod["metadata"], *_METADATA, "ownerReferences"),
-            "spec": pick(pod.get("spec"), "nodeName"),
-            "status": pick(status, "phase", "reason", "message") | {"conditions": conditions} | containers,
-        }
+def without_output(pod: Pod) -> Pod:
+    """The pod without its termination messages, which may hold a secret. For reports outside its namespace."""
+
+    def silent(state: ContainerState) -> ContainerState:
+        if not state.terminated:
+            return state
+        public = _FOR_THE_STATUS.match(state.terminated.message)
+        return replace(state, terminated=replace(state.terminated, message=public[1] if public else ""))
+
+    def silenced(containers: tuple[ContainerStatus, ...]) -> tuple[ContainerStatus, ...]:
+        return tuple(replace(c, state=silent(c.state), last_state=silent(c.last_state)) for c in containers)
+
+    status = replace(
+        pod.status,
+        init_container_statuses=silenced(pod.status.init_container_statuses),
+        container_statuses=silenced(pod.status.container_statuses),
     )
-
-
-def keep_pod_without_output(pod: Obj) -> Obj:
-    """For our own pods, whose troubles are told outside their namespace. Their last words may hold a secret."""
-
-    def silent(state: Obj) -> Obj:
-        told = _FOR_THE_STATUS.match(state["terminated"].get("message") or "")
-        return dict(merged(state, {"terminated": {"message": told and told[1]}}))
-
-    kept = keep_pod(pod)
-    for field in kept["status"].keys() & {"initContainerStatuses", "containerStatuses"}:
-        kept["status"][field] = [
-            status | {s: silent(status[s]) for s in ("state", "lastState") if dig(status, s, "terminated")}
-            for status in kept["status"][field]
-        ]
-    return kept
-
-
-def owner_uids(obj: Obj) -> list[str]:
-    """An index, of pods by their Job or DaemonSet."""
-    return [owner["uid"] for owner in dig(obj, "metadata", "ownerReferences", default=())]
+    return replace(pod, status=status)
 
 
 @dataclass(frozen=True)
 class Trouble:
-    pod: Obj
+    pod: Pod
     reason: str
     # When the pod became unschedulable, or stopped being Ready.
     since: datetime
@@ -77,95 +53,85 @@ class Trouble:
 
     @property
     def is_running(self) -> bool:
-        return bool(dig(self.pod, "status", "phase") == "Running")
+        return bool(self.pod.status.phase == "Running")
 
     def to_obj(self) -> Obj:
-        node = {"node": name} if (name := dig(self.pod, "spec", "nodeName")) else {}
+        node = {"node": name} if (name := self.pod.node) else {}
         cause = {"reason": self.reason, "message": cut(self.cause, MAX_MESSAGE_BYTES), "since": format_time(self.since)}
-        return {"name": name_of(self.pod)} | node | cause
+        return {"name": self.pod.name} | node | cause
 
 
-def is_live(pod: Obj) -> bool:
-    return not is_deleting(pod) and dig(pod, "status", "phase") in ("Pending", "Running")
+def is_live(pod: Pod) -> bool:
+    return not pod.is_deleting and pod.status.phase in ("Pending", "Running")
 
 
-def unschedulable(pod: Obj, now: datetime, episode: datetime | None = None) -> Trouble | None:
+def unschedulable(pod: Pod, now: datetime, episode: datetime | None = None) -> Trouble | None:
     """`episode` is when the pod's workload became unschedulable, if that was earlier."""
-    condition = condition_of(pod, "PodScheduled") or {}
-    if not is_live(pod) or dig(pod, "spec", "nodeName"):
+    condition = pod.condition("PodScheduled")
+    if (
+        not is_live(pod)
+        or pod.node
+        or not condition
+        or (condition.status, condition.reason) != ("False", "Unschedulable")
+    ):
         return None
-    if (condition.get("status"), condition.get("reason")) != ("False", "Unschedulable"):
-        return None
-    since = _since(pod, condition, now)
-    return Trouble(pod, SCHEDULING_BLOCKED, since, min(since, episode or since), condition.get("message") or "no room")
+    since = condition.last_transition_time or pod.created_at or now
+    return Trouble(pod, SCHEDULING_BLOCKED, since, min(since, episode or since), condition.message or "no room")
 
 
-def not_ready(pod: Obj, now: datetime, episode: datetime | None = None, was_stuck: bool = False) -> Trouble | None:
+def not_ready(pod: Pod, now: datetime, episode: datetime | None = None, was_stuck: bool = False) -> Trouble | None:
     """None for a pod that is only starting. With `was_stuck`, a restart does not begin a new grace time."""
-    condition = condition_of(pod, "ContainersReady") or {}
-    if not is_live(pod) or not dig(pod, "spec", "nodeName") or condition.get("status") != "False":
+    condition = pod.condition("ContainersReady")
+    if not is_live(pod) or not pod.node or not condition or condition.status != "False":
         return None
-    since = _since(pod, condition, now)
+    since = condition.last_transition_time or pod.created_at or now
     starts = []
-    for _, container in containers_of(pod):
-        if _is_held_up(container) or failure_of(container):
+    for container in pod.status.all_containers:
+        if _is_blocked(container) or failure_of(container.state):
             starts.append(min(since, episode or since))
-        elif _is_running_unready(container):
-            started = dig(container, "state", "running", "startedAt")
-            is_looping = was_stuck and container.get("restartCount")
+        elif (running := container.state.running) and not container.ready:
+            is_looping = was_stuck and container.restart_count
             # A container that ran well for hours gets its grace time too.
-            starts.append(max(parse_time(started), since) if started and not is_looping else since)
+            starts.append(max(running.started_at, since) if running.started_at and not is_looping else since)
     return Trouble(pod, PODS_NOT_READY, since, min(starts), _cause(pod, condition)) if starts else None
 
 
-def containers_of(pod: Obj) -> list[tuple[str, Obj]]:
+def containers_of(pod: Pod) -> list[tuple[str, ContainerStatus]]:
     """Each container's status, with what to call it. Init containers come first."""
     return [
-        (f"{noun} {container['name']}", container)
-        for noun, field in (("init container", "initContainerStatuses"), ("container", "containerStatuses"))
-        for container in dig(pod, "status", field, default=())
+        *((f"init container {container.name}", container) for container in pod.status.init_container_statuses),
+        *((f"container {container.name}", container) for container in pod.status.container_statuses),
     ]
 
 
-def failure_of(container: Obj, state: str = "state") -> str:
-    """`exited with code 3 (Error): its last words`, or nothing."""
-    ended = dig(container, state, "terminated", default={})
-    if not ended.get("exitCode"):
+def failure_of(state: ContainerState) -> str:
+    """`exited with code 3 (Error): its termination message`, or nothing."""
+    if not (ended := state.terminated) or not ended.exit_code:
         return ""
-    reason = f" ({ended['reason']})" if ended.get("reason") else ""
-    return _joined(f"exited with code {ended['exitCode']}{reason}", ended.get("message"))
+    reason = f" ({ended.reason})" if ended.reason else ""
+    return _joined(f"exited with code {ended.exit_code}{reason}", ended.message)
 
 
-def _cause(pod: Obj, condition: Obj) -> str:
+def _cause(pod: Pod, condition: Condition) -> str:
     containers = containers_of(pod)
     for name, container in containers:
-        if _is_held_up(container):
-            waiting = container["state"]["waiting"]
-            cause = _joined(f"{name} is waiting", waiting["reason"], waiting.get("message"))
-            last_failure = failure_of(container, "lastState")
+        if (waiting := container.state.waiting) and _is_blocked(container):
+            cause = _joined(f"{name} is waiting", waiting.reason, waiting.message)
+            last_failure = failure_of(container.last_state)
             return f"{cause}; it last {last_failure}" if last_failure else cause
     for name, container in containers:
-        if failure := failure_of(container):
+        if failure := failure_of(container.state):
             return f"{name} {failure}"
-    if dig(pod, "status", "phase") == "Pending":
-        running = next(name for name, container in containers if _is_running_unready(container))
+    if pod.status.phase == "Pending":
+        running = next(name for name, container in containers if container.state.running and not container.ready)
         for name, container in containers:
-            if reason := dig(container, "state", "waiting", "reason"):
-                return f"{name} is waiting: {reason}; {running} is running and not ready"
-    return _joined(condition.get("reason"), condition.get("message")) or "its containers are not ready"
+            if container.waiting_reason:
+                return f"{name} is waiting: {container.waiting_reason}; {running} is running and not ready"
+    return _joined(condition.reason, condition.message) or "its containers are not ready"
 
 
-def _is_held_up(container: Obj) -> bool:
-    return dig(container, "state", "waiting", "reason", default="") not in ("", *_STARTING)
-
-
-def _is_running_unready(container: Obj) -> bool:
-    return dig(container, "state", "running") is not None and not container.get("ready")
-
-
-def _since(pod: Obj, condition: Obj, now: datetime) -> datetime:
-    moment = condition.get("lastTransitionTime") or pod["metadata"].get("creationTimestamp")
-    return parse_time(moment) if moment else now
+def _is_blocked(container: ContainerStatus) -> bool:
+    return container.waiting_reason not in ("", *_STARTING)
 
 
 def _joined(*parts: str | None) -> str:

@@ -8,10 +8,10 @@ from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of, last_failure
-from gpusteward.diagnosis.pods import containers_of
 from gpusteward.diagnosis.queueing import MANAGED_LABEL, exclusion, why_suspended
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, dig
 
 # A stuck pod changes only a message, so there is no cause to wait long.
 GRACE = timedelta(seconds=3)
@@ -20,16 +20,15 @@ _SLOW = timedelta(seconds=60)
 _NO_POD = "it has no pod"
 
 
-def has_started(pod: Obj) -> bool:
+def has_started(pod: Pod) -> bool:
     """When a pod is deleted, the kubelet gives a container that it never started the reason ContainerStatusUnknown."""
-    states = (c.get(field) or {} for _, c in containers_of(pod) for field in ("state", "lastState"))
-    return dig(pod, "status", "phase") in ("Running", "Succeeded") or any(
-        "running" in state or ("terminated" in state and state["terminated"].get("reason") != "ContainerStatusUnknown")
-        for state in states
+    states = (state for c in pod.status.all_containers for state in (c.state, c.last_state))
+    return pod.status.phase in ("Running", "Succeeded") or any(
+        state.running or (state.terminated and state.terminated.reason != "ContainerStatusUnknown") for state in states
     )
 
 
-def is_sure_not_to_have_started(job: Obj, pods: Sequence[Obj]) -> bool:
+def is_sure_not_to_have_started(job: Obj, pods: Sequence[Pod]) -> bool:
     """False if a pod has started, or has gone and so cannot tell."""
     status, ending = job.get("status") or {}, ending_of(job, is_doom_enough=True)
     refused = [pod for pod in pods if _was_refused(pod)]
@@ -48,7 +47,7 @@ class Obstacle(NamedTuple):
     again_at: datetime | None = None
 
 
-def obstacle_of(view: View, job: Obj, pods: Sequence[Obj], since: datetime, now: datetime, known: str = "") -> Obstacle:
+def obstacle_of(view: View, job: Obj, pods: Sequence[Pod], since: datetime, now: datetime, known: str = "") -> Obstacle:
     """For a Job that should have been running `since` then. `known` is the last answer, and saves a list of Events."""
     namespace = job["metadata"]["namespace"]
     if any(map(_was_refused, pods)):
@@ -67,24 +66,22 @@ def obstacle_of(view: View, job: Obj, pods: Sequence[Obj], since: datetime, now:
         refusal = with_advice(creation_refusal(view, job), namespace)
         return Obstacle(f"{_NO_POD}: {refusal}") if refusal else Obstacle(_NO_POD, now + GRACE)
     pod = pods[-1]
-    if dig(condition_of(pod, "PodScheduled"), "reason") == "SchedulingGated":
-        if MANAGED_LABEL in labels_of(pod):
-            return Obstacle(f"Kueue has put a scheduling gate on pod {name_of(pod)}. {exclusion(namespace)}")
-        return Obstacle(f"another controller has put a scheduling gate on pod {name_of(pod)}")
+    if pod.is_gated:
+        if MANAGED_LABEL in pod.labels:
+            return Obstacle(f"Kueue has put a scheduling gate on pod {pod.name}. {exclusion(namespace)}")
+        return Obstacle(f"another controller has put a scheduling gate on pod {pod.name}")
     if (diagnosis := diagnose(pods, now, GRACE)).blocked:
         return Obstacle(diagnosis.blocked.message)
     if diagnosis.again_at or now < since + _SLOW:
         return Obstacle(again_at=diagnosis.again_at or since + _SLOW)
-    if not dig(pod, "spec", "nodeName"):
-        return Obstacle(f"no scheduler has looked at pod {name_of(pod)}")
-    opening = f"pod {name_of(pod)}: "
-    warning = known.removeprefix(opening) if known.startswith(opening) else newest_warning(view, pod)
+    if not pod.node:
+        return Obstacle(f"no scheduler has looked at pod {pod.name}")
+    opening = f"pod {pod.name}: "
+    warning = known.removeprefix(opening) if known.startswith(opening) else newest_warning(view, pod.identity())
     return Obstacle(opening + warning) if warning else Obstacle(again_at=now + _SLOW)
 
 
-def _was_refused(pod: Obj) -> bool:
+def _was_refused(pod: Pod) -> bool:
     """The kubelet fails a pod that it does not admit, and gives a reason and no container's state."""
-    is_failed = dig(pod, "status", "phase") == "Failed" and bool(dig(pod, "status", "reason"))
-    return is_failed and all(
-        "waiting" in container.get("state", {"waiting": {}}) for _, container in containers_of(pod)
-    )
+    is_failed = pod.status.phase == "Failed" and bool(pod.status.reason)
+    return is_failed and not any(c.state.running or c.state.terminated for c in pod.status.all_containers)

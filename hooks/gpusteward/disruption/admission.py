@@ -11,9 +11,8 @@ from gpusteward.disruption.ledger import FULL_BYTES_FOR_SLOTS, NAME, Ledger
 from gpusteward.disruption.shared_limit import SharedLimit
 from gpusteward.disruption.slots import Slots
 from gpusteward.fleet.holds import group_of, hold_of, holds_of_group, is_repair, isolated_nodes
-from gpusteward.fleet.nodes import why_unready
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.text import some_of
 
 
@@ -38,7 +37,7 @@ class Limit:
     is_strict: bool = False
 
 
-Limits = Callable[[Obj], Sequence[Limit]]
+Limits = Callable[[Node], Sequence[Limit]]
 
 
 @dataclass
@@ -53,20 +52,20 @@ class Admission:
     unwritable: Collection[str]
     shared: SharedLimit
 
-    def why_not(self, node: Obj, *, fences: bool = False, waits: bool = False) -> str:
+    def why_not(self, node: Node, *, fences: bool = False, waits: bool = False) -> str:
         if objection := self.objection(node, fences=fences):
             return f"the node {objection}"
         return self.why_no_room(node, limits=() if waits else None)
 
-    def objection(self, node: Obj, *, fences: bool = False) -> str:
+    def objection(self, node: Node, *, fences: bool = False) -> str:
         """What about the node itself rules it out, as a predicate. Work that `fences` it needs nothing of it."""
         if taken := self.why_not_ours(node):
             return taken
         if not fences and (at_work := self.jobs.at_work_on(node)):
             return f"is in use by Job {at_work}: it or its pod has not ended"
-        return "" if fences and not is_deleting(node) else why_unready(node)
+        return "" if fences and not node.is_deleting else why_unready(node)
 
-    def why_not_ours(self, node: Obj) -> str:
+    def why_not_ours(self, node: Node) -> str:
         hold = hold_of(node)
         # A repair outranks work that has yet to change the node.
         yields = hold and hold.format > 1 and hold.is_interruptible
@@ -75,13 +74,13 @@ class Admission:
             if other not in (None, self.holder, outranked):
                 return f"is held by {other}"
         is_ours = hold and hold.holder == self.holder
-        return "cannot be written" if name_of(node) in self.unwritable and not is_ours else ""
+        return "cannot be written" if node.name in self.unwritable and not is_ours else ""
 
-    def why_no_room(self, node: Obj, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
+    def why_no_room(self, node: Node, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
         """A hold counts even without its slot, as after the loss of the ledger, unless `only_slots`."""
         if not only_slots and (braked := why_braked(self.ledger)):
             return braked
-        name, known = name_of(node), (self._reserved,) if only_slots else (self._reserved, self._held)
+        name, known = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
         for limit in self.limits(node) if limits is None else limits:
             taken = {other for some in known for other, waits in some.items() if limit.counts_waiting or not waits}
             taken -= {name} if limit.is_strict else set()
@@ -95,7 +94,7 @@ class Admission:
         is_full = self.ledger.size > FULL_BYTES_FOR_SLOTS and not any(name in some for some in known)
         return f"the ConfigMap {NAME} is full" if is_full else ""
 
-    def why_no_room_for_all(self, nodes: Sequence[Obj]) -> str:
+    def why_no_room_for_all(self, nodes: Sequence[Node]) -> str:
         before = dict(self._reserved)
         try:
             for node in nodes:
@@ -112,8 +111,8 @@ class Admission:
         known = (self._reserved,) if only_slots else (self._reserved, self._held)
         return {name for some in known for name, waits in some.items() if not waits}
 
-    def count_in(self, node: Obj, waits: bool) -> None:
-        self._reserved[name_of(node)] = waits and self._reserved.get(name_of(node), True)
+    def count_in(self, node: Node, waits: bool) -> None:
+        self._reserved[node.name] = waits and self._reserved.get(node.name, True)
 
     @cached_property
     def _reserved(self) -> dict[str, bool]:
@@ -123,8 +122,8 @@ class Admission:
     @cached_property
     def _held(self) -> dict[str, bool]:
         group, holds = group_of(self.holder), holds_of_group(self.view, self.holder)
-        promised = {name_of(node): True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
-        return promised | {name_of(node): hold.waits for node, hold in holds if group_of(hold.holder) == group}
+        promised = {node.name: True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
+        return promised | {node.name: hold.waits for node, hold in holds if group_of(hold.holder) == group}
 
     @cached_property
     def _isolated(self) -> set[str]:

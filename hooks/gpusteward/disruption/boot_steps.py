@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from gpusteward.diagnosis.jobs import last_failure
-from gpusteward.diagnosis.pods import containers_of
 from gpusteward.disruption.job_steps import FollowJob
 from gpusteward.disruption.jobs import started_at
 from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait
-from gpusteward.fleet.nodes import boot_of, why_unready
-from gpusteward.runtime.kube.objects import Obj, dig, pick
+from gpusteward.fleet.nodes import Node, why_unready
+from gpusteward.runtime.kube.objects import pick
 from gpusteward_render.node_jobs import is_reboot_refusal
 
 
-def has_booted(node: Obj, before: str) -> bool:
-    return boot_of(node) not in ("", before)
+def has_booted(node: Node, before: str) -> bool:
+    return node.boot_id not in ("", before)
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class FollowReboot:
             return waiting
         name = visit.hold.job
         job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
-        containers = (container for pod in pods for _, container in containers_of(pod))
-        is_refused = any(is_reboot_refusal(c["name"], dig(c, "state", "terminated", "exitCode")) for c in containers)
+        containers = (container for pod in pods for container in pod.status.all_containers)
+        is_refused = any(is_reboot_refusal(c.name, end.exit_code) for c in containers if (end := c.state.terminated))
         if is_refused and not has_booted(visit.node, self.boot.before):
             return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
         waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting

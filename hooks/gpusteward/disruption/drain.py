@@ -8,12 +8,13 @@ from functools import partial
 from gpusteward.disruption.jobs import is_a_jobs
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
 from gpusteward.fleet.disruption_budgets import budgets_of
-from gpusteward.fleet.pods import fetch_by_node, pods_on, traits
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
 from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
 from gpusteward.runtime.engine.actions import Action, Announce, Evict
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.objects import Obj, is_deleting, key_of, labels_of, name_of, parse_time, uid_of
+from gpusteward.runtime.kube.objects import Obj, key_of, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
@@ -29,7 +30,7 @@ class Drain:
     a pod under several budgets. Nothing is evicted then, as the node could not be emptied anyway.
     """
 
-    wanted: Callable[[Obj], bool] = lambda pod: True
+    wanted: Callable[[Pod], bool] = lambda pod: True
     devices: Callable[[Obj], bool] | None = None
     force: bool = True
     delete_empty_dir: bool = True
@@ -38,12 +39,12 @@ class Drain:
     # For work that ends every process anyway: a pod past its grace period does not block, and nor do its claims.
     leaves_hung_pods: bool = False
 
-    def chosen(self, pods: list[Obj], settings: Settings) -> list[Obj]:
-        return [pod for pod in pods if traits(pod).is_evictable and not _is_ours(pod, settings) and self.wanted(pod)]
+    def chosen(self, pods: list[Pod], settings: Settings) -> list[Pod]:
+        return [pod for pod in pods if pod.is_evictable and not _is_ours(pod, settings) and self.wanted(pod)]
 
-    def refusal(self, view: View, settings: Settings, node: str, but: Callable[[Obj], bool]) -> str:
+    def refusal(self, view: View, settings: Settings, node: str, but: Callable[[Pod], bool]) -> str:
         """A phrase with the pods that it is known not to evict, other than those that are expected to end first."""
-        pods = (pod for pod in self.chosen(pods_on(view, node), settings) if not (is_deleting(pod) or but(pod)))
+        pods = (pod for pod in self.chosen(pods_on(view, node), settings) if not (pod.is_deleting or but(pod)))
         refused = []
         for pod in pods:
             budgets = _budgets_over(view, pod)
@@ -52,60 +53,56 @@ class Drain:
         return some_of(refused, limit=3)
 
     def __call__(self, visit: Visit) -> Outcome:
-        view, name = visit.view, name_of(visit.node)
+        view, name = visit.view, visit.node.name
         # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
         cached = pods_on(view, name)
-        hung = {uid_of(pod) for pod in cached if self.leaves_hung_pods and is_hung(pod, visit.now)}
+        hung = {pod.uid for pod in cached if self.leaves_hung_pods and is_hung(pod, visit.now)}
 
-        def left_of(pods: list[Obj]) -> list[Obj]:
-            return [pod for pod in self.chosen(pods, visit.settings) if uid_of(pod) not in hung]
+        def left_of(pods: list[Pod]) -> list[Pod]:
+            return [pod for pod in self.chosen(pods, visit.settings) if pod.uid not in hung]
 
         pods = left_of(cached) or left_of(fetch_by_node(view, [name])[name])
-        if spared := some_of(key_of(pod) for pod in pods if visit.spares(pod) and not is_deleting(pod)):
+        if spared := some_of(key_of(pod) for pod in pods if visit.spares(pod) and not pod.is_deleting):
             return Wait(f"waiting for the protected pod {spared}")
-        blockers = [f"pod {key_of(pod)} (terminating)" for pod in pods if is_deleting(pod)]
+        blockers = [f"pod {key_of(pod)} (terminating)" for pod in pods if pod.is_deleting]
         evictions, is_forbidden, is_hopeless = [], False, False
-        for pod in (pod for pod in pods if not is_deleting(pod)):
+        for pod in (pod for pod in pods if not pod.is_deleting):
             budgets = _budgets_over(view, pod)
             is_forbidden |= bool(option := self._option_against(pod))
             is_hopeless |= len(budgets) > 1
             blockers.append(f"pod {key_of(pod)}{option or _budgets_against(budgets)}")
             refused = partial(_refused, visit.node, pod)
-            evictions.append(Evict(pod, f"drain node {name}", independent=True, if_refused=refused))
+            evictions.append(Evict(pod.identity(), f"drain node {name}", independent=True, if_refused=refused))
         blockers += _held_claims(view, name, self.devices, hung) if self.devices else []
         if not (left := some_of(blockers, limit=10)):
             return Advance("it is drained")
         if is_hopeless or not evictions:
-            graces = (_end_of_grace(pod) for pod in pods if self.leaves_hung_pods and is_deleting(pod))
+            graces = (pod.deletion_deadline for pod in pods if self.leaves_hung_pods and pod.deletion_deadline)
             return Wait(f"waiting for {left}", self.late(left), again_at=min(graces, default=None))
         evicting = Wait(f"waiting for {left}", self.late(left), evictions, again_at=visit.now + EVICTION_RETRY)
         return self.late(left) if is_forbidden else evicting
 
-    def _option_against(self, pod: Obj) -> str:
-        if not self.force and not traits(pod).controller:
+    def _option_against(self, pod: Pod) -> str:
+        if not self.force and not pod.controller:
             return " (it has no controller, and force is off)"
-        is_lossy = not self.delete_empty_dir and traits(pod).has_empty_dir
+        is_lossy = not self.delete_empty_dir and pod.spec.has_empty_dir
         return " (it has an emptyDir, and deleteEmptyDir is off)" if is_lossy else ""
 
 
-def is_hung(pod: Obj, now: datetime) -> bool:
-    return is_deleting(pod) and now >= _end_of_grace(pod)
+def is_hung(pod: Pod, now: datetime) -> bool:
+    return pod.deletion_deadline is not None and now >= pod.deletion_deadline
 
 
-def _end_of_grace(pod: Obj) -> datetime:
-    return parse_time(pod["metadata"]["deletionTimestamp"])
-
-
-def _is_ours(pod: Obj, settings: Settings) -> bool:
+def _is_ours(pod: Pod, settings: Settings) -> bool:
     """Without the controller, nobody would give the node back. The pods of our Jobs are waited for elsewhere."""
-    namespace = pod["metadata"]["namespace"]
-    is_the_charts = (namespace, labels_of(pod).get("app.kubernetes.io/name")) == (settings.namespace, "gpusteward")
+    namespace = pod.namespace
+    is_the_charts = (namespace, pod.labels.get("app.kubernetes.io/name")) == (settings.namespace, "gpusteward")
     return is_the_charts or (namespace == settings.operand_namespace and is_a_jobs(pod))
 
 
-def _budgets_over(view: View, pod: Obj) -> list[Obj]:
+def _budgets_over(view: View, pod: Pod) -> list[Obj]:
     """The API server lets a pending pod go whatever its budgets say."""
-    return [] if traits(pod).is_pending else budgets_of(view, pod)
+    return [] if (pod.status.phase == "Pending") else budgets_of(view, pod)
 
 
 def _budgets_against(budgets: list[Obj]) -> str:
@@ -115,9 +112,11 @@ def _budgets_against(budgets: list[Obj]) -> str:
     return f" (PodDisruptionBudget {name_of(budgets[0])} allows no disruption)" if is_spent else ""
 
 
-def _refused(node: Obj, pod: Obj, error: ApiError) -> list[Action]:
+def _refused(node: Node, pod: Pod, error: ApiError) -> list[Action]:
     why = f"Pod {key_of(pod)} could not be evicted: {error.message}"
-    return [] if error.code == 429 else [Announce(node, why, "EvictionRefused", warning=True, lane=name_of(node))]
+    return (
+        [] if error.code == 429 else [Announce(node.identity(), why, "EvictionRefused", warning=True, lane=node.name)]
+    )
 
 
 def _held_claims(view: View, node: str, devices: Callable[[Obj], bool], hung: set[str]) -> list[str]:

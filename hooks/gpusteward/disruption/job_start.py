@@ -14,7 +14,8 @@ from gpusteward.diagnosis.queueing import ADMISSION_GATE, QUEUE_LABEL, has_workl
 from gpusteward.diagnosis.unstarted import GRACE, has_started, is_sure_not_to_have_started, obstacle_of
 from gpusteward.disruption.jobs import CANCELLED, QUEUED, RECREATE, STARTED, cancelling, is_unstarted, started_at
 from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait
-from gpusteward.fleet.nodes import boot_of, why_unready
+from gpusteward.fleet.nodes import why_unready
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Delete, Patch
 from gpusteward.runtime.kube.objects import (
     Obj,
@@ -23,7 +24,6 @@ from gpusteward.runtime.kube.objects import (
     dig,
     format_time,
     is_deleting,
-    is_finished,
     labels_of,
     name_of,
     parse_time,
@@ -45,11 +45,11 @@ def why_no_kubelet(visit: Visit) -> str:
     return "" if visit.hold.remote else why_unready(visit.node, "the node ")
 
 
-def may_have_started(visit: Visit, job: Obj | None, pods: list[Obj]) -> bool:
+def may_have_started(visit: Visit, job: Obj | None, pods: list[Pod]) -> bool:
     """A pod can take its node down before the kubelet has reported on it."""
     hold = visit.hold
-    has_been_down = why_no_kubelet(visit) or (hold.ends_boot and boot_of(visit.node) != hold.ends_boot)
-    is_bound = any(dig(pod, "spec", "nodeName") for pod in pods) if pods else dig(job, "status", "active")
+    has_been_down = why_no_kubelet(visit) or (hold.ends_boot and visit.node.boot_id != hold.ends_boot)
+    is_bound = any(pod.node for pod in pods) if pods else dig(job, "status", "active")
     return hold.began or any(map(has_started, pods)) or bool(has_been_down and is_bound)
 
 
@@ -58,7 +58,7 @@ class StartJob:
     objection: Callable[[Visit], str]
     needs: Check
 
-    def __call__(self, visit: Visit, job: Obj | None, pods: list[Obj]) -> Outcome | None:
+    def __call__(self, visit: Visit, job: Obj | None, pods: list[Pod]) -> Outcome | None:
         """None once the Job has started, or may have."""
         if visit.hold.replacing:
             return self._recreate(visit)
@@ -89,7 +89,7 @@ class StartJob:
         changes = {"metadata": {"annotations": marks}, "spec": {"parallelism": 1} | ({} if is_queued else _RESUMED)}
         return replace(_waiting(visit, visit.hold.replaced_for), actions=[Patch(job, "start it", changes)])
 
-    def _await(self, visit: Visit, job: Obj, pods: list[Obj]) -> Wait:
+    def _await(self, visit: Visit, job: Obj, pods: list[Pod]) -> Wait:
         hold, since = visit.hold, started_at(job)
         is_for_kueue = QUEUED in annotations_of(job) and dig(job, "spec", "suspend") and not hold.stuck
         if is_for_kueue and visit.now >= since + GRACE and not has_workload(visit.view, job):
@@ -124,7 +124,7 @@ class StartJob:
             pods = visit.jobs.live_pods_of(job)
             if any(map(has_started, pods)) or has_started_a_container(visit.view, job):
                 return Wait(f"Job {name_of(job)} started just as it was cancelled", record={"began": True})
-            if not (_has_stopped(job) and all(map(is_finished, pods))):
+            if not (_has_stopped(job) and all(pod.is_finished for pod in pods)):
                 return _waiting(visit, visit.hold.stuck or why)
         if RECREATE not in annotations_of(job):
             return _never_started(visit, why)

@@ -16,9 +16,9 @@ from gpusteward.disruption.job_start import StartJob, may_have_started, why_no_k
 from gpusteward.disruption.jobs import CANCELLED, STARTED, cancelling, is_running, is_unstarted, started_at
 from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait, nothing
 from gpusteward.fleet.conventions import conventions_in
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Action, Create, Patch
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of, uid_of
 from gpusteward.runtime.text import cut
 from gpusteward_render.conventions import conform
 from gpusteward_render.node_jobs import BOOT
@@ -48,7 +48,7 @@ class MakeJob:
         record = {
             "job": self.name,
             "job_uid": uid_of(job) if job else "",
-            "boot": boot_of(visit.node),
+            "boot": visit.node.boot_id,
             "ends_boot": annotations_of(job).get(BOOT, "") if job else "",
             "began": False,
             "replacing": False,
@@ -106,7 +106,7 @@ class FollowJob:
             return replace(outcome, record=outcome.record | {"began": True, "replaced_for": ""})
         return outcome
 
-    def _end(self, visit: Visit, job: Obj | None, pods: list[Obj], began: bool) -> Outcome:
+    def _end(self, visit: Visit, job: Obj | None, pods: list[Pod], began: bool) -> Outcome:
         name, ending = visit.hold.job, ending_of(job, pods, is_doom_enough=True) if job else None
         stopped = annotations_of(job).get(CANCELLED) if job else ""
         if ending and (ending.succeeded or not stopped):
@@ -125,7 +125,7 @@ class FollowJob:
             return Wait(f"{cause}, and a pod of Job {lingering} has not stopped", failure if self.gives_up else None)
         return Advance(cause) if ending and ending.succeeded else failure
 
-    def _watch(self, visit: Visit, job: Obj, pods: list[Obj], began: bool) -> Wait:
+    def _watch(self, visit: Visit, job: Obj, pods: list[Pod], began: bool) -> Wait:
         name, again_at = name_of(job), None
         if dig(job, "spec", "suspend"):
             # Resumed, it would run a second time.
@@ -134,7 +134,7 @@ class FollowJob:
         # With no kubelet to stop its pod, the Job outlasts even its time limit.
         if unready := why_no_kubelet(visit):
             stuck = unready
-        elif all(map(is_deleting, pods)):
+        elif all(pod.is_deleting for pod in pods):
             stuck = visit.hold.stuck
         else:
             diagnosis = diagnose(pods, visit.now, GRACE)
@@ -152,7 +152,7 @@ class FollowJob:
         )
 
 
-def _job_and_pods(visit: Visit) -> tuple[Obj | None, list[Obj]]:
+def _job_and_pods(visit: Visit) -> tuple[Obj | None, list[Pod]]:
     if visit.hold.replacing:
         return None, []
     job = visit.jobs.get(visit.hold.job, visit.hold.job_uid)

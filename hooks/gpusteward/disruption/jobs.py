@@ -1,26 +1,25 @@
 """Our Jobs on nodes, as the cluster has them. They have no owner, as a foreground deletion would kill them half-way."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from gpusteward.diagnosis.jobs import TTL, ending_of, keep_job
-from gpusteward.diagnosis.pods import containers_of, keep_pod_without_output, owner_uids
+from gpusteward.diagnosis.pods import without_output
 from gpusteward.fleet.holds import UNREADABLE, hold_of
-from gpusteward.fleet.nodes import NODES, boot_of, live_node
+from gpusteward.fleet.nodes import NODES, Node, live_node
+from gpusteward.fleet.pods import Pod, by_owner_uid, pods_in
 from gpusteward.runtime.engine.actions import Action, Delete, Patch
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import JOB, NODE_SETUP, PLANNED_MAINTENANCE, POD, RECOVERY_PLAN
+from gpusteward.runtime.kube.kinds import JOB, NODE_SETUP, PLANNED_MAINTENANCE, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import (
     Obj,
     annotations_of,
     dig,
     is_deleting,
-    is_finished,
     labels_of,
     name_of,
     parse_time,
-    pick,
     uid_of,
 )
 from gpusteward.runtime.kube.source import Source
@@ -38,11 +37,12 @@ _HOLDER_LABELS = {RECOVERY_PLAN.name: PLAN_LABEL, NODE_SETUP.name: SETUP_LABEL, 
 _JOB_NAME = "batch.kubernetes.io/job-name"
 
 
-def node_of(obj: Obj) -> str:
-    return str(annotations_of(obj).get(NODE_NAME) or dig(obj, "spec", "nodeName", default=""))
+def node_of(obj: Obj | Pod) -> str:
+    """The node that a Job or its pod works on, which for a remote Job is not the node that it runs on."""
+    return _annotations(obj).get(NODE_NAME) or (obj.node if isinstance(obj, Pod) else "")
 
 
-def is_a_jobs(pod: Obj) -> bool:
+def is_a_jobs(pod: Pod) -> bool:
     return bool(_by_holder(pod))
 
 
@@ -76,7 +76,7 @@ class Jobs:
         self._view = view
         self._namespace = namespace
         self._jobs = Source(JOB, namespace, keep=keep_job)
-        self._pods = Source(POD, namespace, _JOB_NAME, keep=_keep_pod)
+        self._pods = pods_in(namespace, _JOB_NAME)
 
     def holders(self) -> list[str]:
         return self._view.groups(self._jobs, _by_holder)
@@ -94,41 +94,40 @@ class Jobs:
         by_name = Source(JOB, self._namespace, fields=f"metadata.name={name}", keep=keep_job)
         return next((job for job in self._view.fetch(by_name) if uid in ("", uid_of(job))), None)
 
-    def pods_of(self, job: str) -> list[Obj]:
-        return self._view.select(self._pods, _by_job, job)
+    def pods_of(self, job: str) -> list[Pod]:
+        return list(map(without_output, self._view.select(self._pods, _by_job, job)))
 
-    def own_pods(self, job: Obj) -> list[Obj]:
+    def own_pods(self, job: Obj) -> list[Pod]:
         return _not_of_a_namesake(job, self.pods_of(name_of(job)))
 
-    def live_pods_of(self, job: Obj) -> list[Obj]:
-        return _not_of_a_namesake(job, self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={name_of(job)}")))
+    def live_pods_of(self, job: Obj) -> list[Pod]:
+        live = self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={name_of(job)}"))
+        return _not_of_a_namesake(job, list(map(without_output, live)))
 
     def survives_a_boot(self, job: str) -> bool:
         """The kubelet may run a pod again after a boot, but never one that is being stopped."""
-        return any(not (is_finished(pod) or is_deleting(pod)) for pod in self.pods_of(job))
+        return any(not (pod.is_finished or pod.is_deleting) for pod in self.pods_of(job))
 
     def busy_nodes(self) -> set[str]:
         """Those on which something may be at work."""
         return {*self._view.groups(self._jobs, _running_by_node), *self._view.groups(self._pods, _unfinished_by_node)}
 
-    def at_work_on(self, node: Obj, *, confirm: bool = False) -> str:
+    def at_work_on(self, node: Node, *, confirm: bool = False) -> str:
         return next(self.all_at_work_on(node, confirm=confirm), "")
 
-    def all_at_work_on(self, node: Obj, *, confirm: bool = False) -> Iterator[str]:
+    def all_at_work_on(self, node: Node, *, confirm: bool = False) -> Iterator[str]:
         """The names of our Jobs that are not over there. One is over once its pods are, or the boot or machine is."""
-        name, hold = name_of(node), hold_of(node)
+        name, hold = node.name, hold_of(node)
         yield from (
             name_of(job) for job in self._view.select(self._jobs, _running_by_node, name) if _acts_on(job, node)
         )
         ended = hold.ended_by_reboot(node) if hold else ()
 
-        def lingering(pods: Iterable[Obj]) -> Iterator[str]:
+        def lingering(pods: Iterable[Pod]) -> Iterator[str]:
             for pod in filter(_unfinished_by_node, pods):
                 is_a_guest = node_of(pod) != name
-                if is_a_guest or (
-                    _acts_on(pod, node) and not (is_deleting(pod) and labels_of(pod)[_JOB_NAME] in ended)
-                ):
-                    yield labels_of(pod)[_JOB_NAME]
+                if is_a_guest or (_acts_on(pod, node) and not (pod.is_deleting and pod.labels[_JOB_NAME] in ended)):
+                    yield pod.labels[_JOB_NAME]
 
         yield from lingering(self._view.select(self._pods, _unfinished_by_node, name))
         if confirm:
@@ -136,7 +135,7 @@ class Jobs:
         if confirm and hold and hold.remote:
             yield from lingering(self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={hold.job}")))
 
-    def reap(self, job: Obj, is_wanted: Callable[[Obj, Obj], bool], keep_seconds: int) -> list[Action]:
+    def reap(self, job: Obj, is_wanted: Callable[[Obj, Node], bool], keep_seconds: int) -> list[Action]:
         """Under `keep_seconds` a finished Job gets a TTL, and only now, so that no outage can lose its outcome."""
         if is_deleting(job) or dig(job, "spec", TTL) is not None:
             return []
@@ -152,7 +151,7 @@ class Jobs:
             # To remove the node may be just what it is doing.
             is_at_work = REMOTE in annotations_of(job) and is_running(job)
             return [] if is_at_work else [Delete(job, "its node is gone", independent=True)]
-        has_begun = any(dig(c, "state", "running") for pod in self.pods_of(name_of(job)) for _, c in containers_of(pod))
+        has_begun = any(c.state.running for pod in self.pods_of(name_of(job)) for c in pod.status.all_containers)
         if is_wanted(job, node) or (is_running(job) and (has_begun or hold_of(node))):
             return []
         if keep_seconds and ending_of(job):
@@ -160,12 +159,12 @@ class Jobs:
         return [Delete(job, "nothing needs it any more", independent=True)]
 
 
-def _not_of_a_namesake(job: Obj, pods: list[Obj]) -> list[Obj]:
+def _not_of_a_namesake(job: Obj, pods: list[Pod]) -> list[Pod]:
     """The pods of a Job that was recreated outlast it for a moment."""
-    return [pod for pod in pods if uid_of(job) in (owner_uids(pod) or [uid_of(job)])]
+    return [pod for pod in pods if uid_of(job) in (by_owner_uid(pod) or [uid_of(job)])]
 
 
-def _is_left_suspended(job: Obj, node: Obj) -> bool:
+def _is_left_suspended(job: Obj, node: Node) -> bool:
     """Whether another controller could resume it at any time, though no step follows it."""
     if not (dig(job, "spec", "suspend") and is_running(job)):
         return False
@@ -173,33 +172,33 @@ def _is_left_suspended(job: Obj, node: Obj) -> bool:
     return hold is None or (hold is not UNREADABLE and hold.format > 1 and not (hold.step and hold.job == name_of(job)))
 
 
-def _is_for(obj: Obj, node: Obj) -> bool:
-    return annotations_of(obj).get(NODE_UID) in (None, uid_of(node))
+def _annotations(obj: Obj | Pod) -> Mapping[str, str]:
+    return obj.annotations if isinstance(obj, Pod) else annotations_of(obj)
 
 
-def _acts_on(obj: Obj, node: Obj) -> bool:
-    boot = annotations_of(obj).get(BOOT)
-    return _is_for(obj, node) and (not boot or boot_of(node) in ("", boot))
+def _is_for(obj: Obj | Pod, node: Node) -> bool:
+    return _annotations(obj).get(NODE_UID) in (None, node.uid)
 
 
-def _keep_pod(pod: Obj) -> Obj:
-    kept, place = keep_pod_without_output(pod), pick(annotations_of(pod), NODE_NAME, NODE_UID, BOOT)
-    return kept | {"metadata": kept["metadata"] | {"annotations": place}}
+def _acts_on(obj: Obj | Pod, node: Node) -> bool:
+    boot = _annotations(obj).get(BOOT)
+    return _is_for(obj, node) and (not boot or node.boot_id in ("", boot))
 
 
-def _by_holder(obj: Obj) -> list[str]:
-    return [f"{kind}/{labels_of(obj)[label]}" for kind, label in _HOLDER_LABELS.items() if label in labels_of(obj)]
+def _by_holder(obj: Obj | Pod) -> list[str]:
+    labels = obj.labels if isinstance(obj, Pod) else labels_of(obj)
+    return [f"{kind}/{labels[label]}" for kind, label in _HOLDER_LABELS.items() if label in labels]
 
 
-def _by_job(pod: Obj) -> list[str]:
-    return [labels_of(pod)[_JOB_NAME]]
+def _by_job(pod: Pod) -> list[str]:
+    return [pod.labels[_JOB_NAME]]
 
 
 def _running_by_node(job: Obj) -> list[str]:
     return [node_of(job)] if _by_holder(job) and is_running(job) else []
 
 
-def _unfinished_by_node(pod: Obj) -> set[str]:
+def _unfinished_by_node(pod: Pod) -> set[str]:
     """A remote Job's pod also counts for the node that it runs on, whose reboot could run it a second time."""
-    nodes = {node_of(pod), dig(pod, "spec", "nodeName") or node_of(pod)}
-    return nodes if _by_holder(pod) and not is_finished(pod) else set()
+    nodes = {node_of(pod), pod.node or node_of(pod)}
+    return nodes if _by_holder(pod) and not pod.is_finished else set()

@@ -17,15 +17,13 @@ from gpusteward.fleet.holds import (
     cordoned,
     held,
     hold_of,
-    is_cordoned,
     released,
     restored,
     with_record,
 )
-from gpusteward.fleet.nodes import boot_of, live_node, machine_of
+from gpusteward.fleet.nodes import Node, live_node
 from gpusteward.runtime.engine.actions import Action, Patch, Require
-from gpusteward.runtime.kube.objects import Obj, format_time, is_deleting, labels_of, name_of, uid_of, version_of
-from gpusteward.runtime.kube.patches import difference, merged
+from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds import nodehistory
 from gpusteward_render.api.kinds.nodehistory import Entry
@@ -35,7 +33,7 @@ if TYPE_CHECKING:
 
 
 class Turn:
-    def __init__(self, runner: "Runner", node: Obj) -> None:
+    def __init__(self, runner: "Runner", node: Node) -> None:
         self._runner = runner
         self.settings, self.view, self.jobs, self.now = runner.settings, runner.view, runner.jobs, runner.now
         self.read = node
@@ -45,10 +43,10 @@ class Turn:
         self._whys: dict[str, None] = {}
         self._actions: list[Action] = []
         self._become(runner.migrated(node), "store its records in the present format")
-        if (hold := self.hold) and hold.job and hold.boot != boot_of(node):
+        if (hold := self.hold) and hold.job and hold.boot != node.boot_id:
             ended = (job for job in hold.fenced if not self.jobs.survives_a_boot(job))
             after = hold.but(fenced=(), outlived=(*hold.outlived, *ended)[-5:])
-            after = after.but(boot=boot_of(node)) if self.jobs.survives_a_boot(hold.job) else after
+            after = after.but(boot=node.boot_id) if self.jobs.survives_a_boot(hold.job) else after
             if after != hold:
                 self._become(with_record(self.node, after), "note which Jobs its boot has ended")
 
@@ -64,7 +62,7 @@ class Turn:
 
     @property
     def visit(self) -> Visit:
-        run, setback = self._runner, self._runner.view.setbacks.get(name_of(self.node))
+        run, setback = self._runner, self._runner.view.setbacks.get(self.node.name)
         hold, restraint = self._ours, run.restraint
         called_off = "" if hold.changed or hold.unfit else restraint.why_called_off(self.node)
         basics = (run.settings, run.view, run.jobs, self.node, hold, run.now, setback)
@@ -85,8 +83,8 @@ class Turn:
             return Wait(objection)
         self._take(why, step.waits)
         self._count_in(step.waits)
-        hold, id = self._ours, f"{uid_of(self.node)[:8]}-{version_of(self.read)}"
-        entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=machine_of(self.node), **work)
+        hold, id = self._ours, f"{self.node.uid[:8]}-{self.read.resource_version}"
+        entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=self.node.machine_id, **work)
         self.mark(beginning(self.node, entry, self.now), why)
         hold = hold.but(isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False)
         self._enter(step, hold, why, annotations)
@@ -159,12 +157,12 @@ class Turn:
         admission, other = self._runner.admission, hold_of(self.node)
         if limit and (full := admission.why_no_room(self.node, limits=[limit])):
             return full
-        taken = "" if self.hold else "is being deleted" if is_deleting(self.node) else admission.why_not_ours(self.node)
+        taken = "" if self.hold else "is being deleted" if self.node.is_deleting else admission.why_not_ours(self.node)
         if not taken:
             self._leave_cordoned(reason, waits=True)
         elif other and other is not UNREADABLE and other.format > 1 and (self.is_promised or not other.heir):
             heir = Heir(holder=self._runner.holder, reason=cut(reason, 1024))
-            other = other.but(heir=heir, cordoned=other.cordoned or not is_cordoned(self.node))
+            other = other.but(heir=heir, cordoned=other.cordoned or not self.node.is_cordoned)
             admission.count_in(self.node, waits=True)
             self._become(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
         else:
@@ -200,23 +198,23 @@ class Turn:
 
     def mark(self, changes: Obj, why: str) -> None:
         """A merge patch that is never undone."""
-        self._become(merged(self.node, changes), why)
+        self._become(self.node.patched(changes), why)
 
     def then(self, *actions: Action) -> None:
         self._actions += actions
 
     def actions(self) -> list[Action]:
         first: list[Action] = []
-        if changes := difference(self.read, self.node):
-            first = [Patch(self.read, "; ".join(self._whys), changes)]
+        if changes := self.read.patch_to(self.node):
+            first = [Patch(self.read.identity(), "; ".join(self._whys), changes)]
         elif self._actions:
-            first = [Require(self.read, "it is still as it was read")]
+            first = [Require(self.read.identity(), "it is still as it was read")]
         return [*first, *self._actions]
 
     @property
     def _ours(self) -> Hold:
         if self.hold is None:
-            raise ValueError(f"node {name_of(self.node)} is not held")
+            raise ValueError(f"node {self.node.name} is not held")
         return self.hold
 
     def _why_stalled(self) -> str:
@@ -256,8 +254,8 @@ class Turn:
 
     def _is_outdated(self) -> bool:
         """Our cache may show a hold that has since made way for another."""
-        live = live_node(self._runner.view, name_of(self.read), uid_of(self.read))
-        return not live or version_of(live) != version_of(self.read)
+        live = live_node(self._runner.view, self.read.name, self.read.uid)
+        return not live or live.resource_version != self.read.resource_version
 
     def _count_in(self, waits: bool) -> None:
         self.needs_slot = not self._runner.slots.covers(self.node, waits)
@@ -270,12 +268,12 @@ class Turn:
         self._store(hold, why, step, annotations)
 
     def _store(self, hold: Hold, why: str, step: Step | None = None, annotations: Marks | None = None) -> None:
-        labels = step.labels(labels_of(restored(self.node))) if step else {}
+        labels = step.labels(restored(self.node).labels) if step else {}
         # What was cordoned for the work stays so until it is over, whoever uncordons it.
         cordon = bool(hold.cordoned or hold.isolated or (step and step.cordon))
         self._become(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
 
-    def _become(self, node: Obj, why: str) -> None:
+    def _become(self, node: Node, why: str) -> None:
         self._whys |= {why: None} if node != self.node else {}
         self.node = node
 

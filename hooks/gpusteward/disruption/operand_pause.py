@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
-from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_PAUSED, Gates
-from gpusteward.runtime.kube.objects import key_of, labels_of, name_of
+from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import some_of
 
 
@@ -18,9 +18,9 @@ class Pause:
         apps = {self.gates.apps[gate] for gate in closed} - {""} | (
             {AGENT_APP} if AGENT_PAUSED in visit.hold.labels else set()
         )
-        pods = pods_on(visit.view, name_of(visit.node))
-        behind = (pod for pod in pods if labels_of(pod).get("app") in apps or closed.intersection(traits(pod).selects))
-        foreign = self.gates.foreign_work(labels_of(visit.node))
+        pods = pods_on(visit.view, visit.node.name)
+        behind = (pod for pod in pods if pod.labels.get("app") in apps or closed.intersection(pod.spec.selector_keys))
+        foreign = self.gates.foreign_work(visit.node.labels)
         if blockers := some_of(filter(None, (foreign, *(f"pod {key_of(pod)}" for pod in behind)))):
             late = Failed(f"the operands did not stop: {blockers}")
             return Wait(f"pausing the operands, and waiting for {blockers}", late)

@@ -15,11 +15,11 @@ from gpusteward.disruption.slots import Slots, fence
 from gpusteward.disruption.steps import Restraint
 from gpusteward.fleet.gpu_counts import count_gpu_nodes
 from gpusteward.fleet.holds import UNREADABLE, hold_of, holds_of_group
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Unreadable, View
-from gpusteward.runtime.kube.objects import Obj, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
@@ -36,7 +36,7 @@ class Operation:
 
     steps: Collection[str]
     # Gives a node as this release would have stored it.
-    migrate: Callable[[Obj, datetime], Obj] = lambda node, now: node
+    migrate: Callable[[Node, datetime], Node] = lambda node, now: node
 
 
 class Runner:
@@ -80,23 +80,23 @@ class Runner:
         """A sentence on the entries of the ledger that this decision could not read."""
         return f"Mend or remove: {some_of(self.ledger.damage.values(), limit=3)}." if self.ledger.damage else ""
 
-    def held_nodes(self) -> list[Obj]:
+    def held_nodes(self) -> list[Node]:
         ours = (node for node, hold in holds_of_group(self.view, self.holder) if hold.holder == self.holder)
         # The rest of a decision reads the other cache, and a node must have one version in it.
-        return [same for node in ours if (same := self.view.get(NODES, name_of(node))) and uid_of(same) == uid_of(node)]
+        return [same for node in ours if (same := self.view.get(NODES, node.name)) and same.uid == node.uid]
 
-    def migrated(self, node: Obj) -> Obj:
+    def migrated(self, node: Node) -> Node:
         """Raises InputError if our hold is at a step that we do not know."""
         hold = hold_of(node := self._operation.migrate(node, self.now))
         if hold and hold.holder == self.holder and hold.step and hold.step not in self._operation.steps:
             raise InputError(f"its hold is at the step {hold.step!r}, which this release does not know")
         return node
 
-    def turn(self, node: Obj, work: Callable[[Turn], T]) -> T | None:
+    def turn(self, node: Node, work: Callable[[Turn], T]) -> T | None:
         """None if it fails for this node, which is then left exactly as it is. `troubles` says why."""
-        return self.guarded(name_of(node), partial(self._turn, node, work))
+        return self.guarded(node.name, partial(self._turn, node, work))
 
-    def take(self, node: Obj, start: Callable[[Turn], str]) -> str:
+    def take(self, node: Node, start: Callable[[Turn], str]) -> str:
         """Why the node has not started, if it has not."""
         answer = self.turn(node, start)
         return "cannot be read" if answer is None else answer
@@ -114,10 +114,10 @@ class Runner:
             self.troubles[node] = f"node {node} cannot be read: {error}"
         return None
 
-    def reap(self, is_wanted: Callable[[Obj, Obj], bool], keep_seconds: int = 0) -> None:
+    def reap(self, is_wanted: Callable[[Obj, Node], bool], keep_seconds: int = 0) -> None:
         """Removes the holder's Jobs that `is_wanted(job, node)` no longer speaks for."""
 
-        def is_kept(job: Obj, node: Obj) -> bool:
+        def is_kept(job: Obj, node: Node) -> bool:
             return hold_of(node) is UNREADABLE or is_wanted(job, self.migrated(node))
 
         for job in self.jobs.of_holder(self.holder):
@@ -126,7 +126,7 @@ class Runner:
 
     def wind_up(self, let_go: Callable[[Turn], bool]) -> Decision:
         """For a holder that is going. `let_go` says whether it is done with the node."""
-        busy = [name_of(node) for node in self.held_nodes() if self.turn(node, let_go) is False]
+        busy = [node.name for node in self.held_nodes() if self.turn(node, let_go) is False]
         self.reap(lambda job, node: bool((hold := hold_of(node)) and hold.holder == self.holder))
         return replace(self.decision(), warnings=[f"node {name} is still at work for {self.holder}" for name in busy])
 
@@ -153,9 +153,9 @@ class Runner:
         ]
         return Decision(actions, self._again_at, unread=self._unread)
 
-    def _turn(self, node: Obj, work: Callable[[Turn], T]) -> T:
+    def _turn(self, node: Node, work: Callable[[Turn], T]) -> T:
         result = work(turn := Turn(self, node))
-        self._turns[name_of(node)] = turn
+        self._turns[node.name] = turn
         return result
 
 

@@ -9,7 +9,6 @@ from gpusteward.fleet.faults import fault_on
 from gpusteward.fleet.holds import all_holds, group_of, is_repair, quarantined_nodes
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.text import some_of
 
 WANTED = "wanted"
@@ -62,12 +61,12 @@ class SharedLimit:
         group = group_of(self._holder)
         return (
             {slot.node for slot in self._slots.by_uid.values() if slot.group != group and not slot.waits},
-            {name_of(n) for n, hold in all_holds(self._view) if group_of(hold.holder) != group and not hold.waits},
+            {n.name for n, hold in all_holds(self._view) if group_of(hold.holder) != group and not hold.waits},
         )
 
     @cached_property
     def _quarantined(self) -> set[str]:
-        return set(map(name_of, quarantined_nodes(self._view)))
+        return {node.name for node in quarantined_nodes(self._view)}
 
     @cached_property
     def _wanted(self) -> set[str]:

@@ -7,12 +7,11 @@ nobody can take it on that slot, so anyone may free it.
 from collections.abc import Collection
 
 from gpusteward.disruption.ledger import Ledger
-from gpusteward.fleet.holds import FENCE, HELD_NODES, UNREADABLE, group_of, hold_of
-from gpusteward.fleet.nodes import live_node
+from gpusteward.fleet.holds import FENCE, UNREADABLE, group_of, held_node, hold_of
+from gpusteward.fleet.nodes import Node, live_node
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import Unreadable, View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of, uid_of, version_of
 
 SLOT = "slot"
 # The one id that is no node's. See `brake.mirror_brake`.
@@ -39,10 +38,10 @@ class Slots:
         self._ledger, self._holder = ledger, holder
         self.by_uid = slots_of(ledger)
         # The nodes on which a slot of ours is still waiting for its hold.
-        self.pending: dict[str, Obj] = {}
+        self.pending: dict[str, Node] = {}
         self.unread: dict[str, Unreadable] = {}
         for uid, slot in list(self.by_uid.items()):
-            if slot.group != group_of(holder) or _is_used(slot, uid, view.get(HELD_NODES, slot.node)):
+            if slot.group != group_of(holder) or _is_used(slot, uid, held_node(view, slot.node)):
                 continue
             try:
                 node = live_node(view, slot.node, uid)
@@ -51,8 +50,8 @@ class Slots:
                 continue
             if _is_used(slot, uid, node):
                 continue
-            is_half_fenced = bool(node and FENCE in annotations_of(node))
-            if node and (version_of(node) == slot.version or is_half_fenced) and slot.node not in unwritable:
+            is_half_fenced = bool(node and FENCE in node.annotations)
+            if node and (str(node.resource_version) == slot.version or is_half_fenced) and slot.node not in unwritable:
                 self.pending |= {slot.node: node} if slot.holder == holder else {}
             elif _is_used(waiting := slot.but(waits=True), uid, node):
                 self.by_uid[uid] = waiting
@@ -60,27 +59,27 @@ class Slots:
             else:
                 ledger.put(SLOT, uid, None, f"free the slot of node {self.by_uid.pop(uid).node}")
 
-    def covers(self, node: Obj, waits: bool) -> bool:
+    def covers(self, node: Node, waits: bool) -> bool:
         """Whether we have the slot that a hold needs."""
-        slot = self.by_uid.get(uid_of(node))
+        slot = self.by_uid.get(node.uid)
         return slot is not None and slot.holder == self._holder and (waits or not slot.waits)
 
-    def reserve(self, node: Obj, waits: bool) -> None:
+    def reserve(self, node: Node, waits: bool) -> None:
         group = group_of(self._holder)
-        slot = Slot(node=name_of(node), holder=self._holder, group=group, version=version_of(node), waits=waits)
-        self._ledger.put(SLOT, uid_of(node), slot, f"reserve a slot for node {slot.node}")
+        slot = Slot(node=node.name, holder=self._holder, group=group, version=node.resource_version, waits=waits)
+        self._ledger.put(SLOT, node.uid, slot, f"reserve a slot for node {slot.node}")
 
-    def holder_of(self, node: Obj) -> str | None:
-        return slot.holder if (slot := self.by_uid.get(uid_of(node))) else None
+    def holder_of(self, node: Node) -> str | None:
+        return slot.holder if (slot := self.by_uid.get(node.uid)) else None
 
 
-def _is_used(slot: Slot, uid: str, node: Obj | None) -> bool:
-    hold = hold_of(node) if node and uid_of(node) == uid else None
+def _is_used(slot: Slot, uid: str, node: Node | None) -> bool:
+    hold = hold_of(node) if node and node.uid == uid else None
     return hold is not None and hold.holder in (slot.holder, UNREADABLE.holder) and (slot.waits or not hold.waits)
 
 
-def fence(node: Obj) -> list[Action]:
+def fence(node: Node) -> list[Action]:
     """Another writer may be about to take the node on its slot. Only a real write to the node makes that fail."""
     why = "close it to work that was about to start"
-    marks = [None] if FENCE in annotations_of(node) else [version_of(node), None]
-    return [Patch(node, why, {"metadata": {"annotations": {FENCE: mark}}}) for mark in marks]
+    marks = [None] if FENCE in node.annotations else [node.resource_version, None]
+    return [Patch(node.identity(), why, {"metadata": {"annotations": {FENCE: mark}}}) for mark in marks]

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait, in_turn
-from gpusteward.fleet.nodes import gpus_of, why_unready
-from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.nodes import Node, why_unready
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.model import Vendor
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
 from gpusteward.runtime.text import some_of
 
 
@@ -32,9 +32,12 @@ class AwaitStack:
     vendor: Vendor
 
     def __call__(self, visit: Visit) -> Outcome:
-        node, present = visit.node, _operands(visit.view, name_of(visit.node), self.vendor)
+        node, present = visit.node, _operands(visit.view, visit.node.name, self.vendor)
         wanted = {*self.before.operands, *(name for name, (_, is_needed) in present.items() if is_needed)}
-        ready, offered = {name for name, (is_ready, _) in present.items() if is_ready}, gpus_of(node, self.vendor)
+        ready, offered = (
+            {name for name, (is_ready, _) in present.items() if is_ready},
+            gpus_of(node.allocatable, self.vendor),
+        )
         short = (
             f"{count} of {name}, where it offers {offered.get(name, 0)}"
             for name, count in self.before.gpus.items()
@@ -42,7 +45,7 @@ class AwaitStack:
         )
         awaited = (
             ("the node to be Ready" if why_unready(node) else "")
-            or self.vendor.unsettled(labels_of(node), wanted)
+            or self.vendor.unsettled(node.labels, wanted)
             or some_of(wanted - ready)
             or some_of(short)
         )
@@ -51,11 +54,11 @@ class AwaitStack:
         return Wait(f"waiting for {awaited}", Failed(f"its GPU stack has not come back: it waited for {awaited}"))
 
 
-def working_stacks(view: View, node: Obj) -> dict[str, Stack]:
+def working_stacks(view: View, node: Node) -> dict[str, Stack]:
     """By vendor. One that is not up now cannot be expected back."""
-    name = name_of(node)
+    name = node.name
     return {
-        vendor.name: Stack(operands=operands_on(view, name, vendor), gpus=gpus_of(node, vendor))
+        vendor.name: Stack(operands=operands_on(view, name, vendor), gpus=gpus_of(node.allocatable, vendor))
         for vendor in VENDORS.values()
         if all(is_ready for is_ready, is_needed in _operands(view, name, vendor).values() if is_needed)
     }
@@ -69,9 +72,9 @@ def _operands(view: View, node: str, vendor: Vendor) -> dict[str, tuple[bool, bo
     """By name, whether each is Ready and whether the GPUs need it."""
     found: dict[str, tuple[bool, bool]] = {}
     for pod in pods_on(view, node):
-        own, labels = traits(pod), labels_of(pod)
-        is_needed = vendor.is_essential(labels, own.selects)
-        if not own.is_evictable and (is_needed or pod["operand"]):
-            name = labels.get("app") or labels.get("app.kubernetes.io/name") or name_of(pod).rpartition("-")[0]
-            found[name] = max(found.get(name, (False, False)), (own.is_ready, is_needed))
+        labels = pod.labels
+        is_needed = vendor.is_essential(labels, pod.spec.selector_keys)
+        if not pod.is_evictable and (is_needed or pod.component):
+            name = labels.get("app") or labels.get("app.kubernetes.io/name") or pod.name.rpartition("-")[0]
+            found[name] = max(found.get(name, (False, False)), (pod.is_ready, is_needed))
     return found

@@ -6,6 +6,8 @@ from datetime import datetime
 
 from gpusteward.disruption.jobs import Jobs
 from gpusteward.fleet.holds import Hold, Marks
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.lane_failures import Setback
 from gpusteward.runtime.engine.view import View
@@ -20,7 +22,7 @@ class Visit:
     settings: Settings
     view: View
     jobs: Jobs
-    node: Obj
+    node: Node
     hold: Hold
     now: datetime
     # What the API server last refused for this node.
@@ -28,7 +30,7 @@ class Visit:
     # Why work that has yet to change the node must not do so now.
     called_off: str = ""
     # The pods that no drain may evict now.
-    spares: Callable[[Obj], bool] = lambda pod: False
+    spares: Callable[[Pod], bool] = lambda pod: False
     # Why no new work may start on the node for now, as during a pause.
     why_stalled: Callable[[], str] = lambda: ""
     # The check of the step before this one. For a step that follows a Job, that makes the Job.
@@ -105,10 +107,10 @@ class Restraint:
     """What a rollout asks of the work that is under way."""
 
     # Given a node, why work there that is at a harmless step must stand still.
-    why_stalled: Callable[[Obj], str] = lambda node: ""
+    why_stalled: Callable[[Node], str] = lambda node: ""
     # Given a node, why work that has yet to change it must end.
-    why_called_off: Callable[[Obj], str] = lambda node: ""
-    spares: Callable[[Obj], bool] = lambda pod: False
+    why_called_off: Callable[[Node], str] = lambda node: ""
+    spares: Callable[[Pod], bool] = lambda pod: False
 
 
 def nothing(_visit: Visit) -> Outcome:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import POD, VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER
-from gpusteward.runtime.kube.objects import Obj, annotations_of, identity, is_deleting, is_finished, name_of
+from gpusteward.runtime.kube.kinds import VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER
+from gpusteward.runtime.kube.objects import Obj, annotations_of, identity, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 
 
@@ -13,14 +14,10 @@ def _keep_policy(policy: Obj) -> Obj:
     return identity(policy) | {"isTakenOver": keys.TAKEN_OVER in annotations_of(policy)}
 
 
-def _keep_pod(pod: Obj) -> Obj:
-    return identity(pod) | {"isFinished": is_finished(pod)}
-
-
 _VENDOR_POLICIES = tuple(
     Source(kind, metadata_only=True, keep=_keep_policy) for kind in (VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER)
 )
-_VENDOR_OPERATORS = Source(POD, labels="app=gpu-operator", keep=_keep_pod)
+_VENDOR_OPERATORS = pods_in(None, "app=gpu-operator")
 
 
 def elect(policies: Iterable[Obj]) -> Obj | None:
@@ -34,7 +31,7 @@ def vendor_policy(view: View) -> Obj | None:
     """NVIDIA's policy, if it is in charge. One that `migrate` has taken over is, only while its operator runs again."""
     for source in _VENDOR_POLICIES:
         policy = elect(view.all(source))
-        if policy and not (policy["isTakenOver"] and all(pod["isFinished"] for pod in view.all(_VENDOR_OPERATORS))):
+        if policy and not (policy["isTakenOver"] and all(pod.is_finished for pod in view.all(_VENDOR_OPERATORS))):
             return policy
     return None
 

@@ -1,5 +1,6 @@
 """The disruption budgets that cover a pod."""
 
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import POD_DISRUPTION_BUDGET
 from gpusteward.runtime.kube.objects import Obj, pick
@@ -22,6 +23,6 @@ def _by_namespace(obj: Obj) -> list[str]:
     return [obj["metadata"]["namespace"]]
 
 
-def budgets_of(view: View, pod: Obj) -> list[Obj]:
-    budgets = view.select(_BUDGETS, _by_namespace, pod["metadata"]["namespace"])
+def budgets_of(view: View, pod: Pod) -> list[Obj]:
+    budgets = view.select(_BUDGETS, _by_namespace, pod.namespace)
     return [budget for budget in budgets if selects(budget["spec"].get("selector"), pod)]

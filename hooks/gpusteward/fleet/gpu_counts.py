@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gpusteward.fleet.nodes import NODES, gpus_of
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.vendors.intel.vendor import INTEL
+from gpusteward.fleet.vendors.model import Vendor
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of
+from gpusteward.runtime.kube.api_pod import amount_of
 
 _MIG_RESOURCE = re.compile(r"nvidia\.com/mig-(?:[0-9]+c\.)?([0-9]+)g\.")
 # Under the strategy `single`, the product names the profile, and the count is that of its instances.
@@ -28,10 +29,16 @@ class Count:
     shares: Mapping[str, Fraction]
 
 
-def counted(node: Obj) -> Count:
-    labels = labels_of(node)
+def gpus_of(resources: Mapping[str, str], vendor: Vendor) -> dict[str, int]:
+    """By resource name, in a node's allocatable or in its capacity, which also counts unhealthy GPUs."""
+    counts = {name: amount_of(count) // 1000 for name, count in resources.items() if name.startswith(vendor.resources)}
+    return {name: count for name, count in counts.items() if count}
+
+
+def counted(node: Node) -> Count:
+    labels = node.labels
     capacity, allocatable = (
-        {**gpus_of(node, NVIDIA, part), **gpus_of(node, INTEL, part)} for part in ("capacity", "allocatable")
+        {**gpus_of(part, NVIDIA), **gpus_of(part, INTEL)} for part in (node.capacity, node.allocatable)
     )
     capacity = {name: units for name, units in (allocatable | capacity).items() if not name.endswith(_NO_GPUS)}
     slices = {name: int(found[1]) for name in capacity if (found := _MIG_RESOURCE.match(name))}
@@ -70,5 +77,5 @@ def count_gpu_nodes(view: View) -> int:
     return view.count(NODES, _with_gpus, "")
 
 
-def _with_gpus(node: Obj) -> list[str]:
-    return [""] if labels_of(node).get(keys.PRESENT) == "true" or counted(node).total else []
+def _with_gpus(node: Node) -> list[str]:
+    return [""] if node.labels.get(keys.PRESENT) == "true" or counted(node).total else []

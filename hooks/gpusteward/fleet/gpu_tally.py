@@ -7,16 +7,15 @@ from dataclasses import dataclass
 
 from gpusteward.fleet.faults import faults_on
 from gpusteward.fleet.gpu_counts import counted
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned, is_repair
-from gpusteward.fleet.nodes import is_tainted, why_unready
-from gpusteward.fleet.pods import PODS, by_node
+from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair
+from gpusteward.fleet.nodes import Node, why_unready
+from gpusteward.fleet.pods import PODS, Pod, by_node
 from gpusteward.fleet.readiness import changes_on, failures_on
 from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
 from gpusteward.fleet.resource_slices import devices_on
 from gpusteward.fleet.vendors.model import Need
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of
 from gpusteward.runtime.kube.source import Source
 
 FIELDS = ("nodes", "gpus", "usable", "allocated", "idle", "broken", "maintenance", "wholeNodesFree")
@@ -31,12 +30,12 @@ class Gpus:
     allocated: int
 
 
-def gpus_on(view: View, node: Obj, users: Sequence[Source] = (PODS,)) -> Gpus:
+def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> Gpus:
     """`users` has the pods to count. With none, nothing counts as allocated."""
-    name, count, devices = name_of(node), counted(node), devices_on(view, node)
+    name, count, devices = node.name, counted(node), devices_on(view, node)
     gpu_of = {device.name: device.uuid or device.bdf for device in devices}
     if count.shares or not devices:
-        usages = (pod["usage"] for pods in users for pod in view.select(pods, by_node, name) if pod["usage"])
+        usages = (usage for pods in users for pod in view.select(pods, by_node, name) if (usage := pod.spec.usage))
         used = sum(units * count.shares.get(resource, 0) for usage in usages for resource, units in usage.amounts)
         return Gpus(count.total, count.working, math.ceil(used))
     faulty = {gpu_of[device.name] for device in devices if any(fault.need != Need.NOTHING for fault in device.faults())}
@@ -51,16 +50,16 @@ def gpus_on(view: View, node: Obj, users: Sequence[Source] = (PODS,)) -> Gpus:
     return Gpus(total, total - len(faulty), len({gpu_of.get(each["device"]) for each in held} - faulty - {None}))
 
 
-def tally_of(view: View, node: Obj, join_taint: str, users: Sequence[Source] = (PODS,)) -> Counter[str]:
+def tally_of(view: View, node: Node, join_taint: str, users: Sequence[Source[Pod]] = (PODS,)) -> Counter[str]:
     """Empty for a node with no GPU. Where a node takes no work, none of its GPUs is usable, whatever runs there."""
     gpus = gpus_on(view, node, users)
     if not gpus.total:
         return Counter()
-    hold, faults = hold_of(node), faults_on(view, name_of(node))
+    hold, faults = hold_of(node), faults_on(view, node.name)
     is_out = bool(hold and (hold.isolated or is_repair(hold.holder))) or (
-        is_cordoned(node) and ISOLATED in annotations_of(node)
+        node.is_cordoned and ISOLATED in node.annotations
     )
-    is_busy = is_cordoned(node) or is_tainted(node, join_taint) or any(changes_on(node))
+    is_busy = node.is_cordoned or node.is_tainted(join_taint) or any(changes_on(node))
     if is_out or any(failures_on(node)) or (not hold and why_unready(node)):
         return Counter(nodes=1, gpus=gpus.total, broken=gpus.total)
     if is_busy or why_unready(node):

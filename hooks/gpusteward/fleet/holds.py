@@ -1,17 +1,16 @@
 """Who holds a node, how far they are and what they changed. It is stored in the same write as those changes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import AwareDatetime
 
-from gpusteward.fleet.nodes import NODES, SCALE_DOWN_MARKS, boot_of
+from gpusteward.fleet.nodes import NODES, SCALE_DOWN_MARKS, Node
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import NODE, RECOVERY_PLAN
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of
-from gpusteward.runtime.kube.patches import merged
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.text import cut
 from gpusteward_render.errors import InputError
 from gpusteward_render.node_jobs import NODE_UID
@@ -22,8 +21,8 @@ MAINTENANCE = "gpusteward.dev/maintenance"
 ISOLATED = "gpusteward.dev/isolated"
 # An annotation that is set and removed at once, only so that the node's version moves.
 FENCE = "gpusteward.dev/fence"
-# Cheap at any size of fleet.
-HELD_NODES = Source(NODE, labels=MAINTENANCE, keep=NODES.keep)
+# Cheap at any size of fleet. In the controller `NODES` stands in for it, so read it only through an index.
+HELD_NODES = replace(NODES, labels=MAINTENANCE, fuller=NODES)
 
 # None is no label or annotation.
 Marks = Mapping[str, str | None]
@@ -98,8 +97,8 @@ class Hold(Record):
         """Whether the work could be called off as if it had never begun."""
         return self.is_interruptible and not self.changed
 
-    def ended_by_reboot(self, node: Obj) -> tuple[str, ...]:
-        has_booted = self.boot not in ("", boot_of(node))
+    def ended_by_reboot(self, node: Node) -> tuple[str, ...]:
+        has_booted = self.boot not in ("", node.boot_id)
         return (*self.outlived, self.job)[-5:] if has_booted and not self.remote else self.outlived
 
 
@@ -109,18 +108,22 @@ UNREADABLE = Hold.model_construct(
 )
 
 
-def hold_of(node: Obj) -> Hold | None:
+def hold_of(node: Node) -> Hold | None:
     try:
-        return Hold.read(annotations_of(node)[MAINTENANCE]) if MAINTENANCE in annotations_of(node) else None
+        return Hold.read(node.annotations[MAINTENANCE]) if MAINTENANCE in node.annotations else None
     except InputError:
         return UNREADABLE
 
 
-def all_holds(view: View) -> list[tuple[Obj, Hold]]:
-    return [(node, hold) for node in view.all(HELD_NODES) if (hold := hold_of(node))]
+def held_node(view: View, name: str) -> Node | None:
+    return next(iter(view.select(HELD_NODES, _by_name_if_held, name)), None)
 
 
-def holds_of_group(view: View, holder: str) -> list[tuple[Obj, Hold]]:
+def all_holds(view: View) -> list[tuple[Node, Hold]]:
+    return [(node, hold) for node in view.select(HELD_NODES, _if_held, "") if (hold := hold_of(node))]
+
+
+def holds_of_group(view: View, holder: str) -> list[tuple[Node, Hold]]:
     """Those that its group has or is promised. Unlike with `all_holds`, other work does not wake the reader."""
     return [(node, hold) for node in view.select(HELD_NODES, _by_group, group_of(holder)) if (hold := hold_of(node))]
 
@@ -133,21 +136,29 @@ def isolated_nodes(view: View) -> list[str]:
     return view.groups(HELD_NODES, _if_isolated)
 
 
-def quarantined_nodes(view: View) -> list[Obj]:
+def quarantined_nodes(view: View) -> list[Node]:
     return [node for node, hold in all_holds(view) if hold.waits and not hold.queued]
 
 
-def _by_holder(node: Obj) -> list[str]:
+def _by_name_if_held(node: Node) -> list[str]:
+    return [node.name] if MAINTENANCE in node.annotations else []
+
+
+def _if_held(node: Node) -> list[str]:
+    return [""] if MAINTENANCE in node.annotations else []
+
+
+def _by_holder(node: Node) -> list[str]:
     return [hold.holder] if (hold := hold_of(node)) else []
 
 
-def _by_group(node: Obj) -> list[str]:
+def _by_group(node: Node) -> list[str]:
     hold = hold_of(node)
     return [group_of(each.holder) for each in (hold, hold and hold.heir) if each]
 
 
-def _if_isolated(node: Obj) -> list[str]:
-    return [name_of(node)] if (hold := hold_of(node)) and hold.isolated else []
+def _if_isolated(node: Node) -> list[str]:
+    return [node.name] if (hold := hold_of(node)) and hold.isolated else []
 
 
 def kind_of(holder: str) -> str:
@@ -163,14 +174,10 @@ def group_of(holder: str) -> str:
     return "recovery" if is_repair(holder) else holder
 
 
-def is_cordoned(node: Obj) -> bool:
-    return bool(dig(node, "spec", "unschedulable"))
-
-
-def restored(node: Obj) -> Obj:
+def restored(node: Node) -> Node:
     """Without the hold's labels and annotations. One that someone else has changed since stays."""
     hold = hold_of(node) or UNREADABLE
-    parts = {"labels": (hold.labels, labels_of(node)), "annotations": (hold.annotations, annotations_of(node))}
+    parts = {"labels": (hold.labels, node.labels), "annotations": (hold.annotations, node.annotations)}
     undone = {
         part: {key: change.before for key, change in changes.items() if present.get(key) == change.set}
         for part, (changes, present) in parts.items()
@@ -178,19 +185,19 @@ def restored(node: Obj) -> Obj:
     return _marked(node, **undone)
 
 
-def held(node: Obj, hold: Hold, *, cordon: bool, labels: Marks, annotations: Marks | None = None) -> Obj:
+def held(node: Node, hold: Hold, *, cordon: bool, labels: Marks, annotations: Marks | None = None) -> Node:
     """With this hold, and exactly these marks overridden. A cordon is never lifted here."""
     bare, earlier = restored(node), _earlier_reason(node)
-    labels = {**labels, NODE_UID: node["metadata"]["uid"]}
+    labels = {**labels, NODE_UID: node.uid}
     if annotations is None:
         annotations = {key: change.set for key, change in hold.annotations.items()}
     # A drained node looks idle to an autoscaler.
     annotations = {**annotations, **dict.fromkeys(SCALE_DOWN_MARKS, "true")}
     hold = hold.but(
         format=2,
-        cordoned=hold.cordoned or (cordon and not is_cordoned(node)),
-        labels=_changes(labels_of(bare), labels),
-        annotations=_changes(annotations_of(bare), annotations),
+        cordoned=hold.cordoned or (cordon and not node.is_cordoned),
+        labels=_changes(bare.labels, labels),
+        annotations=_changes(bare.annotations, annotations),
         earlier=earlier if hold.isolated else "",
     )
     marked = _marked(
@@ -201,37 +208,37 @@ def held(node: Obj, hold: Hold, *, cordon: bool, labels: Marks, annotations: Mar
     return cordoned(marked) if cordon else marked
 
 
-def with_record(node: Obj, hold: Hold) -> Obj:
+def with_record(node: Node, hold: Hold) -> Node:
     """It changes no other mark."""
     return _marked(node, {}, {MAINTENANCE: hold.but(format=2).stored()})
 
 
-def cordoned(node: Obj) -> Obj:
-    return node | {"spec": node["spec"] | {"unschedulable": True}}
+def cordoned(node: Node) -> Node:
+    return node.patched({"spec": {"unschedulable": True}})
 
 
-def released(node: Obj, hold: Hold, *, keep_cordon: bool) -> Obj:
+def released(node: Node, hold: Hold, *, keep_cordon: bool) -> Node:
     """With all that the hold changed undone. Under `keep_cordon`, the reason for its isolation stays too."""
     reason = {} if keep_cordon else {ISOLATED: _reasons(_earlier_reason(node))}
     bare = _marked(restored(node), {MAINTENANCE: None}, {MAINTENANCE: None, **reason})
     lifts = hold.cordoned and not keep_cordon
-    return bare | {"spec": merged(bare["spec"], {"unschedulable": None})} if lifts else bare
+    return bare.patched({"spec": {"unschedulable": None}}) if lifts else bare
 
 
 def _changes(before: Mapping[str, str], wanted: Marks) -> dict[str, Change]:
     return {key: Change(before=before.get(key), set=wanted[key]) for key in sorted(wanted)}
 
 
-def _marked(node: Obj, labels: Marks, annotations: Marks) -> Obj:
-    return node | {"metadata": merged(node["metadata"], {"labels": labels, "annotations": annotations})}
+def _marked(node: Node, labels: Marks, annotations: Marks) -> Node:
+    return node.patched({"metadata": {"labels": labels, "annotations": annotations}})
 
 
-def _earlier_reason(node: Obj) -> str:
+def _earlier_reason(node: Node) -> str:
     """Why the node was handed over to a person before its present hold. It counts until they uncordon it."""
     hold = hold_of(node)
-    if not is_cordoned(node):
+    if not node.is_cordoned:
         return ""
-    return hold.earlier if hold and hold.isolated else annotations_of(node).get(ISOLATED, "")
+    return hold.earlier if hold and hold.isolated else node.annotations.get(ISOLATED, "")
 
 
 def _reasons(*newest_first: str) -> str | None:

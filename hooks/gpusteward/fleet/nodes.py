@@ -1,123 +1,173 @@
-"""The two ways to read Nodes. Both keep every label, since a selector may name any, and little else."""
+"""The one shape of a Node, and the sources that it is read from."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
 from sys import intern
+from typing import ClassVar, Self
 
-from gpusteward.fleet.vendors.model import Vendor
-from gpusteward.fleet.vendors.table import GPU_RESOURCES
+import msgspec
+
 from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.api_pod import Quantity
 from gpusteward.runtime.kube.kinds import NODE
-from gpusteward.runtime.kube.objects import (
-    Obj,
-    annotations_of,
-    condition_of,
-    dig,
-    identity,
-    is_deleting,
-    labels_of,
-    pick,
-    uid_of,
-)
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
-from gpusteward_render.quantities import thousandths
+from gpusteward.runtime.kube.typed import Condition, ObjectMeta, Struct, interned, shared_map
 
 # Annotations. With the value "true", an autoscaler leaves the node alone.
 SCALE_DOWN_MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 # An annotation: why a new node keeps its taint.
 WAITS_FOR = "gpusteward.dev/waits-for"
-_OUR_ANNOTATIONS = ("nvidia.com/", "gpusteward.dev/", *SCALE_DOWN_MARKS)
+_KEPT_ANNOTATIONS = ("nvidia.com/", "gpusteward.dev/", *SCALE_DOWN_MARKS)
 
 
-@lru_cache(128)
-def _shared(*items: tuple[str, str]) -> dict[str, str]:
-    """One copy of a small map that most nodes have."""
-    return dict(items)
+class _Spec(Struct, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Obj, ...] = ()
+    provider_id: str = msgspec.field(default="", name="providerID")
 
 
-def _metadata(node: Obj) -> Obj:
-    # Nodes have nearly the same labels, so shared strings cut the memory to a third.
-    metadata = pick(node["metadata"], "name", "uid", "resourceVersion", "deletionTimestamp")
-    metadata["labels"] = {intern(key): intern(value) for key, value in labels_of(node).items()}
-    metadata["annotations"] = _shared(
-        *(item for item in annotations_of(node).items() if item[0].startswith(_OUR_ANNOTATIONS))
+class _Info(Struct, frozen=True):
+    container_runtime_version: str = ""
+    boot_id: str = msgspec.field(default="", name="bootID")
+    system_uuid: str = msgspec.field(default="", name="systemUUID")
+
+
+class _Status(Struct, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    node_info: _Info = _Info()
+    capacity: dict[str, Quantity] = {}
+    allocatable: dict[str, Quantity] = {}
+
+
+class _ApiNode(Struct, frozen=True):
+    metadata: ObjectMeta
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+class Node(Struct, frozen=True):
+    """Read from `NODE_METADATA`, only the fields up to `annotations` can be relied on."""
+
+    api_type: ClassVar = _ApiNode
+
+    name: str
+    uid: str = ""
+    resource_version: int = 0
+    created_at: datetime | None = None
+    is_deleting: bool = False
+    labels: dict[str, str] = {}
+    # Only NVIDIA's, ours and those that keep an autoscaler away.
+    annotations: Mapping[str, str] = {}
+    is_cordoned: bool = False
+    # As JSON, since a patch must send the whole list back.
+    taints: tuple[Obj, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    capacity: Mapping[str, str] = {}
+    allocatable: Mapping[str, str] = {}
+    # Such as `containerd://2.0.4`.
+    runtime_version: str = ""
+    provider_id: str = ""
+    boot_id: str = ""
+    # Stays the same when a machine joins again, and differs when another machine gets its name.
+    machine_id: str = ""
+
+    @classmethod
+    def from_api(cls, decoded: _ApiNode) -> Self:
+        metadata, spec, status = decoded.metadata, decoded.spec, decoded.status
+        return cls(
+            name=intern(metadata.name),
+            uid=metadata.uid,
+            resource_version=int(metadata.resource_version),
+            created_at=metadata.creation_timestamp,
+            is_deleting=metadata.deletion_timestamp is not None,
+            labels=interned(metadata.labels),
+            annotations=shared_map({k: v for k, v in metadata.annotations.items() if k.startswith(_KEPT_ANNOTATIONS)}),
+            is_cordoned=spec.unschedulable,
+            taints=spec.taints,
+            conditions=tuple(map(_with_shared_text, status.conditions)),
+            capacity=_quantities(status.capacity),
+            allocatable=_quantities(status.allocatable),
+            runtime_version=intern(status.node_info.container_runtime_version),
+            provider_id=spec.provider_id,
+            boot_id=status.node_info.boot_id,
+            machine_id=status.node_info.system_uuid or spec.provider_id or metadata.uid,
+        )
+
+    @classmethod
+    def of(cls, obj: Obj) -> Self:
+        return cls.from_api(msgspec.convert(obj, _ApiNode))
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    @property
+    def runtime(self) -> str:
+        """As the container toolkit spells it. Empty for one that the toolkit does not know."""
+        scheme = self.runtime_version.partition("://")[0]
+        return {"containerd": "containerd", "cri-o": "crio", "docker": "docker"}.get(scheme, "")
+
+    @property
+    def ready_changed_at(self) -> datetime | None:
+        return ready.last_transition_time if (ready := self.condition("Ready")) else None
+
+    def identity(self) -> Obj:
+        metadata = {"name": self.name, "uid": self.uid, "resourceVersion": str(self.resource_version)}
+        return {"apiVersion": NODE.api_version, "kind": NODE.name, "metadata": metadata}
+
+    def condition(self, condition_type: str) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == condition_type), None)
+
+    def is_tainted(self, key: str) -> bool:
+        return any((taint.get("key"), taint.get("effect")) == (key, "NoSchedule") for taint in self.taints)
+
+    def patched(self, changes: Obj) -> Self:
+        """The node after a merge patch of its labels, annotations or cordon."""
+        after = merged(self._writable(), changes)
+        return msgspec.structs.replace(self, **after["metadata"], is_cordoned=bool(after["spec"].get("unschedulable")))
+
+    def patch_to(self, wanted: "Node") -> Obj:
+        """The merge patch that gives this node the labels, annotations and cordon of `wanted`. Empty if it has them."""
+        return difference(self._writable(), wanted._writable())
+
+    def _writable(self) -> Obj:
+        spec = {"unschedulable": True} if self.is_cordoned else {}
+        return {"metadata": {"labels": self.labels, "annotations": self.annotations}, "spec": spec}
+
+
+def _with_shared_text(condition: Condition) -> Condition:
+    return Condition(
+        intern(condition.type),
+        intern(condition.status),
+        intern(condition.reason),
+        intern(condition.message),
+        condition.last_transition_time,
     )
-    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata}
 
 
-def _state(node: Obj) -> Obj:
-    # Without lastHeartbeatTime, a heartbeat changes nothing that we keep and wakes nobody.
-    conditions = [
-        {key: intern(value) for key, value in pick(c, *_CONDITION_FIELDS).items() if value is not None}
-        for c in dig(node, "status", "conditions", default=())
-    ]
-    info = dig(node, "status", "nodeInfo", default={})
-    runtime = intern(info.get("containerRuntimeVersion") or "")
-    gpus = {part: found for part in ("capacity", "allocatable") if (found := _gpus_in(dig(node, "status", part)))}
-    kept = _metadata(node)
-    return kept | {
-        "metadata": kept["metadata"] | pick(node["metadata"], "creationTimestamp"),
-        "spec": pick(node.get("spec"), "unschedulable", "taints", "providerID"),
-        "status": {
-            "conditions": conditions,
-            "nodeInfo": {"containerRuntimeVersion": runtime, **pick(info, "bootID", "systemUUID")},
-            **gpus,
-        },
-    }
+def _quantities(resources: Mapping[str, Quantity]) -> Mapping[str, str]:
+    return shared_map({name: str(quantity) for name, quantity in resources.items()})
 
 
-def _gpus_in(resources: Obj | None) -> Obj:
-    return _shared(*(item for item in (resources or {}).items() if item[0].startswith(GPU_RESOURCES)))
+NODES = Source(NODE, model=Node)
+# Much cheaper to list and watch, for a process that needs no more.
+NODE_METADATA = replace(NODES, metadata_only=True, fuller=NODES)
 
 
-_CONDITION_FIELDS = ("type", "status", "reason", "message", "lastTransitionTime")
-
-# Labels, the annotations under NVIDIA's prefix and ours, the cordon, taints, conditions, container runtime, GPU
-# resources, and the machine's and boot's IDs.
-NODES = Source(NODE, keep=_state)
-# Only the first two. This is much cheaper to list and watch.
-NODE_METADATA = Source(NODE, metadata_only=True, keep=_metadata, fuller=NODES)
+def node_named(name: str) -> Source[Node]:
+    return replace(NODES, fields=f"metadata.name={name}")
 
 
-def live_node(view: View, name: str, uid: str | None) -> Obj | None:
+def live_node(view: View, name: str, uid: str | None) -> Node | None:
     """Asks the API server. None if the node is gone, or another machine has its name."""
-    found = view.fetch(Source(NODE, fields=f"metadata.name={name}", keep=_state))
-    return next((node for node in found if uid in (None, uid_of(node))), None)
+    return next((node for node in view.fetch(node_named(name)) if uid in (None, node.uid)), None)
 
 
-def keep_runtime(node: Obj) -> Obj:
-    """For a Source of full Nodes that changes only with a node's container runtime."""
-    version = dig(node, "status", "nodeInfo", "containerRuntimeVersion")
-    return identity(node) | {"status": {"nodeInfo": {"containerRuntimeVersion": version}}}
-
-
-def runtime_name(node: Obj | None) -> str:
-    """As the container toolkit spells it. Empty for one that it does not know."""
-    scheme = dig(node, "status", "nodeInfo", "containerRuntimeVersion", default="").partition("://")[0]
-    return {"containerd": "containerd", "cri-o": "crio", "docker": "docker"}.get(scheme, "")
-
-
-def boot_of(node: Obj) -> str:
-    return str(dig(node, "status", "nodeInfo", "bootID", default=""))
-
-
-def machine_of(node: Obj) -> str:
-    """What stays the same when a machine joins again, and differs when another gets its name."""
-    return str(dig(node, "status", "nodeInfo", "systemUUID") or dig(node, "spec", "providerID") or uid_of(node))
-
-
-def gpus_of(node: Obj, vendor: Vendor, part: str = "allocatable") -> dict[str, int]:
-    """By resource name. `capacity` also counts those that the device plugin calls unhealthy."""
-    found = dig(node, "status", part, default={}).items()
-    counts = {name: (thousandths(count) or 0) // 1000 for name, count in found if name.startswith(vendor.resources)}
-    return {name: int(count) for name, count in counts.items() if count}
-
-
-def is_tainted(node: Obj, key: str) -> bool:
-    return any((t.get("key"), t.get("effect")) == (key, "NoSchedule") for t in dig(node, "spec", "taints", default=()))
-
-
-def why_unready(node: Obj, subject: str = "") -> str:
-    """The one rule. A node that has no Ready condition has no kubelet either."""
-    if is_deleting(node):
+def why_unready(node: Node, subject: str = "") -> str:
+    """Empty for a Ready node. One that has no Ready condition has no kubelet either."""
+    if node.is_deleting:
         return f"{subject}is being deleted"
-    return "" if dig(condition_of(node, "Ready"), "status") == "True" else f"{subject}is not Ready"
+    return "" if (ready := node.condition("Ready")) and ready.is_true else f"{subject}is not Ready"

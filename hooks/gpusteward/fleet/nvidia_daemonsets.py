@@ -1,10 +1,11 @@
 """NVIDIA's DaemonSets during a migration, which serve each node until it moves."""
 
-from gpusteward.fleet.pods import traits
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, identity, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, identity, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.placement import requirement, requires
@@ -21,8 +22,8 @@ _COMPONENTS = {
 } | {keys.deploy(component): component for component in marks.COMPONENTS}
 
 
-def is_served_by_nvidia(node: Obj) -> bool:
-    return labels_of(node).get(marks.SERVED_BY) == marks.THEIRS
+def is_served_by_nvidia(node: Node) -> bool:
+    return node.labels.get(marks.SERVED_BY) == marks.THEIRS
 
 
 def _keep(daemon_set: Obj) -> Obj:
@@ -40,6 +41,6 @@ def inherited_daemon_sets(view: View) -> list[Obj]:
     return [daemon_set for daemon_set in view.all(_DAEMON_SETS) if "component" in daemon_set]
 
 
-def is_ready_pod_of(pod: Obj, daemon_set: Obj) -> bool:
-    is_its = traits(pod).controller == f"{DAEMON_SET.name}/{name_of(daemon_set)}"
-    return is_its and pod["metadata"]["namespace"] == daemon_set["metadata"]["namespace"] and traits(pod).is_ready
+def is_ready_pod_of(pod: Pod, daemon_set: Obj) -> bool:
+    is_its = pod.is_of_a_daemon_set and pod.controller is not None and pod.controller.name == name_of(daemon_set)
+    return is_its and pod.namespace == daemon_set["metadata"]["namespace"] and pod.is_ready

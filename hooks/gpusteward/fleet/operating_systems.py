@@ -1,12 +1,12 @@
 """A node's operating system, by the labels of node feature discovery."""
 
-from gpusteward.runtime.kube.objects import Obj, labels_of
+from gpusteward.fleet.nodes import Node
 
 OS_ID = "feature.node.kubernetes.io/system-os_release.ID"
 OS_VERSION = "feature.node.kubernetes.io/system-os_release.VERSION_ID"
 KERNEL = "feature.node.kubernetes.io/kernel-version.full"
 
 
-def talos_version(node: Obj) -> str:
+def talos_version(node: Node) -> str:
     """Such as `v1.13.2`. Empty on any other system."""
-    return labels_of(node).get(OS_VERSION, "") if labels_of(node).get(OS_ID) == "talos" else ""
+    return node.labels.get(OS_VERSION, "") if node.labels.get(OS_ID) == "talos" else ""

@@ -1,9 +1,9 @@
 """The job that a pod belongs to: its top-level owner, as far as the controller's rights let it be found."""
 
-from gpusteward.fleet.pods import traits
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import JOB
-from gpusteward.runtime.kube.objects import Obj, dig, labels_of, name_of, pick
+from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
@@ -18,22 +18,22 @@ _JOB_LABELS = (
 )
 
 
-def job_of(view: View, settings: Settings, pod: Obj) -> str:
+def job_of(view: View, settings: Settings, pod: Pod) -> str:
     """As `namespace/name`."""
-    namespace, (kind, _, name) = pod["metadata"]["namespace"], traits(pod).controller.partition("/")
+    namespace, controller, name = pod.namespace, pod.controller, ""
     is_in_reach = namespace in (settings.workload_namespaces or [namespace])
-    if kind == JOB.name and is_in_reach and labels_of(pod).keys().isdisjoint(_JOB_LABELS):
+    if controller and controller.kind == JOB.name and is_in_reach and pod.labels.keys().isdisjoint(_JOB_LABELS):
         jobs = Source(JOB, namespace if settings.workload_namespaces else None, metadata_only=True, keep=_keep_owner)
-        name = dig(view.get(jobs, f"{namespace}/{name}"), "owner", default=name)
+        name = dig(view.get(jobs, f"{namespace}/{controller.name}"), "owner", default="")
     return job_named_in(pod, name)
 
 
-def job_named_in(pod: Obj, controller: str) -> str:
-    """The same from the pod alone, given its controller's name."""
-    labels = labels_of(pod)
+def job_named_in(pod: Pod, top_owner: str = "") -> str:
+    """The same from the pod alone. `top_owner` is the name of its controller's owner, if that is known."""
+    labels, controller = pod.labels, top_owner or (pod.controller.name if pod.controller else "")
     named = next((labels[key] for key in _JOB_LABELS if key in labels), "")
-    name = named or controller.removesuffix(f"-{labels.get('pod-template-hash', '?')}") or name_of(pod)
-    return f"{pod['metadata']['namespace']}/{name}"
+    name = named or controller.removesuffix(f"-{labels.get('pod-template-hash', '?')}") or pod.name
+    return f"{pod.namespace}/{name}"
 
 
 def _keep_owner(job: Obj) -> Obj:

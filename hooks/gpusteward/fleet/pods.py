@@ -1,178 +1,261 @@
-"""Every pod of the cluster, in one small cache. It is read only while some node's pods matter."""
+"""The one shape of a Pod, and the sources that it is read from.
 
+A large cluster has tens of thousands of pods. So a Pod keeps what our decisions ask about, and the pods of one
+workload share one copy of their labels, owners, spec and status.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from datetime import datetime
 from sys import intern
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, Self
 
-from gpusteward.fleet.gpu_users import Usage, usage_of
+import msgspec
+
+from gpusteward.fleet.gpu_usage import Usage, usage_of
+from gpusteward.fleet.placement import Placement, placement_of
+from gpusteward.fleet.vendors.nvidia.operands import driver_digest
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import POD
-from gpusteward.runtime.kube.objects import (
-    REVISION_HASH,
-    Obj,
-    condition_of,
-    dig,
-    is_deleting,
-    is_finished,
-    is_workload,
-    key_of,
-    labels_of,
-    pick,
-)
-from gpusteward.runtime.kube.packed import metadata_of, stamp_of
+from gpusteward.runtime.kube.api_pod import ApiPod, ContainerState, ContainerStatus, PodStatus, Running, Terminated
+from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
+from gpusteward.runtime.kube.objects import MIRROR, REVISION_HASH, Obj, key_of
 from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.typed import Condition, OwnerReference, Struct, shared, shared_map
 from gpusteward_render.operands import marks
 
 # Past this many nodes, one list of all pods is cheaper than one for each node.
 FEW_NODES = 20
 
-T = TypeVar("T")
+_KEPT_CONDITIONS = ("PodScheduled", "ContainersReady", "Ready")
+_RUNNING = ContainerState(running=Running())
 
 
-class Operand(NamedTuple):
-    component: str
-    # The name of its DaemonSet. Empty for an orphan.
-    workload: str
-    pool: str
-    revision: str
-    is_ready: bool
+class PodSpec(Struct, frozen=True):
+    node_selector: tuple[tuple[str, str], ...] = ()
+    # The name and the image of each container.
+    containers: tuple[tuple[str, str], ...] = ()
+    # In thousandths of each resource.
+    requests: tuple[tuple[str, int], ...] = ()
+    # None for a pod that is no GPU user, whatever it asks for.
+    usage: Usage | None = None
+    has_claims: bool = False
+    # On disk. One in memory holds nothing that outlives the pod's processes anyway.
+    has_empty_dir: bool = False
+    is_static: bool = False
+    # Of a driver pod: the hash of the configuration that the driver was installed with.
+    driver_digest: str = ""
+
+    @property
+    def selector_keys(self) -> list[str]:
+        return [key for key, _ in self.node_selector]
 
 
-class Traits(NamedTuple):
-    is_evictable: bool
-    # `Kind/name` of its controller, if it has one.
-    controller: str
-    # One in memory holds nothing that outlives the pod's processes anyway.
-    has_empty_dir: bool
-    is_pending: bool
-    is_ready: bool
-    # The keys of its nodeSelector.
-    selects: tuple[str, ...]
+class Pod(Struct, frozen=True):
+    api_type: ClassVar = ApiPod
 
-
-def _keep(pod: Obj) -> Obj:
-    labels, owners = labels_of(pod), dig(pod, "metadata", "ownerReferences", default=())
-    is_ready = not is_deleting(pod) and dig(condition_of(pod, "Ready"), "status") == "True"
-    own = Traits(
-        is_evictable=is_workload(pod),
-        controller=next((f"{owner['kind']}/{owner['name']}" for owner in owners if owner.get("controller")), ""),
-        has_empty_dir=any(
-            "emptyDir" in volume and dig(volume, "emptyDir", "medium", default="") == ""
-            for volume in pod["spec"].get("volumes") or ()
-        ),
-        is_pending=dig(pod, "status", "phase") == "Pending",
-        is_ready=is_ready,
-        selects=tuple(pod["spec"].get("nodeSelector") or ()),
-    )
-    operand = None
-    if marks.OPERAND in labels and not is_deleting(pod):
-        operand = Operand(
-            component=intern(labels[marks.OPERAND]),
-            workload=intern(owners[0]["name"] if owners else ""),
-            pool=intern(labels.get(marks.DRIVER_POOL, "")),
-            revision=intern(labels.get(REVISION_HASH, "")),
-            is_ready=is_ready,
-        )
-    metadata = pick(pod["metadata"], "name", "uid", "resourceVersion", "deletionTimestamp")
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": metadata | {"namespace": intern(pod["metadata"].get("namespace", "")), "labels": labels},
-        "node": "" if is_finished(pod) else intern(pod["spec"].get("nodeName") or ""),
-        "usage": usage_of(pod),
-        "traits": own,
-        "operand": operand,
-    }
-
-
-class _Common(NamedTuple):
-    """What the pods of one workload have in common, of which they share one copy."""
-
-    label_keys: tuple[str, ...]
-    usage: Usage | None
-    traits: Traits
-    operand: Operand | None
-    deleted_at: str | None
-
-
-class _Packed(NamedTuple):
+    # `namespace/name`
     key: str
-    stamp: str
+    uid: str
+    resource_version: int
+    created_at: datetime | None
+    # The end of its grace period, once it is being deleted.
+    deletion_deadline: datetime | None
+    labels: Mapping[str, str]
+    # Only ours.
+    annotations: Mapping[str, str]
+    owners: tuple[OwnerReference, ...]
+    # Empty until it is scheduled.
     node: str
-    label_values: tuple[str, ...]
-    common: _Common
+    # None once it is scheduled.
+    placement: Placement | None
+    spec: PodSpec
+    # Without the times of what is healthy, so that healthy pods have equal ones.
+    status: PodStatus
+    ready_since: datetime | None
 
-    def unpacked(self) -> Obj:
-        common = self.common
-        metadata = metadata_of(self, common.deleted_at)
-        return {
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "metadata": metadata | {"labels": dict(zip(common.label_keys, self.label_values, strict=True))},
-            "node": self.node,
-            "usage": common.usage,
-            "traits": common.traits,
-            "operand": common.operand,
-        }
+    @classmethod
+    def from_api(cls, decoded: ApiPod) -> Self:
+        metadata, spec, requests = decoded.metadata, decoded.spec, decoded.spec.requests()
+        kept_spec = PodSpec(
+            node_selector=tuple(spec.node_selector.items()),
+            containers=tuple([(container.name, container.image) for container in spec.all_containers]),
+            requests=tuple(requests.items()),
+            usage=usage_of(decoded, requests),
+            has_claims=bool(spec.resource_claims),
+            has_empty_dir=any(volume.empty_dir and not volume.empty_dir.medium for volume in spec.volumes),
+            is_static=MIRROR in metadata.annotations,
+            driver_digest=driver_digest(spec),
+        )
+        ready = _condition(decoded.status.conditions, "Ready")
+        is_ready = bool(ready and ready.is_true)
+        return cls(
+            key=f"{metadata.namespace}/{metadata.name}",
+            uid=metadata.uid,
+            resource_version=int(metadata.resource_version),
+            created_at=shared(metadata.creation_timestamp),
+            deletion_deadline=metadata.deletion_timestamp,
+            labels=shared_map(metadata.labels),
+            annotations=shared_map({k: v for k, v in metadata.annotations.items() if k.startswith("gpusteward.dev/")}),
+            owners=shared(metadata.owner_references),
+            node=intern(spec.node_name),
+            placement=None if spec.node_name else placement_of(decoded, requests),
+            spec=shared(kept_spec),
+            status=shared(_without_times(decoded.status, is_ready)),
+            ready_since=shared(ready.last_transition_time) if ready and is_ready else None,
+        )
+
+    @classmethod
+    def of(cls, obj: Obj) -> Self:
+        return cls.from_api(msgspec.convert(obj, ApiPod))
+
+    @property
+    def name(self) -> str:
+        return self.key.partition("/")[2]
+
+    @property
+    def namespace(self) -> str:
+        return self.key.partition("/")[0]
+
+    def identity(self) -> Obj:
+        metadata = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
+        version = {"resourceVersion": str(self.resource_version)}
+        return {"apiVersion": POD.api_version, "kind": POD.name, "metadata": metadata | version}
+
+    def condition(self, condition_type: str) -> Condition | None:
+        """PodScheduled, ContainersReady or Ready."""
+        return _condition(self.status.conditions, condition_type)
+
+    def is_true(self, condition_type: str) -> bool:
+        return bool((condition := self.condition(condition_type)) and condition.is_true)
+
+    @property
+    def is_deleting(self) -> bool:
+        return self.deletion_deadline is not None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.is_finished
+
+    @property
+    def is_ready(self) -> bool:
+        """One that is being deleted is not."""
+        return not self.is_deleting and self.is_true("Ready")
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether a scheduling gate keeps it from the scheduler."""
+        return bool((scheduled := self.condition("PodScheduled")) and scheduled.reason == "SchedulingGated")
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        return next((owner for owner in self.owners if owner.controller), None)
+
+    @property
+    def is_of_a_daemon_set(self) -> bool:
+        return bool((controller := self.controller) and controller.kind == DAEMON_SET.name)
+
+    @property
+    def is_evictable(self) -> bool:
+        """Whether evicting it would achieve anything: a DaemonSet's pod or a static one comes straight back."""
+        return not (self.is_finished or self.is_of_a_daemon_set or self.spec.is_static)
+
+    @property
+    def destination(self) -> str:
+        """Its node, or the node that a DaemonSet's pod is waiting for."""
+        return self.placement.pinned_to if self.placement else self.node
+
+    @property
+    def component(self) -> str:
+        """Which of our operands it is. Empty for any other pod, and for one that is being deleted."""
+        return "" if self.is_deleting else self.labels.get(marks.OPERAND, "")
+
+    @property
+    def revision(self) -> str:
+        """The hash of its DaemonSet's template."""
+        return self.labels.get(REVISION_HASH, "")
 
 
-@lru_cache(512)
-def _shared(value: T) -> T:
-    return value
+def _condition(conditions: Iterable[Condition], condition_type: str) -> Condition | None:
+    return next((condition for condition in conditions if condition.type == condition_type), None)
 
 
-def _pack(pod: Obj) -> _Packed:
-    labels, deleted_at = labels_of(pod), pod["metadata"].get("deletionTimestamp")
-    keys, values = (_shared(tuple(map(intern, part))) for part in (labels, labels.values()))
-    common = _shared(_Common(keys, _shared(pod["usage"]), pod["traits"], pod["operand"], deleted_at))
-    return _Packed(key_of(pod), stamp_of(pod), pod["node"], values, common)
+def _without_times(status: PodStatus, is_ready: bool) -> PodStatus:
+    conditions = [condition for condition in status.conditions if condition.type in _KEPT_CONDITIONS]
+    if is_ready or status.phase == "Succeeded":
+        conditions = [Condition(condition.type, condition.status) for condition in conditions]
+    return PodStatus(
+        status.phase,
+        status.reason,
+        status.message,
+        tuple(conditions),
+        tuple(map(_without_time, status.init_container_statuses)),
+        tuple(map(_without_time, status.container_statuses)),
+    )
 
 
-PODS = Source(POD, keep=_keep, pack=_pack)
+def _without_time(container: ContainerStatus) -> ContainerStatus:
+    if container.ready and container.state.running:
+        return msgspec.structs.replace(container, state=_RUNNING)
+    if (ended := container.state.terminated) and not ended.exit_code:
+        return msgspec.structs.replace(container, state=ContainerState(terminated=Terminated(reason=ended.reason)))
+    return container
 
 
-def traits(pod: Obj) -> Traits:
-    kept: Traits = pod["traits"]
-    return kept
+# Every pod of the cluster. It is cached only while some node's pods matter, as in a rollout.
+PODS = Source(POD, model=Pod)
 
 
-def pods_on(view: View, node: str) -> list[Obj]:
+def pods_in(namespace: str | None, labels: str = "", fields: str = "") -> Source[Pod]:
+    """A few pods, for a reader that would otherwise keep every pod in memory for good."""
+    return replace(PODS, namespace=namespace, labels=labels, fields=fields)
+
+
+def scheduled_to(node: str) -> Source[Pod]:
+    """For `fetch`. Finished pods are included."""
+    return pods_in(None, fields=f"spec.nodeName={node}")
+
+
+def driver_pods_in(namespace: str) -> Source[Pod]:
+    """By NVIDIA's label, which the pods that its operator left behind have too."""
+    return pods_in(namespace, "app.kubernetes.io/component=nvidia-driver")
+
+
+def pods_on(view: View, node: str) -> list[Pod]:
     """Those that have not finished."""
     return view.select(PODS, by_node, node)
 
 
-def by_node(pod: Obj) -> list[str]:
-    return [pod["node"]] if pod.get("node") else []
+def by_node(pod: Pod) -> list[str]:
+    """An index of the pods that have not finished."""
+    return [pod.node] if pod.node and not pod.is_finished else []
 
 
-def _by_workload(pod: Obj) -> list[str]:
-    return [f"{pod['metadata']['namespace']}/{pod['operand'].workload}"] if pod["operand"] and pod["node"] else []
+def by_owner_uid(pod: Pod) -> list[str]:
+    return [owner.uid for owner in pod.owners]
 
 
-def pods_of(view: View, daemonset: Obj) -> list[Obj]:
+def _by_daemon_set(pod: Pod) -> list[str]:
+    return [f"{pod.namespace}/{pod.owners[0].name}"] if pod.component and pod.owners and by_node(pod) else []
+
+
+def pods_of(view: View, daemonset: Obj) -> list[Pod]:
     """An operand's pods that have a node, and are not terminating."""
-    return view.select(PODS, _by_workload, key_of(daemonset))
+    return view.select(PODS, _by_daemon_set, key_of(daemonset))
 
 
-def workload_sources(operand_namespace: str) -> list[Source]:
+def workload_sources(operand_namespace: str) -> list[Source[Pod]]:
     """For a reader that needs only the pods that can hold a GPU. On a GPU fleet, most pods are operands."""
     running = "status.phase!=Succeeded,status.phase!=Failed"
     return [
-        replace(PODS, fields=f"{running},metadata.namespace!={operand_namespace}"),
-        replace(PODS, fields=running, namespace=operand_namespace, labels=f"!{marks.OPERAND}"),
+        pods_in(None, fields=f"{running},metadata.namespace!={operand_namespace}"),
+        pods_in(operand_namespace, f"!{marks.OPERAND}", running),
     ]
 
 
-def fetch_even_if_ended(view: View, node: str) -> list[Obj]:
-    return view.fetch(Source(POD, fields=f"spec.nodeName={node}", keep=_keep))
-
-
-def fetch_by_node(view: View, nodes: list[str]) -> dict[str, list[Obj]]:
-    """Asks the API server, as a cache may not yet show a pod that has just been placed."""
-    sources = [Source(POD, fields=f"spec.nodeName={node}", keep=_keep) for node in nodes[: FEW_NODES + 1]]
-    found: dict[str, list[Obj]] = {node: [] for node in nodes}
-    for source in [PODS] if len(nodes) > FEW_NODES else sources:
-        for pod in view.fetch(source):
-            found.get(pod["node"], []).append(pod)
+def fetch_by_node(view: View, nodes: list[str]) -> dict[str, list[Pod]]:
+    """The unfinished pods. Asks the API server, as a cache may not yet show a pod that has just been placed."""
+    found: dict[str, list[Pod]] = {node: [] for node in nodes}
+    for source in [PODS] if len(nodes) > FEW_NODES else map(scheduled_to, nodes):
+        for pod in filter(by_node, view.fetch(source)):
+            found.get(pod.node, []).append(pod)
     return found

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.nvidia_daemonsets import inherited_daemon_sets, is_ready_pod_of, is_served_by_nvidia
-from gpusteward.fleet.pods import PODS, by_node
+from gpusteward.fleet.pods import PODS, Pod, by_node, pods_on
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import pauses_on
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, has_labels, is_deleting, labels_of, name_of, pick
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, has_labels, is_deleting, labels_of, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
 
@@ -22,8 +23,8 @@ _STATES = {
 }
 
 
-def failures_on(node: Obj) -> Iterator[str]:
-    labels = labels_of(node)
+def failures_on(node: Node) -> Iterator[str]:
+    labels = node.labels
     yield from (
         f"{what} could not be applied ({key}=failed)" for key, what in _STATES.items() if labels.get(key) == "failed"
     )
@@ -31,8 +32,8 @@ def failures_on(node: Obj) -> Iterator[str]:
         yield "its driver upgrade has failed"
 
 
-def changes_on(node: Obj) -> Iterator[str]:
-    labels = labels_of(node)
+def changes_on(node: Node) -> Iterator[str]:
+    labels = node.labels
     for key, what in _STATES.items():
         if labels.get(key) in ("pending", "rebooting"):
             yield f"{what} is being changed ({key}={labels[key]})"
@@ -58,7 +59,7 @@ class Operands:
     view: View
     namespace: str
 
-    def on(self, node: Obj) -> dict[str, bool]:
+    def on(self, node: Node) -> dict[str, bool]:
         """Those that a policy puts there, each with whether it is Ready."""
         if is_served_by_nvidia(node):
             return _inherited_on(self.view, node, inherited_daemon_sets(self.view), PODS)
@@ -66,11 +67,10 @@ class Operands:
         placed = {
             labels_of(d)[marks.OPERAND] for d in daemon_sets if has_labels(node, d["nodeSelector"]) and not d["isGoing"]
         }
-        present = (pod["operand"] for pod in self.view.select(PODS, by_node, name_of(node))) if placed else ()
-        ready = {operand.component for operand in present if operand and operand.is_ready}
+        ready = {pod.component for pod in pods_on(self.view, node.name) if pod.is_ready} if placed else set()
         return {component: component in ready for component in marks.COMPONENTS if component in placed}
 
-    def lacking(self, node: Obj) -> list[str]:
+    def lacking(self, node: Node) -> list[str]:
         """Of those that its GPUs need."""
         return _lacking(self.on(node))
 
@@ -79,15 +79,15 @@ def _lacking(operands: dict[str, bool]) -> list[str]:
     return [component for component, is_ready in operands.items() if component in _NEEDED and not is_ready]
 
 
-def _inherited_on(view: View, node: Obj, daemon_sets: Sequence[Obj], source: Source) -> dict[str, bool]:
+def _inherited_on(view: View, node: Node, daemon_sets: Sequence[Obj], source: Source[Pod]) -> dict[str, bool]:
     placed = [daemon_set for daemon_set in daemon_sets if has_labels(node, daemon_set["nodeSelector"])]
-    pods = view.select(source, by_node, name_of(node)) if placed else []
+    pods = view.select(source, by_node, node.name) if placed else []
     unready = {d["component"] for d in placed if not any(is_ready_pod_of(pod, d) for pod in pods)}
     present = {daemon_set["component"] for daemon_set in placed}
     return {component: component not in unready for component in marks.COMPONENTS if component in present}
 
 
-def lacks_of(view: View, namespace: str, nodes: Sequence[Obj]) -> dict[str, list[str]]:
+def lacks_of(view: View, namespace: str, nodes: Sequence[Node]) -> dict[str, list[str]]:
     """`Operands.lacking` for a whole fleet. The pods of a DaemonSet that is Ready on all its nodes are not listed."""
     lacks: dict[str, set[str]] = defaultdict(set)
     unmoved = list(filter(is_served_by_nvidia, nodes))
@@ -95,18 +95,18 @@ def lacks_of(view: View, namespace: str, nodes: Sequence[Obj]) -> dict[str, list
         theirs = replace(PODS, namespace=inherited[0]["metadata"]["namespace"])
         for node in unmoved:
             for component in _lacking(_inherited_on(view, node, inherited, theirs)):
-                lacks[name_of(node)].add(component)
+                lacks[node.name].add(component)
     for daemon_set in view.all(Source(DAEMON_SET, namespace, marks.OPERAND)):
         component = labels_of(daemon_set)[marks.OPERAND]
         if component not in _NEEDED or (kept := _keep(daemon_set))["isGoing"]:
             continue
         selector, status = kept["nodeSelector"], daemon_set.get("status") or {}
-        placed = [name_of(node) for node in nodes if has_labels(node, selector) and not is_served_by_nvidia(node)]
+        placed = [node.name for node in nodes if has_labels(node, selector) and not is_served_by_nvidia(node)]
         is_current = status.get("observedGeneration") == daemon_set["metadata"].get("generation")
         if is_current and status.get("numberReady") == status.get("desiredNumberScheduled") == len(placed):
             continue
         pods = replace(PODS, namespace=namespace, labels=f"{marks.OPERAND}={component}")
         for name in placed:
-            if not any(pod["operand"] and pod["operand"].is_ready for pod in view.select(pods, by_node, name)):
+            if not any(pod.is_ready for pod in view.select(pods, by_node, name)):
                 lacks[name].add(component)
     return {name: sorted(lacking, key=marks.COMPONENTS.index) for name, lacking in lacks.items()}

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from sys import intern
 from typing import NamedTuple
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.model import Fault, Vendor
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import OLDER_DRA_VERSIONS, RESOURCE_SLICE
-from gpusteward.runtime.kube.objects import Obj, dig, name_of, pick, uid_of
+from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.node_jobs import GPU_UUID, PCI_ADDRESS
 
@@ -86,10 +87,10 @@ def by_node(resource_slice: Obj) -> list[str]:
     return [resource_slice["node"]] if resource_slice["node"] else []
 
 
-def devices_on(view: View, node: Obj) -> list[Device]:
+def devices_on(view: View, node: Node) -> list[Device]:
     """Of every vendor. Each part of a GPU is a device too."""
-    slices = (each for vendor in VENDORS.values() for each in view.select(slices_of(vendor), by_node, name_of(node)))
-    return [device for device, _ in published(slices, uid_of(node)) if device.uuid or device.bdf]
+    slices = (each for vendor in VENDORS.values() for each in view.select(slices_of(vendor), by_node, node.name))
+    return [device for device, _ in published(slices, node.uid) if device.uuid or device.bdf]
 
 
 def published(slices: Iterable[Obj], node_uid: str) -> Iterator[tuple[Device, bool]]:

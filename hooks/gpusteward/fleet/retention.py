@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA
-from gpusteward.fleet.pods import PODS, by_node, fetch_by_node
+from gpusteward.fleet.pods import PODS, Pod, by_node, fetch_by_node
 from gpusteward.fleet.resource_claims import nvidia_claims_on
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, annotations_of, key_of
@@ -60,9 +60,9 @@ def describe(needs: Mapping[str, Need]) -> str:
     return some_of({f"{phrase} on {node}" for node, need in needs.items() for phrase in need.phrases}, limit=10)
 
 
-def _need(view: View, name: str, pods: list[Obj], namespace: str, with_claims: bool) -> Need:
+def _need(view: View, name: str, pods: list[Pod], namespace: str, with_claims: bool) -> Need:
     node = view.get(NODE_METADATA, name)
-    if node is None or is_forced(node):
+    if node is None or node.annotations.get(FORCE_REMOVAL) == "true":
         return Need()
     hold = hold_of(node)
     return Need(

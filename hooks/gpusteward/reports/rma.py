@@ -1,7 +1,7 @@
 """What a vendor needs to know of one machine."""
 
 from gpusteward.fleet.history.reading import entries_in, omitted_from
-from gpusteward.fleet.nodes import machine_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.resource_slices import devices_on
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
@@ -10,15 +10,16 @@ from gpusteward.runtime.kube.objects import Obj, dig, labels_of, pick
 _IDS = ("gpuUUID", "gpuSerial", "gpuBDF")
 
 
-def case_for(view: View, name: str, node: Obj | None, histories: list[Obj]) -> Obj:
-    """Of the machine that has the name now, or had it last."""
+def case_for(view: View, name: str, whole: Obj | None, histories: list[Obj]) -> Obj:
+    """Of the machine that has the name now, or had it last. `whole` is its Node, as the API server has it."""
+    node = Node.of(whole) if whole else None
     entries = entries_in(histories)
-    machine = machine_of(node) if node else next((entry["machine"] for entry in entries[::-1] if entry["machine"]), "")
+    machine = node.machine_id if node else next((entry["machine"] for entry in entries[::-1] if entry["machine"]), "")
     entries = [entry for entry in entries if entry["machine"] in (None, machine)]
     faults = [entry for entry in entries if entry["kind"] == "fault"]
     return {
         "node": name,
-        "machine": {field: value for field, value in ({"id": machine} | _facts_of(node)).items() if value},
+        "machine": {field: value for field, value in ({"id": machine} | _facts_of(whole)).items() if value},
         "gpus": _gpus([*_present(view, node), *faults]),
         "faults": faults,
         "repairs": [entry for entry in entries if entry["kind"] == "repair"],
@@ -39,7 +40,7 @@ def _facts_of(node: Obj | None) -> Obj:
     )
 
 
-def _present(view: View, node: Obj | None) -> list[Obj]:
+def _present(view: View, node: Node | None) -> list[Obj]:
     return [{"gpuUUID": device.uuid, "gpuBDF": device.bdf} for device in (devices_on(view, node) if node else ())]
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import contextmanager
 from itertools import groupby
 
-from gpusteward.fleet.holds import MAINTENANCE, is_cordoned
+from gpusteward.fleet.holds import MAINTENANCE
 from gpusteward.fleet.vendors.nvidia.keys import UPGRADE_STATE
 from gpusteward.runtime.kube.cache import Cache
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, EVENT, NODE, POD, Kind
@@ -12,7 +12,7 @@ from gpusteward.runtime.kube.objects import annotations_of, condition_of, dig, i
 from gpusteward.runtime.kube.source import Source
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
-from tests.support.objects import NS, pod, resource
+from tests.support.objects import NS, is_cordoned, pod, resource
 from tests.support.steward import QUICK
 
 OLD, NEW = "580.1", "590.2"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.controllers.recovery.reconcilers import reconcilers
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, is_cordoned
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE
 from gpusteward.runtime.engine.executor import Executor
 from gpusteward.runtime.engine.preview import preview
 from gpusteward.runtime.engine.view import Snapshot
@@ -18,7 +18,7 @@ from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
 from tests.support.memory import Workers
-from tests.support.objects import NS, resource
+from tests.support.objects import NS, is_cordoned, resource
 
 INTEL = {"deviceId": gpus.INTEL_DEVICE_ID, "xpuSmi": {"image": "example.invalid/xpu-smi:1"}}
 NVIDIA = {"vendor": "nvidia"}

@@ -1,12 +1,13 @@
 """One plan over the fleet in memory, where a test says how each Job ends and the invariants watch every write."""
 
 from gpusteward.controllers.recovery.remedies import jobs
-from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.fleet.holds import hold_of
 from gpusteward.runtime.kube.kinds import JOB, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import dig, labels_of
 from tests.disruption.machine.hardware import LOST
 from tests.disruption.machine.objects import new_plan
 from tests.disruption.machine.world import World
+from tests.support.objects import is_cordoned
 
 QUARANTINE = {"quarantine": {"enable": True, "maxNodes": 2}}
 

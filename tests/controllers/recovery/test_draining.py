@@ -1,6 +1,5 @@
 import pytest
 
-from gpusteward.fleet.holds import is_cordoned
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import POD, POD_DISRUPTION_BUDGET, Ref
 from gpusteward.runtime.kube.objects import dig, is_deleting, name_of
@@ -9,7 +8,7 @@ from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.recovery.fleet import ONCE
-from tests.support.objects import NS, hold_claim, needs_dra, pod
+from tests.support.objects import NS, hold_claim, is_cordoned, needs_dra, pod
 
 pytestmark = needs_dra
 

@@ -8,14 +8,13 @@ from gpusteward.controllers.recovery.decide import decide_plan
 from gpusteward.controllers.recovery.housekeeping import MAX_REMEMBERED_SELECTORS
 from gpusteward.controllers.recovery.status.gauges import NEEDING_PERSON
 from gpusteward.disruption.ledger import NAME
-from gpusteward.fleet.holds import is_cordoned
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, EVENT, NODE
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from tests.controllers.recovery.fleet import INTEL, NVIDIA, ONCE, STANDING, plan_of
-from tests.support.objects import NS, needs_dra
+from tests.support.objects import NS, is_cordoned, needs_dra
 
 pytestmark = needs_dra
 

@@ -6,7 +6,7 @@ from gpusteward.controllers.planned_maintenance.records import RESULTS
 from gpusteward.controllers.recovery.records import RECORD, record_of
 from gpusteward.disruption.slots import PAUSE_MARKER
 from gpusteward.fleet.history.journal import JOURNAL
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned
+from gpusteward.fleet.holds import ISOLATED, hold_of
 from gpusteward.fleet.nodes import why_unready
 from gpusteward.fleet.vendors.nvidia.keys import UPGRADE_STATE
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED
@@ -16,6 +16,7 @@ from gpusteward_render.node_jobs import NODE_NAME
 from tests.disruption.machine.invariants import REPAIR, UPGRADE, entries, operation_on
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import NVIDIA_NODES, REVISION, new_node
+from tests.support.objects import is_cordoned
 
 # Labels and annotations that may outlast a hold: records, requests from a person and messages for one.
 _MAY_STAY = {RECORD, JOURNAL, f"{PREFIX}base", UPGRADE_STATE, REQUESTED, ISOLATED, RESULTS}

@@ -15,7 +15,7 @@ from gpusteward.controllers.recovery.records import record_of
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.disruption.ledger import NAME
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of, is_cordoned, kind_of
+from gpusteward.fleet.holds import hold_of, kind_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.fleet.vendors.table import fences, is_whole_node
 from gpusteward.runtime.kube.kinds import (
@@ -45,6 +45,7 @@ from tests.disruption.machine.hardware import gpu_at
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import ATTEMPTS, DRAINED_PACKAGE, NVIDIA_NODES, REVISION, VENDOR_OF
 from tests.support.memory import BEGINNING
+from tests.support.objects import is_cordoned
 
 REPAIR, UPGRADE, SETUP = RECOVERY_PLAN.name, CLUSTER_POLICY.name, NODE_SETUP.name
 PLANNED = PLANNED_MAINTENANCE.name

@@ -4,7 +4,6 @@ from itertools import count
 
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.disruption.jobs import CANCELLED, STARTED
-from gpusteward.fleet.holds import is_cordoned
 from gpusteward.fleet.nodes import boot_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, JOB, NODE, POD, Ref
@@ -15,7 +14,6 @@ from gpusteward.runtime.kube.objects import (
     format_time,
     has_labels,
     is_deleting,
-    is_finished,
     labels_of,
     name_of,
     owner_reference,
@@ -27,7 +25,7 @@ from gpusteward_sandbox.podstatus import Fate, status_for
 from tests.controllers.driver_upgrade.site import controlled, gpu_pod
 from tests.disruption.machine import objects
 from tests.disruption.machine.objects import DRIVER_LABELS, NVIDIA_NODES, REVISION
-from tests.support.objects import NS, pod
+from tests.support.objects import NS, is_cordoned, is_finished, pod
 
 JOB_NAME = "batch.kubernetes.io/job-name"
 _UNSCHEDULED = {"type": "PodScheduled", "status": "False"}

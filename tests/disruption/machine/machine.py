@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from gpusteward.controllers.recovery.records import record_of
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of, is_cordoned
+from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -32,6 +32,7 @@ from tests.disruption.machine.objects import NODES, NVIDIA_NODES, VENDOR_OF
 from tests.disruption.machine.world import MOST_ROUNDS, World
 from tests.disruption.machine.writers import Outage
 from tests.support.memory import MemoryApi
+from tests.support.objects import is_cordoned
 
 _CACHED = (CONFIG_MAP, JOB, NODE, NODE, POD, POD, RECOVERY_PLAN, RESOURCE_SLICE, NODE_SETUP, CONTROLLER_REVISION)
 _MOVES, _TURNS = {}, {}

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.fleet.holds import MAINTENANCE, hold_of, is_cordoned
+from gpusteward.fleet.holds import MAINTENANCE, hold_of
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.connection import Connection
@@ -19,7 +19,7 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import gpu_pod
 from tests.support.cli import gpusteward
 from tests.support.memory import Workers
-from tests.support.objects import NS, resource
+from tests.support.objects import NS, is_cordoned, resource
 
 PROTECT = {"podSelector": "job"}
 VERIFY = {"image": "example.invalid/burn:1"}

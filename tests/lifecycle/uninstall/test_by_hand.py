@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of, is_cordoned
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.uninstall import chart
 from gpusteward.lifecycle.uninstall.release import KINDS
@@ -16,7 +16,7 @@ from tests.manifests.case import all_cases, rendered
 from tests.safety.busy import BOTH, SPEC, announced, end_the_job, stack_on, start_a_job
 from tests.support.cli import gpusteward
 from tests.support.labels import node_labels
-from tests.support.objects import NS, open_crd
+from tests.support.objects import NS, is_cordoned, open_crd
 
 
 def uninstall(cluster, *flags):

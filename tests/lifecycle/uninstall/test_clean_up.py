@@ -5,7 +5,7 @@ import pytest
 
 from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption import ledger
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold, hold_of, is_cordoned
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold, hold_of
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD, POD_DISRUPTION_BUDGET, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting
@@ -17,7 +17,7 @@ from tests.controllers.node_setup.builders import marks_on, node_setup, package,
 from tests.controllers.operands.builders import DRA_PLUGIN, allow_admin_access
 from tests.lifecycle.uninstall.installation import PLUGIN_ONLY, RESETTING, SMALL, finalizers_of, node_states, operands
 from tests.support.labels import node_labels, set_labels
-from tests.support.objects import NS, needs_dra, open_crd, pod, resource
+from tests.support.objects import NS, is_cordoned, needs_dra, open_crd, pod, resource
 
 BOTH = ("labeling", "operands")
 

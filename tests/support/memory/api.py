@@ -6,17 +6,9 @@ from itertools import count
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import POD
-from gpusteward.runtime.kube.objects import (
-    dig,
-    format_time,
-    is_deleting,
-    is_finished,
-    name_of,
-    pick,
-    uid_of,
-    version_of,
-)
+from gpusteward.runtime.kube.objects import dig, format_time, is_deleting, name_of, pick, uid_of, version_of
 from gpusteward.runtime.kube.patches import merged
+from tests.support.objects import is_finished
 
 _LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 

@@ -22,7 +22,7 @@ class _Stores:
     def of(self, objects):
         for obj in objects:
             if id(obj) not in self._kept:
-                self._kept[id(obj)] = self._source.keep(obj) if self._source.selects(obj) else None
+                self._kept[id(obj)] = self._source.read(obj) if self._source.selects(obj) else None
         selected = tuple(id(obj) for obj in objects if self._kept[id(obj)] is not None)
         if selected not in self._stores:
             self._stores[selected] = Store()

@@ -14,7 +14,7 @@ from gpusteward.fleet.pods import workload_sources
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
 from gpusteward.reports.lost_hours import hours_lost
 from gpusteward.runtime.engine.view import Snapshot
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj
 
 
 @click.command("capacity")
@@ -43,8 +43,8 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
     gpus_by_node = {}
     for node in view.all(NODES):
         if tally := tally_of(view, node, settings.runtime_required_taint, users):
-            groups[labels_of(node).get(group_by)].update(tally)
-            gpus_by_node[name_of(node)] = tally["gpus"]
+            groups[node.labels.get(group_by)].update(tally)
+            gpus_by_node[node.name] = tally["gpus"]
     values = sorted(groups, key=lambda value: (value is None, value))
     rows = [{"value": value, **_with_every_field(groups[value])} for value in values]
     report: Obj = {"total": _with_every_field(sum(groups.values(), Counter())), "label": group_by, "groups": rows}

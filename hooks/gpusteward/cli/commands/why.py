@@ -14,7 +14,7 @@ from gpusteward.reports.why.verdict import Finding
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NAMESPACE, Ref
-from gpusteward.runtime.kube.objects import Obj, format_time, name_of
+from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import count_of, some_of
 from gpusteward_render.errors import InputError
@@ -126,7 +126,7 @@ def _print(finding: Finding, alike: list[Finding], now: datetime) -> None:
             say(f"  Since: {format_time(cause.since)} ({age(cause.since, now)} ago)")
         else:
             say(f"  {'Also' if finding.blocked else 'Note'}: {_one_line(cause.message)}")
-        pods = some_of(map(name_of, cause.pods), limit=3) if len(cause.pods) > 1 else ""
+        pods = some_of((pod.name for pod in cause.pods), limit=3) if len(cause.pods) > 1 else ""
         for title, text in (("Pods", pods), ("Why", cause.detail), ("Next", cause.next_step)):
             if text:
                 say(f"  {title}: {_one_line(text)}")

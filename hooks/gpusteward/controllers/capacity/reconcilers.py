@@ -9,7 +9,6 @@ from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
 from gpusteward.runtime.engine.reconciler import Decision, Gauge, Reading, Reconciler
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import labels_of
 from gpusteward.runtime.settings import Settings
 
 _STATES = ("allocated", "idle", "broken", "maintenance")
@@ -21,7 +20,7 @@ AGENT_DOWN = Gauge("gpusteward_agent_down", "1 while a node's agent is not runni
 def _decide(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
     if not (node := view.get(NODES, name) if name else None):
         return Decision()
-    tally, product = tally_of(view, node, settings.runtime_required_taint), labels_of(node).get(PRODUCT, "")
+    tally, product = tally_of(view, node, settings.runtime_required_taint), node.labels.get(PRODUCT, "")
     counts = [
         *(Reading(GPUS, tally[s], (product, s)) for s in _STATES),
         Reading(FREE, tally["wholeNodesFree"], (product,)),

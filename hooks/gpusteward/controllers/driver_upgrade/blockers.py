@@ -2,11 +2,12 @@
 
 from gpusteward.controllers.driver_upgrade.revisions import Driver
 from gpusteward.fleet.faults import fault_on
-from gpusteward.fleet.holds import ISOLATED, is_cordoned
+from gpusteward.fleet.holds import ISOLATED
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, is_requested, pauses_on
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.selectors import tolerates
 
 # Every DaemonSet's pods tolerate these, whatever their template says.
@@ -15,11 +16,11 @@ _ALWAYS_TOLERATED = tuple(
 )
 
 
-def objection_to(view: View, node: Obj, driver: Driver) -> str:
-    annotations = annotations_of(node)
-    if fault := fault_on(view, name_of(node)):
+def objection_to(view: View, node: Node, driver: Driver) -> str:
+    annotations = node.annotations
+    if fault := fault_on(view, node.name):
         return f"has the open GPU fault {fault}"
-    if ISOLATED in annotations and is_cordoned(node):
+    if ISOLATED in annotations and node.is_cordoned:
         return f"was left cordoned for you: {annotations[ISOLATED]}"
     if not (driver.outdated or driver.is_inherited or (driver.current and is_requested(node))):
         return "has no outdated driver pod"
@@ -31,7 +32,7 @@ def objection_to(view: View, node: Obj, driver: Driver) -> str:
     for key, value in pauses_on(node).items():
         if PAUSE in value.replace(OWN_PAUSE, ""):
             return f"has {key}={value}"
-    for taint in dig(node, "spec", "taints", default=()):
+    for taint in node.taints:
         if not _lets_a_new_pod_in(taint, driver):
             return f"has the taint {taint['key']}, which would keep the new driver pod out"
     return ""

@@ -16,13 +16,13 @@ from gpusteward.disruption.rollout import rules
 from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
 from gpusteward.disruption.rollout.pacer import Pacer
 from gpusteward.disruption.runner import Runner
-from gpusteward.fleet.holds import hold_of, is_cordoned
-from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODES, Node, why_unready
 from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
-from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
@@ -39,11 +39,11 @@ class _Availability:
 
     coverage: Coverage
 
-    def __call__(self, node: Obj) -> Iterator[str]:
+    def __call__(self, node: Node) -> Iterator[str]:
         if (pool := self.coverage.pool_of(node)) is None:
             return
         yield pool
-        if (is_cordoned(node) and not _is_queued(node)) or why_unready(node):
+        if (node.is_cordoned and not _is_queued(node)) or why_unready(node):
             yield f"{pool} unavailable"
 
 
@@ -52,7 +52,7 @@ class _Standing:
     coverage: Coverage
     pool: str
 
-    def __call__(self, node: Obj) -> Standing | None:
+    def __call__(self, node: Node) -> Standing | None:
         is_ours = self.coverage.pool_of(node) == self.pool and not is_skipped(node)
         return _STANDINGS.get(state_of(node)) if is_ours else None
 
@@ -91,18 +91,18 @@ def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
             yield pacer_for(settings, context, resource, now)
 
 
-def _steps_for(context: Context, node: Obj) -> Steps | None:
+def _steps_for(context: Context, node: Node) -> Steps | None:
     driver = context.driver_of(node)
     return Steps(context, driver, Notes().for_a_try(driver, is_requested(node))) if driver else None
 
 
-def _objection(settings: Settings, context: Context, node: Obj, spares: Spares) -> str:
+def _objection(settings: Settings, context: Context, node: Node, spares: Spares) -> str:
     if not (steps := _steps_for(context, node)):
         return "has no driver DaemonSet"
     return objection_to(context.view, node, steps.driver) or steps.refusal(settings, node, spares)
 
 
-def _is_queued(node: Obj) -> bool:
+def _is_queued(node: Node) -> bool:
     return bool((hold := hold_of(node)) and hold.queued)
 
 
@@ -112,7 +112,7 @@ def _limits(context: Context, runner: Runner, most: int) -> list[Limit]:
     reserved = ((slot, view.get(NODES, slot.node)) for slot in runner.slots.by_uid.values())
     others = (node for slot, node in reserved if node and not (slot.waits and _is_queued(node)))
     in_the_pool = [node for node in others if context.coverage.pool_of(node) == context.pool]
-    besides = frozenset(map(name_of, (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable"))))
+    besides = frozenset(node.name for node in (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable")))
     parallel = [Limit(policy.max_parallel_upgrades, "maxParallelUpgrades allows {nodes} at once")]
     unavailable = Limit(most, "maxUnavailable allows {nodes} out of service, counting {taken}", besides)
     return [*(parallel if policy.max_parallel_upgrades else ()), unavailable]

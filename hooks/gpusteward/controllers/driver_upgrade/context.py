@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
 from gpusteward.controllers.driver_upgrade.revisions import Driver, Target, is_still_wanted, read_driver
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.selectors import parse_selector
@@ -38,7 +39,7 @@ class Context:
     holder: str
     rules: Rules
 
-    def driver_of(self, node: Obj) -> Driver | None:
+    def driver_of(self, node: Node) -> Driver | None:
         """None if the node is not, or no longer, one of this driver's."""
         is_ours = self.coverage.pool_of(node) == self.pool
         return read_driver(self.view, self.namespace, node, self.pool) if is_ours else None

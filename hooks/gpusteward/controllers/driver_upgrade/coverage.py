@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.fleet.active_policy import elect, why_stand_down
 from gpusteward.fleet.holds import kind_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
-from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
+from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.kube.source import Source
 
 # A pool is the name of an NVIDIADriver, or this, for the ClusterPolicy's own driver.
@@ -40,16 +41,16 @@ class Coverage:
             pools[POLICY_POOL] = policy.device_plugin.auto_upgrade
         return cls(frozenset(pools), frozenset(pool for pool, is_on in pools.items() if is_on))
 
-    def pool_of(self, node: Obj) -> str | None:
+    def pool_of(self, node: Node) -> str | None:
         """None unless the node's driver is upgraded automatically."""
-        labels = labels_of(node)
+        labels = node.labels
         if labels.get(_GATE) != "true":
             return None
-        if (owner := annotations_of(node).get(keys.NEXT_OWNER) or labels.get(keys.OWNER)) and owner in self.pools:
+        if (owner := node.annotations.get(keys.NEXT_OWNER) or labels.get(keys.OWNER)) and owner in self.pools:
             return owner if owner in self.automatic else None
         return POLICY_POOL if POLICY_POOL in self.automatic and labels.get(keys.MODE) == keys.DEVICE_PLUGIN else None
 
-    def __call__(self, node: Obj) -> Iterator[str]:
+    def __call__(self, node: Node) -> Iterator[str]:
         if (pool := self.pool_of(node)) is not None:
             state = state_of(node)
             yield f"{pool} {SKIPPED if state == State.REQUIRED and is_skipped(node) else state}"

@@ -6,10 +6,11 @@ from gpusteward.controllers.driver_upgrade.coverage import is_upgrade
 from gpusteward.controllers.driver_upgrade.revisions import Driver
 from gpusteward.disruption.runner import Operation
 from gpusteward.fleet.holds import Change, hold_of, with_record
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State
-from gpusteward.runtime.kube.objects import Obj, parse_time
+from gpusteward.runtime.kube.objects import parse_time
 
 
 class Notes(Record):
@@ -24,12 +25,12 @@ class Notes(Record):
     broke: str = ""
 
     def for_a_try(self, driver: Driver, is_forced: bool) -> "Notes":
-        replaces = driver.current["metadata"]["uid"] if is_forced and driver.current else ""
+        replaces = driver.current.uid if is_forced and driver.current else ""
         keeps = driver.target.digest if driver.keeps_modules and not is_forced else ""
         return Notes(replaces=replaces, keeps=keeps, broke=self.broke)
 
 
-def _migrate(node: Obj, _now: datetime) -> Obj:
+def _migrate(node: Node, _now: datetime) -> Node:
     hold = hold_of(node)
     if not hold or hold.format > 1 or not is_upgrade(hold.holder):
         return node

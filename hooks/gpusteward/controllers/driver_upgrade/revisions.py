@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass
 
-from gpusteward.controllers.driver_upgrade.driver_pods import DriverPod, digest_in, driver_pods, facts, owner_of
+from gpusteward.controllers.driver_upgrade.driver_pods import digest_in, driver_pods, owner_of, owner_uid
 from gpusteward.controllers.labeling.migration import is_yet_to_move
 from gpusteward.controllers.operands.fleet import system_of, system_served
 from gpusteward.controllers.operands.removal import is_leaving
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
 from gpusteward.runtime.kube.objects import (
     REVISION_HASH,
     Obj,
-    annotations_of,
     dig,
     identity,
     is_deleting,
     labels_of,
-    name_of,
 )
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
@@ -38,54 +38,52 @@ class Driver:
     """One node's driver. Pods that are terminating are neither outdated nor current."""
 
     target: Target
-    outdated: list[Obj]
-    current: Obj | None
-    terminating: list[Obj]
+    outdated: list[Pod]
+    current: Pod | None
+    terminating: list[Pod]
     # A migration has yet to take NVIDIA's pods off the node.
     is_inherited: bool = False
 
     @property
     def is_ready(self) -> bool:
-        return self.current is not None and facts(self.current).is_ready and not (self.outdated or self.terminating)
+        return self.current is not None and self.current.is_true("Ready") and not (self.outdated or self.terminating)
 
     @property
     def keeps_modules(self) -> bool:
         """Whether a new pod would find the modules that it wants loaded, and so leave them and their users alone."""
-        loaded = {facts(pod).digest if facts(pod).is_ready else None for pod in self.outdated}
+        loaded = {pod.spec.driver_digest if pod.is_true("Ready") else None for pod in self.outdated}
         return bool(self.target.digest) and loaded == {self.target.digest}
 
 
-def read_driver(view: View, namespace: str, node: Obj, pool: str) -> Driver | None:
+def read_driver(view: View, namespace: str, node: Node, pool: str) -> Driver | None:
     """None if the pool has no DaemonSet for this node."""
-    pods = driver_pods(view, namespace, name_of(node))
+    pods = driver_pods(view, namespace, node.name)
     candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
-    owners, system = {facts(pod).owner for pod in pods if facts(pod).is_scheduled}, system_of(node)
+    owners, system = {owner_uid(pod) for pod in pods if pod.node}, system_of(node)
     # A node that has lost its OS labels stays with the DaemonSet that it has.
     matching = (d for d in candidates if d["system"] in (system, system.any_kernel)) if system else ()
     daemon_set = next(iter(matching), None) or next((d for d in candidates if d["metadata"]["uid"] in owners), None)
     if daemon_set is None:
         return None
     target = _target(view, namespace, daemon_set)
-    is_moving = keys.NEXT_OWNER in annotations_of(node)
-    ours = [pod for pod in pods if _matters(facts(pod), target) or (is_moving and facts(pod).is_scheduled)]
-    live = [pod for pod in ours if not is_deleting(pod)] if target.revision else []
-    current = next(
-        (pod for pod in live if (facts(pod).owner, facts(pod).revision) == (target.owner, target.revision)), None
-    )
+    is_moving = keys.NEXT_OWNER in node.annotations
+    ours = [pod for pod in pods if _matters(pod, target) or (is_moving and pod.node)]
+    live = [pod for pod in ours if not pod.is_deleting] if target.revision else []
+    current = next((pod for pod in live if (owner_uid(pod), pod.revision) == (target.owner, target.revision)), None)
     return Driver(
         target,
         [pod for pod in live if pod is not current],
         current,
-        list(filter(is_deleting, ours)),
+        [pod for pod in ours if pod.is_deleting],
         is_yet_to_move(node),
     )
 
 
-def _matters(pod: DriverPod, target: Target) -> bool:
-    if pod.is_scheduled:
-        return pod.owner in (target.owner, "")
+def _matters(pod: Pod, target: Target) -> bool:
+    if pod.node:
+        return owner_uid(pod) in (target.owner, "")
     # Under OnDelete an outdated pod that fits on no node would keep its successor out for ever.
-    return pod.owner == target.owner and pod.revision != target.revision
+    return owner_uid(pod) == target.owner and pod.revision != target.revision
 
 
 def is_still_wanted(view: View, namespace: str, pool: str, target: Target) -> bool:

@@ -8,9 +8,9 @@ from gpusteward.controllers.driver_upgrade.work import Progress, carry_on, start
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
 from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition
-from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
@@ -21,11 +21,11 @@ def roll_out(context: Context, pacer: Pacer, waiting: int) -> tuple[Decision, Ne
     def go_on(turn: Turn) -> Progress | None:
         return carry_on(context, turn, turn.hold) if turn.hold else None
 
-    def take(node: Obj) -> str:
+    def take(node: Node) -> str:
         return runner.take(node, partial(start, context))
 
     runner = pacer.runner
-    progress = {name_of(node): moved for node in pacer.tend() if (moved := runner.turn(node, go_on))}
+    progress = {node.name: moved for node in pacer.tend() if (moved := runner.turn(node, go_on))}
     verdict = pacer.admit(take, stop=_BROKEN if any(moved.is_broken for moved in progress.values()) else "")
 
     failures = [f"{name}: {moved.why}" for name, moved in progress.items() if moved.has_failed]

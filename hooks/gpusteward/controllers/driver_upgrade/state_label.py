@@ -3,23 +3,22 @@
 from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade.coverage import Coverage, is_upgrade
-from gpusteward.controllers.driver_upgrade.driver_pods import driver_pods, facts
+from gpusteward.controllers.driver_upgrade.driver_pods import driver_pods, owner_uid
 from gpusteward.controllers.driver_upgrade.revisions import read_driver
 from gpusteward.fleet.holds import UNREADABLE, hold_of
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, marks, state_of
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
 from gpusteward.runtime.settings import Settings
 
 
 def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
     node = view.get(NODE_METADATA, name)
-    if node is None or not (state_of(node) or has_gate(labels_of(node), keys.deploy("driver"))):
+    if node is None or not (state_of(node) or has_gate(node.labels, keys.deploy("driver"))):
         return Decision()
     hold, coverage = hold_of(node), Coverage.read(view)
     if coverage is None or (hold and (hold is UNREADABLE or is_upgrade(hold.holder))):
@@ -27,10 +26,10 @@ def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> De
     state, why = _due(view, settings.operand_namespace, node, coverage.pool_of(node))
     if not why or (state or "") == state_of(node):
         return Decision()
-    return Decision([Patch(node, why, marks(state), metadata_only=True)])
+    return Decision([Patch(node.identity(), why, marks(state), metadata_only=True)])
 
 
-def _due(view: View, namespace: str, node: Obj, pool: str | None) -> tuple[State | None, str]:
+def _due(view: View, namespace: str, node: Node, pool: str | None) -> tuple[State | None, str]:
     """The state that the node should have, and why. With no reason, it stays as it is."""
     driver = None if pool is None else read_driver(view, namespace, node, pool)
     if driver is None:
@@ -40,7 +39,7 @@ def _due(view: View, namespace: str, node: Obj, pool: str | None) -> tuple[State
     if driver.is_inherited:
         return State.REQUIRED, "NVIDIA's pods still serve it"
     if driver.outdated:
-        return State.REQUIRED, f"its driver pod {name_of(driver.outdated[0])} is outdated"
+        return State.REQUIRED, f"its driver pod {driver.outdated[0].name} is outdated"
     if driver.current is None:
         # Anything else is left from an upgrade that nobody carries on, and would keep a recovery waiting.
         is_at_rest = state_of(node) in ("", State.REQUIRED, State.DONE)
@@ -50,7 +49,7 @@ def _due(view: View, namespace: str, node: Obj, pool: str | None) -> tuple[State
     return State.DONE, "its driver pod is current"
 
 
-def _is_marked_for_an_orphan(view: View, namespace: str, node: Obj) -> bool:
+def _is_marked_for_an_orphan(view: View, namespace: str, node: Node) -> bool:
     """Labeling sets this mark whatever the upgrade policy says, and would put it back."""
-    pods = driver_pods(view, namespace, name_of(node)) if state_of(node) == State.REQUIRED else ()
-    return any(facts(pod).is_scheduled and not facts(pod).owner for pod in pods)
+    pods = driver_pods(view, namespace, node.name) if state_of(node) == State.REQUIRED else ()
+    return any(pod.node and not owner_uid(pod) for pod in pods)

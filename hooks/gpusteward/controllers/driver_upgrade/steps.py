@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.context import Context
-from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, facts
+from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, is_crashing, waiting_reason
 from gpusteward.controllers.driver_upgrade.records import Notes
 from gpusteward.controllers.driver_upgrade.revisions import Driver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
@@ -12,13 +12,14 @@ from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, Visit, Wait
 from gpusteward.fleet.agents import agents_on
 from gpusteward.fleet.gpu_users import gpu_users
-from gpusteward.fleet.pods import fetch_by_node, pods_on, traits
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
 from gpusteward.fleet.vendors.model import AGENT_PAUSED
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, SKIP_DRAIN, State, pauses_on
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.actions import Delete
-from gpusteward.runtime.kube.objects import Obj, annotations_of, key_of, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, key_of
 from gpusteward.runtime.kube.selectors import selects
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
@@ -30,10 +31,10 @@ _VALIDATOR = "nvidia-operator-validator"
 _REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
 
 
-def unevictable_users(context: Context, node: Obj) -> str:
+def unevictable_users(context: Context, node: Node) -> str:
     """A phrase, while a pod that would come straight back uses a GPU of the node."""
-    fixed = (pod for pod in pods_on(context.view, name_of(node)) if not traits(pod).is_evictable)
-    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, name_of(node), fixed, context.namespace))
+    fixed = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
+    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, fixed, context.namespace))
     return users and f"{users} (a DaemonSet's or a static pod, which cannot be evicted)"
 
 
@@ -64,11 +65,11 @@ class Steps:
     def is_done_already(self) -> bool:
         return self.driver.is_ready and not self._doomed
 
-    def evicted(self, settings: Settings, node: Obj) -> list[Obj]:
-        pods = [] if self.notes.keeps else pods_on(self.context.view, name_of(node))
+    def evicted(self, settings: Settings, node: Node) -> list[Pod]:
+        pods = [] if self.notes.keeps else pods_on(self.context.view, node.name)
         return Drain(self._uses_a_gpu).chosen(pods, settings)
 
-    def refusal(self, settings: Settings, node: Obj, spares: Callable[[Obj], bool]) -> str:
+    def refusal(self, settings: Settings, node: Node, spares: Callable[[Pod], bool]) -> str:
         """A predicate, if it is known beforehand that its GPUs cannot be freed."""
         view, rules = self.context.view, self.context.rules
         if self.notes.keeps:
@@ -76,12 +77,12 @@ class Steps:
         if users := unevictable_users(self.context, node):
             return f"has its GPUs in use by {users}"
 
-        def ends_first(pod: Obj) -> bool:
+        def ends_first(pod: Pod) -> bool:
             return spares(pod) or bool(rules.jobs and selects(rules.jobs, pod))
 
         ways = [rules.policy.pod_deletion, *[rules.policy.drain] * rules.policy.drain.enable]
         drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in ways)
-        refusals = [drain.refusal(view, settings, name_of(node), ends_first) for drain in drains]
+        refusals = [drain.refusal(view, settings, node.name, ends_first) for drain in drains]
         return f"cannot be freed of {refusals[-1]}" if all(refusals) else ""
 
     def gpus_in_use_by(self, visit: Visit) -> str:
@@ -90,25 +91,25 @@ class Steps:
         left = found.overdue.why if isinstance(found, Wait) and found.overdue else ""
         return left or unevictable_users(self.context, visit.node)
 
-    def unproven(self, node: Obj) -> str:
+    def unproven(self, node: Node) -> str:
         """What has yet to show that the new driver works."""
         pod = self.driver.current
         if self.driver.is_inherited:
             return "NVIDIA's pods to end"
         if self.driver.terminating:
-            return f"the old driver pod {name_of(self.driver.terminating[0])} to end"
+            return f"the old driver pod {self.driver.terminating[0].name} to end"
         if pod is None:
             return "a new driver pod"
-        if not facts(pod).is_ready:
-            return f"the driver pod {name_of(pod)} to be ready" + (f" ({why})" if (why := facts(pod).waiting) else "")
+        if not pod.is_true("Ready"):
+            return f"the driver pod {pod.name} to be ready" + (f" ({why})" if (why := waiting_reason(pod)) else "")
         if any(OWN_PAUSE in value for value in pauses_on(node).values()):
             return "the driver manager to resume the other operands"
         return "the validator to be ready" if self._has_validator(node) and not self._is_validated(node) else ""
 
     @property
-    def _doomed(self) -> list[Obj]:
+    def _doomed(self) -> list[Pod]:
         current = self.driver.current
-        return [*self.driver.outdated, *([current] if current and uid_of(current) == self.notes.replaces else [])]
+        return [*self.driver.outdated, *([current] if current and current.uid == self.notes.replaces else [])]
 
     def _begin(self, _visit: Visit) -> Outcome:
         if self.notes.keeps:
@@ -116,10 +117,10 @@ class Steps:
         return Advance("it is cordoned")
 
     def _wait_for_jobs(self, visit: Visit) -> Outcome:
-        def awaited(pods: list[Obj]) -> list[Obj]:
-            return [pod for pod in pods if traits(pod).is_evictable and selects(selector, pod)]
+        def awaited(pods: list[Pod]) -> list[Pod]:
+            return [pod for pod in pods if pod.is_evictable and selects(selector, pod)]
 
-        name, selector = name_of(visit.node), self.context.rules.jobs
+        name, selector = visit.node.name, self.context.rules.jobs
         if jobs := selector and (
             awaited(pods_on(visit.view, name)) or awaited(fetch_by_node(visit.view, [name])[name])
         ):
@@ -141,8 +142,8 @@ class Steps:
         return Advance("nothing uses its GPUs", State.POD_RESTART) if is_over else outcome
 
     def _drain(self, visit: Visit) -> Outcome:
-        def is_drained(pod: Obj) -> bool:
-            return selects(self.context.rules.drained, pod) and labels_of(pod).get(SKIP_DRAIN) != "true"
+        def is_drained(pod: Pod) -> bool:
+            return selects(self.context.rules.drained, pod) and pod.labels.get(SKIP_DRAIN) != "true"
 
         options = self.context.rules.policy.drain
         if not options.enable:
@@ -161,22 +162,22 @@ class Steps:
         if (doomed := self._doomed) or is_theirs:
             if not keeps and (users := self.gpus_in_use_by(visit)):
                 return Advance(f"its GPUs are in use again, by {users}", State.WAIT_FOR_JOBS)
-            if not keeps and (agent := next(iter(agents_on(visit.view, name_of(visit.node))), None)):
+            if not keeps and (agent := next(iter(agents_on(visit.view, visit.node.name)), None)):
                 return Wait(f"waits for the pod {key_of(agent)} to end")
             if not self.context.is_confirmed(self.driver.target):
                 return Wait("its DaemonSet is changing")
             if is_theirs:
                 return Wait("waits for NVIDIA's pods to end", marks=serve(NOBODY))
             # With the new owner on the node, each pool's DaemonSet does the rest.
-            if pool := annotations_of(visit.node).get(keys.NEXT_OWNER):
+            if pool := visit.node.annotations.get(keys.NEXT_OWNER):
                 marks = {"metadata": {"labels": {keys.OWNER: pool}, "annotations": {keys.NEXT_OWNER: None}}}
                 return Wait(f"moves to the pool {pool}", marks=marks)
-            deletions = [Delete(old, f"upgrade the driver of node {name_of(visit.node)}") for old in doomed]
+            deletions = [Delete(old.identity(), f"upgrade the driver of node {visit.node.name}") for old in doomed]
             return Wait("waits for the old driver pod to end", actions=deletions)
         if self.driver.is_ready:
             return Advance("the new driver pod is ready")
-        if pod and facts(pod).is_crashing:
-            return Failed(f"the driver pod {name_of(pod)} has restarted over {MOST_RESTARTS} times")
+        if pod and is_crashing(pod):
+            return Failed(f"the driver pod {pod.name} has restarted over {MOST_RESTARTS} times")
         return Wait(f"waits for {self.unproven(visit.node)}")
 
     def _validate(self, visit: Visit) -> Outcome:
@@ -187,21 +188,20 @@ class Steps:
             return Wait(f"waits for {unproven}", Failed(f"it waited {VALIDATION_SECONDS} s for {unproven}"))
         return Advance("the driver works") if visit.hold.cordoned else Done("the driver works")
 
-    def _uses_a_gpu(self, pod: Obj) -> bool:
-        return bool(gpu_users(self.context.view, pod["node"], [pod], self.context.namespace))
+    def _uses_a_gpu(self, pod: Pod) -> bool:
+        return bool(gpu_users(self.context.view, pod.node, [pod], self.context.namespace))
 
-    def _has_validator(self, node: Obj) -> bool:
-        labels = labels_of(node)
+    def _has_validator(self, node: Node) -> bool:
+        labels = node.labels
         return any(
             all(labels.get(key) == value or labels.get(key, "").startswith(PAUSE) for key, value in selector.items())
             for selector in validator_selectors(self.context.view, self.context.namespace)
         )
 
-    def _is_validated(self, node: Obj) -> bool:
+    def _is_validated(self, node: Node) -> bool:
         return any(
-            (pod["metadata"]["namespace"], labels_of(pod).get("app")) == (self.context.namespace, _VALIDATOR)
-            and traits(pod).is_ready
-            for pod in pods_on(self.context.view, name_of(node))
+            (pod.namespace, pod.labels.get("app")) == (self.context.namespace, _VALIDATOR) and pod.is_ready
+            for pod in pods_on(self.context.view, node.name)
         )
 
 

@@ -13,7 +13,7 @@ from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.steps import Done, Failed, Wait
 from gpusteward.fleet.active_policy import why_stand_down
 from gpusteward.fleet.faults import fault_on
-from gpusteward.fleet.holds import Hold, is_cordoned
+from gpusteward.fleet.holds import Hold
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import (
     BEGAN_CORDONED,
     REQUESTED,
@@ -27,7 +27,7 @@ from gpusteward.fleet.vendors.nvidia.upgrade_marks import (
 from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, name_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 
@@ -53,12 +53,12 @@ def start(context: Context, turn: Turn) -> str:
     if not context.is_confirmed(driver.target):
         return "has a DaemonSet that is changing"
     # Under the hold, so that a request is back if a repair takes the node over.
-    annotations = {REQUESTED: None, BEGAN_CORDONED: "true" if is_cordoned(node) and not turn.hold else None}
+    annotations = {REQUESTED: None, BEGAN_CORDONED: "true" if node.is_cordoned and not turn.hold else None}
     first = Steps(context, driver, notes).by_state()[State.CORDON]
     begun = turn.begin(first, f"cordon it for {context.holder}", notes.as_notes(), _work(driver), annotations)
     if isinstance(begun, Wait):
         return f"waits: {begun.why}"
-    turn.then(Announce(node, f"{context.holder} upgrades the driver.", "DriverUpgradeStarted"))
+    turn.then(Announce(node.identity(), f"{context.holder} upgrades the driver.", "DriverUpgradeStarted"))
     return ""
 
 
@@ -78,7 +78,7 @@ def _carry_on(steps: Steps, turn: Turn, hold: Hold) -> Progress:
     resting = Progress(f"{notes.failure} (no time limit)", bool(notes.failure), bool(hold.isolated))
     if not driver.target.revision:
         return resting if notes.failure else Progress("waits for Kubernetes to take in its DaemonSet (no time limit)")
-    if hold.is_interruptible and (fault := fault_on(steps.context.view, name_of(turn.node))):
+    if hold.is_interruptible and (fault := fault_on(steps.context.view, turn.node.name)):
         return Progress(f"waits for its GPU fault {fault} to be mended (no time limit)")
     if is_requested(turn.node) or state_of(turn.node) == State.REQUIRED:
         return _jump(steps, turn, State.CORDON, "it was asked for", notes.for_a_try(driver, is_forced=True))
@@ -112,7 +112,7 @@ def _take_a_step(steps: Steps, turn: Turn, hold: Hold) -> Progress:
     match outcome := turn.carry_on(list(steps.by_state().values())):
         case Done() if turn.give_back():
             turn.mark(marks(State.DONE, _AFTERWARDS), "the driver works")
-            turn.then(Announce(turn.node, "The driver is current.", "DriverUpgraded"))
+            turn.then(Announce(turn.node.identity(), "The driver is current.", "DriverUpgraded"))
         case Failed():
             # Only a node whose driver does not work is isolated: any other is fit to be given back at any time.
             why, is_broken = cut(outcome.why, 1024), bool(hold.disruptive)
@@ -121,7 +121,11 @@ def _take_a_step(steps: Steps, turn: Turn, hold: Hold) -> Progress:
             turn.mark(marks(State.FAILED), why)
             if is_broken:
                 turn.isolate(f"its driver upgrade failed: {why}")
-            turn.then(Announce(turn.node, f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True))
+            turn.then(
+                Announce(
+                    turn.node.identity(), f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True
+                )
+            )
             return Progress(f"{why} (no time limit)", has_failed=True, is_broken=is_broken)
     return Progress(outcome.why if isinstance(outcome, Wait) else "")
 
@@ -141,7 +145,11 @@ def _stop(turn: Turn, why: str) -> str:
         return "waits for a Job to end (no time limit)"
     turn.mark(marks(None, _AFTERWARDS), why)
     rest = " It stays cordoned, since its driver does not work." if is_unfit else ""
-    turn.then(Announce(turn.node, f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", is_unfit))
+    turn.then(
+        Announce(
+            turn.node.identity(), f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", is_unfit
+        )
+    )
     return ""
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from gpusteward.fleet.history.store import HISTORIES
-from gpusteward.fleet.nodes import NODE_METADATA, live_node
+from gpusteward.fleet.nodes import NODE_METADATA, Node, live_node
 from gpusteward.runtime.engine.actions import Action, Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -15,7 +15,7 @@ MAX_WITHOUT_A_NODE = 1000
 
 def decide_expiry(view: View, _key: str, now: datetime) -> Decision:
     histories = set(view.groups(HISTORIES, _by_name))
-    nodes = set(view.groups(NODE_METADATA, _by_name)) if histories else set()
+    nodes = set(view.groups(NODE_METADATA, _by_node_name)) if histories else set()
     marked = {name_of(history): history for history in view.select(HISTORIES, _by_state, "gone")}
     actions: list[Action] = [
         _marking(marked[name], None, "a Node has its name again") for name in sorted(nodes & marked.keys())
@@ -46,3 +46,7 @@ def _by_name(obj: Obj) -> list[str]:
 
 def _by_state(history: Obj) -> list[str]:
     return ["gone"] if history["goneAt"] else []
+
+
+def _by_node_name(node: Node) -> list[str]:
+    return [node.name]

@@ -9,12 +9,12 @@ from gpusteward.fleet.history.journal import JOURNAL, journal_of
 from gpusteward.fleet.history.sources import faults_by_node, plans_in
 from gpusteward.fleet.history.store import HISTORIES, briefs_of, fetch_whole
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODE_METADATA, live_node, machine_of
+from gpusteward.fleet.nodes import NODE_METADATA, Node, live_node
 from gpusteward.runtime.engine.actions import Action, Announce, Create, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_HISTORY
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, format_time, name_of
 from gpusteward.runtime.text import sentence
 from gpusteward_render.api.kinds.nodehistory import MAX_ENTRIES
 
@@ -24,7 +24,7 @@ _EVENTS_AT_ONCE = 8
 
 
 def decide_recording(view: View, _key: str, now: datetime) -> Decision:
-    told, journaled = faults_by_node(view), {name_of(n): n for n in view.select(NODE_METADATA, _by_journal, JOURNAL)}
+    told, journaled = faults_by_node(view), {n.name: n for n in view.select(NODE_METADATA, _by_journal, JOURNAL)}
     if not view.served_as(HISTORIES):
         missing = ["no history is kept, as the cluster lacks the CRD of NodeHistory; upgrade the CRDs chart"]
         return Decision(warnings=missing if told or journaled else [])
@@ -37,7 +37,7 @@ def decide_recording(view: View, _key: str, now: datetime) -> Decision:
     return Decision([replace(action, lane=name) for name, actions in busy for action in actions])
 
 
-def _actions(view: View, name: str, told: dict[str, Obj], journaled: Obj | None, now: datetime) -> list[Action]:
+def _actions(view: View, name: str, told: dict[str, Obj], journaled: Node | None, now: datetime) -> list[Action]:
     if journaled and journal_of(journaled) is None:
         return []
     outcomes = {brief.id: brief.outcome for brief in briefs_of(view.get(HISTORIES, name))}
@@ -49,7 +49,10 @@ def _actions(view: View, name: str, told: dict[str, Obj], journaled: Obj | None,
         return []
     return [
         Patch(
-            journaled, "its history has its journal", {"metadata": {"annotations": {JOURNAL: None}}}, metadata_only=True
+            journaled.identity(),
+            "its history has its journal",
+            {"metadata": {"annotations": {JOURNAL: None}}},
+            metadata_only=True,
         )
     ]
 
@@ -57,7 +60,7 @@ def _actions(view: View, name: str, told: dict[str, Obj], journaled: Obj | None,
 def _writes(view: View, name: str, told: dict[str, Obj], now: datetime) -> list[Action]:
     stored, node = fetch_whole(view, name), live_node(view, name, None)
     before = dig(stored, "spec", "entries", default=[])
-    entries = updated(before, told, machine_of(node) if node else "", plans_in(view), format_time(now))
+    entries = updated(before, told, node.machine_id if node else "", plans_in(view), format_time(now))
     if entries == before:
         return []
     known, kept = {entry["id"]: entry for entry in before}, {entry["id"] for entry in entries}
@@ -71,25 +74,29 @@ def _writes(view: View, name: str, told: dict[str, Obj], now: datetime) -> list[
     return [Patch(stored, why, {"spec": spec}) if stored else Create(fresh, why), *news[:_EVENTS_AT_ONCE]]
 
 
-def _announcements(node: Obj, entry: Obj, is_new: bool) -> list[Announce]:
+def _announcements(node: Node, entry: Obj, is_new: bool) -> list[Announce]:
     """Upgrades and set-ups tell the node themselves."""
     gpu = entry.get("gpuBDF") or entry.get("gpuUUID")
     what, outcome = entry["reason"] + (f" on GPU {gpu}" if gpu else ""), entry.get("outcome")
     why = f": {entry['message']}" if entry.get("message") else ""
     if entry["kind"] == "fault":
-        began = Announce(node, f"{what} (event {entry['id']}){'' if outcome else why}.", "GPUFault", warning=True)
-        ended = Announce(node, f"{what} is {outcome}{why}".rstrip(".") + ".", "GPUFaultEnded")
+        began = Announce(
+            node.identity(), f"{what} (event {entry['id']}){'' if outcome else why}.", "GPUFault", warning=True
+        )
+        ended = Announce(node.identity(), f"{what} is {outcome}{why}".rstrip(".") + ".", "GPUFaultEnded")
     elif entry["kind"] == "repair":
-        began = Announce(node, sentence(f"a {entry['reason']} for {entry.get('event')} has begun"), "GPURepairStarted")
+        began = Announce(
+            node.identity(), sentence(f"a {entry['reason']} for {entry.get('event')} has begun"), "GPURepairStarted"
+        )
         verdict = sentence(f"the {entry['reason']} for {entry.get('event')} has ended as {outcome}{why}")
-        ended = Announce(node, verdict, "GPURepairEnded", warning=outcome == "failed")
+        ended = Announce(node.identity(), verdict, "GPURepairEnded", warning=outcome == "failed")
     else:
         return []
     return [began] * is_new + [ended] * bool(outcome)
 
 
-def _by_journal(node: Obj) -> list[str]:
-    return [JOURNAL] if JOURNAL in annotations_of(node) else []
+def _by_journal(node: Node) -> list[str]:
+    return [JOURNAL] if JOURNAL in node.annotations else []
 
 
 def _with_open_entries(history: Obj) -> list[str]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from gpusteward.controllers.labeling.discovery import counts_as_present
 from gpusteward.controllers.labeling.policy import Policy
 from gpusteward.controllers.labeling.rules import selecting_pools, with_deploy_labels, with_discovery
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of
 from gpusteward.runtime.text import some_of
 
 _CONSEQUENCE = "no node's driver owner changes until that is mended"
@@ -56,9 +55,9 @@ class Overlaps:
     policy: Policy
     graceful: bool
 
-    def __call__(self, node: Obj) -> list[str]:
-        hardware = counts_as_present(node) if self.graceful else has_hardware(labels_of(node))
+    def __call__(self, node: Node) -> list[str]:
+        hardware = counts_as_present(node) if self.graceful else has_hardware(node.labels)
         # A selector may name a label that the earlier steps set.
-        labels = with_deploy_labels(with_discovery(labels_of(node), self.policy, hardware), self.policy)
+        labels = with_deploy_labels(with_discovery(node.labels, self.policy, hardware), self.policy)
         pools = selecting_pools(labels, self.policy)
         return [" and ".join(pool.name for pool in pools)] if len(pools) > 1 else []

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, labels_of, parse_time
+from gpusteward.runtime.kube.objects import format_time, parse_time
 
 _MASS_SHARE = 0.1
 _MASS_COUNT = 20
@@ -22,15 +22,15 @@ class Sighting:
     until: datetime | None = None
 
 
-def counts_as_present(node: Obj) -> bool:
-    return has_hardware(labels_of(node)) or is_gpu_node(labels_of(node))
+def counts_as_present(node: Node) -> bool:
+    return has_hardware(node.labels) or is_gpu_node(node.labels)
 
 
-def has_vanished(node: Obj) -> bool:
-    return is_gpu_node(labels_of(node)) and not has_hardware(labels_of(node))
+def has_vanished(node: Node) -> bool:
+    return is_gpu_node(node.labels) and not has_hardware(node.labels)
 
 
-def presence(node: Obj) -> list[str]:
+def presence(node: Node) -> list[str]:
     """An index: `gpu` for every GPU node, and `vanished` too for one that has lost its discovery label."""
     return ["gpu", "vanished"] if has_vanished(node) else ["gpu"] if counts_as_present(node) else []
 
@@ -49,9 +49,9 @@ def why_held(view: View) -> str | None:
     )
 
 
-def sight(view: View, node: Obj, grace: timedelta, now: datetime) -> Sighting:
+def sight(view: View, node: Node, grace: timedelta, now: datetime) -> Sighting:
     if not grace or not has_vanished(node):
-        return Sighting(has_hardware(labels_of(node)))
+        return Sighting(has_hardware(node.labels))
     if why_held(view):
         return Sighting(True, keys.HELD)
     # After a hold the wait starts anew, or the last nodes to be rediscovered would be torn down.
@@ -59,8 +59,8 @@ def sight(view: View, node: Obj, grace: timedelta, now: datetime) -> Sighting:
     return Sighting(True, format_time(since), since + grace) if now < since + grace else Sighting(False)
 
 
-def _marked_time(node: Obj) -> datetime | None:
+def _marked_time(node: Node) -> datetime | None:
     try:
-        return parse_time(annotations_of(node).get(keys.DISCOVERY_MISSING, "")).astimezone()
+        return parse_time(node.annotations.get(keys.DISCOVERY_MISSING, "")).astimezone()
     except ValueError:
         return None

@@ -3,31 +3,30 @@
 from gpusteward.controllers.labeling.policy import Policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.fleet import other_stacks
-from gpusteward.fleet.nodes import NODE_METADATA
-from gpusteward.fleet.pods import FEW_NODES, PODS, by_node
+from gpusteward.fleet.nodes import NODE_METADATA, Node
+from gpusteward.fleet.pods import FEW_NODES, pods_on
 from gpusteward.fleet.retention import needs_of
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of
 from gpusteward.runtime.text import some_of
 from gpusteward_render.operands import marks
 
 
-def other_stack_on(view: View, node: Obj, labels: Labels, policy: Policy, namespace: str) -> str:
+def other_stack_on(view: View, node: Node, labels: Labels, policy: Policy, namespace: str) -> str:
     """A phrase, if these labels would bring our first pods to a node that someone else's driver or plugin serves."""
     is_asked = labels.get(keys.TAKE_OVER) == "true" or labels.get(keys.MODE) in policy.takes_over
     if is_asked or marks.SERVED_BY in labels or not _is_new(node) or not (roles := _our_roles(labels, policy)):
         return ""
     return other_stacks.foreign_daemon_set(view, node, roles) or other_stacks.foreign_pod(
-        view, name_of(node), roles, namespace, is_one_of_many=view.count(NODE_METADATA, _if_new, "new") > FEW_NODES
+        view, node.name, roles, namespace, is_one_of_many=view.count(NODE_METADATA, _if_new, "new") > FEW_NODES
     )
 
 
-def kept_labels(view: View, node: Obj, labels: Labels, policy: Policy, namespace: str) -> tuple[Labels, str]:
+def kept_labels(view: View, node: Node, labels: Labels, policy: Policy, namespace: str) -> tuple[Labels, str]:
     """The present labels that must stay in the place of these, and a phrase for what they stay for."""
-    name, before = name_of(node), labels_of(node)
+    name, before = node.name, node.labels
     kept = {key: before[key] for key in keys.PROTECTED & gates_in(before) if key not in labels}
     if (owner := before.get(keys.OWNER)) and owner != labels.get(keys.OWNER) and _runs_driver_of(view, name, owner):
         kept[keys.OWNER] = owner
@@ -39,13 +38,13 @@ def kept_labels(view: View, node: Obj, labels: Labels, policy: Policy, namespace
     return kept if need.pods or need.work else {keys.DRA_DRIVER: kept[keys.DRA_DRIVER]}, some_of(need.phrases)
 
 
-def _is_new(node: Obj) -> bool:
-    labels = labels_of(node)
+def _is_new(node: Node) -> bool:
+    labels = node.labels
     return keys.PROTECTED.isdisjoint(gates_in(labels)) or (keys.MODE not in labels and has_hardware(labels))
 
 
-def _if_new(node: Obj) -> list[str]:
-    return ["new"] if _is_new(node) and has_hardware(labels_of(node)) else []
+def _if_new(node: Node) -> list[str]:
+    return ["new"] if _is_new(node) and has_hardware(node.labels) else []
 
 
 def _our_roles(labels: Labels, policy: Policy) -> set[str]:
@@ -59,5 +58,5 @@ def _our_roles(labels: Labels, policy: Policy) -> set[str]:
 
 
 def _runs_driver_of(view: View, node: str, pool: str) -> bool:
-    operands = (pod["operand"] for pod in view.select(PODS, by_node, node) if pod["operand"])
-    return any((operand.component, operand.pool) == (marks.DRIVER, pool) for operand in operands)
+    drivers = (pod for pod in pods_on(view, node) if pod.component == marks.DRIVER)
+    return any(pod.labels.get(marks.DRIVER_POOL, "") == pool for pod in drivers)

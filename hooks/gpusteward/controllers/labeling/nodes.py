@@ -12,17 +12,16 @@ from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.controllers.labeling.runtimes import with_runtime
 from gpusteward.fleet.active_policy import why_stand_down
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
+from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
 from gpusteward.fleet.vendors.nvidia.labels import is_gpu_node
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import POD
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, identity, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward.runtime.kube.patches import difference, merged
-from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.operands.marks import NOBODY, SERVED_BY
 
@@ -38,11 +37,11 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     if node is None or not policy.exists or bad_default_mode(policy) or why_stand_down(view):
         return Decision()
 
-    before = labels_of(node)
+    before = node.labels
     grace = timedelta(seconds=settings.discovery_grace_seconds)
     sighting = sight(view, node, grace, now)
     labels = rules.with_deploy_labels(rules.with_discovery(before, policy, sighting.hardware), policy)
-    annotations: Labels = merged(annotations_of(node), {keys.DISCOVERY_MISSING: sighting.mark})
+    annotations: Labels = merged(node.annotations, {keys.DISCOVERY_MISSING: sighting.mark})
     warnings = []
     if sighting.until:
         warnings.append(f"has lost its discovery label, and keeps its GPU labels until {format_time(sighting.until)}")
@@ -72,22 +71,24 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     held_back = [f"node {name} keeps {what} for {kept_for}"] if kept else []
 
     changes = difference(
-        {"labels": before, "annotations": annotations_of(node)}, {"labels": labels, "annotations": annotations}
+        {"labels": before, "annotations": node.annotations}, {"labels": labels, "annotations": annotations}
     )
     return Decision(
-        actions=[Patch(node, _describe(changes), {"metadata": changes}, metadata_only=True)] if changes else [],
+        actions=[Patch(node.identity(), _describe(changes), {"metadata": changes}, metadata_only=True)]
+        if changes
+        else [],
         again_at=now + _UNTIL_A_POD_GOES if labels.get(SERVED_BY) == NOBODY else sighting.until,
         warnings=[*held_back, *(f"node {name} {warning}" for warning in (*warnings, *_oddities(labels, policy)))],
         held_back=held_back,
     )
 
 
-def _leave_alone(node: Obj, other: str, now: datetime) -> Decision:
+def _leave_alone(node: Node, other: str, now: datetime) -> Decision:
     mark = {"metadata": {"annotations": {keys.LEFT_TO: other}}}
-    held_back = [f"node {name_of(node)} is left alone, as {other} serves its GPUs"]
-    is_marked = annotations_of(node).get(keys.LEFT_TO) == other
+    held_back = [f"node {node.name} is left alone, as {other} serves its GPUs"]
+    is_marked = node.annotations.get(keys.LEFT_TO) == other
     return Decision(
-        actions=[] if is_marked else [Patch(node, f"leave it to {other}", mark, metadata_only=True)],
+        actions=[] if is_marked else [Patch(node.identity(), f"leave it to {other}", mark, metadata_only=True)],
         again_at=now + _LOOK_AGAIN,
         warnings=held_back,
         held_back=held_back,
@@ -116,14 +117,8 @@ def _describe(changes: Obj) -> str:
 
 
 def _has_orphaned_driver_pod(view: View, node: str, settings: Settings) -> bool:
-    pods = Source(POD, settings.operand_namespace, "app.kubernetes.io/component=nvidia-driver", keep=_placement)
-    return view.count(pods, _orphans_by_node, node) > 0
+    return view.count(driver_pods_in(settings.operand_namespace), _orphans_by_node, node) > 0
 
 
-def _placement(pod: Obj) -> Obj:
-    is_orphan = dig(pod, "status", "phase") == "Running" and not pod["metadata"].get("ownerReferences")
-    return identity(pod) | {"orphanOn": dig(pod, "spec", "nodeName") if is_orphan else None}
-
-
-def _orphans_by_node(pod: Obj) -> list[str]:
-    return [pod["orphanOn"]] if pod["orphanOn"] else []
+def _orphans_by_node(pod: Pod) -> list[str]:
+    return [pod.node] if pod.status.phase == "Running" and not pod.owners else []

@@ -6,7 +6,7 @@ from gpusteward.controllers.labeling.conflicts import Overlaps, bad_default_mode
 from gpusteward.controllers.labeling.discovery import presence, why_held
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.fleet.active_policy import elect, why_stand_down
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.retention import FORCE_REMOVAL, GPUS_IN_USE
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.actions import Action, Announce
@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.reconciler import Decision, Gauge, Reading
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, remove_condition, set_status
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER
-from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, dig, is_deleting, name_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
@@ -59,7 +59,7 @@ def _judge(view: View, policy: Policy, graceful: bool) -> tuple[NewCondition, bo
         if conflict.reason == "OverlappingDrivers":
             index = Overlaps(policy, graceful)
             nodes = (n for pools in view.groups(NODE_METADATA, index) for n in view.select(NODE_METADATA, index, pools))
-            message += f". Nodes: {some_of(map(name_of, nodes))}"
+            message += f". Nodes: {some_of(node.name for node in nodes)}"
         return NewCondition(CONDITION, False, conflict.reason, message), True
     if graceful and (message := why_held(view)):
         return NewCondition(CONDITION, False, "DiscoveryLost", message), False
@@ -78,14 +78,12 @@ def _judge(view: View, policy: Policy, graceful: bool) -> tuple[NewCondition, bo
     return NewCondition(CONDITION, True, "Active", "Nothing holds labeling back."), False
 
 
-def _by_mark(node: Obj) -> list[str]:
-    return [key for key in (keys.KEPT_FOR, keys.LEFT_TO) if key in annotations_of(node)]
+def _by_mark(node: Node) -> list[str]:
+    return [key for key in (keys.KEPT_FOR, keys.LEFT_TO) if key in node.annotations]
 
 
 def _marked(view: View, key: str) -> str:
-    return some_of(
-        f"{annotations_of(node)[key]} on {name_of(node)}" for node in view.select(NODE_METADATA, _by_mark, key)
-    )
+    return some_of(f"{node.annotations[key]} on {node.name}" for node in view.select(NODE_METADATA, _by_mark, key))
 
 
 def _record(subject: Obj, condition: NewCondition, now: datetime) -> list[Action]:

@@ -1,11 +1,12 @@
 """Labels nodes with their container runtime, by which each finds its toolkit. A fleet of containerd alone has none."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.fleet.active_policy import why_stand_down
-from gpusteward.fleet.nodes import NODE_METADATA, NODES, keep_runtime, runtime_name
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, node_named
 from gpusteward.fleet.pods import FEW_NODES
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
@@ -13,29 +14,25 @@ from gpusteward.fleet.vendors.nvidia.labels import has_hardware
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import NODE
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of, pick
-from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
 
 _GATE = keys.deploy("container-toolkit")
-_RUNTIMES = Source(NODE, keep=keep_runtime, fuller=NODES)
 # Full Nodes are too costly to watch for something so rare as a node that changes its runtime.
 _SWEEP_EVERY = timedelta(hours=1)
 
 
-def with_runtime(view: View, node: Obj, labels: Labels, policy: Policy) -> Labels:
+def with_runtime(view: View, node: Node, labels: Labels, policy: Policy) -> Labels:
     """The label comes in the same write as the toolkit's gate."""
     if not has_gate(labels, _GATE):
         return {key: value for key, value in labels.items() if key != marks.RUNTIME}
-    if has_gate(labels_of(node), _GATE) or not _has_toolkit(policy):
+    if has_gate(node.labels, _GATE) or not _has_toolkit(policy):
         return labels
-    name = name_of(node)
-    if view.count(NODE_METADATA, _if_never_labeled, "new") > FEW_NODES and (cached := view.get(_RUNTIMES, name)):
+    name = node.name
+    if view.count(NODE_METADATA, _if_never_labeled, "new") > FEW_NODES and (cached := view.get(NODES, name)):
         found = [cached]
     else:
-        found = view.fetch(Source(NODE, fields=f"metadata.name={name}", keep=keep_runtime))
-    runtime = runtime_name(next(iter(found), None))
+        found = view.fetch(node_named(name))
+    runtime = found[0].runtime if found else ""
     return labels | {marks.RUNTIME: runtime} if _is_worth_a_label(view, runtime) else labels
 
 
@@ -53,21 +50,18 @@ class Sweep:
         if not standing or (self._settled and self._settled[0] == standing and now < self._settled[1]):
             return Decision()
         patches = []
-        for node in (node for node in view.fetch(_GATED) if has_gate(labels_of(node), _GATE)):
-            runtime = runtime_name(node)
-            if labels_of(node).get(marks.RUNTIME) != runtime and _is_worth_a_label(view, runtime):
+        for node in (node for node in view.fetch(_GATED) if has_gate(node.labels, _GATE)):
+            runtime = node.runtime
+            if node.labels.get(marks.RUNTIME) != runtime and _is_worth_a_label(view, runtime):
                 changes = {"metadata": {"labels": {marks.RUNTIME: runtime}}}
-                patches.append(Patch(node, f"it runs {runtime}", changes, metadata_only=True, independent=True))
+                patches.append(
+                    Patch(node.identity(), f"it runs {runtime}", changes, metadata_only=True, independent=True)
+                )
         self._settled = None if patches else (standing, now + _SWEEP_EVERY)
         return Decision(patches)
 
 
-def _keep_label(node: Obj) -> Obj:
-    kept = keep_runtime(node)
-    return kept | {"metadata": kept["metadata"] | {"labels": pick(labels_of(node), marks.RUNTIME, _GATE)}}
-
-
-_GATED = Source(NODE, labels=_GATE, keep=_keep_label)
+_GATED = replace(NODES, labels=_GATE)
 
 
 def _has_toolkit(policy: Policy) -> bool:
@@ -78,10 +72,10 @@ def _is_worth_a_label(view: View, runtime: str) -> bool:
     return bool(runtime) and (runtime != "containerd" or "labeled" in view.groups(NODE_METADATA, _standing))
 
 
-def _if_never_labeled(node: Obj) -> list[str]:
-    return ["new"] if keys.PRESENT not in labels_of(node) and has_hardware(labels_of(node)) else []
+def _if_never_labeled(node: Node) -> list[str]:
+    return ["new"] if keys.PRESENT not in node.labels and has_hardware(node.labels) else []
 
 
-def _standing(node: Obj) -> list[str]:
-    groups = {"gated": has_gate(labels_of(node), _GATE), "labeled": marks.RUNTIME in labels_of(node)}
+def _standing(node: Node) -> list[str]:
+    groups = {"gated": has_gate(node.labels, _GATE), "labeled": marks.RUNTIME in node.labels}
     return [group for group, is_in in groups.items() if is_in]

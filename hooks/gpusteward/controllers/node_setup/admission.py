@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from gpusteward.fleet.agents import NONE_FOUND, is_agent_down
 from gpusteward.fleet.faults import fault_on
 from gpusteward.fleet.gpu_tally import gpus_on
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.readiness import Operands, changes_on, failures_on
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, condition_of, labels_of, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 from gpusteward_render.operands import marks
@@ -17,14 +17,14 @@ from gpusteward_render.operands import marks
 _DISCOVERY = "feature.node.kubernetes.io/"
 
 
-def may_have_gpus(node: Obj) -> bool:
+def may_have_gpus(node: Node) -> bool:
     """Until node feature discovery has been there, any node may."""
-    labels = labels_of(node)
+    labels = node.labels
     return has_hardware(labels) or is_gpu_node(labels) or not any(key.startswith(_DISCOVERY) for key in labels)
 
 
-def unmet(settings: Settings, view: View, node: Obj) -> Iterator[str]:
-    if not (has_hardware(labels_of(node)) or is_gpu_node(labels_of(node))):
+def unmet(settings: Settings, view: View, node: Node) -> Iterator[str]:
+    if not (has_hardware(node.labels) or is_gpu_node(node.labels)):
         yield "node feature discovery has not labeled it"
         return
     yield from (*failures_on(node), *changes_on(node))
@@ -40,10 +40,10 @@ def unmet(settings: Settings, view: View, node: Obj) -> Iterator[str]:
         if not 0 < gpus.total <= gpus.working:
             yield f"it offers {gpus.working} of its {gpus.total} GPUs" if gpus.total else "it offers no GPU"
     if "health" in settings.node_admission:
-        report = condition_of(node, AGENT_CONDITION)
+        report = node.condition(AGENT_CONDITION)
         if not report or is_agent_down(view, settings.operand_namespace, node):
             yield "its agent is not running"
-        elif report.get("reason") != NONE_FOUND:
-            yield f"its agent says: {cut(report.get('message', ''), 200).rstrip('.;')}"
-        elif fault := fault_on(view, name_of(node)):
+        elif report.reason != NONE_FOUND:
+            yield f"its agent says: {cut(report.message, 200).rstrip('.;')}"
+        elif fault := fault_on(view, node.name):
             yield f"it has the fault {fault}"

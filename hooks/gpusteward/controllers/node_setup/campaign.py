@@ -15,11 +15,11 @@ from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.states import state_of
 from gpusteward.fleet.holds import quarantined_nodes
-from gpusteward.fleet.nodes import NODES, is_tainted
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, name_of, parse_time
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 
 
@@ -28,11 +28,11 @@ class _Standing:
     program: Program
     taint: str
 
-    def __call__(self, node: Obj) -> Standing | None:
+    def __call__(self, node: Node) -> Standing | None:
         if self.program.failure_on(node):
             return Standing.FAILED
         if self.program.next_task(node):
-            return Standing.NEW if is_tainted(node, self.taint) else Standing.DUE
+            return Standing.NEW if node.is_tainted(self.taint) else Standing.DUE
         return Standing.DONE if self.program.selects(node) else None
 
 
@@ -44,7 +44,7 @@ class SetupCampaign:
         self.most = max(
             allowed(program.spec.max_unavailable, view.count(NODES, program, SELECTED)), program.is_removing
         )
-        failures = {name_of(n): f for n in view.select(NODES, program, FAILED) if (f := program.failure_on(n))}
+        failures = {n.name: f for n in view.select(NODES, program, FAILED) if (f := program.failure_on(n))}
         self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
         # It grows during the decision.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
@@ -58,36 +58,35 @@ class SetupCampaign:
             most=self.most,
             max_unavailable=self.most,
             objection=self._objection,
-            evicts=lambda node: Drain().chosen(pods_on(view, name_of(node)), settings) if program.drains(node) else [],
+            evicts=lambda node: Drain().chosen(pods_on(view, node.name), settings) if program.drains(node) else [],
             drains=any(task.package.drains for task in program.tasks),
         )
         self.pacer = Pacer(Runner(settings, view, program.holder, now, SET_UP, self._limits), campaign)
 
     @cached_property
     def quarantined(self) -> frozenset[str]:
-        return frozenset(name_of(node) for node in quarantined_nodes(self._view) if self._program.selects(node))
+        return frozenset(node.name for node in quarantined_nodes(self._view) if self._program.selects(node))
 
-    def may_go_on(self, node: Obj, task: Task) -> bool:
+    def may_go_on(self, node: Node, task: Task) -> bool:
         if not self.failed:
             return True
         is_proven = not task.uninstall and self._view.count(NODES, self._program, ran(task.package))
         return bool(is_proven) and self._is_new(node) and len(self.failed) < self._program.spec.max_failed_nodes
 
-    def _objection(self, node: Obj, spares: Spares) -> str:
+    def _objection(self, node: Node, spares: Spares) -> str:
         if (task := self._program.next_task(node)) and not self.may_go_on(node, task):
             return "waits, as a failure has stopped the rollout"
-        refusal = self._program.drains(node) and Drain().refusal(self._view, self._settings, name_of(node), spares)
+        refusal = self._program.drains(node) and Drain().refusal(self._view, self._settings, node.name, spares)
         return f"cannot be freed of {refusal}" if refusal else ""
 
-    def _limits(self, node: Obj) -> list[Limit]:
+    def _limits(self, node: Node) -> list[Limit]:
         # A tainted node is not in service, so its set-up takes nothing away.
-        besides = frozenset() if is_tainted(node, self._taint) else self.quarantined
+        besides = frozenset() if node.is_tainted(self._taint) else self.quarantined
         # After a failure only new nodes start, and `maxFailedNodes` bounds those that it has isolated.
         return [Limit(self.most, besides=besides, counts_isolated=not self.failed)]
 
-    def _is_new(self, node: Obj) -> bool:
-        joined = node["metadata"].get("creationTimestamp")
-        return is_tainted(node, self._taint) or bool(joined and parse_time(joined) > self._first_failure)
+    def _is_new(self, node: Node) -> bool:
+        return node.is_tainted(self._taint) or bool(node.created_at and node.created_at > self._first_failure)
 
 
 def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:

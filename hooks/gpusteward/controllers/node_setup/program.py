@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from gpusteward.controllers.node_setup.records import UNREADABLE, Failure, has_history, history_of
 from gpusteward.disruption.states import RETRY
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.kube.kinds import NODE_SETUP
-from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.kinds.nodesetup import NodeSetupSpec
 from gpusteward_render.api.node_work import Package
@@ -50,15 +51,15 @@ class Program:
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
 
-    def selects(self, node: Obj) -> bool:
+    def selects(self, node: Node) -> bool:
         """A package is for Linux, unless the selector says otherwise."""
-        is_meant = labels_of(node).get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
+        is_meant = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
         return is_meant and has_labels(node, dict(self.selector))
 
-    def next_task(self, node: Obj) -> Task | None:
+    def next_task(self, node: Node) -> Task | None:
         return next(self.tasks_for(node), None)
 
-    def tasks_for(self, node: Obj) -> Iterator[Task]:
+    def tasks_for(self, node: Node) -> Iterator[Task]:
         """Packages are uninstalled wherever they ran, whether or not the node is still selected."""
         history = history_of(node, self.name)
         if self.is_removing:
@@ -66,22 +67,22 @@ class Program:
         missing = (task for task in self.tasks if not history.has(task.package.name, task.package.version))
         return missing if self.selects(node) else iter(())
 
-    def drains(self, node: Obj) -> bool:
+    def drains(self, node: Node) -> bool:
         return any(task.package.drains for task in self.tasks_for(node))
 
-    def failure_on(self, node: Obj) -> Failure | None:
+    def failure_on(self, node: Node) -> Failure | None:
         """The failure that stands in the way, if any."""
         history, task = history_of(node, self.name), self.next_task(node)
         if history is UNREADABLE:
             return history.failure if self.is_removing or self.selects(node) else None
         return history.failure if history.failure and task and history.failure.attempt == task.attempt else None
 
-    def __call__(self, node: Obj) -> list[str]:
+    def __call__(self, node: Node) -> list[str]:
         history = history_of(node, self.name)
         proofs = (ran(package) for package in self.spec.packages if history.has(package.name, package.version))
         return [*proofs, *self._groups(node)]
 
-    def _groups(self, node: Obj) -> list[str]:
+    def _groups(self, node: Node) -> list[str]:
         groups = [SELECTED] if self.selects(node) else []
         if self.failure_on(node):
             return [*groups, FAILED]

@@ -8,9 +8,10 @@ from pydantic import AwareDatetime
 from gpusteward.disruption.reboot_steps import ARMING, REBOOTING, RESTORING
 from gpusteward.disruption.stack_ready import Stack
 from gpusteward.fleet.holds import hold_of, kind_of, with_record
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.kube.kinds import NODE_SETUP
-from gpusteward.runtime.kube.objects import Obj, annotations_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.api.base import GROUP
 from gpusteward_render.errors import InputError
 
@@ -63,13 +64,13 @@ UNREADABLE = _EMPTY.but(
 )
 
 
-def has_history(node: Obj, setup: str) -> bool:
-    return PREFIX + setup in annotations_of(node)
+def has_history(node: Node, setup: str) -> bool:
+    return PREFIX + setup in node.annotations
 
 
-def history_of(node: Obj, setup: str) -> History:
+def history_of(node: Node, setup: str) -> History:
     try:
-        return History.read(annotations_of(node)[PREFIX + setup]) if has_history(node, setup) else _EMPTY
+        return History.read(node.annotations[PREFIX + setup]) if has_history(node, setup) else _EMPTY
     except InputError:
         return UNREADABLE
 
@@ -85,7 +86,7 @@ def after_success(before: History, run: Run) -> History:
     return History(format=1, packages=packages, unfinished=tuple(sorted({*before.unfinished} - {run.package})))
 
 
-def migrate(node: Obj, now: datetime) -> Obj:
+def migrate(node: Node, now: datetime) -> Node:
     """A drain begins anew, as format 1 does not say which package it is for."""
     hold = hold_of(node)
     if not hold or hold.format > 1 or kind_of(hold.holder) != NODE_SETUP.name:

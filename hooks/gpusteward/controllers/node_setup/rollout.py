@@ -16,7 +16,7 @@ from gpusteward.disruption.rollout.model import Verdict
 from gpusteward.disruption.rollout.pacer import stopped, why_held_back
 from gpusteward.disruption.states import state_of
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action, Announce, Delete, Evict, Patch, Require
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import add_finalizer, has_finalizer, remove_finalizer
@@ -72,7 +72,7 @@ class _Rollout:
         if program.is_removing and is_over:
             return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
         runner.reap(self._needs_job, _JOB_KEPT_SECONDS)
-        last = [*self._unmark(set(map(name_of, held))), *report.actions(self._now)]
+        last = [*self._unmark({node.name for node in held}), *report.actions(self._now)]
         decision = runner.decision(first=add_finalizer(self._setup), last=last)
         # Our cache may still show a package that is no longer wanted.
         is_bold = runner.taken_now or any(isinstance(a, Evict) or is_a_start(a) for a in decision.actions)
@@ -84,7 +84,7 @@ class _Rollout:
             readings=[*report.readings(), stopped(program.holder, report.is_stopped)],
         )
 
-    def _turn(self, node: Obj) -> str:
+    def _turn(self, node: Node) -> str:
         """Says why the node is at no step afterwards."""
 
         def work(turn: Turn) -> str:
@@ -111,16 +111,16 @@ class _Rollout:
         is_proven = status.phase == "Finished" and any(group.done and not group.canary for group in status.groups or ())
         return status.model_copy(update={"promoted": True} if is_proven and self._program.spec.rollout.canary else {})
 
-    def _needs_job(self, job: Obj, node: Obj) -> bool:
+    def _needs_job(self, job: Obj, node: Node) -> bool:
         """A failure keeps its Job, for the log."""
         hold, failure = hold_of(node), self._program.failure_on(node)
         noted = hold.notes.get("job") if hold and hold.step else None
         return name_of(job).removesuffix(OF_THE_REBOOT) in (noted, failure and failure.job)
 
     def _unmark(self, held: set[str]) -> list[Action]:
-        nodes = [node for node in self._view.select(NODES, self._program, RECORDED) if name_of(node) not in held]
+        nodes = [node for node in self._view.select(NODES, self._program, RECORDED) if node.name not in held]
         why, removal = f"{self._program.holder} is going", storing(self._program.name, None)
-        return [Patch(node, why, removal, lane=name_of(node)) for node in nodes[:_CLEANED_AT_ONCE]]
+        return [Patch(node.identity(), why, removal, lane=node.name) for node in nodes[:_CLEANED_AT_ONCE]]
 
     def _finish(self, report: Report) -> list[Action]:
         holder = self._program.holder

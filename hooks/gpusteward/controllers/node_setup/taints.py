@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from gpusteward.controllers.node_setup.admission import may_have_gpus, unmet
 from gpusteward.controllers.node_setup.program import COMPLETE, SETUPS, Program
-from gpusteward.fleet.nodes import NODE_METADATA, NODES, WAITS_FOR, is_tainted
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, WAITS_FOR, Node
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import has_finalizer
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
 
 _TAINTED = "tainted"
@@ -21,8 +21,8 @@ _TAINTED = "tainted"
 class _Tainted:
     key: str
 
-    def __call__(self, node: Obj) -> list[str]:
-        return [_TAINTED] if is_tainted(node, self.key) else []
+    def __call__(self, node: Node) -> list[str]:
+        return [_TAINTED] if node.is_tainted(self.key) else []
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class _Liftable:
     key: str
     required: tuple[Program, ...]
 
-    def __call__(self, node: Obj) -> list[str]:
-        if not is_tainted(node, self.key):
+    def __call__(self, node: Node) -> list[str]:
+        if not node.is_tainted(self.key):
             return []
         selecting = [program for program in self.required if program.selects(node)]
         return [_TAINTED] if selecting and all(COMPLETE in program(node) for program in selecting) else []
@@ -43,30 +43,30 @@ def decide_taints(settings: Settings, view: View, _key: str, now: datetime) -> D
     waiting = {}
     if settings.node_admission:
         gated = list(filter(may_have_gpus, view.select(NODES, _Tainted(key), _TAINTED)))
-        waiting = {name_of(node): why for node in gated if (why := _why_waiting(settings, view, node, required))}
-        nodes = [node for node in {name_of(n): n for n in (*nodes, *gated)}.values() if name_of(node) not in waiting]
+        waiting = {node.name: why for node in gated if (why := _why_waiting(settings, view, node, required))}
+        nodes = [node for node in {n.name: n for n in (*nodes, *gated)}.values() if node.name not in waiting]
     # Lifting cannot be undone, and the cache may not yet show a NodeSetup that came a moment ago.
     if nodes and _required(view.fetch(SETUPS)) != required:
         return Decision(again_at=now + timedelta(seconds=1))
-    lifted = set(map(name_of, nodes))
+    lifted = {node.name for node in nodes}
     told = (view.get(NODES, name) for name in sorted({*waiting, *view.groups(NODE_METADATA, _told)} - lifted))
-    tellings = (action for node in told if node for action in _telling(node, waiting.get(name_of(node))))
+    tellings = (action for node in told if node for action in _telling(node, waiting.get(node.name)))
     return Decision([*(_lift(node, key) for node in nodes), *tellings])
 
 
-def _why_waiting(settings: Settings, view: View, node: Obj, required: tuple[Program, ...]) -> str:
+def _why_waiting(settings: Settings, view: View, node: Node, required: tuple[Program, ...]) -> str:
     setups = (f"{p.holder} is not complete there" for p in required if p.selects(node) and COMPLETE not in p(node))
     return "; ".join((*setups, *unmet(settings, view, node)))
 
 
-def _told(node: Obj) -> list[str]:
-    return [name_of(node)] if WAITS_FOR in annotations_of(node) else []
+def _told(node: Node) -> list[str]:
+    return [node.name] if WAITS_FOR in node.annotations else []
 
 
-def _telling(node: Obj, why: str | None) -> list[Patch]:
+def _telling(node: Node, why: str | None) -> list[Patch]:
     told = f"it keeps its taint, as {why}" if why else "it no longer waits for its admission"
     changes = {"metadata": {"annotations": {WAITS_FOR: why}}}
-    return [] if annotations_of(node).get(WAITS_FOR) == why else [Patch(node, told, changes, independent=True)]
+    return [] if node.annotations.get(WAITS_FOR) == why else [Patch(node.identity(), told, changes, independent=True)]
 
 
 def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
@@ -75,7 +75,7 @@ def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
         return []
     others = [program for program in _required(view.all(SETUPS)) if not program.is_removing]
     return [
-        name_of(node)
+        node.name
         for node in view.select(NODES, _Tainted(key), _TAINTED)
         if leaving.selects(node) and not any(program.selects(node) for program in others)
     ]
@@ -87,11 +87,11 @@ def _required(setups: Iterable[Obj]) -> tuple[Program, ...]:
     return tuple(Program.of(setup) for setup in present if dig(setup, "spec", "runtimeRequired"))
 
 
-def _lift(node: Obj, key: str) -> Patch:
-    others = [taint for taint in node["spec"]["taints"] if not _is_ours(taint, key)]
+def _lift(node: Node, key: str) -> Patch:
+    others = [taint for taint in node.taints if not _is_ours(taint, key)]
     told = {"metadata": {"annotations": {WAITS_FOR: None}}} if _told(node) else {}
     changes = {"spec": {"taints": others or None}, **told}
-    return Patch(node, f"it is set up, so the taint {key} goes", changes, independent=True)
+    return Patch(node.identity(), f"it is set up, so the taint {key} goes", changes, independent=True)
 
 
 def _is_ours(taint: Obj, key: str) -> bool:

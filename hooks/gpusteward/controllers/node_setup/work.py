@@ -27,13 +27,13 @@ from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
 from gpusteward.disruption.states import state_of
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Step, Wait, nothing
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, name_of, uid_of, version_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.api.kinds.nodesetup import NodeState
@@ -50,7 +50,7 @@ class Work:
     setup: Obj
     program: Program
     # Whether the failures elsewhere let this node have this task.
-    may_go_on: Callable[[Obj, Task], bool]
+    may_go_on: Callable[[Node, Task], bool]
 
     def __call__(self, turn: Turn) -> NodeState | None:
         task = self.program.next_task(turn.node)
@@ -66,7 +66,7 @@ class Work:
             self._leave(turn)
             return None
         # With the node's version in it, going back to an earlier package version never meets that one's Job.
-        suffix = digest(self.program.name, task.attempt, uid_of(turn.node), version_of(turn.node))
+        suffix = digest(self.program.name, task.attempt, turn.node.uid, turn.node.resource_version)
         words = (word[:20].replace(".", "-").rstrip("-") for word in (self.program.name, task.package.name))
         run = Run(
             job="-".join(["undo" if task.uninstall else "setup", *words, suffix]),
@@ -82,10 +82,10 @@ class Work:
         first = self._steps(turn, run, task)[0 if task.package.drains else 1]
         why = f"{'cordon' if first.cordon else 'hold'} it for {task}"
         begun = turn.begin(first, why, run.as_notes(), {"kind": "setup", "reason": run.title})
-        return state_of(name_of(turn.node), "Waiting", f"{task}: {begun.why}")
+        return state_of(turn.node.name, "Waiting", f"{task}: {begun.why}")
 
     def _steps(self, turn: Turn, run: Run, task: Task | None) -> list[Step]:
-        namespace, name = turn.settings.operand_namespace, name_of(turn.node)
+        namespace, name = turn.settings.operand_namespace, turn.node.name
         drains = bool(task and task.package.drains)
         emptied = Drain() if drains else nothing
         # A job that landed during an earlier package would be in the way of a later one.
@@ -101,8 +101,8 @@ class Work:
                 run.job + OF_THE_REBOOT,
                 namespace,
                 name,
-                uid_of(turn.node),
-                boot=boot_of(turn.node),
+                turn.node.uid,
+                boot=turn.node.boot_id,
                 talos=talos_version(turn.node),
             )
             render = partial(reboot_job, job, self.program.name, self.program.spec)
@@ -116,11 +116,11 @@ class Work:
         if task.uninstall:
             installed = history_of(turn.node, self.program.name).packages[package.name]
             package = package.model_copy(update={"version": installed})
-        job = NodeJob(run.job, turn.settings.operand_namespace, name_of(turn.node), uid_of(turn.node))
+        job = NodeJob(run.job, turn.settings.operand_namespace, turn.node.name, turn.node.uid)
         return setup_job(job, self.program.name, self.program.spec, package, uninstall=task.uninstall)
 
     def _carry_on(self, turn: Turn, run: Run, task: Task | None) -> NodeState:
-        name, step, history = name_of(turn.node), turn.step, history_of(turn.node, self.program.name)
+        name, step, history = turn.node.name, turn.step, history_of(turn.node, self.program.name)
         match outcome := turn.carry_on(self._steps(turn, run, task)):
             case Done():
                 turn.mark(storing(self.program.name, after_success(history, run)), f"{run.title} has run")

@@ -122,16 +122,16 @@ class Continuity:
         pods = pods_of(view, live)
         if newest is None:
             return True
-        outdated = [pod for pod in pods if pod["operand"].revision != labels_of(newest).get(REVISION_HASH)]
-        needs: dict[str, Need] = {pod["node"]: cached_need(view, pod["node"], namespace) for pod in outdated}
+        outdated = [pod for pod in pods if pod.revision != labels_of(newest).get(REVISION_HASH)]
+        needs: dict[str, Need] = {pod.node: cached_need(view, pod.node, namespace) for pod in outdated}
         desired = dig(live, "status", "desiredNumberScheduled", default=0)
-        room = allowed(at_a_time, desired) - (desired - sum(pod["operand"].is_ready for pod in pods))
-        idle = [pod for pod in outdated if not needs[pod["node"]]]
-        chosen = [pod for pod in idle if not pod["operand"].is_ready]
-        chosen += [pod for pod in idle if pod["operand"].is_ready][: max(room, 0)]
-        busy = needs_of(view, [pod["node"] for pod in chosen], namespace)
+        room = allowed(at_a_time, desired) - (desired - sum(pod.is_ready for pod in pods))
+        idle = [pod for pod in outdated if not needs[pod.node]]
+        chosen = [pod for pod in idle if not pod.is_ready]
+        chosen += [pod for pod in idle if pod.is_ready][: max(room, 0)]
+        busy = needs_of(view, [pod.node for pod in chosen], namespace)
         why = f"{name_of(live)} has changed, and no job uses the GPUs of its node"
-        self.actions += [Delete(pod, why, independent=True) for pod in chosen if pod["node"] not in busy]
+        self.actions += [Delete(pod.identity(), why, independent=True) for pod in chosen if pod.node not in busy]
         if (waiting := describe(needs)) and component_of(live) == marks.TOOLKIT:
             self.notices.append(f"this release has a newer toolkit, which waits for {waiting}")
         return bool(outdated)

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from gpusteward.fleet.nodes import NODE_METADATA, keep_runtime, runtime_name
+from gpusteward.fleet.nodes import NODE_METADATA, Node, node_named
 from gpusteward.fleet.operating_systems import KERNEL, OS_ID, OS_VERSION
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import NODE
-from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.site import System
 from gpusteward_render.operands.toolkit import RUNTIMES
@@ -19,9 +17,9 @@ from gpusteward_render.operands.toolkit import RUNTIMES
 _DRIVER_GATE = keys.deploy("driver")
 
 
-def system_of(node: Obj) -> System | None:
-    name, version = labels_of(node).get(OS_ID), labels_of(node).get(OS_VERSION)
-    return System(name, version, labels_of(node).get(KERNEL, "")) if name and version else None
+def system_of(node: Node) -> System | None:
+    name, version = node.labels.get(OS_ID), node.labels.get(OS_VERSION)
+    return System(name, version, node.labels.get(KERNEL, "")) if name and version else None
 
 
 def system_served(labels: Mapping[str, str]) -> System:
@@ -29,9 +27,9 @@ def system_served(labels: Mapping[str, str]) -> System:
     return System(*(labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
 
 
-def _traits(node: Obj) -> Iterator[str]:
+def _traits(node: Node) -> Iterator[str]:
     """An index. The words of a group are label values, which hold no space."""
-    labels, system = labels_of(node), system_of(node)
+    labels, system = node.labels, system_of(node)
     os = f"{system.id} {system.version} {system.kernel}" if system else ""
     if system or has_hardware(labels):
         yield "discovered"
@@ -50,7 +48,7 @@ def _traits(node: Obj) -> Iterator[str]:
     if owner:
         yield f"mode={mode}-owned {owner}"
     if has_gate(labels, _DRIVER_GATE):
-        pools = {owner or "", annotations_of(node).get(keys.NEXT_OWNER, owner or "")}
+        pools = {owner or "", node.annotations.get(keys.NEXT_OWNER, owner or "")}
         yield from (f"driver-for-{claimant} {os}" for claimant in (f"mode={mode}", *(f"pool={p}" for p in pools)))
 
 
@@ -120,12 +118,10 @@ def read_runtime(view: View, fleet: Fleet, before: Obj | None) -> Runtime | None
         # One with no label, if there is one, since only the first toolkit serves those.
         group = unlabeled if (unlabeled := f"{stack}-runtime ") in fleet.groups else stack
         node = next(iter(view.select(NODE_METADATA, _traits, group)), None)
-    reply = node and view.get(Source(NODE, fields=f"metadata.name={name_of(node)}", keep=keep_runtime), name_of(node))
+    reply = node and view.get(node_named(node.name), node.name)
     return (runtime_of(reply) if reply else None) or known
 
 
-def runtime_of(node: Obj) -> Runtime | None:
-    name = runtime_name(node)
-    return (
-        Runtime(name, name_of(node), "k3s" in node["status"]["nodeInfo"]["containerRuntimeVersion"]) if name else None
-    )
+def runtime_of(node: Node) -> Runtime | None:
+    name = node.runtime
+    return Runtime(name, node.name, "k3s" in node.runtime_version) if name else None

@@ -12,7 +12,7 @@ from gpusteward.runtime.engine.actions import Apply
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.kinds import DAEMON_SET, GPU_CLUSTER, POD, SERVICE_ACCOUNT
-from gpusteward.runtime.kube.objects import Obj, dig, identity, pick
+from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
@@ -56,7 +56,8 @@ def stray_driver_pods(view: View, holdings: Holdings) -> list[Obj]:
         return []
     selector = f"{marks.OPERAND}={marks.DRIVER},{marks.OWNER_KIND}={holdings.owner_kind.name}"
     selector += f",{marks.DRIVER_POOL}={holdings.pool}" if holdings.pool else ""
-    pods = view.fetch(Source(POD, holdings.namespace, selector, keep=_placement))
+    # As dicts, like the other objects that a removal deletes.
+    pods = view.fetch(Source(POD, holdings.namespace, selector))
     return [pod for pod in pods if not dig(pod, "metadata", "ownerReferences")]
 
 
@@ -66,8 +67,3 @@ def _is_account(obj: Obj) -> bool:
 
 def _by_leaving(obj: Obj) -> list[str]:
     return ["leaving"] if is_leaving(obj) else []
-
-
-def _placement(pod: Obj) -> Obj:
-    metadata = identity(pod)["metadata"] | pick(pod["metadata"], "labels", "ownerReferences")
-    return identity(pod) | {"metadata": metadata, "spec": pick(pod["spec"], "nodeName")}

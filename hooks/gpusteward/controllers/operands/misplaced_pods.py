@@ -8,40 +8,27 @@ from datetime import datetime
 
 from gpusteward.controllers.operands.fleet import system_of, system_served
 from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.runtime.engine.actions import Delete
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import POD
-from gpusteward.runtime.kube.objects import Obj, dig, has_labels, is_deleting, labels_of, pick
+from gpusteward.runtime.kube.objects import has_labels
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
 
 
-def unscheduled_drivers(namespace: str) -> Source:
-    return Source(POD, namespace, f"{marks.OPERAND}={marks.DRIVER}", "spec.nodeName=", keep=_keep_pod)
+def unscheduled_drivers(namespace: str) -> Source[Pod]:
+    return pods_in(namespace, f"{marks.OPERAND}={marks.DRIVER}", "spec.nodeName=")
 
 
-def decide_latecomer(source: Source, view: View, key: str, _now: datetime) -> Decision:
+def decide_latecomer(source: Source[Pod], view: View, key: str, _now: datetime) -> Decision:
     pod = view.get(source, key)
-    node = view.get(NODE_METADATA, pod["node"]) if pod and not is_deleting(pod) else None
+    node = view.get(NODE_METADATA, pod.destination) if pod and not pod.is_deleting else None
     if not pod or not node:
         return Decision()
-    if (system_of(node) or pod["system"]).may_be(pod["system"]) and has_labels(node, pod["nodeSelector"]):
+    system = system_served(pod.labels)
+    if (system_of(node) or system).may_be(system) and has_labels(node, dict(pod.spec.node_selector)):
         return Decision()
-    return Decision([Delete(pod, f"it has not started, and node {pod['node']} now needs another driver or none")])
-
-
-def destination_of(pod: Obj) -> str:
-    """The node to which the DaemonSet controller has pinned a pod."""
-    required = dig(pod, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    fields = (field for term in dig(required, "nodeSelectorTerms", default=()) for field in term.get("matchFields", ()))
-    return next((name for field in fields for name in field["values"]), "")
-
-
-def _keep_pod(pod: Obj) -> Obj:
-    return pick(pod, "apiVersion", "kind") | {
-        "metadata": pick(pod["metadata"], "name", "namespace", "uid", "resourceVersion", "deletionTimestamp"),
-        "node": destination_of(pod),
-        "nodeSelector": dig(pod, "spec", "nodeSelector", default={}),
-        "system": system_served(labels_of(pod)),
-    }
+    return Decision(
+        [Delete(pod.identity(), f"it has not started, and node {pod.destination} now needs another driver or none")]
+    )

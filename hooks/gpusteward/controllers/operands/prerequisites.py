@@ -80,7 +80,7 @@ def survey(view: View, owner: Obj, spec: Spec, holdings: Holdings, live: Sequenc
         found.site = replace(found.site, came_by_migration=True)
     if fleet.servers - {marks.OURS}:
         nodes = (n for server in (marks.THEIRS, marks.NOBODY) for n in view.select(NODE_METADATA, by_server, server))
-        found.inherited = some_of(map(name_of, nodes))
+        found.inherited = some_of(node.name for node in nodes)
     if not fleet.is_discovered:
         message = (
             "no node has the labels of node feature discovery, so no GPU can be found; install it (nfd.sigs.k8s.io)"
@@ -160,7 +160,7 @@ def _for_driver(
             found.held.add(marks.DRIVER)
     # With this setting 0.1.0 left the driver to its users, whose nodes have our gates already.
     if driver.use_precompiled and not deployed and not read_policy(view, "").takes_over:
-        gated = (node for node in view.all(NODE_METADATA) if labels_of(node).get(keys.deploy("driver")) == "true")
+        gated = (node for node in view.all(NODE_METADATA) if node.labels.get(keys.deploy("driver")) == "true")
         if rival := other_stacks.any_foreign_driver(view, gated):
             message = f"{rival} already brings a driver to the GPU nodes. Remove it, or set takeOverNodes in the policy"
             found.missing.append(Obstacle(OTHER_STACK, message))

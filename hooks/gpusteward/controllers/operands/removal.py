@@ -12,13 +12,13 @@ from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.changes import counted_pods, is_workload
 from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import component_of
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import pods_of
 from gpusteward.fleet.retention import GPUS_IN_USE, Need, describe, needs_of
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.text import some_of
 from gpusteward_render.operands import marks
@@ -97,11 +97,11 @@ def is_leaving(operand: Obj) -> bool:
     return marks.LEAVING in annotations_of(operand)
 
 
-def is_kept_on(daemonset: Obj, node: Obj) -> bool:
+def is_kept_on(daemonset: Obj, node: Node) -> bool:
     """Whether a DaemonSet that is narrowed still covers the node."""
     for term in dig(daemonset, *_TERMS, "nodeSelectorTerms", default=()):
-        by_label = any(labels_of(node).get(HOSTNAME) in rule["values"] for rule in term.get("matchExpressions", ()))
-        if by_label or any(name_of(node) in rule["values"] for rule in term.get("matchFields", ())):
+        by_label = any(node.labels.get(HOSTNAME) in rule["values"] for rule in term.get("matchExpressions", ()))
+        if by_label or any(node.name in rule["values"] for rule in term.get("matchFields", ())):
             return True
     return False
 
@@ -111,14 +111,14 @@ def _nodes_of(view: View, obj: Obj) -> list[str]:
         return list(filter(None, [obj["spec"].get("nodeName")]))
     if obj["kind"] != DAEMON_SET.name:
         return []
-    nodes = filter(None, (view.get(NODE_METADATA, pod["node"]) for pod in pods_of(view, obj)))
+    nodes = filter(None, (view.get(NODE_METADATA, pod.node) for pod in pods_of(view, obj)))
     # A node that was let go is never taken back, though its pod may linger.
-    return [name_of(node) for node in nodes if not is_leaving(obj) or is_kept_on(obj, node)]
+    return [node.name for node in nodes if not is_leaving(obj) or is_kept_on(obj, node)]
 
 
 def _narrow(view: View, daemonset: Obj, needed: dict[str, Need], why: str) -> list[Action]:
     # A field selector takes only one name, so the label is much shorter where there is one.
-    hostnames = {name: labels_of(node).get(HOSTNAME) for name in needed if (node := view.get(NODE_METADATA, name))}
+    hostnames = {name: node.labels.get(HOSTNAME) for name in needed if (node := view.get(NODE_METADATA, name))}
     labeled = sorted(set(filter(None, hostnames.values())))
     terms = [{"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": labeled}]}] if labeled else []
     terms += [

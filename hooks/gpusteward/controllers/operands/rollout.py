@@ -8,18 +8,16 @@ from gpusteward.controllers.operands.owned import component_of
 from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning, probe_failures
 from gpusteward.diagnosis.findings import DEFAULT_GRACE, diagnose
-from gpusteward.diagnosis.pods import Trouble, keep_pod_without_output
+from gpusteward.diagnosis.pods import Trouble, without_output
+from gpusteward.fleet.pods import Pod, driver_pods_in, pods_in
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, pick
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.kinds import DAEMON_SET
+from gpusteward.runtime.kube.objects import Obj, dig, has_labels, name_of
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.needs import needed_by
 
 # A rollout gets this long before its pods are looked at, and so does each pod before it is named.
 GRACE = timedelta(seconds=30)
-# With more unready pods than this, a sample of them tells as much, for a small part of the memory.
-_MANY = 200
 _LOOKED_AT = 50
 
 
@@ -85,16 +83,14 @@ def why_lagging(view: View, workloads: Sequence[Obj], now: datetime, known: Mapp
         has_no_pod = workload["kind"] == DAEMON_SET.name and not dig(workload, "status", "currentNumberScheduled")
         if has_no_pod and (refusal := creation_refusal(view, workload)):
             return Lag(f"{name_of(workload)}: {with_advice(refusal, workload['metadata']['namespace'])}")
-        selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"]["matchLabels"].items())
-        keep = _keep_a_sample if desired - ready > _MANY else _keep_unready
-        pods = view.select(Source(POD, workload["metadata"]["namespace"], selector, keep=keep), _unready, "unready")
-        for trouble in diagnose(pods[:_LOOKED_AT], now, GRACE).stuck:
+        pods = _unready_pods(view, workload)
+        for trouble in diagnose(map(without_output, pods[:_LOOKED_AT]), now, GRACE).stuck:
             return _explain(view, trouble, now, known)
         # A pod that cannot mount a Secret seems to be starting, and only an Event tells why.
-        placed = next((pod for pod in pods if dig(pod, "spec", "nodeName")), None)
+        placed = next((pod for pod in pods if pod.node), None)
         uses_secrets = any(needed.kind == "Secret" for needed in needed_by([workload]))
-        if placed and uses_secrets and "secret" in (warning := newest_warning(view, placed)):
-            return Lag(f"pod {name_of(placed)} on {placed['spec']['nodeName']}: {warning}")
+        if placed and uses_secrets and "secret" in (warning := newest_warning(view, placed.identity())):
+            return Lag(f"pod {placed.name} on {placed.node}: {warning}")
         break
     return Lag()
 
@@ -102,23 +98,19 @@ def why_lagging(view: View, workloads: Sequence[Obj], now: datetime, known: Mapp
 def _explain(view: View, trouble: Trouble, now: datetime, known: Mapping[str, str] | None) -> Lag:
     # The first answer is kept, and any sooner the driver's probe has not run, or fails only because of the build.
     probes = probe_failures(view, [trouble], known) if now >= trouble.counts_from + DEFAULT_GRACE else {}
-    cause = probes.get(trouble.pod["metadata"]["uid"]) or trouble.cause
-    node = dig(trouble.pod, "spec", "nodeName")
-    return Lag(f"pod {name_of(trouble.pod)}{f' on {node}' if node else ''}: {cause}", probes)
+    cause = probes.get(trouble.pod.uid) or trouble.cause
+    node = trouble.pod.node
+    return Lag(f"pod {trouble.pod.name}{f' on {node}' if node else ''}: {cause}", probes)
 
 
-def _keep_unready(pod: Obj) -> Obj:
-    return _stub(pod) if dig(condition_of(pod, "Ready"), "status") == "True" else keep_pod_without_output(pod)
+def _unready_pods(view: View, workload: Obj) -> list[Pod]:
+    namespace, selector = workload["metadata"]["namespace"], workload["spec"]["selector"]["matchLabels"]
+    # The driver's pods are cached for its upgrade anyway.
+    is_driver = component_of(workload) == marks.DRIVER
+    labels = ",".join(f"{key}={value}" for key, value in selector.items())
+    source = driver_pods_in(namespace) if is_driver else pods_in(namespace, labels)
+    return [pod for pod in view.select(source, _if_unready, "") if has_labels(pod, selector)]
 
 
-def _keep_a_sample(pod: Obj) -> Obj:
-    return _keep_unready(pod) if pod["metadata"]["uid"].endswith("0") else _stub(pod)
-
-
-def _stub(pod: Obj) -> Obj:
-    metadata = pick(pod["metadata"], "name", "namespace", "uid", "resourceVersion")
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
-
-
-def _unready(pod: Obj) -> list[str]:
-    return ["unready"] if "status" in pod else []
+def _if_unready(pod: Pod) -> list[str]:
+    return [] if pod.is_true("Ready") else [""]

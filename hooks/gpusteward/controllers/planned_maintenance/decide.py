@@ -20,7 +20,7 @@ from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.states import RETRY, state_of, worst_first
 from gpusteward.fleet.holds import hold_of, quarantined_nodes
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.nvidia import mig
@@ -28,7 +28,7 @@ from gpusteward.runtime.engine.actions import Action, Evict, Require
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, has_labels, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, has_labels, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceStatus
 from gpusteward_render.errors import InputError
@@ -78,9 +78,9 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
     maintenance = Maintenance.of(resource)
     if Ledger(view, settings.namespace).get(_FINISHED, maintenance.name, _Finished) == _Finished(work=maintenance.work):
         return None
-    if (earlier := selected_before(resource, map(name_of, view.all(NODES)))) is not None:
+    if (earlier := selected_before(resource, (node.name for node in view.all(NODES)))) is not None:
         return earlier
-    return [name_of(node) for node in view.fetch(NODES) if has_labels(node, maintenance.spec.node_selector)]
+    return [node.name for node in view.fetch(NODES) if has_labels(node, maintenance.spec.node_selector)]
 
 
 def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> list[Action]:
@@ -92,15 +92,15 @@ def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> lis
 
 
 def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenance, now: datetime) -> Pacer:
-    def objection(node: Obj, spares: Spares) -> str:
-        if spec.mig_config and (lack := mig.lacks_manager(labels_of(node))):
+    def objection(node: Node, spares: Spares) -> str:
+        if spec.mig_config and (lack := mig.lacks_manager(node.labels)):
             return lack
-        refusal = Drain().refusal(view, settings, name_of(node), spares)
+        refusal = Drain().refusal(view, settings, node.name, spares)
         return refusal and f"cannot be freed of {refusal}"
 
     spec = maintenance.spec
     most = allowed(spec.max_unavailable, len(maintenance.selection))
-    limit = Limit(most, besides=maintenance.selection.intersection(map(name_of, quarantined_nodes(view))))
+    limit = Limit(most, besides=maintenance.selection.intersection(node.name for node in quarantined_nodes(view)))
     campaign = Campaign(
         resource,
         maintenance.holder,
@@ -110,16 +110,16 @@ def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenan
         most=most,
         max_unavailable=most,
         objection=objection,
-        evicts=lambda node: Drain().chosen(pods_on(view, name_of(node)), settings),
+        evicts=lambda node: Drain().chosen(pods_on(view, node.name), settings),
     )
     return Pacer(Runner(settings, view, maintenance.holder, now, MAINTAIN, lambda _: [limit]), campaign)
 
 
 def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Decision:
-    def take(node: Obj) -> str:
+    def take(node: Node) -> str:
         return runner.take(node, partial(start, maintenance))
 
-    def needs_job(job: Obj, node: Obj) -> bool:
+    def needs_job(job: Obj, node: Node) -> bool:
         """A failure keeps its Jobs, for their logs."""
         hold, failure = hold_of(node), maintenance.failure_on(node)
         runs = (hold.notes.get("run") if hold and hold.step else None, failure and failure.run)
@@ -134,7 +134,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     runner.reap(needs_job, _JOB_KEPT_SECONDS)
 
     nodes = [node for name in sorted(maintenance.selection) if (node := view.get(NODES, name)) and maintenance(node)]
-    failures = {name_of(node): failure.failure for node in nodes if (failure := maintenance.failure_on(node))}
+    failures = {node.name: failure.failure for node in nodes if (failure := maintenance.failure_on(node))}
     states |= {name: state_of(name, "Failed", why) for name, why in failures.items()}
     states |= {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
     done, worst = sum(maintenance(node) == Standing.DONE for node in nodes), worst_first(states.values())

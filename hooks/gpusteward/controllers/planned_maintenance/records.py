@@ -7,9 +7,10 @@ from typing import Literal
 from gpusteward.disruption.rollout.campaign import Standing
 from gpusteward.disruption.stack_ready import Stack
 from gpusteward.disruption.states import RETRY
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record, digest
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
-from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of, pick, uid_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, name_of, pick, uid_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.base import GROUP
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceSpec
@@ -79,14 +80,14 @@ class Maintenance:
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
 
-    def failure_on(self, node: Obj) -> Result | None:
+    def failure_on(self, node: Node) -> Result | None:
         result = result_on(node, self.name)
         is_standing = result and (result is _UNREADABLE or (result.work, result.retry) == (self.work, self.retry))
         return result if result and result.failure and is_standing else None
 
-    def __call__(self, node: Obj) -> Standing | None:
+    def __call__(self, node: Node) -> Standing | None:
         # A machine that has joined since under the same name is another.
-        if name_of(node) not in self.selection or node["metadata"].get("creationTimestamp", "") > self.made_at:
+        if node.name not in self.selection or (node.created_at and format_time(node.created_at) > self.made_at):
             return None
         if self.failure_on(node):
             return Standing.FAILED
@@ -98,14 +99,14 @@ class Maintenance:
 _UNREADABLE = Result.model_construct(uid="", work="", failure=f"its annotation {RESULTS} is in no format that we know")
 
 
-def result_on(node: Obj, name: str) -> Result | None:
+def result_on(node: Node, name: str) -> Result | None:
     try:
         return _results_on(node).get(name)
     except InputError:
         return _UNREADABLE
 
 
-def storing(node: Obj, name: str, result: Result, existing: Collection[str]) -> Obj:
+def storing(node: Node, name: str, result: Result, existing: Collection[str]) -> Obj:
     """The merge patch for the node."""
     results = {other: found for other, found in _results_on(node).items() if other != name} | {name: result}
     dropped = [other for other in results if other not in existing][:-_RESULTS_OF_GONE_ONES]
@@ -113,5 +114,5 @@ def storing(node: Obj, name: str, result: Result, existing: Collection[str]) -> 
     return {"metadata": {"annotations": {RESULTS: kept.stored()}}}
 
 
-def _results_on(node: Obj) -> dict[str, Result]:
-    return _Results.read(annotations_of(node)[RESULTS]).results if RESULTS in annotations_of(node) else {}
+def _results_on(node: Node) -> dict[str, Result]:
+    return _Results.read(node.annotations[RESULTS]).results if RESULTS in node.annotations else {}

@@ -11,11 +11,11 @@ from gpusteward.disruption.reboot_steps import ARMING, CREATION_SECONDS, REBOOTI
 from gpusteward.disruption.runner import Operation
 from gpusteward.disruption.stack_ready import Stack, await_stacks
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, Wait, in_turn
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.nvidia import mig
-from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.node_work import MAX_PACKAGES
 from gpusteward_render.node_jobs import NodeJob
@@ -26,7 +26,7 @@ _KINDS = (DRAINING, PREPARING, RUNNING, ARMING, REBOOTING, RESTORING, PARTITIONI
 MAINTAIN = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
 
 
-def steps_of(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) -> list[Step]:
+def steps_of(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -> list[Step]:
     """Once the node has been changed, no repair may take it over until the last is done."""
     steps, is_changed = [], False
     for number, step in enumerate(_steps(maintenance, notes, node, namespace)):
@@ -36,12 +36,12 @@ def steps_of(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) 
     return steps
 
 
-def _steps(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) -> Iterator[Step]:
+def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -> Iterator[Step]:
     name, spec, timeouts = maintenance.name, maintenance.spec, maintenance.spec.timeouts
 
     def job(word: str) -> NodeJob:
         words = (part[:20].replace(".", "-").rstrip("-") for part in (name, word))
-        return NodeJob("-".join(["maint", *words, notes.run]), namespace, name_of(node), uid_of(node))
+        return NodeJob("-".join(["maint", *words, notes.run]), namespace, node.name, node.uid)
 
     def running(made: NodeJob, what: str, render: Callable[[NodeJob], Obj]) -> Iterator[Step]:
         making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", Drain())
@@ -51,7 +51,7 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Obj, namespace: str) ->
         )
 
     def rebooting(word: str) -> Iterator[Step]:
-        made = replace(job(word), boot=boot_of(node), talos=talos_version(node))
+        made = replace(job(word), boot=node.boot_id, talos=talos_version(node))
         render = partial(reboot_job, made, name, spec)
         yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds)
         yield Step(RESTORING, await_stacks(notes.stacks), timeouts.stack_seconds)
@@ -80,9 +80,9 @@ def stacks_afterwards(maintenance: Maintenance, notes: Notes) -> dict[str, Stack
 
 
 def await_layout(visit: Visit) -> Outcome:
-    if (verdict := mig.verdict_in(labels_of(visit.node))) is None:
+    if (verdict := mig.verdict_in(visit.node.labels)) is None:
         return Wait("waiting for the MIG manager", Failed("the MIG manager gave no verdict in time"))
-    if mig.is_stuck(labels_of(visit.node)):
+    if mig.is_stuck(visit.node.labels):
         # Its pod is about to be restarted, and the new one's verdict must not pass for that on a later layout.
         late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
         return Wait("waiting for the MIG manager to open the gates", late)
@@ -90,7 +90,7 @@ def await_layout(visit: Visit) -> Outcome:
 
 
 def _partition(layout: str, visit: Visit) -> Outcome:
-    if labels := mig.asking_for(labels_of(visit.node), layout):
+    if labels := mig.asking_for(visit.node.labels, layout):
         late = Failed("its MIG layout could not be asked for")
         return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
     return await_layout(visit)
@@ -104,6 +104,6 @@ def _await_operands(visit: Visit) -> Outcome:
 
 
 def _hold(maintenance: Maintenance, notes: Notes, visit: Visit) -> Outcome:
-    if maintenance.spec.hold and annotations_of(visit.node).get(FINISHED) != notes.run:
+    if maintenance.spec.hold and visit.node.annotations.get(FINISHED) != notes.run:
         return Wait(f"it is yours until `gpusteward maintenance finish {maintenance.name}`")
     return Advance("nobody needs it any longer")

@@ -33,7 +33,7 @@ from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import annotations_of, name_of, uid_of, version_of
+from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.nodesetup import NodeState
@@ -47,7 +47,7 @@ def start(maintenance: Maintenance, turn: Turn) -> str:
     notes = Notes(
         uid=maintenance.uid,
         work=maintenance.work,
-        run=digest(maintenance.uid, uid_of(node), version_of(node)),
+        run=digest(maintenance.uid, node.uid, node.resource_version),
         stacks=working_stacks(turn.view, node),
         seconds=max(spec.reboot_with.timeout_seconds, spec.timeouts.mig_seconds, spec.timeouts.stack_seconds),
     )
@@ -60,7 +60,7 @@ def start(maintenance: Maintenance, turn: Turn) -> str:
 
 
 def carry_on(maintenance: Maintenance, turn: Turn) -> NodeState | None:
-    name, hold = name_of(turn.node), turn.visit.hold
+    name, hold = turn.node.name, turn.visit.hold
     notes = Notes.parse(hold.notes)
     if not hold.step:
         return _between_tries(maintenance, turn, notes)
@@ -79,12 +79,16 @@ def carry_on(maintenance: Maintenance, turn: Turn) -> NodeState | None:
             Result(uid=notes.uid, work=notes.work, failure=why, retry=maintenance.retry, run=notes.run),
         )
         _set_aside(turn, f"{maintenance.holder}: {why}")
-        turn.then(Announce(turn.node, f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True))
+        turn.then(
+            Announce(
+                turn.node.identity(), f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True
+            )
+        )
         return state_of(name, "Failed", why)
     if isinstance(outcome, Done):
         _record(turn, maintenance.name, Result(uid=notes.uid, work=notes.work))
         turn.give_back()
-        turn.then(Announce(turn.node, f"{maintenance.holder} is done here.", "MaintenanceDone"))
+        turn.then(Announce(turn.node.identity(), f"{maintenance.holder} is done here.", "MaintenanceDone"))
         return None
     if isinstance(outcome, Wait) and outcome.is_stuck:
         return state_of(name, "Stuck", outcome.why)
@@ -96,13 +100,13 @@ def _between_tries(maintenance: Maintenance, turn: Turn, notes: Notes) -> NodeSt
     hold, standing = turn.visit.hold, maintenance(turn.node)
     if standing == Standing.DONE:
         turn.give_back()
-    elif standing is None or hold.is_untouched or annotations_of(turn.node).get(FINISHED) == notes.run:
+    elif standing is None or hold.is_untouched or turn.node.annotations.get(FINISHED) == notes.run:
         turn.mark(_UNFINISHED, "a person has taken it over")
         turn.withdraw()
     elif failure := maintenance.failure_on(turn.node):
         _set_aside(turn, f"{maintenance.holder}: {failure.failure}")
     else:
-        return state_of(name_of(turn.node), "Waiting", f"the node {start(maintenance, turn) or 'begins anew'}")
+        return state_of(turn.node.name, "Waiting", f"the node {start(maintenance, turn) or 'begins anew'}")
     return None
 
 

@@ -11,6 +11,7 @@ from gpusteward.controllers.recovery.records import holder_for
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.runner import Operation, Runner
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, has_labels, name_of
@@ -35,7 +36,7 @@ class Context:
         repair = Operation(set(Stage), self.migration)
         self.runner = Runner(settings, view, holder_for(self.name), now, repair, self._limits, self.ledger)
 
-    def covers(self, event: Event, node: Obj) -> bool:
+    def covers(self, event: Event, node: Node) -> bool:
         is_watched = event.scope == self.scope and not self.detector.watched.isdisjoint(event.sources)
         return not self.is_leaving and is_watched and has_labels(node, self.spec.node_selector)
 
@@ -58,7 +59,7 @@ class Context:
         says = "quarantine.maxNodes allows {nodes}, taken by {taken}"
         return Limit(most, says, counts_waiting=True, is_strict=True)
 
-    def _limits(self, _node: Obj) -> list[Limit]:
+    def _limits(self, _node: Node) -> list[Limit]:
         percent = self.spec.max_unavailable_percent
         bounds = [self.spec.max_unavailable, *([] if percent is None else [f"{percent}%"])]
         repairs = min(allowed(bound, self.detector.fleet_size) for bound in bounds)

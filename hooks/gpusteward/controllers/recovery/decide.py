@@ -17,12 +17,12 @@ from gpusteward.controllers.recovery.status.closed import first_expiry
 from gpusteward.controllers.recovery.status.gauges import readings
 from gpusteward.controllers.recovery.status.report import NodeReports, report
 from gpusteward.disruption.cleanup import holders_of_nodes
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Require
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition, add_finalizer, conditions_with, remove_finalizer, set_status
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import sentence
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec, GPURecoveryPlanStatus
@@ -67,7 +67,7 @@ def _decide(ctx: Context) -> Decision:
         return Decision([*finalizer, *restoring])
     remember(ctx.ledger, plan)
     cases = survey(ctx)
-    limits = Limits.of(ctx, {name_of(case.node) for case in cases if case.is_faulty(ctx)})
+    limits = Limits.of(ctx, {case.node.name for case in cases if case.is_faulty(ctx)})
     cases = cases if ctx.is_leaving else bind_selectors(ctx, cases)
     reports = _carry_out(ctx, limits, cases)
     runner.wake_at(first_expiry(plan), *(grant.expires for grant in ctx.approvals.live))
@@ -90,16 +90,16 @@ def _carry_out(ctx: Context, limits: Limits, cases: list[Case], is_uninstall: bo
     """The oldest fault goes first."""
     runner, reports = ctx.runner, []
     for case in sorted(cases, key=lambda c: min((e.opened for e in c.events if not e.mended), default="")):
-        name = name_of(case.node)
+        name = case.node.name
         told = case.health and runner.turn(case.node, Work(ctx, limits, case.health, case.events, is_uninstall))
         if case.health and case.health.node == case.node:
-            ctx.migration.forget(uid_of(case.node))
+            ctx.migration.forget(case.node.uid)
         # An event whose Job is refused says so itself, with the fix.
         if name in runner.troubles and not any(each.is_stuck for each in told or ()):
             told = [_in_trouble(event, runner.troubles[name]) for event in case.events]
         reports += [(name, each) for each in told or ()]
 
-    def needs_job(job: Obj, node: Obj) -> bool:
+    def needs_job(job: Obj, node: Node) -> bool:
         events = [event for event in events_on(node) if event.step or not ctx.is_leaving]
         coming = (name for event in events if event.step for name in (event.job_name(), event.job_name(VERIFY)))
         return name_of(job) in {*coming, *(name for event in events for name in event.jobs)}
@@ -134,7 +134,7 @@ def _warnings(ctx: Context, reports: NodeReports, cases: list[Case]) -> list[str
     return [
         *ctx.approvals.problems,
         *ctx.ledger.damage.values(),
-        *[f"a fault on node {name_of(c.node)} is left to the plan {c.left_to}" for c in cases if c.left_to][:5],
+        *[f"a fault on node {c.node.name} is left to the plan {c.left_to}" for c in cases if c.left_to][:5],
         *([f"has events that wait for a person ({stuck}); see `gpusteward recovery list`"] if stuck else []),
         *([f"has no room to list {omitted} more faults"] if omitted else []),
     ]

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record, digest
-from gpusteward.runtime.kube.objects import Obj, name_of, uid_of
 
 
 class Stage(StrEnum):
@@ -134,14 +134,14 @@ class Event(Record):
     def job_name(self, purpose: str = "recovery") -> str:
         return f"{purpose}-{self.id}-{self.tries - 1}"
 
-    def is_untried_on(self, node: Obj) -> bool:
+    def is_untried_on(self, node: Node) -> bool:
         """Whether the plan's status says all there is to it, so that the node need not be touched."""
         has_history = self.tries or self.jobs or self.outlives_plan or self.isolation
         return not has_history and self.id[-8:] == self.id_on(node, self.id[-12:-8])[-8:]
 
-    def id_on(self, node: Obj, nonce: str) -> str:
+    def id_on(self, node: Node, nonce: str) -> str:
         """Short enough for the name of a Job. It ends in a check, which fails for another machine or scope."""
         remedy = self.type or "manual"
-        readable = re.sub("[^a-z0-9]+", "-", name_of(node))[: min(21, 30 - len(remedy))].strip("-")
-        check = digest(uid_of(node), self.scope, self.bdf, self.uuid, self.opened, nonce, length=8)
+        readable = re.sub("[^a-z0-9]+", "-", node.name)[: min(21, 30 - len(remedy))].strip("-")
+        check = digest(node.uid, self.scope, self.bdf, self.uuid, self.opened, nonce, length=8)
         return f"evt-{readable}-{remedy}-{nonce}{check}"

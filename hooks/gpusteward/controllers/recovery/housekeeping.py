@@ -11,11 +11,10 @@ from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import UNREADABLE, hold_of
-from gpusteward.fleet.nodes import NODE_METADATA, NODES, live_node
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node
 from gpusteward.fleet.vendors.table import REMEDIES
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, labels_of, name_of, uid_of
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 
@@ -31,7 +30,7 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
 
     def tidy(turn: Turn) -> None:
         if turn.node == turn.read:
-            migration.forget(uid_of(turn.node))
+            migration.forget(turn.node.uid)
         record = record_of(turn.node)
         turn.mark(storing(record.events, record.attempts, now), "forget the attempts that no longer count")
         runner.wake_at(*record.attempts)
@@ -43,7 +42,7 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
         *migration.nodes.values(),
         *view.groups(NODE_METADATA, _with_stuck_gates),
     }
-    nodes = {uid_of(node): node for node in (view.get(NODES, name) for name in sorted(names)) if node}
+    nodes = {node.uid: node for node in (view.get(NODES, name) for name in sorted(names)) if node}
     for node in nodes.values():
         runner.turn(node, tidy)
     for uid in migration.nodes.keys() - nodes.keys():
@@ -53,16 +52,16 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
     return runner.decision()
 
 
-def _stuck_gates(node: Obj) -> dict[str, str]:
+def _stuck_gates(node: Node) -> dict[str, str]:
     """NVIDIA's driver manager reads the gates when it starts, and puts those values back when it ends."""
-    stuck = {gate: value for gates in _GATES for gate, value in gates.reopening(labels_of(node)).items()}
+    stuck = {gate: value for gates in _GATES for gate, value in gates.reopening(node.labels).items()}
     hold = hold_of(node) if stuck else None
     may_have_closed_them = hold and (hold.format == 1 or hold is UNREADABLE or hold.step in _PAUSED_STEPS)
     return {} if may_have_closed_them else stuck
 
 
-def _with_stuck_gates(node: Obj) -> list[str]:
-    return [name_of(node)] if _stuck_gates(node) else []
+def _with_stuck_gates(node: Node) -> list[str]:
+    return [node.name] if _stuck_gates(node) else []
 
 
 def _forget_old_selectors(view: View, ledger: Ledger, now: datetime) -> None:

@@ -11,9 +11,8 @@ from gpusteward.controllers.recovery.events import Event, Stage
 from gpusteward.controllers.recovery.records import Notes, events_on, holder_for, record_of, storing
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.fleet.holds import Hold, hold_of, is_repair, with_record
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
-from gpusteward.runtime.kube.objects import Obj, uid_of
-from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.errors import InputError
 
 EVENT, ATTEMPTS = "event", "attempts"
@@ -50,13 +49,13 @@ class Migration:
                 self.nodes[place.uid or id] = place.node
                 self._keys[place.uid or id].append((section, id))
 
-    def __call__(self, node: Obj, now: datetime) -> Obj:
+    def __call__(self, node: Node, now: datetime) -> Node:
         """Raises InputError if an entry for this node is damaged, or has a step that we do not know."""
         hold = hold_of(node)
         hold = hold if hold and hold.format == 1 and is_repair(hold.holder) else None
-        if not hold and uid_of(node) not in self.nodes:
+        if not hold and node.uid not in self.nodes:
             return node
-        olds, attempts = self._read(uid_of(node))
+        olds, attempts = self._read(node.uid)
         events = {event.id: event for event in events_on(node)}
         for old in (old for old in olds if old.id not in events):
             # After a rollback or a restore, both may have an event for one GPU. The later one that was tried counts.
@@ -66,7 +65,7 @@ class Migration:
         if hold:
             hold, resumed = _resumed(hold, [old for old in olds if old.id in events], now)
             node, events = with_record(node, hold), events | {event.id: event for event in resumed}
-        migrated: Obj = merged(node, storing(events.values(), {*record_of(node).attempts, *attempts}, now))
+        migrated: Node = node.patched(storing(events.values(), {*record_of(node).attempts, *attempts}, now))
         return migrated
 
     def forget(self, uid: str) -> None:

@@ -10,11 +10,11 @@ from pydantic import AwareDatetime
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.disruption.stack_ready import Stack
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.errors import InputError
 
@@ -48,14 +48,14 @@ def holder_for(plan: str) -> str:
     return f"{RECOVERY_PLAN.name}/{plan}"
 
 
-def record_of(node: Obj) -> NodeRecord:
+def record_of(node: Node) -> NodeRecord:
     try:
-        return NodeRecord.read(annotations_of(node).get(RECORD, '{"format":1}'))
+        return NodeRecord.read(node.annotations.get(RECORD, '{"format":1}'))
     except InputError as error:
         raise InputError(f"its annotation {RECORD} is not in a format that we know ({error})") from None
 
 
-def events_on(node: Obj) -> list[Event]:
+def events_on(node: Node) -> list[Event]:
     """Those of every plan. The one that the node is held for has its step."""
     hold = hold_of(node)
     active = (hold.holder, hold.notes.get("event"), hold.step) if hold and hold.step else ("", "", "")
@@ -100,13 +100,11 @@ def plans_with_records(view: View) -> list[str]:
 
 
 def nodes_with_records(view: View, plan: str) -> list[str]:
-    return [name_of(node) for node in view.select(NODE_METADATA, _by_plan, plan)]
+    return [node.name for node in view.select(NODE_METADATA, _by_plan, plan)]
 
 
-def _by_plan(node: Obj) -> set[str]:
+def _by_plan(node: Node) -> set[str]:
     try:
-        return (
-            {ANY_PLAN, *(event.plan for event in record_of(node).events)} if RECORD in annotations_of(node) else set()
-        )
+        return {ANY_PLAN, *(event.plan for event in record_of(node).events)} if RECORD in node.annotations else set()
     except InputError:
         return set()

@@ -18,19 +18,20 @@ from gpusteward.diagnosis.pods import is_live
 from gpusteward.fleet.faults import fault_on
 from gpusteward.fleet.history.store import HISTORIES, briefs_of, fetch_whole
 from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import Unreadable, View
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, uid_of
 from gpusteward.runtime.kube.source import Source
 
 _AGAIN = timedelta(minutes=1)
 
 
 def causes_of(
-    view: View, job: Obj, pods: Sequence[Obj], diagnosis: Diagnosis, now: datetime, grace: timedelta
+    view: View, job: Obj, pods: Sequence[Pod], diagnosis: Diagnosis, now: datetime, grace: timedelta
 ) -> tuple[list[Cause], datetime | None]:
     """Also when to ask again."""
     view, creating = view.quietly(), list(filter(is_creating, pods))
-    heard = Heard(view, job["metadata"]["namespace"], [uid_of(pod) for pod in creating[:FEW_OBJECTS]])
+    heard = Heard(view, job["metadata"]["namespace"], [pod.uid for pod in creating[:FEW_OBJECTS]])
     inquiry = Inquiry(
         view,
         now,
@@ -39,7 +40,7 @@ def causes_of(
         cache(partial(_faults_on, view)),
         partial(_arithmetic, view, job["metadata"]["namespace"]),
     )
-    troubled = [pod for pod in pods if dig(condition_of(pod, "ContainersReady"), "status") != "True"]
+    troubled = [pod for pod in pods if not pod.is_true("ContainersReady")]
     waits = list(_waits(view, job, pods))
     causes = inquiry.causes(troubled, diagnosis, waits, lacks_pods(job) and not any(map(is_live, pods)))
     is_queued = job["spec"].get("suspend") and "kueue.x-k8s.io/queue-name" in labels_of(job)
@@ -48,9 +49,10 @@ def causes_of(
     return causes, now + _AGAIN if is_moving else min(moments, default=None)
 
 
-def _waits(view: View, job: Obj, pods: Sequence[Obj]) -> Iterator[Wait]:
+def _waits(view: View, job: Obj, pods: Sequence[Pod]) -> Iterator[Wait]:
     namespace = job["metadata"]["namespace"]
-    gangs = {(GROUP_NAMED_BY[key], name) for pod in pods if is_live(pod) for key, name in pod.get("gangs", {}).items()}
+    placements = (pod.placement for pod in pods if pod.placement and is_live(pod))
+    gangs = {(GROUP_NAMED_BY[key], name) for placement in placements for key, name in placement.gangs.items()}
     sources = [Source(kind, namespace, fields=f"metadata.name={name}") for kind, name in gangs]
     if job["spec"].get("suspend"):
         sources.append(

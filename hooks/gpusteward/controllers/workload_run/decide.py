@@ -11,13 +11,12 @@ from gpusteward.controllers.workload_run.runs import (
     has_started,
     jobs_in,
     outcome_of,
-    pods_in,
+    run_pods_in,
     state_of,
     template_of,
 )
 from gpusteward.controllers.workload_run.start import RETRY, start
 from gpusteward.diagnosis.jobs import TTL, ending_of
-from gpusteward.diagnosis.pods import owner_uids
 from gpusteward.runtime.engine.actions import Action, Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision, Gauge, Reading
 from gpusteward.runtime.engine.status import set_status
@@ -76,7 +75,9 @@ def _advance(settings: Settings, view: View, run: Obj, scope: str | None, now: d
 
 
 def _follow(view: View, run: Obj, job: Obj, scope: str | None, now: datetime) -> Decision:
-    return _lost(run, now) if is_deleting(job) and not ending_of(job) else follow(view, run, job, pods_in(scope), now)
+    return (
+        _lost(run, now) if is_deleting(job) and not ending_of(job) else follow(view, run, job, run_pods_in(scope), now)
+    )
 
 
 def _lost(run: Obj, now: datetime) -> Decision:
@@ -107,4 +108,4 @@ def _out_of_reach(run: Obj, reason: str, fault: str, now: datetime) -> Decision:
 
 
 def _is_of(job: Obj, run: Obj) -> bool:
-    return run["metadata"]["uid"] in owner_uids(job)
+    return any(owner["uid"] == run["metadata"]["uid"] for owner in job["metadata"].get("ownerReferences", ()))

@@ -12,7 +12,8 @@ from gpusteward.diagnosis.causes.model import Cause, Topic, blocked_by
 from gpusteward.diagnosis.events import probe_failures, why_podless
 from gpusteward.diagnosis.findings import Blocked, Diagnosis, Episodes, diagnose
 from gpusteward.diagnosis.jobs import ending_of, podless_since
-from gpusteward.diagnosis.pods import PODS_NOT_READY, Trouble, owner_uids
+from gpusteward.diagnosis.pods import PODS_NOT_READY, Trouble
+from gpusteward.fleet.pods import Pod, by_owner_uid
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time, name_of, parse_time
@@ -24,11 +25,11 @@ _PODS_LISTED = 10
 _CAUSES_LISTED, _CAUSE_BYTES = 5, 512
 
 
-def follow(view: View, run: Obj, job: Obj, pod_source: Source, now: datetime) -> Decision:
+def follow(view: View, run: Obj, job: Obj, pod_source: Source[Pod], now: datetime) -> Decision:
     """Raises Unreadable if the pods cannot be read: what is stored about them then stays, and nothing is stopped."""
     clock = Clock.of(run, _time(job["metadata"].get("creationTimestamp"), now))
     try:
-        pods = view.select(pod_source, owner_uids, job["metadata"]["uid"])
+        pods = view.select(pod_source, by_owner_uid, job["metadata"]["uid"])
     except Unreadable:
         if not ending_of(job):
             raise
@@ -62,7 +63,7 @@ def follow(view: View, run: Obj, job: Obj, pod_source: Source, now: datetime) ->
     )
 
 
-def _diagnose(run: Obj, pods: Sequence[Obj], now: datetime, grace: timedelta) -> Diagnosis:
+def _diagnose(run: Obj, pods: Sequence[Pod], now: datetime, grace: timedelta) -> Diagnosis:
     episodes = Episodes(stored_time(run, "schedulingBlockedSince"), stored_time(run, "workloadPodsNotReadySince"))
     return diagnose(pods, now, grace, episodes, [pod["uid"] for pod in dig(run, "status", "stuckPods", default=())])
 
@@ -75,7 +76,7 @@ def _advance(clock: Clock, job: Obj, episodes: Episodes, now: datetime) -> Clock
 
 
 def _explain(
-    view: View, run: Obj, job: Obj, pods: Sequence[Obj], diagnosis: Diagnosis, now: datetime, grace: timedelta
+    view: View, run: Obj, job: Obj, pods: Sequence[Pod], diagnosis: Diagnosis, now: datetime, grace: timedelta
 ) -> tuple[Blocked | None, Obj, datetime | None]:
     """A missing pod counts only after the grace time, and if no pod that is there is stuck."""
     probes = probe_failures(view, diagnosis.stuck[:_PODS_LISTED], known_probe_failures(run))
@@ -94,7 +95,7 @@ def _told(causes: list[Cause]) -> Obj:
     }
 
 
-def _missing_pod(view: View, run: Obj, job: Obj, pods: Sequence[Obj], by: datetime) -> Blocked | None:
+def _missing_pod(view: View, run: Obj, job: Obj, pods: Sequence[Pod], by: datetime) -> Blocked | None:
     known = dig(condition_of(run, "InProgress"), "message", default="")
     if since := podless_since(job, pods):
         return Blocked(PODS_NOT_READY, why_podless(view, job, known), since) if since <= by else None
@@ -115,7 +116,7 @@ def _pod_fields(diagnosis: Diagnosis, probes: dict[str, str]) -> Obj:
 
 
 def _entry(trouble: Trouble, probes: dict[str, str]) -> Obj:
-    uid = trouble.pod["metadata"]["uid"]
+    uid = trouble.pod.uid
     return trouble.to_obj() | {"uid": uid} | ({"probeFailure": probes[uid]} if uid in probes else {})
 
 

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, is_live
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.kinds import EVENT
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, parse_time
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import cut
 
@@ -26,16 +27,18 @@ def lacks_pods(job: Obj) -> bool:
     return not ending_of(job) and not spec.get("suspend") and status.get("active", 0) < wanted
 
 
-def short_since(job: Obj, pods: Sequence[Obj]) -> datetime | None:
+def short_since(job: Obj, pods: Sequence[Pod]) -> datetime | None:
     """When a Job that lacks pods last started, made one or saw one end."""
     if not lacks_pods(job):
         return None
+    of_job = filter(None, (dig(job, "status", "startTime"), job["metadata"].get("creationTimestamp")))
+    ends = (pod.condition("ContainersReady") for pod in pods if not is_live(pod))
     moments = (
-        dig(job, "status", "startTime"),
-        *(obj["metadata"].get("creationTimestamp") for obj in (job, *pods)),
-        *(dig(condition_of(pod, "ContainersReady"), "lastTransitionTime") for pod in pods if not is_live(pod)),
+        *map(parse_time, of_job),
+        *(pod.created_at for pod in pods),
+        *(end.last_transition_time for end in ends if end),
     )
-    return max(map(parse_time, filter(None, moments)), default=None)
+    return max(filter(None, moments), default=None)
 
 
 def why_short(view: View, job: Obj, since: datetime, known: str) -> str:

@@ -2,9 +2,10 @@
 
 from gpusteward.controllers.workload_run.missing_pods import WANTED_PODS
 from gpusteward.diagnosis.jobs import TTL, keep_job
-from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED, keep_pod
+from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED
+from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.fleet.records import digest
-from gpusteward.runtime.kube.kinds import JOB, POD, WORKLOAD_RUN
+from gpusteward.runtime.kube.kinds import JOB, WORKLOAD_RUN
 from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, dig, name_of, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.base import GROUP
@@ -40,8 +41,8 @@ def jobs_in(namespace: str | None) -> Source:
     return Source(JOB, namespace, labels=RUN_LABEL, keep=_keep_job)
 
 
-def pods_in(namespace: str | None) -> Source:
-    return Source(POD, namespace, labels=RUN_LABEL, keep=keep_pod)
+def run_pods_in(namespace: str | None) -> Source[Pod]:
+    return pods_in(namespace, RUN_LABEL)
 
 
 def template_of(run: Obj) -> Obj:

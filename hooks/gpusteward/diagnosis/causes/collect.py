@@ -1,6 +1,5 @@
 """Folds what is wrong with one workload's pods into causes."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +10,7 @@ from gpusteward.diagnosis.causes.devices import explain_claims
 from gpusteward.diagnosis.causes.fit_analysis import Arithmetic, Sum
 from gpusteward.diagnosis.causes.model import Cause, Topic, root_first
 from gpusteward.diagnosis.causes.node_faults import Faults, fault_under
-from gpusteward.diagnosis.causes.occupancy import is_a_gpu, job_of_whole
+from gpusteward.diagnosis.causes.occupancy import is_a_gpu
 from gpusteward.diagnosis.causes.queues import Outlook, Wait
 from gpusteward.diagnosis.causes.starting import (
     LONG,
@@ -24,8 +23,9 @@ from gpusteward.diagnosis.causes.starting import (
 from gpusteward.diagnosis.events import Heard
 from gpusteward.diagnosis.findings import Diagnosis
 from gpusteward.diagnosis.pods import SCHEDULING_BLOCKED
+from gpusteward.fleet.owners import job_named_in
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import Unreadable, View
-from gpusteward.runtime.kube.objects import Obj, dig, name_of
 from gpusteward.runtime.text import some_of
 
 _NEXT_STEPS = {
@@ -48,7 +48,7 @@ class Inquiry:
     # A sentence for each thing that could not be read.
     gaps: dict[str, None] = field(default_factory=dict)
 
-    def causes(self, pods: Sequence[Obj], diagnosis: Diagnosis, waits: Iterable[Wait], lacks_pods: bool) -> list[Cause]:
+    def causes(self, pods: Sequence[Pod], diagnosis: Diagnosis, waits: Iterable[Wait], lacks_pods: bool) -> list[Cause]:
         """`pods` need not have the healthy ones. A kubelet's refusal is stuck only while the workload `lacks_pods`."""
         waits = list(waits)
         queued = [self._when_due(wait.as_cause(self.now)) for wait in waits]
@@ -60,18 +60,18 @@ class Inquiry:
             *self._unready(diagnosis),
         ]
         found = [self._blamed(cause) for cause in found]
-        told = {name_of(pod) for cause in found for pod in cause.pods}
-        return root_first([*queued, *found, *self._under_a_fault(pod for pod in pods if name_of(pod) not in told)])
+        told = {pod.name for cause in found for pod in cause.pods}
+        return root_first([*queued, *found, *self._under_a_fault(pod for pod in pods if pod.name not in told)])
 
     def _when_due(self, cause: Cause) -> Cause:
         return replace(cause, is_stuck=False) if self.grace and self.now < cause.since + self.grace else cause
 
-    def _refused(self, pods: Sequence[Obj], lacks_pods: bool) -> Iterator[Cause]:
-        def why(pod: Obj) -> str:
-            return f"{pod['status']['reason']}: {pod['status'].get('message', '')}".removesuffix(": ")
+    def _refused(self, pods: Sequence[Pod], lacks_pods: bool) -> Iterator[Cause]:
+        def why(pod: Pod) -> str:
+            return f"{pod.status.reason}: {pod.status.message}".removesuffix(": ")
 
         for key, some in _fold((pod, why(pod)) for pod in pods if is_refused(pod)).items():
-            nodes = some_of({dig(pod, "spec", "nodeName", default="its node") for pod, _ in some}, limit=3)
+            nodes = some_of({pod.node or "its node" for pod, _ in some}, limit=3)
             message = f"the kubelet of {nodes} has refused {len(some)} pod{'s' * (len(some) != 1)}: {some[0][1]}"
             step = f"Run `gpusteward status {nodes.split(',')[0]}`, and cordon the node if it is at fault"
             since, refused = min(placed_at(pod, self.now) for pod, _ in some), [pod for pod, _ in some]
@@ -80,7 +80,7 @@ class Inquiry:
     def _unplaced(self, diagnosis: Diagnosis, has_no_turn: bool) -> Iterator[Cause]:
         by_demand = defaultdict(list)
         for trouble in (trouble for trouble in diagnosis.stuck if trouble.reason == SCHEDULING_BLOCKED):
-            by_demand[json.dumps(trouble.pod.get("demand"), sort_keys=True)].append(trouble)
+            by_demand[trouble.pod.placement and trouble.pod.placement.demand].append(trouble)
         for demand, some in by_demand.items():
             first = some[0]
             worked_out = self._work_out(first.pod, first.cause, len(some)) or Sum("")
@@ -91,24 +91,24 @@ class Inquiry:
                     Topic.UNSCHEDULABLE, message, first.since, True, worked_out.text, worked_out.next_step, pods, key
                 )
 
-    def _work_out(self, pod: Obj, schedulers_word: str, count: int) -> Sum | None:
+    def _work_out(self, pod: Pod, schedulers_word: str, count: int) -> Sum | None:
         try:
-            if any(map(is_a_gpu, dig(pod, "demand", "requests", default=()))):
-                return self.arithmetic().explain(pod["demand"], count, job_of_whole(pod))
+            if pod.placement and any(map(is_a_gpu, pod.placement.demand.requests)):
+                return self.arithmetic().explain(pod.placement.demand, count, job_named_in(pod))
             return explain_claims(self.view, pod, schedulers_word)
         except Unreadable as error:
             self.gaps[f"what is in the way cannot be worked out, as we {error}"] = None
             return None
 
-    def _creating(self, pods: Sequence[Obj]) -> Iterator[Cause]:
+    def _creating(self, pods: Sequence[Pod]) -> Iterator[Cause]:
         slow = (
             pod for pod in pods if is_creating(pod) and placed_at(pod, self.now) + max(LONG, self.grace) <= self.now
         )
-        warned = {name_of(pod): (pod, said) for pod in slow if (said := lasting_warning(pod, self.heard))}
+        warned = {pod.name: (pod, said) for pod in slow if (said := lasting_warning(pod, self.heard))}
         for key, some in _fold((pod, f"{said.reason}: {said.message}") for pod, said in warned.values()).items():
             (first, why), alike = some[0], [pod for pod, _ in some]
-            message = f"pod {name_of(first)} on {first['spec']['nodeName']} ({len(some)} cannot start): {why}"
-            step = next_step_after(warned[name_of(first)][1])
+            message = f"pod {first.name} on {first.node} ({len(some)} cannot start): {why}"
+            step = next_step_after(warned[first.name][1])
             yield Cause(Topic.CANNOT_START, message, placed_at(first, self.now), next_step=step, pods=alike, key=key)
 
     def _unready(self, diagnosis: Diagnosis) -> Iterator[Cause]:
@@ -121,22 +121,22 @@ class Inquiry:
             yield Cause(Topic.NOT_READY, message, some[0].since, next_step=step, pods=pods, key=key)
 
     def _blamed(self, cause: Cause) -> Cause:
-        by_node = {dig(pod, "spec", "nodeName"): pod for pod in cause.pods}
+        by_node = {pod.node: pod for pod in cause.pods}
         if not (
             faults := {told: node for node, pod in by_node.items() if (told := fault_under(pod, self.faults, self.now))}
         ):
             return cause
         return cause.adding(some_of(faults, limit=3), _not_your_code(next(iter(faults.values()))))
 
-    def _under_a_fault(self, pods: Iterable[Obj]) -> Iterator[Cause]:
+    def _under_a_fault(self, pods: Iterable[Pod]) -> Iterator[Cause]:
         """Pods that have failed, or that look well and may hang."""
         by_fault = defaultdict(list)
         for pod in pods:
-            if dig(pod, "status", "phase") != "Succeeded" and (told := fault_under(pod, self.faults, self.now)):
-                by_fault[told, dig(pod, "status", "phase") == "Failed"].append(pod)
+            if pod.status.phase != "Succeeded" and (told := fault_under(pod, self.faults, self.now)):
+                by_fault[told, pod.status.phase == "Failed"].append(pod)
         for (told, has_failed), some in by_fault.items():
-            message = f"pod {name_of(some[0])} {'has failed' if has_failed else 'may hang'}: {told}"
-            step = _not_your_code(some[0]["spec"]["nodeName"])
+            message = f"pod {some[0].name} {'has failed' if has_failed else 'may hang'}: {told}"
+            step = _not_your_code(some[0].node)
             yield Cause(Topic.GPU_FAULT, message, self.now, is_stuck=False, next_step=step, pods=some)
 
 
@@ -144,15 +144,15 @@ def _not_your_code(node: str) -> str:
     return f"Suspect the node before your code: `gpusteward history {node}`"
 
 
-def _fold(told: Iterable[tuple[Obj, str]]) -> dict[str, list[tuple[Obj, str]]]:
+def _fold(told: Iterable[tuple[Pod, str]]) -> dict[str, list[tuple[Pod, str]]]:
     by_shape = defaultdict(list)
     for pod, text in told:
         by_shape[_shape(text, pod)].append((pod, text))
     return by_shape
 
 
-def _shape(text: str, pod: Obj) -> str:
+def _shape(text: str, pod: Pod) -> str:
     """Without what differs from one pod to the next. An exit code and an image tell causes apart."""
-    for own in filter(None, (name_of(pod), pod["metadata"].get("uid"))):
+    for own in filter(None, (pod.name, pod.uid)):
         text = re.sub(rf"\b{re.escape(own)}\b", "", text) if own in text else text
     return re.sub(r'(code \d+|image "[^"]*")|[0-9a-f]{12,}|\d[\dms.]*', lambda found: found[1] or "", text)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from gpusteward.diagnosis.causes.fit_analysis import Sum
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.resource_claims import CLAIMS, devices_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import OLDER_DRA_VERSIONS, RESOURCE_CLAIM, RESOURCE_SLICE, Kind
@@ -17,7 +18,7 @@ _CLASSES = Source(Kind(RESOURCE_CLAIM.api_version, "DeviceClass"), older_version
 _DRIVER = re.compile(r"""device\.driver *== *['"]([^'"]+)""")
 
 
-def explain_claims(view: View, pod: Obj, schedulers_word: str) -> Sum | None:
+def explain_claims(view: View, pod: Pod, schedulers_word: str) -> Sum | None:
     """Raises Unreadable."""
     requests = list(_open_requests(view, pod))
     classes = {name_of(found): found for found in view.fetch(_CLASSES)} if requests else {}
@@ -40,11 +41,11 @@ def explain_claims(view: View, pod: Obj, schedulers_word: str) -> Sum | None:
     return None
 
 
-def _open_requests(view: View, pod: Obj) -> Iterator[Obj]:
-    for name in pod.get("claims", ()):
+def _open_requests(view: View, pod: Pod) -> Iterator[Obj]:
+    for name in pod.placement.claims if pod.placement else ():
         source = Source(
             RESOURCE_CLAIM,
-            pod["metadata"]["namespace"],
+            pod.namespace,
             fields=f"metadata.name={name}",
             older_versions=OLDER_DRA_VERSIONS,
         )

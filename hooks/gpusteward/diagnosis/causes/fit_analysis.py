@@ -1,18 +1,18 @@
 """What a person would work out about GPU pods that have no node. The scheduler stays the authority."""
 
 import difflib
-import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpusteward.diagnosis.causes.occupancy import Occupancy, is_a_gpu
-from gpusteward.diagnosis.demand import amount_of
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned, is_repair, kind_of
-from gpusteward.fleet.nodes import why_unready
+from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair, kind_of
+from gpusteward.fleet.nodes import Node, why_unready
+from gpusteward.fleet.placement import Demand
 from gpusteward.fleet.vendors.table import GPU_RESOURCES
+from gpusteward.runtime.kube.api_pod import amount_of
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NODE_SETUP, NVIDIA_DRIVER, PLANNED_MAINTENANCE
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.selectors import fits_node, tolerates
 from gpusteward.runtime.text import some_of
 
@@ -54,7 +54,7 @@ class _Tally:
 class Arithmetic:
     def __init__(
         self,
-        nodes: Sequence[Obj],
+        nodes: Sequence[Node],
         occupancy: Callable[[], Occupancy | None],
         fault_on: Callable[[str], str],
         *,
@@ -68,25 +68,25 @@ class Arithmetic:
         self._names = names
         self._nodes, self._occupancy, self._fault_on = nodes, occupancy, fault_on
         self._knows_every_resource = knows_every_resource
-        self._tallies: dict[str, Sum | _Tally] = {}
+        self._tallies: dict[Demand, Sum | _Tally] = {}
 
-    def explain(self, demand: Obj, pods: int, job: str) -> Sum | None:
-        gpus = {name: amount for name, amount in demand["requests"].items() if is_a_gpu(name)}
+    def explain(self, demand: Demand, pods: int, job: str) -> Sum | None:
+        gpus = {name: amount for name, amount in demand.requests.items() if is_a_gpu(name)}
         if not (
             gpus and self._nodes and (self._knows_every_resource or all(n.startswith(GPU_RESOURCES) for n in gpus))
         ):
             return None
-        if (key := json.dumps(demand, sort_keys=True)) not in self._tallies:
-            self._tallies[key] = self._tally(demand, gpus)
-        tally = self._tallies[key]
+        if demand not in self._tallies:
+            self._tallies[demand] = self._tally(demand, gpus)
+        tally = self._tallies[demand]
         return tally if isinstance(tally, Sum) else self._sum(tally, demand, gpus, pods, job)
 
-    def _tally(self, demand: Obj, gpus: dict[str, int]) -> Sum | _Tally:
+    def _tally(self, demand: Demand, gpus: dict[str, int]) -> Sum | _Tally:
         for name in gpus:
             if not any(_size(node, name) for node in self._nodes):
                 return self._unknown(name)
         offering = [node for node in self._nodes if all(_size(node, name) for name in gpus)]
-        if not (selected := [node for node in offering if fits_node(demand, node)]):
+        if not (selected := [node for node in offering if fits_node(demand.constraints, node)]):
             return _unselected(demand, offering)
         if not (large := [node for node in selected if all(_size(node, name) >= gpus[name] for name in gpus)]):
             name = next(name for name in gpus if any(_size(node, name) < gpus[name] for node in selected))
@@ -103,20 +103,15 @@ class Arithmetic:
             if why := (taint and f"has the taint {taint}, which it does not tolerate") or self._why_out(
                 demand, node, gpus
             ):
-                tally.out[why].append(name_of(node))
+                tally.out[why].append(node.name)
             else:
-                _count(tally, node, demand["requests"], gpus, occupancy)
+                _count(tally, node, demand.requests, gpus, occupancy)
         if occupancy:
             _find_holders(tally, occupancy, self._names)
         return tally
 
     def _unknown(self, resource: str) -> Sum:
-        offered = {
-            n
-            for node in self._nodes
-            for n in dig(node, "status", "allocatable", default=())
-            if is_a_gpu(n) and _size(node, n)
-        }
+        offered = {n for node in self._nodes for n in node.allocatable if is_a_gpu(n) and _size(node, n)}
         close = difflib.get_close_matches(resource, offered, 1, 0.8)
         text = f"no node offers {resource}" + f"; they offer {some_of(offered)}" * bool(offered)
         step = (
@@ -128,18 +123,18 @@ class Arithmetic:
         )
         return Sum(text, step, is_hopeless=bool(offered), room=0)
 
-    def _why_out(self, demand: Obj, node: Obj, gpus: dict[str, int]) -> str:
-        hold, fault = hold_of(node), self._fault_on(name_of(node))
+    def _why_out(self, demand: Demand, node: Node, gpus: dict[str, int]) -> str:
+        hold, fault = hold_of(node), self._fault_on(node.name)
         fault = f" ({fault.replace('xid-', 'XID ') if fault.startswith('xid-') else fault})" if fault else ""
-        tolerations = demand.get("tolerations", ())
-        if is_cordoned(node) and not tolerates(tolerations, _CORDON):
+        tolerations = demand.constraints["tolerations"]
+        if node.is_cordoned and not tolerates(tolerations, _CORDON):
             if hold and is_repair(hold.holder):
                 return f"is {'under repair' if hold.step else 'quarantined'}{fault}"
-            if ISOLATED in annotations_of(node):
+            if ISOLATED in node.annotations:
                 return f"is out of service after a failure{fault}"
             work = _WORK.get(kind_of(hold.holder), "maintenance") if hold else ""
             return f"is {'cordoned for' if hold.queued else 'in'} {work}" if hold else f"is cordoned{fault}"
-        taints = (taint for taint in dig(node, "spec", "taints", default=()) if _is_of_a_condition(taint))
+        taints = (taint for taint in node.taints if _is_of_a_condition(taint))
         if keys := [
             taint["key"] for taint in taints if taint["key"] != _CORDON["key"] and not tolerates(tolerations, taint)
         ]:
@@ -150,7 +145,7 @@ class Arithmetic:
             )
         return ""
 
-    def _sum(self, tally: _Tally, demand: Obj, gpus: dict[str, int], pods: int, job: str) -> Sum:
+    def _sum(self, tally: _Tally, demand: Demand, gpus: dict[str, int], pods: int, job: str) -> Sum:
         each, occupancy = sum(gpus.values()) // 1000, self._occupancy()
         unit = f"GPU{'s' * (each != 1)}" if all(name.endswith("/gpu") for name in gpus) else some_of(gpus)
         is_by_node = tally.most_on_one == 1 or pods == 1
@@ -170,12 +165,12 @@ class Arithmetic:
             else f"the nodes have them for {room or 'none'}"
         )
         # The default scheduler places pods one by one, so it has refused these very nodes.
-        is_doubtful = room and (room >= pods or not demand["isOfAGang"])
+        is_doubtful = room and (room >= pods or not demand.is_gang_scheduled)
         has += ", so something else is in the way, as the scheduler says" * bool(is_doubtful)
         parts = [f"needs {need}", has, *_holders(tally, job), *out]
         if not room and sum(tally.free) >= each > 1:
             parts.append(f"{sum(tally.free)} are free in all, but no more than {max(tally.free)} on one node")
-        is_exact = not room or not (is_doubtful or demand["hasMore"] or occupancy.has_only_gpus)
+        is_exact = not room or not (is_doubtful or demand.has_other_constraints or occupancy.has_only_gpus)
         could_ever = (count + len(tally.held) + sum(map(len, tally.out.values()))) * tally.most_on_one
         if could_ever < pods:
             parts.append(f"even if empty, its nodes would have room for only {could_ever}")
@@ -184,15 +179,15 @@ class Arithmetic:
             if could_ever < pods
             else "`gpusteward status NODE` says when a node is back" * bool(out)
         )
-        return Sum("; ".join(parts), step, could_ever < pods and demand["isOfAGang"], room if is_exact else None)
+        return Sum("; ".join(parts), step, could_ever < pods and demand.is_gang_scheduled, room if is_exact else None)
 
 
 def _count(
-    tally: _Tally, node: Obj, requests: dict[str, int], gpus: dict[str, int], occupancy: Occupancy | None
+    tally: _Tally, node: Node, requests: Mapping[str, int], gpus: dict[str, int], occupancy: Occupancy | None
 ) -> None:
-    name = name_of(node)
+    name = node.name
     taken = occupancy.taken.get(name, Counter()) if occupancy else Counter()
-    asked = gpus if not occupancy or occupancy.has_only_gpus else requests | {"pods": 1000}
+    asked = gpus if not occupancy or occupancy.has_only_gpus else {**requests, "pods": 1000}
     fits = {what: max(_size(node, what, "allocatable") - taken[what], 0) // amount for what, amount in asked.items()}
     tally.free.append(sum(max(_size(node, what, "allocatable") - taken[what], 0) for what in gpus) // 1000)
     if not all(fits[what] for what in gpus):
@@ -219,18 +214,18 @@ def _holders(tally: _Tally, job: str) -> Iterator[str]:
     yield from tally.other_holders
 
 
-def _unselected(demand: Obj, nodes: list[Obj]) -> Sum:
-    for key, value in demand.get("nodeSelector", {}).items():
-        if value not in (there := {labels_of(node)[key] for node in nodes if key in labels_of(node)}):
+def _unselected(demand: Demand, nodes: list[Node]) -> Sum:
+    for key, value in demand.constraints["nodeSelector"].items():
+        if value not in (there := {node.labels[key] for node in nodes if key in node.labels}):
             text = f"no node with such GPUs has the label {key}={value}" + f"; they have {some_of(there)}" * bool(there)
             return Sum(text, "Mend the pod's nodeSelector", is_hopeless=True, room=0)
     text = f"its nodeSelector and node affinity match none of the {len(nodes)} nodes with such GPUs"
     return Sum(text, "Mend them in the pod's template", is_hopeless=True, room=0)
 
 
-def _barring_taint(demand: Obj, node: Obj) -> str:
-    taints = (taint for taint in dig(node, "spec", "taints", default=()) if not _is_of_a_condition(taint))
-    found = next((taint for taint in taints if not tolerates(demand.get("tolerations", ()), taint)), None)
+def _barring_taint(demand: Demand, node: Node) -> str:
+    taints = (taint for taint in node.taints if not _is_of_a_condition(taint))
+    found = next((taint for taint in taints if not tolerates(demand.constraints["tolerations"], taint)), None)
     return f"{found['key']}={found.get('value', '')}".removesuffix("=") + f":{found['effect']}" if found else ""
 
 
@@ -238,9 +233,8 @@ def _is_of_a_condition(taint: Obj) -> bool:
     return bool(taint["key"].startswith("node.kubernetes.io/"))
 
 
-def _size(node: Obj, resource: str, part: str = "capacity") -> int:
-    status = node["status"]
-    return amount_of((status.get(part) or status.get("allocatable") or {}).get(resource, 0))
+def _size(node: Node, resource: str, part: str = "capacity") -> int:
+    return amount_of((node.capacity if part == "capacity" and node.capacity else node.allocatable).get(resource, 0))
 
 
 def _said_of(nodes: list[str], predicate: str) -> str:

@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from gpusteward.diagnosis.findings import Blocked, Diagnosis
 from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, PODS_NOT_READY, SCHEDULING_BLOCKED
-from gpusteward.runtime.kube.objects import Obj, dig, name_of
+from gpusteward.fleet.pods import Pod
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.text import cut
 
 _EXAMPLES = 3
@@ -32,7 +33,7 @@ class Cause:
     # What we have worked out beside it.
     detail: str = ""
     next_step: str = ""
-    pods: Sequence[Obj] = ()
+    pods: Sequence[Pod] = ()
     # Equal for the same cause in another workload.
     key: str = ""
 
@@ -42,7 +43,7 @@ class Cause:
 
     @property
     def nodes(self) -> list[str]:
-        return sorted({node for pod in self.pods if (node := dig(pod, "spec", "nodeName"))})
+        return sorted({node for pod in self.pods if (node := pod.node)})
 
     def adding(self, detail: str, next_step: str = "") -> "Cause":
         return replace(
@@ -51,7 +52,7 @@ class Cause:
 
     def to_obj(self, max_bytes: int = MAX_MESSAGE_BYTES) -> Obj:
         texts = {"message": self.message, "detail": self.detail, "nextStep": self.next_step}
-        examples = {"pods": [name_of(pod) for pod in self.pods[:_EXAMPLES]], "nodes": self.nodes[:_EXAMPLES]}
+        examples = {"pods": [pod.name for pod in self.pods[:_EXAMPLES]], "nodes": self.nodes[:_EXAMPLES]}
         told = {field: cut(text, max_bytes) for field, text in texts.items()}
         return {"topic": self.topic.value, "stuck": self.is_stuck, **told, "podCount": len(self.pods), **examples}
 

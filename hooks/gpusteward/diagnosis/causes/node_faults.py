@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from gpusteward.diagnosis.pods import containers_of
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, parse_time
+from gpusteward.fleet.pods import Pod
+from gpusteward.runtime.kube.objects import Obj, parse_time
+from gpusteward.runtime.kube.typed import Condition
 
 # A fault is noticed some time after it has killed a process.
 _NOTICED_WITHIN = timedelta(minutes=5)
@@ -13,18 +14,18 @@ _NOTICED_WITHIN = timedelta(minutes=5)
 Faults = Callable[[str], Sequence[Obj]]
 
 
-def fault_under(pod: Obj, faults: Faults, now: datetime) -> str:
+def fault_under(pod: Pod, faults: Faults, now: datetime) -> str:
     """A phrase."""
-    if not (node := dig(pod, "spec", "nodeName")) or not (known := faults(node)):
+    if not (node := pod.node) or not (known := faults(node)):
         return ""
-    ends = (dig(c, state, "terminated") for _, c in containers_of(pod) for state in ("state", "lastState"))
-    spans = [(at := parse_time(e["finishedAt"]), at) for e in ends if e and e.get("exitCode") and e.get("finishedAt")]
-    ready = condition_of(pod, "ContainersReady") or {}
-    changed = ready.get("lastTransitionTime") or pod["metadata"].get("creationTimestamp")
-    if dig(pod, "status", "phase") != "Failed":
-        spans.append((parse_time(changed) if changed and ready.get("status") != "True" else now, now))
+    ends = (state.terminated for c in pod.status.all_containers for state in (c.state, c.last_state))
+    spans = [(end.finished_at, end.finished_at) for end in ends if end and end.exit_code and end.finished_at]
+    ready = pod.condition("ContainersReady") or Condition()
+    changed = ready.last_transition_time or pod.created_at
+    if pod.status.phase != "Failed":
+        spans.append((changed if changed and not ready.is_true else now, now))
     elif changed and not spans:
-        spans.append((parse_time(changed), parse_time(changed)))
+        spans.append((changed, changed))
     for fault in reversed(known):
         start, end = parse_time(fault["start"]), fault.get("end")
         if any(start - _NOTICED_WITHIN <= last and not (end and parse_time(end) < first) for first, last in spans):

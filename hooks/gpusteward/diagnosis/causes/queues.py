@@ -6,7 +6,8 @@ from datetime import datetime
 from enum import Enum, auto
 
 from gpusteward.diagnosis.causes.model import Cause, Topic
-from gpusteward.diagnosis.demand import GANGS, amount_of
+from gpusteward.fleet.placement import GANGS
+from gpusteward.runtime.kube.api_pod import amount_of
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time
 

@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 
 from gpusteward.diagnosis.events import Heard, Said
-from gpusteward.diagnosis.pods import containers_of, is_live
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, parse_time, uid_of
+from gpusteward.diagnosis.pods import is_live
+from gpusteward.fleet.pods import Pod
+from gpusteward.runtime.kube.typed import Condition
 
 # How long a pod must have been creating, for its repeated warnings to count.
 LONG = timedelta(minutes=5)
@@ -19,27 +20,25 @@ _NEXT_STEPS = {
 }
 
 
-def is_refused(pod: Obj) -> bool:
+def is_refused(pod: Pod) -> bool:
     """By the kubelet, and so for good."""
-    status = pod.get("status") or {}
-    return status.get("phase") == "Failed" and status.get("reason", "").startswith(_REFUSALS) and not is_deleting(pod)
+    return pod.status.phase == "Failed" and pod.status.reason.startswith(_REFUSALS) and not pod.is_deleting
 
 
-def placed_at(pod: Obj, now: datetime) -> datetime:
-    moment = dig(condition_of(pod, "PodScheduled"), "lastTransitionTime") or pod["metadata"].get("creationTimestamp")
-    moment = moment or dig(condition_of(pod, "ContainersReady"), "lastTransitionTime")
-    return parse_time(moment) if moment else now
+def placed_at(pod: Pod, now: datetime) -> datetime:
+    scheduled, ready = (pod.condition(name) or Condition() for name in ("PodScheduled", "ContainersReady"))
+    return scheduled.last_transition_time or pod.created_at or ready.last_transition_time or now
 
 
-def is_creating(pod: Obj) -> bool:
-    reasons = {dig(container, "state", "waiting", "reason") for _, container in containers_of(pod)}
-    is_placed = is_live(pod) and dig(pod, "status", "phase") == "Pending" and dig(pod, "spec", "nodeName")
+def is_creating(pod: Pod) -> bool:
+    reasons = {container.waiting_reason for container in pod.status.all_containers}
+    is_placed = is_live(pod) and pod.status.phase == "Pending" and pod.node
     return bool(is_placed) and reasons <= {"ContainerCreating", "PodInitializing"}
 
 
-def lasting_warning(pod: Obj, heard: Heard) -> Said | None:
-    repeated = [said for said in heard.warnings(uid_of(pod)) if said.reason in _NEXT_STEPS and said.times > 1]
-    return repeated[-1] if repeated and not heard.has_moved_on(uid_of(pod), repeated[-1].last) else None
+def lasting_warning(pod: Pod, heard: Heard) -> Said | None:
+    repeated = [said for said in heard.warnings(pod.uid) if said.reason in _NEXT_STEPS and said.times > 1]
+    return repeated[-1] if repeated and not heard.has_moved_on(pod.uid, repeated[-1].last) else None
 
 
 def next_step_after(warning: Said) -> str:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gpusteward.disruption.rollout.rules import Rules
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned, is_repair
-from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, labels_of
+from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
+from gpusteward.runtime.kube.objects import Obj, has_labels
 
-Spares = Callable[[Obj], bool]
+Spares = Callable[[Pod], bool]
 
 
 class Standing(StrEnum):
@@ -29,20 +31,20 @@ class Campaign:
     rules: Rules
     version: str
     # None for a node that is none of its business. It is part of an index, so it must be hashable.
-    standing: Callable[[Obj], Standing | None]
+    standing: Callable[[Node], Standing | None]
     # How many nodes its own limits allow at once, and how many `maxUnavailable` does.
     most: int
     max_unavailable: int
     # What rules a node out, as a predicate, given the pods that will not be evicted.
-    objection: Callable[[Obj, Spares], str]
+    objection: Callable[[Node, Spares], str]
     # The pods that the work on a node evicts.
-    evicts: Callable[[Obj], Sequence[Obj]]
+    evicts: Callable[[Node], Sequence[Pod]]
     # Whether it evicts anywhere, so that it matters which nodes are idle.
     drains: bool = True
     # A selector of pods that make a node busy, beside those that use a GPU.
     awaited: str = ""
     # For a standing that may be behind: whether a node that is DONE has no older version.
-    has_it: Callable[[Obj], bool] = lambda node: True
+    has_it: Callable[[Node], bool] = lambda node: True
     # Where `version` depends on more than the spec, and so changes in a restore: the spec's part of it.
     declared_version: str = ""
 
@@ -52,7 +54,7 @@ class Census:
     """An index of NODES, by `<standing>|<group>`. The groups sort in the order that they go in."""
 
     holder: str
-    standing: Callable[[Obj], Standing | None]
+    standing: Callable[[Node], Standing | None]
     group_by: str | None
     canary: tuple[tuple[str, str], ...]
 
@@ -62,28 +64,28 @@ class Census:
         canary = tuple(sorted(policy.canary.node_selector.items())) if policy.canary else ()
         return cls(campaign.holder, campaign.standing, policy.group_by, canary)
 
-    def __call__(self, node: Obj) -> Iterator[str]:
+    def __call__(self, node: Node) -> Iterator[str]:
         if standing := self._standing_of(node):
             yield f"{standing}|{self.group_of(node)}"
 
-    def is_canary(self, node: Obj) -> bool:
+    def is_canary(self, node: Node) -> bool:
         return bool(self.canary) and has_labels(node, dict(self.canary))
 
-    def group_of(self, node: Obj) -> str:
-        value = labels_of(node).get(self.group_by or "")
+    def group_of(self, node: Node) -> str:
+        value = node.labels.get(self.group_by or "")
         place = f"no {self.group_by}" if value is None else f"{self.group_by}={value}"
         is_canary = self.is_canary(node)
         words = ["the canaries"] * is_canary + [place] * bool(self.group_by)
         name = " of ".join(words) or ("the other nodes" if self.canary else "all nodes")
         return f"{int(not is_canary)}{int(value is None)}{name}"
 
-    def _standing_of(self, node: Obj) -> Standing | None:
+    def _standing_of(self, node: Node) -> Standing | None:
         standing, hold = self.standing(node), hold_of(node)
         standing = Standing.DUE if standing == Standing.NEW and self.is_canary(node) else standing
         if hold and hold.holder == self.holder and not hold.queued:
             if standing == Standing.NEW:
                 return None
             return Standing.FAILED if standing == Standing.FAILED or hold.isolated else Standing.UNDER_WAY
-        is_a_persons = is_cordoned(node) and ISOLATED in annotations_of(node)
+        is_a_persons = node.is_cordoned and ISOLATED in node.annotations
         is_quarantined = is_a_persons or bool(hold and is_repair(hold.holder) and hold.waits)
         return Standing.QUARANTINED if is_quarantined and standing == Standing.DUE else standing

@@ -11,13 +11,13 @@ from gpusteward.disruption.rollout.campaign import Campaign, Census, Spares, Sta
 from gpusteward.disruption.rollout.model import Group
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.faults import fault_on, faults_since
-from gpusteward.fleet.holds import hold_of, is_cordoned
-from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODES, Node, why_unready
 from gpusteward.fleet.owners import job_of
-from gpusteward.fleet.pods import PODS, traits
+from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.fleet.readiness import Operands, failures_on
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
-from gpusteward.runtime.kube.objects import Obj, condition_of, name_of, parse_time
+from gpusteward.runtime.kube.objects import parse_time
 from gpusteward.runtime.kube.selectors import parse_selector, selects
 from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.api.rollout import RolloutStatus
@@ -35,12 +35,12 @@ class Protection:
 
     selector: str
 
-    def covers(self, pod: Obj) -> bool:
-        return bool(self.selector) and traits(pod).is_evictable and selects(_parsed(self.selector), pod)
+    def covers(self, pod: Pod) -> bool:
+        return bool(self.selector) and pod.is_evictable and selects(_parsed(self.selector), pod)
 
-    def __call__(self, pod: Obj) -> Iterator[str]:
+    def __call__(self, pod: Pod) -> Iterator[str]:
         if self.covers(pod):
-            yield from ("placed", f"on {pod['node']}") if pod["node"] else ("pending",)
+            yield from ("placed", f"on {pod.node}") if pod.node else ("pending",)
 
 
 @dataclass(frozen=True)
@@ -49,30 +49,30 @@ class _Load:
 
     awaited: Protection
 
-    def __call__(self, pod: Obj) -> Iterator[str]:
-        if pod["node"] and traits(pod).is_evictable:
-            usage = pod["usage"]
+    def __call__(self, pod: Pod) -> Iterator[str]:
+        if pod.node and pod.is_evictable:
+            usage = pod.spec.usage
             is_heavy = (usage and (usage.vendors or usage.claims or usage.runtime_class)) or self.awaited.covers(pod)
-            yield f"{'heavy' if is_heavy else 'light'} {pod['node']}"
+            yield f"{'heavy' if is_heavy else 'light'} {pod.node}"
 
 
-def _if_cordoned(node: Obj) -> list[str]:
-    return [name_of(node)] if is_cordoned(node) else []
+def _if_cordoned(node: Node) -> list[str]:
+    return [node.name] if node.is_cordoned else []
 
 
 class ClusterFleet:
     def __init__(
-        self, runner: Runner, campaign: Campaign, spares: Spares, start: Callable[[Obj], str], status: RolloutStatus
+        self, runner: Runner, campaign: Campaign, spares: Spares, start: Callable[[Node], str], status: RolloutStatus
     ) -> None:
         self._census_by = parse_time(status.started_at) + _CENSUS if status.started_at else runner.now
         self._runner, self._view, self._campaign = runner, runner.view, campaign
         self._spares, self._start, self._census = spares, start, Census.of(campaign)
         protect = campaign.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
-        self.nodes: dict[str, Obj] = {}
+        self.nodes: dict[str, Node] = {}
         self.newcomers: list[str] = []
         self.groups = self._count()
-        self.queued = {name_of(node) for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
+        self.queued = {node.name for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
         shared = runner.admission.shared.most
         self.most = campaign.most if shared is None else min(campaign.most, shared)
         size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
@@ -83,7 +83,7 @@ class ClusterFleet:
     def protected(self) -> dict[str, set[str]]:
         found = defaultdict(set)
         for pod in self._protected_pods("placed"):
-            found[pod["node"]].add(job_of(self._view, self._runner.settings, pod))
+            found[pod.node].add(job_of(self._view, self._runner.settings, pod))
         return dict(found)
 
     def is_making_room(self) -> bool:
@@ -119,12 +119,12 @@ class ClusterFleet:
     def new_fault(self, started: datetime, soaking_since: datetime | None) -> str:
         """One that was mended before the soak may be older than the change."""
         for node in self._canaries:
-            name, report = name_of(node), condition_of(node, AGENT_CONDITION) or {}
+            name, report = node.name, node.condition(AGENT_CONDITION)
             since = started if fault_on(self._view, name) else soaking_since
             if since and (faults := faults_since(self._view, name, since)):
                 return f"the canary {name} has had the GPU fault {faults[0]}"
-            if report.get("status") == "True" and parse_time(report["lastTransitionTime"]) >= started:
-                return f"the agent of the canary {name} has reported: {cut(report.get('message', ''), 200)}"
+            if report and report.is_true and (report.last_transition_time or started) >= started:
+                return f"the agent of the canary {name} has reported: {cut(report.message, 200)}"
         return ""
 
     def unproven_canary(self) -> str:
@@ -133,7 +133,7 @@ class ClusterFleet:
             lacking = some_of(operands.lacking(node))
             why = why_unready(node, "it ") or next(failures_on(node), "") or (lacking and f"its {lacking} is not Ready")
             if why := why or ("" if self._campaign.has_it(node) else "it lacks this version"):
-                return f"the canary {name_of(node)} does not pass ({why})"
+                return f"the canary {node.name} does not pass ({why})"
         return ""
 
     def _count(self) -> list[Group]:
@@ -157,7 +157,7 @@ class ClusterFleet:
         self.nodes |= found
         return list(found)
 
-    def _done(self, prefix: str = "") -> Iterator[Obj]:
+    def _done(self, prefix: str = "") -> Iterator[Node]:
         keys = (key for key in self._view.groups(NODES, self._census) if key.startswith(f"{Standing.DONE}|{prefix}"))
         return (node for key in keys for node in self._view.select(NODES, self._census, key))
 
@@ -166,7 +166,7 @@ class ClusterFleet:
         return set(self._view.groups(NODES, _if_cordoned))
 
     @cached_property
-    def _canaries(self) -> list[Obj]:
+    def _canaries(self) -> list[Node]:
         """Those that have the change."""
         return list(self._done("0"))
 
@@ -182,5 +182,5 @@ class ClusterFleet:
     def _pending(self) -> set[str]:
         return {job_of(self._view, self._runner.settings, pod) for pod in self._protected_pods("pending")}
 
-    def _protected_pods(self, state: str) -> list[Obj]:
+    def _protected_pods(self, state: str) -> list[Pod]:
         return self._view.select(PODS, self._protection, state) if self._protection.selector else []

@@ -16,9 +16,10 @@ from gpusteward.disruption.rollout.rules import recalled
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.steps import Restraint
 from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
-from gpusteward.runtime.kube.objects import Obj, key_of, name_of
+from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import cut, sentence, some_of
 from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, GroupProgress, RolloutStatus, Waiting
 
@@ -43,7 +44,7 @@ class Pacer:
         self._has_made_way = False
         runner.restraint = Restraint(self._why_stalled, self._why_called_off, self._protection.covers)
 
-    def tend(self) -> list[Obj]:
+    def tend(self) -> list[Node]:
         """Gives back the nodes whose work is called off. Returns those whose work is to go on."""
         going_on = []
         for node in self.runner.held_nodes():
@@ -57,10 +58,10 @@ class Pacer:
                 going_on.append(node)
         return going_on
 
-    def fleet(self, start: Callable[[Obj], str]) -> ClusterFleet:
+    def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
         return ClusterFleet(self.runner, self.campaign, self._protection.covers, start, self.status)
 
-    def admit(self, start: Callable[[Obj], str], stop: str = "") -> Verdict:
+    def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
         """`start` takes a node, or says why not as a predicate. `stop` says why none may start."""
         runner, fleet = self.runner, self.fleet(start)
         rules = replace(self._rules, stopped=stop or why_braked(runner.ledger))
@@ -68,20 +69,18 @@ class Pacer:
         for name in verdict.queue:
             runner.turn(fleet.nodes[name], lambda turn: turn.queue("keep new work off it until its turn"))
         for node in runner.held_nodes():
-            if name_of(node) in fleet.queued - {*verdict.queue, *verdict.started}:
+            if node.name in fleet.queued - {*verdict.queue, *verdict.started}:
                 runner.turn(node, partial(_give_back, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
         verdict.status = _told(verdict, fleet)
         remember_halt(verdict.status, runner.ledger, self.campaign)
         return verdict
 
-    def _why_stalled(self, node: Obj) -> str:
-        pods = (
-            self.runner.view.select(PODS, self._protection, f"on {name_of(node)}") if self._protection.selector else ()
-        )
+    def _why_stalled(self, node: Node) -> str:
+        pods = self.runner.view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else ()
         return self._rules.paused or (f"it has the protected pod {some_of(map(key_of, pods))}" if pods else "")
 
-    def _why_called_off(self, node: Obj) -> str:
+    def _why_called_off(self, node: Node) -> str:
         is_new = self.campaign.standing(node) == Standing.NEW
         is_unproven = self._rules.policy.canary and not self.status.promoted
         is_held_back = is_unproven and (self.status.halted_by or not Census.of(self.campaign).is_canary(node))

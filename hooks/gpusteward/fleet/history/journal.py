@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
-from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time
+from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.nodehistory import Entry, Outcome
 from gpusteward_render.errors import InputError
@@ -20,15 +21,15 @@ class _Journal(Record):
     entries: tuple[Entry, ...]
 
 
-def journal_of(node: Obj) -> tuple[Entry, ...] | None:
+def journal_of(node: Node) -> tuple[Entry, ...] | None:
     """None if it is in a format that we do not know. It is then left as it is, and holds up no work."""
     try:
-        return _Journal.read(annotations_of(node)[JOURNAL]).entries if JOURNAL in annotations_of(node) else ()
+        return _Journal.read(node.annotations[JOURNAL]).entries if JOURNAL in node.annotations else ()
     except InputError:
         return None
 
 
-def beginning(node: Obj, entry: Entry, now: datetime) -> Obj:
+def beginning(node: Node, entry: Entry, now: datetime) -> Obj:
     """A merge patch for the node, as is `ending`. The same work under way keeps its entry."""
     entries = journal_of(node)
     if entries is None or any(
@@ -38,7 +39,7 @@ def beginning(node: Obj, entry: Entry, now: datetime) -> Obj:
     return _storing([*_ended(entries, "withdrawn", f"{entry.by} began {entry.reason}", now), entry])
 
 
-def ending(node: Obj, outcome: Outcome, why: str, now: datetime) -> Obj:
+def ending(node: Node, outcome: Outcome, why: str, now: datetime) -> Obj:
     entries = journal_of(node) or ()
     return {} if all(entry.end for entry in entries) else _storing(_ended(entries, outcome, why, now))
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpusteward.runtime.kube.objects import Obj
+from gpusteward.fleet.nodes import Node
+from gpusteward.runtime.kube.api_pod import ApiPod
+from gpusteward.runtime.kube.typed import Condition
 
 # Labeling needs the vendors too, and should not pay for loading this model.
 if TYPE_CHECKING:
@@ -120,14 +122,14 @@ class Vendor:
     # For each key of a device taint: from its value to a fault with no address.
     taints: Mapping[str, Callable[[str], Fault]]
     # For a Node condition that reports faults: which they are, and whether a GPU that it does not name is free of it.
-    faults_in: Callable[[Obj], Iterable[Fault]]
-    lists_every_gpu: Callable[[Obj], bool]
+    faults_in: Callable[[Condition], Iterable[Fault]]
+    lists_every_gpu: Callable[[Condition], bool]
     # One may take the place of another for the same need.
     remedies: Sequence[Remedy]
     # The remedy that a plan prefers, where there are several.
     preferred: "Callable[[GPURecoveryPlanSpec], str]" = lambda spec: ""
     # Whether a pod gets a GPU past the scheduler.
-    is_given_gpus: Callable[[Obj], bool] = lambda pod: False
+    is_given_gpus: Callable[[ApiPod], bool] = lambda pod: False
     # The prefix of its runtime handlers, which give a pod every GPU.
     runtime: str = ""
     # The gate and the `app` of its device plugin.
@@ -137,7 +139,7 @@ class Vendor:
     # Given a node's labels and the operands that it had, what its stack is still busy with, as a noun phrase.
     unsettled: Callable[[Mapping[str, str], Collection[str]], str] = lambda labels, operands: ""
     # Whether this node's driver pod uncordons it when it starts, and the key that such a pod selects.
-    uncordons_at_start: Callable[[Obj], bool] = lambda node: False
+    uncordons_at_start: Callable[[Node], bool] = lambda node: False
     driver_gate: str = ""
     # The types of the Node conditions that each of its plans reads without being told.
     conditions: tuple[str, ...] = ()

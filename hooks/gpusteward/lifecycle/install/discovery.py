@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, containers_in, dig, key_of, labels_of
+from gpusteward.runtime.kube.objects import Obj, containers_in, dig, key_of
 from gpusteward.runtime.kube.source import Source
 
 NAME = "node-feature-discovery"
@@ -30,15 +30,13 @@ def workers_in(view: View) -> list[str]:
         for one in found
         if any(
             NAME in c.get("image", "") or "nfd-worker" in c.get("command", ())
-            for c in containers_in(one["spec"]["template"])
+            for c in containers_in(one["spec"]["template"]["spec"])
         )
     ]
 
 
 def has_labeled(view: View) -> bool:
-    return any(
-        key.startswith("feature.node.kubernetes.io/") for node in view.all(NODE_METADATA) for key in labels_of(node)
-    )
+    return any(key.startswith("feature.node.kubernetes.io/") for node in view.all(NODE_METADATA) for key in node.labels)
 
 
 def values_for(ours: Obj) -> Obj:

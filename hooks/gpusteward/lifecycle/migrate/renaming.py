@@ -10,7 +10,13 @@ from copy import deepcopy
 from gpusteward.fleet.operating_systems import KERNEL
 from gpusteward.lifecycle.migrate import nvidia_release
 from gpusteward.lifecycle.migrate.record import MigrationRecord, Rename, write_record
-from gpusteward.lifecycle.migrate.revisions import is_observed, mark_current, revisions_of, selected_by
+from gpusteward.lifecycle.migrate.revisions import (
+    is_observed,
+    mark_current,
+    pods_selected_by,
+    revisions_of,
+    revisions_selected_by,
+)
 from gpusteward.lifecycle.migrate.stages import Due
 from gpusteward.runtime.engine.actions import Action, Create, Delete, Patch
 from gpusteward.runtime.engine.view import View
@@ -76,8 +82,8 @@ def _continue_rename(view: View, rename: Rename, daemonsets: dict[str, Obj]) -> 
     old = _with_name(rename.old, rename.manifest)
     label = {"metadata": {"labels": {"app": name}}}
     left: list[Action] = [
-        *(Patch(pod, f"it goes to the DaemonSet {name}", label) for pod in selected_by(view, old, kinds.POD)),
-        *(Delete(one, "its DaemonSet has gone") for one in selected_by(view, old, kinds.CONTROLLER_REVISION)),
+        *(Patch(pod.identity(), f"it goes to the DaemonSet {name}", label) for pod in pods_selected_by(view, old)),
+        *(Delete(one, "its DaemonSet has gone") for one in revisions_selected_by(view, old)),
     ]
     return left or [Create(rename.manifest, "NVIDIA's operator looks for this name now")]
 

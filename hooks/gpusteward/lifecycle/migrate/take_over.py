@@ -10,7 +10,7 @@ from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.import_.config_maps import needs_of
 from gpusteward.lifecycle.migrate import nodes, nvidia_release
 from gpusteward.lifecycle.migrate.record import MigrationRecord, read_record, write_record
-from gpusteward.lifecycle.migrate.revisions import selected_by
+from gpusteward.lifecycle.migrate.revisions import pods_selected_by
 from gpusteward.lifecycle.migrate.stages import Due, MigrationStage
 from gpusteward.runtime.engine.actions import Action, Create, Patch
 from gpusteward.runtime.engine.view import View
@@ -19,10 +19,8 @@ from gpusteward.runtime.kube import kinds
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import (
     Obj,
-    controller_kind,
     dig,
     is_deleting,
-    is_finished,
     kind_and_name,
     name_of,
     pick,
@@ -82,8 +80,10 @@ class TakeOver:
             yield f"both stacks would run in {home}, where their names clash; give gpusteward another operandNamespace"
         operators = nvidia_release.operators_in(view, home)
         yield from dict.fromkeys(nvidia_release.gitops_blockers(view, [*operators, *nvidia_release.resources_in(view)]))
-        for operator in filter(controller_kind, operators):
-            yield f"a {controller_kind(operator)} would start the Deployment {name_of(operator)} again"
+        for operator in operators:
+            for owner in dig(operator, "metadata", "ownerReferences", default=()):
+                if owner.get("controller"):
+                    yield f"a {owner['kind']} would start the Deployment {name_of(operator)} again"
         in_use = {nvidia_release.owning_resource(obj) for obj in view.all(Source(kinds.DAEMON_SET, home))}
         pools = {kind_and_name(pool) for pool in view.all(Source(kinds.NVIDIA_DRIVER))}
         if lacking := {owner for owner in in_use - pools if owner.startswith(kinds.NVIDIA_DRIVER.name)}:
@@ -164,8 +164,8 @@ class TakeOver:
         if running := [one for one in operators if one["spec"]["replicas"]]:
             return [Patch(one, "stop NVIDIA's operator", {"spec": {"replicas": 0}}) for one in running]
         for operator in operators:
-            pods = selected_by(view, operator, kinds.POD)
-            if left := [name_of(pod) for pod in pods if not is_finished(pod)]:
+            pods = pods_selected_by(view, operator)
+            if left := [pod.name for pod in pods if not pod.is_finished]:
                 return f"the pod {some_of(left)} to end"
         return []
 

@@ -71,7 +71,7 @@ class HandBack:
     def _delete_operands(self, view: View) -> Due:
         if moved := nodes.nodes_served_by(view, marks.NOBODY, marks.OURS):
             raise Problem(f"{_too_late(moved)}. Run `gpusteward migrate` to put gpusteward in charge again")
-        if held := [name_of(n) for n in view.all(NODE_METADATA) if (hold := hold_of(n)) and is_upgrade(hold.holder)]:
+        if held := [n.name for n in view.all(NODE_METADATA) if (hold := hold_of(n)) and is_upgrade(hold.holder)]:
             return f"gpusteward's controller to return {some_of(held)} to service"
         # Workloads may refer to a RuntimeClass.
         of_a_stack = (kind for kind in owned.OPERAND_KINDS[kinds.CLUSTER_POLICY] if kind != kinds.RUNTIME_CLASS)

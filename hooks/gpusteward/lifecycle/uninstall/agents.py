@@ -2,14 +2,15 @@
 
 from datetime import datetime
 
+from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.lifecycle.uninstall.controller import may_be_running
 from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.runtime.engine.actions import Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE, POD
-from gpusteward.runtime.kube.objects import Obj, condition_of, identity, is_deleting, name_of
+from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE
+from gpusteward.runtime.kube.objects import Obj, condition_of, identity, is_deleting
 from gpusteward.runtime.kube.source import Source
 
 
@@ -17,9 +18,9 @@ def remove_agents(release: Release, view: View, now: datetime) -> Decision:
     """Helm deletes the agents only after this hook, and until then they would write their condition again."""
     namespace, selector = release.settings.operand_namespace, f"{release.selector},app.kubernetes.io/component=agent"
     daemon_sets = [each for each in view.all(Source(DAEMON_SET, namespace, selector)) if not is_deleting(each)]
-    running = [pod for pod in view.all(Source(POD, namespace, selector)) if may_be_running(pod, now)]
+    running = [pod for pod in view.all(pods_in(namespace, selector)) if may_be_running(pod, now)]
     if daemon_sets or running:
-        waiting = [f"the agent's pod {name_of(pod)} has not stopped" for pod in running]
+        waiting = [f"the agent's pod {pod.name} has not stopped" for pod in running]
         return Decision([Delete(each, "stop the agents") for each in daemon_sets], warnings=waiting)
     why = f"remove the condition {AGENT_CONDITION}"
     nodes = (node for node in view.all(_NODES) if "others" in node)

@@ -3,17 +3,16 @@
 from gpusteward.controllers.operands.owned import other_namespaces
 from gpusteward.disruption.jobs import Jobs, is_unstarted
 from gpusteward.fleet.holds import Hold, all_holds, kind_of
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_SETUP, PLANNED_MAINTENANCE
-from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward.runtime.settings import Settings
 
 
 def blockers(settings: Settings, view: View) -> list[str]:
     jobs = Jobs(view, settings.operand_namespace)
     busy = [(node, hold) for node, hold in all_holds(view) if hold.disruptive and not _is_over(jobs, node, hold)]
-    found = [f"node {name_of(node)} is being worked on by {hold.holder}: {hold.disruptive}" for node, hold in busy]
+    found = [f"node {node.name} is being worked on by {hold.holder}: {hold.disruptive}" for node, hold in busy]
     found = found or running_jobs(settings, view)
     found += [
         f"the operands run in namespace {name}, where this hook has no rights until operandNamespace is set back to it"
@@ -27,13 +26,13 @@ def running_jobs(settings: Settings, view: View) -> list[str]:
     jobs = Jobs(view, settings.operand_namespace)
     nodes = filter(None, (view.get(NODES, name) for name in sorted(jobs.busy_nodes())))
     return [
-        f"Job {settings.operand_namespace}/{job} is running on node {name_of(node)}"
+        f"Job {settings.operand_namespace}/{job} is running on node {node.name}"
         for node in nodes
         if (job := jobs.at_work_on(node))
     ]
 
 
-def _is_over(jobs: Jobs, node: Obj, hold: Hold) -> bool:
+def _is_over(jobs: Jobs, node: Node, hold: Hold) -> bool:
     """Whether a node setup or planned maintenance is over: its Job has ended, even if no controller has seen that."""
     job = jobs.cached(hold.job)
     is_pending = job is not None and is_unstarted(job)

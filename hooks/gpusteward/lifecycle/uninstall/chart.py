@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from gpusteward.controllers.operands.owned import SERVICE_MONITOR
+from gpusteward.fleet.pods import Pod
 from gpusteward.lifecycle.helm.records import Record
 from gpusteward.lifecycle.uninstall.release import KINDS, Release
 from gpusteward.runtime.engine.actions import Action, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube import kinds
 from gpusteward.runtime.kube.kinds import Kind
-from gpusteward.runtime.kube.objects import Obj, controller_kind, is_deleting, name_of
+from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 
 # The chart creates these kinds in the release's namespace and in the operand namespace.
@@ -46,7 +47,7 @@ def objects_of(release: Release, view: View, *, only_at_home: bool = False) -> l
     found = (obj for source in (home if only_at_home else home + rest) for obj in view.all(source))
     resources = [] if only_at_home else release.leaving(view, *KINDS)
     named = (obj for obj in found if name_of(obj).startswith(("gpusteward", release.controller)))
-    return [*resources, *(obj for obj in named if obj["kind"] != kinds.POD.name or not controller_kind(obj))]
+    return [*resources, *(obj for obj in named if obj["kind"] != kinds.POD.name or not Pod.of(obj).controller)]
 
 
 def remove_objects(objects: Sequence[Obj]) -> list[Action]:

@@ -7,13 +7,14 @@ manager. If we wrote the old value back, we would still own the field, and Helm 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.client import FIELD_MANAGER
-from gpusteward.runtime.kube.kinds import CRON_JOB, DEPLOYMENT, JOB, POD
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, is_finished, name_of, parse_time, pick
+from gpusteward.runtime.kube.kinds import CRON_JOB, DEPLOYMENT, JOB
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, pick
 from gpusteward.runtime.kube.source import Source
 
 _STOPPED: dict[str, Obj] = {DEPLOYMENT.name: {"replicas": 0}, CRON_JOB.name: {"suspend": True}}
@@ -32,8 +33,8 @@ def stop(release: Release, view: View, now: datetime) -> Decision:
     for job in view.all(Source(JOB, namespace, selector)):
         if not (condition_of(job, "Complete") or condition_of(job, "Failed") or is_deleting(job)):
             actions.append(Delete(job, "stop the controller"))
-    running = [pod for pod in view.all(Source(POD, namespace, selector)) if may_be_running(pod, now)]
-    return Decision(actions, warnings=[f"the controller's pod {name_of(pod)} has not stopped" for pod in running])
+    running = [pod for pod in view.all(pods_in(namespace, selector)) if may_be_running(pod, now)]
+    return Decision(actions, warnings=[f"the controller's pod {pod.name} has not stopped" for pod in running])
 
 
 def restart(release: Release, view: View, _now: datetime) -> Decision:
@@ -58,6 +59,6 @@ def _was_stopped_by_us(workload: Obj) -> bool:
     return any((entry["manager"], entry["operation"]) == (FIELD_MANAGER, "Apply") for entry in entries)
 
 
-def may_be_running(pod: Obj, now: datetime) -> bool:
-    is_overdue = is_deleting(pod) and now > parse_time(pod["metadata"]["deletionTimestamp"]) + _OVERDUE
-    return not is_finished(pod) and not is_overdue
+def may_be_running(pod: Pod, now: datetime) -> bool:
+    is_overdue = pod.deletion_deadline is not None and now > pod.deletion_deadline + _OVERDUE
+    return not pod.is_finished and not is_overdue

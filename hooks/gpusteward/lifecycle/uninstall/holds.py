@@ -6,12 +6,11 @@ from gpusteward.controllers.driver_upgrade import reconcilers as upgrades
 from gpusteward.controllers.node_setup import reconcilers as nodesetup
 from gpusteward.controllers.planned_maintenance import reconcilers as planned
 from gpusteward.controllers.recovery import reconcilers as recovery
-from gpusteward.fleet.holds import ISOLATED, is_cordoned
+from gpusteward.fleet.holds import ISOLATED
 from gpusteward.fleet.nodes import NODES
 from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import annotations_of, name_of
 from gpusteward.runtime.text import some_of
 
 _HOLDERS = (recovery.HOLDERS, upgrades.HOLDERS, nodesetup.HOLDERS, planned.HOLDERS)
@@ -29,5 +28,5 @@ def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
 
 def left_cordoned(view: View) -> str:
     """A sentence that names the nodes that stay cordoned, or "" if there is none."""
-    names = [name_of(node) for node in view.all(NODES) if is_cordoned(node) and ISOLATED in annotations_of(node)]
+    names = [node.name for node in view.all(NODES) if node.is_cordoned and ISOLATED in node.annotations]
     return f"these nodes stay cordoned, as their annotation {ISOLATED} says: {some_of(names, limit=20)}" * bool(names)

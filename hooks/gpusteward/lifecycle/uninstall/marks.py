@@ -10,7 +10,7 @@ from gpusteward.controllers.recovery.detection.manual_faults import REPORTED
 from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.fleet.active_policy import vendor_policy
 from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of
-from gpusteward.fleet.nodes import SCALE_DOWN_MARKS
+from gpusteward.fleet.nodes import SCALE_DOWN_MARKS, Node
 from gpusteward.fleet.retention import FORCE_REMOVAL
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import BEGAN_CORDONED
@@ -59,7 +59,7 @@ def remove_marks(release: Release, view: View, _now: datetime) -> Decision:
     patches = []
     narrowed = list(filter(is_leaving, view.all(source_of(DAEMON_SET, release.settings.operand_namespace))))
     for node in view.all(_MARKED_NODES):
-        if node["isHeld"] or any(is_kept_on(daemonset, node) for daemonset in narrowed):
+        if node["isHeld"] or any(is_kept_on(daemonset, Node.of(node)) for daemonset in narrowed):
             continue
         to_remove = {part: dict.fromkeys(sorted(found - kept)) for part, found in node["marks"].items() if found - kept}
         if to_remove:
@@ -79,7 +79,7 @@ def _with_marks(node: Obj) -> Obj:
     annotations -= {RECORD} if '"events"' in annotations_of(node).get(RECORD, "") else set()
     metadata = identity(node)["metadata"] | {"labels": pick(labels_of(node), HOSTNAME)}
     marks = {"labels": labels, "annotations": annotations}
-    return identity(node) | {"metadata": metadata, "marks": marks, "isHeld": hold_of(node) is not None}
+    return identity(node) | {"metadata": metadata, "marks": marks, "isHeld": hold_of(Node.of(node)) is not None}
 
 
 _MARKED_NODES = Source(NODE, metadata_only=True, keep=_with_marks)

@@ -144,7 +144,7 @@ class AdmissionChecks:
             if self._namespace(obj["metadata"]["namespace"])
             for made in _dry_run_objects(obj)
         ]
-        requests += [(node, node) for node in self._patient.view.all(NODE_METADATA)[:1]]
+        requests += [(node.identity(), node.identity()) for node in self._patient.view.all(NODE_METADATA)[:1]]
         for subject, obj in requests:
             try:
                 if obj["kind"] == NODE.name:

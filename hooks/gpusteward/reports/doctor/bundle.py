@@ -13,7 +13,7 @@ from gpusteward.reports.review.masking.names import HIDDEN
 from gpusteward.runtime.engine.view import Unreadable
 from gpusteward.runtime.kube import kinds
 from gpusteward.runtime.kube.kinds import Kind
-from gpusteward.runtime.kube.objects import Obj, dig, is_finished, labels_of, pick
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.api.registry import definitions
@@ -68,7 +68,7 @@ def _with_other_hashes(objects: list[Obj], *, ours_too: bool) -> list[Obj]:
 
 def _sources(context: CheckContext) -> Iterator[Source]:
     yield from (Source(Kind(API_VERSION, kind)) for kind in definitions())
-    yield from map(Source, (*_EVERYWHERE, kinds.POD))
+    yield from (Source(kind) for kind in (*_EVERYWHERE, kinds.POD))
     yield from (Source(kind, metadata_only=True) for kind in (kinds.VENDOR_CLUSTER_POLICY, kinds.VENDOR_GPU_CLUSTER))
     yield Source(kinds.EVENT, fields="type=Warning")
     yield Source(kinds.CONFIG_MAP, context.namespace, fields=f"metadata.name={ledger.NAME}")
@@ -86,12 +86,7 @@ def _is_ours(obj: Obj) -> bool:
 
 def _matters(obj: Obj) -> bool:
     """False for other people's pods that have succeeded. They explain nothing, and there may be many."""
-    return (
-        obj["kind"] != kinds.POD.name
-        or _is_ours(obj)
-        or not is_finished(obj)
-        or dig(obj, "status", "phase") == "Failed"
-    )
+    return obj["kind"] != kinds.POD.name or _is_ours(obj) or dig(obj, "status", "phase") != "Succeeded"
 
 
 def _scrubbed(value: Any, mask: Mask, field: str = "") -> Any:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from gpusteward.controllers.labeling.migration import is_yet_to_move, served_by
 from gpusteward.fleet import other_stacks
 from gpusteward.fleet.active_policy import vendor_policy, why_stand_down
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.lifecycle.install import discovery as nfd
 from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState, problem
 from gpusteward.reports.review.object_risks import is_example
 from gpusteward.reports.review.privileges import pod_spec
 from gpusteward.runtime.kube.kinds import DAEMON_SET, VENDOR_CLUSTER_POLICY
-from gpusteward.runtime.kube.objects import Obj, dig, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of
 from gpusteward.runtime.kube.selectors import fits_node, tolerates
 from gpusteward.runtime.text import some_of
 from gpusteward_render.operands import marks
@@ -22,7 +22,7 @@ _NO_STACK = "clusterPolicy.enabled=false"
 
 def discovery(context: CheckContext) -> Iterator[CheckResult]:
     view = context.view
-    found = sum(has_hardware(labels_of(node)) for node in view.all(NODES))
+    found = sum(has_hardware(node.labels) for node in view.all(NODES))
     if not context.has_a_stack:
         yield CheckResult(CheckState.OK, "no stack is deployed, so none is needed")
     elif nfd.has_labeled(view):
@@ -58,13 +58,13 @@ def other_stack(context: CheckContext) -> Iterator[CheckResult]:
     }
     roles = {other_stacks.DRIVER} if marks.DRIVER in operands else set()
     roles |= {other_stacks.PLUGIN} if operands & {marks.DEVICE_PLUGIN, marks.DRA_PLUGIN} else set()
-    waiting = [node for node in view.all(NODES) if has_hardware(labels_of(node)) and not is_gpu_node(labels_of(node))]
+    waiting = [node for node in view.all(NODES) if has_hardware(node.labels) and not is_gpu_node(node.labels)]
     served = {
-        name_of(node): rival
+        node.name: rival
         for node in waiting
         if (
             rival := other_stacks.foreign_daemon_set(view, node, roles)
-            or other_stacks.foreign_pod(view, name_of(node), roles, context.operand_namespace, is_one_of_many=True)
+            or other_stacks.foreign_pod(view, node.name, roles, context.operand_namespace, is_one_of_many=True)
         )
     }
     if served and not takes_over:
@@ -92,7 +92,7 @@ def _beside_nvidia(context: CheckContext) -> CheckResult | None:
         return problem(why, f"{beside}, first install with its settings", "gpusteward import --to values")
     if not (marked := list(filter(served_by, view.all(NODES)))):
         return None
-    if waiting := [name_of(node) for node in marked if is_yet_to_move(node)]:
+    if waiting := [node.name for node in marked if is_yet_to_move(node)]:
         return CheckResult(
             CheckState.NOTICE, f"a migration has yet to move {some_of(waiting)}; `gpusteward migrate` says how"
         )
@@ -113,11 +113,11 @@ def placement(context: CheckContext) -> Iterator[CheckResult]:
         elif all(_untolerated(spec, node) for node in fitting):
             yield _tolerate(context, "tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
     daemons = [pod_spec(obj) for obj in objects if obj["kind"] == DAEMON_SET.name]
-    gpu_nodes = [node for node in nodes if has_hardware(labels_of(node))]
+    gpu_nodes = [node for node in nodes if has_hardware(node.labels)]
     # The others come and go, and the join taint waits for a set-up.
     passing = ("node.kubernetes.io/", context.rendering.settings.runtime_required_taint)
     barred = {
-        name_of(node): keys
+        node.name: keys
         for node in gpu_nodes
         for spec in daemons
         if (keys := [key for key in _untolerated(spec, node) if not key.startswith(passing)])
@@ -135,12 +135,8 @@ def placement(context: CheckContext) -> Iterator[CheckResult]:
     )
 
 
-def _untolerated(spec: Obj, node: Obj) -> list[str]:
-    return [
-        taint["key"]
-        for taint in dig(node, "spec", "taints", default=())
-        if not tolerates(spec.get("tolerations", ()), taint)
-    ]
+def _untolerated(spec: Obj, node: Node) -> list[str]:
+    return [taint["key"] for taint in node.taints if not tolerates(spec.get("tolerations", ()), taint)]
 
 
 def _tolerate(context: CheckContext, value: str, where: str, keys: list[str]) -> CheckResult:

@@ -64,12 +64,10 @@ def assume_running(world: World, namespace: str, drivers: list[Obj]) -> None:
     for daemonset in drivers:
         revision, template = revise(world, daemonset, None), daemonset["spec"]["template"]
         nodes = [
-            name_of(node)
-            for node in world.all(NODE_METADATA)
-            if has_labels(node, template["spec"].get("nodeSelector", {}))
+            node.name for node in world.all(NODE_METADATA) if has_labels(node, template["spec"].get("nodeSelector", {}))
         ]
         for pod in [pod for node in nodes for pod in driver_pods(world, namespace, node)]:
-            world.delete(pod)
+            world.delete(pod.identity())
         for node in nodes:
             metadata = revision["metadata"] | {"name": f"{name_of(daemonset)}-{node}", "uid": f"foreseen on {node}"}
             status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}

@@ -105,7 +105,7 @@ def _how_it_rolls(spec: Obj) -> str:
 
 
 def _image(daemonset: Obj) -> str:
-    containers = containers_in({"spec": pod_spec(daemonset)})
+    containers = containers_in(pod_spec(daemonset))
     return str(
         next((one.get("image") for one in containers if one.get("name") == "nvidia-driver-ctr"), "with no image")
     )

@@ -6,6 +6,7 @@ from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.remedies.jobs import job_for as recovery_job
 from gpusteward.controllers.recovery.remedies.remediation import template_of
 from gpusteward.controllers.workload_run.start import job_for
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.machine import MACHINE_REMEDIES, REPLACE
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.kube.kinds import WORKLOAD_RUN
@@ -71,7 +72,7 @@ def _recovery_jobs(plan: str, spec: GPURecoveryPlanSpec, namespace: str, warn: C
     def job(run: str, verify: bool = False) -> Obj:
         fault = {"plan": plan, "scope": "", "reason": "", "opened": "", "sources": (), "bdf": "0000:04:00.0"}
         event = Event(id=f"example-{run}", run=run, tries=1, **fault)
-        node = {"metadata": {"name": _NODE, "uid": _NODE_UID}, "status": {"nodeInfo": {"bootID": "example-boot"}}}
+        node = Node(_NODE, _NODE_UID, boot_id="example-boot")
         return recovery_job(spec, event, node, namespace, verify=verify)
 
     lacks = {remedy.name: remedy.lacks(spec) for remedy in VENDORS[spec.vendor].remedies}

@@ -10,7 +10,7 @@ from gpusteward.fleet.nodes import NODES, why_unready
 from gpusteward.fleet.pods import pods_on
 from gpusteward.reports.review.disruptions import Disruption
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import key_of, name_of
+from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.settings import Settings
 
 
@@ -22,5 +22,5 @@ def outlook(settings: Settings, view: View, _now: datetime) -> Iterator[Disrupti
         for node in view.select(NODES, program, PENDING):
             obstacle = halt or why_unready(node, "it ")
             for task in (task for task in program.tasks_for(node) if task.package.drains):
-                pods = tuple(map(key_of, Drain().chosen(pods_on(view, name_of(node)), settings)))
-                yield Disruption(name_of(node), program.holder, str(task), "", pods, obstacle, begins=not obstacle)
+                pods = tuple(map(key_of, Drain().chosen(pods_on(view, node.name), settings)))
+                yield Disruption(node.name, program.holder, str(task), "", pods, obstacle, begins=not obstacle)

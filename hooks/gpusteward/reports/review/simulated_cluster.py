@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any, cast
 
 from gpusteward.controllers.operands.drift import APPLIED, fields_of, has_our_template
 from gpusteward.controllers.operands.owned import keep_our_fields
-from gpusteward.fleet.pods import PODS, pods_on
+from gpusteward.fleet.pods import pods_on, scheduled_to
 from gpusteward.runtime.engine.actions import Action, Apply, Create, Delete, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.client import FIELD_MANAGER
 from gpusteward.runtime.kube.kinds import POD, Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, dig, format_time, is_deleting, key_of, pick, uid_of
 from gpusteward.runtime.kube.patches import merged
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.source import Source, T
 from gpusteward.runtime.kube.store import Store
 
 
@@ -23,7 +24,7 @@ class World(View):
         self._real, self._now = real, now
         # By the name of the kind, then by key. None is an object that has gone.
         self._written: dict[str, dict[str, Obj | None]] = defaultdict(dict)
-        self._stores: dict[str, dict[Source, Store]] = defaultdict(dict)
+        self._stores: dict[str, dict[Source[Any], Store[Any]]] = defaultdict(dict)
         # The latest apply to each object, and the objects that were deleted.
         self.applied: dict[Ref, Obj | None] = {}
         self.writes = 0
@@ -33,17 +34,13 @@ class World(View):
         other._written.update({kind: dict(objects) for kind, objects in self._written.items()})
         return other
 
-    def served_as(self, source: Source) -> Kind | None:
+    def served_as(self, source: Source[Any]) -> Kind | None:
         return self._real.served_as(source) or (source.kind if self._written[source.kind.name] else None)
 
-    def fetch(self, source: Source) -> list[Obj]:
+    def fetch(self, source: Source[T]) -> list[T]:
         # Nothing lags here, so there is no need for a request for each node.
         node = source.fields.removeprefix("spec.nodeName=")
-        return (
-            pods_on(self, node)
-            if source == Source(POD, fields=f"spec.nodeName={node}", keep=PODS.keep)
-            else self.all(source)
-        )
+        return cast("list[T]", pods_on(self, node)) if source == scheduled_to(node) else self.all(source)
 
     def whole(self, ref: Ref) -> Obj | None:
         key = f"{ref.namespace}/{ref.name}" if ref.namespace else ref.name
@@ -106,13 +103,13 @@ class World(View):
         self._stores[obj["kind"]].clear()
         self.writes += 1
 
-    def _store(self, source: Source) -> Store:
+    def _store(self, source: Source[T]) -> Store[T]:
         stores, written = self._stores[source.kind.name], self._written[source.kind.name]
         if source not in stores:
             unchanged = [obj for obj in self._real.all(source) if key_of(obj) not in written]
             stores[source] = Store()
             stores[source].replace(
-                [*unchanged, *(source.keep(obj) for obj in written.values() if obj and source.selects(obj))], "0"
+                [*unchanged, *(source.read(obj) for obj in written.values() if obj and source.selects(obj))], "0"
             )
         return stores[source]
 

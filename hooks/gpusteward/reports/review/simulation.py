@@ -24,7 +24,7 @@ from gpusteward.runtime.engine.preview import preview
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, name_of, pick, uid_of
+from gpusteward.runtime.kube.objects import Obj, pick, uid_of
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
@@ -178,5 +178,5 @@ def _have_all_applied_again(world: World, namespace: str) -> None:
 
 
 def _under_repair(world: World) -> set[tuple[str, str]]:
-    holds = ((name_of(node), hold_of(node)) for node in world.all(NODES))
+    holds = ((node.name, hold_of(node)) for node in world.all(NODES))
     return {(name, hold.holder) for name, hold in holds if hold and hold.step and is_repair(hold.holder)}

@@ -14,12 +14,11 @@ from gpusteward.disruption.jobs import Jobs
 from gpusteward.disruption.rollout.cluster import Protection
 from gpusteward.disruption.steps import Advance, Failed, Visit, Wait
 from gpusteward.fleet.holds import Hold
-from gpusteward.fleet.nodes import NODES, why_unready
+from gpusteward.fleet.nodes import NODES, Node, why_unready
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, is_skipped
 from gpusteward.reports.review.disruptions import Disruption, evicted_by
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
-from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
@@ -34,13 +33,13 @@ def outlook(settings: Settings, view: View, now: datetime) -> Iterator[Disruptio
         yield from filter(None, (_on(node, settings, context, now) for node in view.all(NODES) if not is_skipped(node)))
 
 
-def _on(node: Obj, settings: Settings, context: Context, now: datetime) -> Disruption | None:
+def _on(node: Node, settings: Settings, context: Context, now: datetime) -> Disruption | None:
     view, driver = context.view, context.driver_of(node)
     if driver is None or not (driver.outdated or (driver.current and is_requested(node))):
         return None
     if (notes := Notes().for_a_try(driver, is_requested(node))).keeps:
         return None
-    found = partial(Disruption, name_of(node), context.holder, "the driver upgrade", driver.target.digest)
+    found = partial(Disruption, node.name, context.holder, "the driver upgrade", driver.target.digest)
     protect = context.rules.policy.rollout.protect
     spares = Protection(protect.pod_selector if protect else "").covers
     refusal = Steps(context, driver, notes).refusal(settings, node, spares)

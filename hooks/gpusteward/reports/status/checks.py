@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from gpusteward.controllers.labeling.report import CONDITION as LABELING
-from gpusteward.fleet.nodes import NODE_METADATA
+from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.reports.status.installation import read_controller
 from gpusteward.reports.status.model import Health
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, NODE_SETUP, NVIDIA_DRIVER, RECOVERY_PLAN, Ref
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import some_of
 
@@ -47,9 +47,9 @@ def _is_ready(resource: Obj) -> Check:
     return is_ready, f"{Ref.of(resource)} is {'' if is_ready else 'not '}Ready: {ready.get('message', '')}"
 
 
-def _are_labeled(nodes: list[Obj]) -> Check:
-    found = [node for node in nodes if has_hardware(labels_of(node))]
-    if unlabeled := [name_of(node) for node in found if not is_gpu_node(labels_of(node))]:
+def _are_labeled(nodes: list[Node]) -> Check:
+    found = [node for node in nodes if has_hardware(node.labels)]
+    if unlabeled := [node.name for node in found if not is_gpu_node(node.labels)]:
         return False, f"these GPU nodes are not labeled: {some_of(unlabeled)}"
     if not found:
         return True, "there is no node to label, as node feature discovery reports no NVIDIA GPU"

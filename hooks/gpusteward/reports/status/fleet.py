@@ -5,10 +5,10 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from gpusteward.fleet.agents import is_agent_down
 from gpusteward.fleet.gpu_counts import counted
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_cordoned
-from gpusteward.fleet.nodes import NODES, WAITS_FOR, why_unready
+from gpusteward.fleet.holds import ISOLATED, hold_of
+from gpusteward.fleet.nodes import NODES, WAITS_FOR, Node, why_unready
 from gpusteward.fleet.nvidia_daemonsets import is_served_by_nvidia
-from gpusteward.fleet.pods import PODS
+from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.readiness import changes_on, failures_on
 from gpusteward.fleet.resource_slices import by_node, slices_of
 from gpusteward.fleet.vendors.intel.vendor import INTEL
@@ -18,9 +18,6 @@ from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.fleet.vendors.nvidia.monitors import faults_in
 from gpusteward.reports.status.model import Fleet, Group, NodeState, NodeSummary, Recovery
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import POD
-from gpusteward.runtime.kube.objects import Obj, annotations_of, condition_of, dig, labels_of, name_of
-from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
 
@@ -29,10 +26,10 @@ def read_intel_nodes(view: View) -> set[str]:
     return set(view.groups(slices_of(INTEL), by_node))
 
 
-def read_unwatched(view: View, nodes: Iterable[Obj], settings: Settings) -> list[str]:
+def read_unwatched(view: View, nodes: Iterable[Node], settings: Settings) -> list[str]:
     """The nodes whose agent is down."""
-    pods = Source(POD, settings.operand_namespace, f"app={AGENT_APP}", keep=PODS.keep)
-    return [name_of(node) for node in nodes if is_agent_down(view, settings.operand_namespace, node, pods)]
+    pods = pods_in(settings.operand_namespace, f"app={AGENT_APP}")
+    return [node.name for node in nodes if is_agent_down(view, settings.operand_namespace, node, pods)]
 
 
 def read_fleet(
@@ -48,7 +45,7 @@ def read_fleet(
         events[recovery.node].append(recovery)
     members = defaultdict(list)
     for node in view.all(NODES):
-        name, labels = name_of(node), labels_of(node)
+        name, labels = node.name, node.labels
         if has_hardware(labels) or is_gpu_node(labels) or name in intel_nodes or name in events or hold_of(node):
             members[labels.get(label)].append(summary_of(node, events[name], lacks.get(name, ()), join_taint))
     values = sorted(members, key=lambda value: (value is None, value))
@@ -64,28 +61,28 @@ def count_states(nodes: Sequence[NodeSummary]) -> dict[NodeState, int]:
     return {state: counts[state] for state in NodeState if counts[state]}
 
 
-def summary_of(node: Obj, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str) -> NodeSummary:
+def summary_of(node: Node, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str) -> NodeSummary:
     found = sorted(_findings(node, events, lacking, join_taint), key=lambda each: list(NodeState).index(each[0]))
     state = found[0][0] if found else NodeState.READY
-    return NodeSummary(name=name_of(node), state=state, why=list(dict.fromkeys(why for _, why in found)))
+    return NodeSummary(name=node.name, state=state, why=list(dict.fromkeys(why for _, why in found)))
 
 
 def _findings(
-    node: Obj, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str
+    node: Node, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str
 ) -> Iterator[tuple[NodeState, str]]:
-    labels, annotations, hold, count = labels_of(node), annotations_of(node), hold_of(node), counted(node)
-    if (hold and hold.isolated) or (ISOLATED in annotations and is_cordoned(node)):
+    labels, annotations, hold, count = node.labels, node.annotations, hold_of(node), counted(node)
+    if (hold and hold.isolated) or (ISOLATED in annotations and node.is_cordoned):
         yield NodeState.FAILED, annotations.get(ISOLATED) or (hold.isolated if hold else "")
     elif hold and hold.queued:
         yield NodeState.CORDONED, f"it takes no new work until its turn in {hold.holder}"
     elif hold:
         yield NodeState.MAINTENANCE, f"{hold.holder} has it" + (f", at the step {hold.step}" if hold.step else "")
-    elif is_cordoned(node):
+    elif node.is_cordoned:
         yield NodeState.CORDONED, "someone has cordoned it"
     yield from ((NodeState.FAILED, why) for why in failures_on(node))
     yield from ((NodeState.MAINTENANCE, why) for why in changes_on(node))
     yield from ((NodeState.FAILED if e.state == "failed" else NodeState.FAULT, f"it has {e.reason}") for e in events)
-    if (report := condition_of(node, AGENT_CONDITION)) and report.get("status") == "True":
+    if (report := node.condition(AGENT_CONDITION)) and report.status == "True":
         yield from ((NodeState.FAULT, f"it has {fault.reason}") for fault in faults_in(report))
     if unready := why_unready(node, "it "):
         yield NodeState.NOT_READY, unready
@@ -94,7 +91,7 @@ def _findings(
         yield state, f"it offers {count.working} of its {count.total} GPUs"
     if has_hardware(labels) and not is_gpu_node(labels):
         yield NodeState.PENDING, "it awaits its labels"
-    if any(taint["key"] == join_taint for taint in dig(node, "spec", "taints", default=())):
+    if any(taint["key"] == join_taint for taint in node.taints):
         yield NodeState.PENDING, annotations.get(WAITS_FOR) or f"it has the taint {join_taint}"
     if labels.get(keys.UPGRADE_STATE) == "upgrade-required":
         awaited = "its move from NVIDIA's pods to ours" if is_served_by_nvidia(node) else "a driver upgrade"

@@ -25,7 +25,7 @@ def read_leftovers(view: View, namespace: str) -> list[Rollout]:
 
 
 def _leftover(view: View, holdings: Holdings, daemonsets: list[Obj]) -> Rollout:
-    nodes = sorted({pod["node"] for daemonset in daemonsets for pod in pods_of(view, daemonset)})
+    nodes = sorted({pod.node for daemonset in daemonsets for pod in pods_of(view, daemonset)})
     if not any(map(is_leaving, daemonsets)):
         names = ", ".join(map(name_of, daemonsets))
         note = f"It is gone, and nothing manages the DaemonSets that it left: {names}. Recreate it, or delete them."

@@ -13,7 +13,7 @@ from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.fleet import summary_of
 from gpusteward.reports.status.work import read_recoveries
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, condition_of, labels_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
 
 _RECENT = 10
@@ -25,9 +25,9 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
     settings, hold, history = settings_in(view, namespace), hold_of(node), fetch_whole(view, name)
     operands, taint = Operands(view, settings.operand_namespace), settings.runtime_required_taint
     events = [event for event in read_recoveries(view).events if event.node == name]
-    tally, report = tally_of(view, node, taint), condition_of(node, AGENT_CONDITION) or {}
+    tally, report = tally_of(view, node, taint), node.condition(AGENT_CONDITION)
     return summary_of(node, events, operands.lacking(node), taint).model_dump(mode="json") | {
-        "product": labels_of(node).get(keys.PRODUCT),
+        "product": node.labels.get(keys.PRODUCT),
         "gpus": {field: tally[field] for field in FIELDS[1:-1]},
         "operands": {
             component: "ready" if is_ready else "not ready" for component, is_ready in operands.on(node).items()
@@ -35,7 +35,9 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
         "holder": hold and hold.holder,
         "agent": "It is down, so nothing can tell of a new fault."
         if is_agent_down(view, settings.operand_namespace, node)
-        else report.get("message"),
+        else report.message
+        if report
+        else None,
         "faults": [event.model_dump(mode="json", by_alias=True) for event in events],
         "history": entries_in([history] if history else [])[-_RECENT:],
     }

@@ -9,12 +9,13 @@ from gpusteward.diagnosis.causes.occupancy import Occupancy
 from gpusteward.diagnosis.causes.queues import VOLCANO_QUEUE
 from gpusteward.fleet.history.sources import faults_by_node
 from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.pods import PODS
 from gpusteward.reports.why.catalog import Catalog
 from gpusteward.reports.why.owners import whole
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.kinds import NODE, NODE_HISTORY, POD, Kind
 from gpusteward.runtime.kube.objects import Obj, dig, name_of, pick
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.source import Source, T
 
 
 class Background:
@@ -27,13 +28,16 @@ class Background:
 
     def each(self, kind: Kind, namespace: str | None = None) -> Iterator[Obj]:
         """In the version that is served. Nothing, if none is or the user may not list it."""
-        if entry := self._catalog.find(kind.group, kind.name):
-            try:
-                yield from self._view.each(Source(entry.kind, namespace, keep=whole))
-            except Unreadable as error:
-                if not error.is_forbidden:
-                    raise
-                self.forbidden.append(kind)
+        entry = self._catalog.find(kind.group, kind.name)
+        return self._each(Source(entry.kind, namespace, keep=whole), kind) if entry else iter(())
+
+    def _each(self, source: Source[T], kind: Kind) -> Iterator[T]:
+        try:
+            yield from self._view.each(source)
+        except Unreadable as error:
+            if not error.is_forbidden:
+                raise
+            self.forbidden.append(kind)
 
     @cached_property
     def faults(self) -> dict[str, list[Obj]]:
@@ -55,7 +59,7 @@ class Background:
 
     @cached_property
     def arithmetic(self) -> Arithmetic:
-        nodes = list(map(_keep_node, self.each(NODE)))
+        nodes = list(self._each(NODES, NODE))
         if not nodes:
             why = "you may not list nodes" if NODE in self.forbidden else "no node is known"
             self.gaps[f"{why}, so what is in the way of GPU pods is left out"] = None
@@ -73,14 +77,9 @@ class Background:
         if self.occupancy:
             return self.occupancy
         occupancy = Occupancy()
-        for pod in self.each(POD):
+        for pod in self._each(PODS, POD):
             occupancy.add(pod)
         if POD not in self.forbidden:
             return occupancy
         self.gaps["you may not list the pods of other namespaces, so who has the GPUs is left out"] = None
         return None
-
-
-def _keep_node(node: Obj) -> Obj:
-    kept = NODES.keep(node)
-    return kept | {"status": kept["status"] | pick(node.get("status"), "capacity", "allocatable")}

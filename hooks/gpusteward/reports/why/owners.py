@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+import msgspec
+
 from gpusteward.controllers.workload_run.missing_pods import WANTED_PODS, lacks_pods
+from gpusteward.fleet.pods import Pod
 from gpusteward.reports.why.catalog import REPLICA_SET, STATEFUL_SET, Catalog
 from gpusteward.reports.why.states import PLACES, state_of
 from gpusteward.runtime.engine.view import Unreadable, View
@@ -31,6 +34,11 @@ class Owner:
 def parent_in(obj: Obj) -> Obj | None:
     owners = obj["metadata"].get("ownerReferences") or ()
     return next((owner for owner in owners if owner.get("controller")), owners[0] if owners else None)
+
+
+def parent_of_pod(pod: Pod) -> Obj | None:
+    parent: Obj | None = msgspec.to_builtins(pod.controller or next(iter(pod.owners), None))
+    return parent
 
 
 def whole(obj: Obj) -> Obj:

@@ -9,18 +9,17 @@ from gpusteward.diagnosis.causes.collect import Inquiry
 from gpusteward.diagnosis.causes.occupancy import Occupancy, is_a_gpu
 from gpusteward.diagnosis.causes.queues import GROUP_NAMED_BY, KAI_GROUP, VOLCANO_GROUP, WORKLOAD, Wait, wait_of
 from gpusteward.diagnosis.causes.starting import is_refused
-from gpusteward.diagnosis.demand import requests_of
 from gpusteward.diagnosis.events import Heard
-from gpusteward.diagnosis.pods import is_live, keep_pod
+from gpusteward.diagnosis.pods import is_live
+from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.reports.why.background import Background
 from gpusteward.reports.why.catalog import Catalog
-from gpusteward.reports.why.owners import Owner, Owners, parent_in, whole
+from gpusteward.reports.why.owners import Owner, Owners, parent_of_pod
 from gpusteward.reports.why.states import SUSPENDED, TROUBLED
 from gpusteward.reports.why.verdict import Finding, Workload, examine
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, POD, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, uid_of
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, uid_of
 
 # Only a LeaderWorkerSet's leader pod is known to own other pods, through a StatefulSet.
 _OWNS_PODS = "leaderworkerset.sigs.k8s.io/name"
@@ -61,7 +60,7 @@ class _Survey:
     def __init__(self, view: View, catalog: Catalog, namespace: str | None, subject: Obj | None = None) -> None:
         self._view, self._namespace, self._subject = view, namespace, subject
         self.owners, self._background = Owners(view, catalog, namespace), Background(view, catalog)
-        self._pods: list[Obj] = []
+        self._pods: list[Pod] = []
         # By the UID of their owner.
         self._healthy = Counter[str]()
         self.waits: dict[str, list[Wait]] = defaultdict(list)
@@ -79,11 +78,11 @@ class _Survey:
             return found.setdefault(head.uid, Workload(head)) if (head := head_of(uid)) else None
 
         for pod in self._pods:
-            if workload := of(uid_of(pod)):
+            if workload := of(pod.uid):
                 workload.pods.append(pod)
                 gangs = (
-                    (GROUP_NAMED_BY[key], pod["metadata"]["namespace"], name)
-                    for key, name in pod.get("gangs", {}).items()
+                    (GROUP_NAMED_BY[key], pod.namespace, name)
+                    for key, name in (pod.placement.gangs.items() if pod.placement else ())
                 )
                 workload.waits += (self._gangs[gang] for gang in gangs if gang in self._gangs and is_live(pod))
         for owner in self.owners.by_uid.values():
@@ -97,15 +96,15 @@ class _Survey:
             workload.waits = list(dict.fromkeys(workload.waits))
             refused = filter(is_refused, workload.pods)
             workload.wants_pods = any(
-                all(o.wants_pods and not o.state[0] for o in self.owners.line_of(uid_of(p))) for p in refused
+                all(o.wants_pods and not o.state[0] for o in self.owners.line_of(p.uid)) for p in refused
             )
         return list(found.values())
 
     def examine(self, workloads: list[Workload], now: datetime, grace: timedelta) -> list[Finding]:
         background = self._background
-        placed = (pod for one in workloads for pod in one.pods if is_live(pod) and dig(pod, "spec", "nodeName"))
+        placed = (pod for one in workloads for pod in one.pods if is_live(pod) and pod.node)
         lacking = (owner.uid for one in workloads for owner in one.owners if owner.obj)
-        heard = Heard(self._view, self._namespace, {*map(uid_of, placed), *lacking})
+        heard = Heard(self._view, self._namespace, {*(pod.uid for pod in placed), *lacking})
         faults = background.faults
         inquiry = Inquiry(
             self._view,
@@ -124,34 +123,32 @@ class _Survey:
         if NODE_HISTORY in forbidden and any(cause.nodes for finding in findings for cause in finding.causes):
             gaps.append("you may not list nodehistories, so the GPU faults of their nodes are left out")
         is_waiting = any(owner.state[0] == SUSPENDED for owner in self.owners.by_uid.values())
-        is_waiting = is_waiting or any("demand" in pod for pod in self._pods)
+        is_waiting = is_waiting or any(pod.placement for pod in self._pods)
         queues = (kind for kind in (WORKLOAD, VOLCANO_GROUP, KAI_GROUP) if kind in forbidden and is_waiting)
         return [*gaps, *(f"you may not list {k.plural}.{k.group}, so a wait in its queue is left out" for k in queues)]
 
     def _read_pods(self) -> None:
         occupancy = self._background.occupancy = None if self._namespace else Occupancy()
-        for pod in self._view.each(Source(POD, self._namespace, keep=whole)):
+        for pod in self._view.each(pods_in(self._namespace)):
             if occupancy:
                 occupancy.add(pod)
-            namespace = pod["metadata"]["namespace"]
-            parent, is_telling = self.owners.note(parent_in(pod), namespace), self._is_telling(pod)
-            if is_telling or _OWNS_PODS in dig(pod, "metadata", "labels", default=()):
-                self.owners.by_uid[uid_of(pod)] = Owner(Ref(POD, name_of(pod), namespace), uid_of(pod), parent)
+            namespace = pod.namespace
+            parent, is_telling = self.owners.note(parent_of_pod(pod), namespace), self._is_telling(pod)
+            if is_telling or _OWNS_PODS in pod.labels:
+                self.owners.by_uid[pod.uid] = Owner(Ref(POD, pod.name, namespace), pod.uid, parent)
             if is_telling:
-                self._pods.append(keep_pod(pod))
+                self._pods.append(pod)
             elif parent and is_live(pod):
                 self._healthy[parent] += 1
 
-    def _is_telling(self, pod: Obj) -> bool:
-        if is_live(pod) and dig(condition_of(pod, "ContainersReady"), "status") != "True":
+    def _is_telling(self, pod: Pod) -> bool:
+        if is_live(pod) and not pod.is_true("ContainersReady"):
             return True
-        has_failed = dig(pod, "status", "phase") == "Failed"
+        has_failed = pod.status.phase == "Failed"
         if has_failed and (self._subject or is_refused(pod)):
             return True
-        is_on_a_faulty_node = (has_failed or is_live(pod)) and dig(pod, "spec", "nodeName") in self._background.faults
-        return is_on_a_faulty_node and bool(
-            pod["spec"].get("resourceClaims") or any(map(is_a_gpu, requests_of(pod["spec"])))
-        )
+        is_on_a_faulty_node = (has_failed or is_live(pod)) and pod.node in self._background.faults
+        return is_on_a_faulty_node and bool(pod.spec.has_claims or any(is_a_gpu(name) for name, _ in pod.spec.requests))
 
     def _read_queues(self) -> None:
         for kind in (WORKLOAD, VOLCANO_GROUP, KAI_GROUP):

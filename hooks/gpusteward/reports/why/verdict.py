@@ -17,10 +17,11 @@ from gpusteward.diagnosis.causes.queues import Outlook, Wait
 from gpusteward.diagnosis.findings import Blocked, diagnose
 from gpusteward.diagnosis.jobs import ending_of, last_failure
 from gpusteward.diagnosis.pods import Trouble, is_live
+from gpusteward.fleet.pods import Pod
 from gpusteward.reports.why.owners import Owner
 from gpusteward.reports.why.states import FAILED, SUCCEEDED, SUSPENDED, TROUBLED
 from gpusteward.runtime.kube.kinds import JOB, POD, WORKLOAD_RUN, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time, uid_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time
 
 _PODS_LISTED = 10
 # Where no Event tells of a refusal, only time tells it from a controller that is about to act.
@@ -33,7 +34,7 @@ class Workload:
     head: Owner
     # Only those that have something to tell.
     owners: list[Owner] = field(default_factory=list)
-    pods: list[Obj] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)
     healthy: int = 0
     waits: list[Wait] = field(default_factory=list)
     # Whether a pod that a kubelet has refused is still wanted.
@@ -58,7 +59,7 @@ class Finding:
 def examine(workload: Workload, inquiry: Inquiry) -> Finding:
     head, pods = workload.head, workload.pods
     diagnosis = diagnose(pods, inquiry.now, inquiry.grace)
-    running = (uid_of(trouble.pod) for trouble in diagnosis.stuck if trouble.is_running)
+    running = (trouble.pod.uid for trouble in diagnosis.stuck if trouble.is_running)
     probes = known_probe_failures(head.obj or {}) | {
         uid: text for uid in running if (text := inquiry.heard.message(uid, "Unhealthy"))
     }
@@ -74,9 +75,9 @@ def examine(workload: Workload, inquiry: Inquiry) -> Finding:
     if not blocked:
         state, note = _unstuck(workload, inquiry)
         return Finding(head.ref, state, causes=causes, note=note)
-    known = {uid_of(trouble.pod): trouble for trouble in diagnosis.stuck}
+    known = {trouble.pod.uid: trouble for trouble in diagnosis.stuck}
     stuck = [
-        known.get(uid_of(pod)) or Trouble(pod, cause.reason, cause.since, cause.since, cause.message)
+        known.get(pod.uid) or Trouble(pod, cause.reason, cause.since, cause.since, cause.message)
         for cause in causes
         for pod in (cause.pods if cause.is_stuck else ())
     ]
@@ -121,17 +122,17 @@ def _unstuck(workload: Workload, inquiry: Inquiry) -> tuple[str, str]:
     return "failed" if has_failed else state.lower() if state in (SUCCEEDED, SUSPENDED) else "fine", note
 
 
-def _slow_start(pods: Sequence[Obj], inquiry: Inquiry) -> str:
+def _slow_start(pods: Sequence[Pod], inquiry: Inquiry) -> str:
     for pod in filter(is_live, pods):
-        if dig(condition_of(pod, "PodScheduled"), "reason") == "SchedulingGated":
-            return f"Waiting: pod {name_of(pod)} has a scheduling gate"
-        if dig(pod, "status", "phase") == "Pending" and dig(pod, "spec", "nodeName"):
-            warnings = inquiry.heard.warnings(uid_of(pod))
-            return f"Starting: pod {name_of(pod)}; its last warning: {warnings[-1].message}" if warnings else ""
+        if pod.is_gated:
+            return f"Waiting: pod {pod.name} has a scheduling gate"
+        if pod.status.phase == "Pending" and pod.node:
+            warnings = inquiry.heard.warnings(pod.uid)
+            return f"Starting: pod {pod.name}; its last warning: {warnings[-1].message}" if warnings else ""
     return ""
 
 
-def _ending(subject: Obj, pods: Sequence[Obj], state: str, told: str) -> str:
+def _ending(subject: Obj, pods: Sequence[Pod], state: str, told: str) -> str:
     kind = Kind.of(subject)
     if kind == POD:
         return (

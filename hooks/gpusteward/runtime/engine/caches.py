@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from gpusteward.runtime.engine.view import View, load_live
 from gpusteward.runtime.kube.cache import Cache, Timing
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import Obj
-from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.source import Source, T
 from gpusteward.runtime.kube.store import Store, Waker
 
 # A rollout reads every pod only between its waves, and must not list a large cluster for each of them.
@@ -18,7 +19,7 @@ _ROUNDS_FOR_A_SECOND_OF_LISTING = 6
 
 class Caches:
     def __init__(
-        self, client: Client, timing: Timing, on_change: Callable[[Source, str], None], *, shares: bool = False
+        self, client: Client, timing: Timing, on_change: Callable[[Source[Any], str], None], *, shares: bool = False
     ) -> None:
         """With `shares`, a fuller source stands in for those that name one."""
         self._shares = shares
@@ -26,15 +27,15 @@ class Caches:
         self._timing = timing
         self._on_change = on_change
         self._lock = threading.Lock()
-        self._caches: dict[Source, Cache] = {}
-        self._asked_for: set[Cache] = set()
-        self._idle_rounds: dict[Cache, int] = {}
+        self._caches: dict[Source[Any], Cache[Any]] = {}
+        self._asked_for: set[Cache[Any]] = set()
+        self._idle_rounds: dict[Cache[Any], int] = {}
         self._stopped = False
 
-    def standing_in_for(self, source: Source) -> Source:
+    def standing_in_for(self, source: Source[T]) -> Source[T]:
         return source.fuller if self._shares and source.fuller else source
 
-    def of(self, source: Source) -> Cache:
+    def of(self, source: Source[T]) -> Cache[T]:
         source = self.standing_in_for(source)
         with self._lock:
             cache = self._caches.get(source)
@@ -48,7 +49,7 @@ class Caches:
             self._asked_for.add(cache)
             return cache
 
-    def running(self) -> list[Cache]:
+    def running(self) -> list[Cache[Any]]:
         with self._lock:
             return list(self._caches.values())
 
@@ -57,7 +58,7 @@ class Caches:
             if cache.source.kind.name == obj["kind"] and (cache.source.metadata_only or not metadata_only):
                 cache.remember_write(obj)
 
-    def stop_unused(self, relied_on: set[Cache]) -> None:
+    def stop_unused(self, relied_on: set[Cache[Any]]) -> None:
         """Stops those that no standing decision relies on, and that nobody has asked for since the last call.
 
         One that was slow to list stays for more calls.
@@ -83,20 +84,20 @@ class CachedView(View):
     def __init__(self, caches: Caches, waker: Waker) -> None:
         super().__init__(waker)
         self._caches = caches
-        self.read: set[Cache] = set()
+        self.read: set[Cache[Any]] = set()
 
-    def served_as(self, source: Source) -> Kind | None:
+    def served_as(self, source: Source[Any]) -> Kind | None:
         cache = self._cache(source)
         cache.notify_of_relist(self._waker)
         cache.current(self._waker)
         return cache.served_as
 
-    def fetch(self, source: Source) -> list[Obj]:
+    def fetch(self, source: Source[T]) -> list[T]:
         return load_live(self._caches.client, source)[1]
 
-    def _store(self, source: Source) -> Store:
+    def _store(self, source: Source[T]) -> Store[T]:
         return self._cache(source).current(self._waker)
 
-    def _cache(self, source: Source) -> Cache:
+    def _cache(self, source: Source[T]) -> Cache[T]:
         self.read.add(cache := self._caches.of(source))
         return cache

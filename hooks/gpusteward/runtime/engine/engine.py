@@ -4,6 +4,7 @@ import gc
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.caches import Caches
@@ -105,7 +106,7 @@ class Engine:
             and time.monotonic() > self._last_action_at + _QUIET_SECONDS
         )
 
-    def _on_change(self, source: Source, key: str) -> None:
+    def _on_change(self, source: Source[Any], key: str) -> None:
         for worker in self.workers:
             if source in map(self.caches.standing_in_for, worker.reconciler.each):
                 worker.queue.add(key)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.view import Unreadable, View
@@ -49,7 +50,7 @@ class Reconciler:
 
     name: str
     decide: Callable[[View, str, datetime], Decision]
-    each: Sequence[Source] = ()
+    each: Sequence[Source[Any]] = ()
     # At most. All but one end when they are idle.
     threads: int = 1
     gauges: Sequence[Gauge] = ()

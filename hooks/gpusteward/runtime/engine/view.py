@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
+from typing import Any
 
 from gpusteward.runtime.engine.lane_failures import Setback
 from gpusteward.runtime.kube.cache import Unreadable
@@ -11,7 +12,7 @@ from gpusteward.runtime.kube.errors import ApiError, KubeError
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.object_index import Shelf
 from gpusteward.runtime.kube.objects import Obj
-from gpusteward.runtime.kube.source import Index, Source, list_source
+from gpusteward.runtime.kube.source import Index, Source, T, list_source
 from gpusteward.runtime.kube.store import Store, Waker
 
 __all__ = ["Snapshot", "Unreadable", "View"]
@@ -32,26 +33,26 @@ class View(ABC):
         # What went wrong in the lanes of this key's earlier decisions.
         self.setbacks: Mapping[str, Setback] = {}
 
-    def get(self, source: Source, key: str) -> Obj | None:
+    def get(self, source: Source[T], key: str) -> T | None:
         return self._store(source).get(key, self._waker)
 
-    def all(self, source: Source) -> list[Obj]:
+    def all(self, source: Source[T]) -> list[T]:
         return self._store(source).all(self._waker)
 
-    def select(self, source: Source, index: Index, group: str) -> list[Obj]:
+    def select(self, source: Source[T], index: Index[T], group: str) -> list[T]:
         return list(self.select_by_key(source, index, group).values())
 
-    def select_by_key(self, source: Source, index: Index, group: str) -> dict[str, Obj]:
+    def select_by_key(self, source: Source[T], index: Index[T], group: str) -> dict[str, T]:
         return self._store(source).select(index, group, self._waker)
 
-    def count(self, source: Source, index: Index, group: str) -> int:
+    def count(self, source: Source[T], index: Index[T], group: str) -> int:
         return self._store(source).count(index, group, self._waker)
 
-    def groups(self, source: Source, index: Index) -> list[str]:
+    def groups(self, source: Source[T], index: Index[T]) -> list[str]:
         """The groups that have a member."""
         return self._store(source).groups(index, self._waker)
 
-    def each(self, source: Source) -> Iterator[Obj]:
+    def each(self, source: Source[T]) -> Iterator[T]:
         """For one pass over very many. A snapshot of a cluster then holds only a page at a time."""
         return iter(self.all(source))
 
@@ -62,34 +63,34 @@ class View(ABC):
         return quiet
 
     @abstractmethod
-    def served_as(self, source: Source) -> Kind | None:
+    def served_as(self, source: Source[Any]) -> Kind | None:
         """The version in which the cluster serves the source, if any."""
 
     @abstractmethod
-    def fetch(self, source: Source) -> list[Obj]:
+    def fetch(self, source: Source[T]) -> list[T]:
         """Asks the API server now. Nothing is cached or watched, so a change wakes nobody."""
 
     @abstractmethod
-    def _store(self, source: Source) -> Store: ...
+    def _store(self, source: Source[T]) -> Store[T]: ...
 
 
-Loaded = tuple[Kind | None, list[Obj]]
+Loaded = tuple[Kind | None, list[Any]]
 
 
 class Snapshot(View):
     """A view that reads each source once and never changes: for `plan`, for reports and for tests."""
 
-    def __init__(self, load: Callable[[Source], Loaded]) -> None:
+    def __init__(self, load: Callable[[Source[Any]], Loaded]) -> None:
         super().__init__()
         self._load = load
-        self._loaded: dict[Source, tuple[Kind | None, Store]] = {}
+        self._loaded: dict[Source[Any], tuple[Kind | None, Store[Any]]] = {}
 
     @classmethod
     def of_objects(cls, objects: Iterable[Obj], not_served: Iterable[Kind] = ()) -> "Snapshot":
         shelf, absent = Shelf(objects), set(not_served)
 
-        def load(source: Source) -> Loaded:
-            found = [source.keep(obj) for obj in shelf.find(source)]
+        def load(source: Source[T]) -> Loaded:
+            found = [source.read(obj) for obj in shelf.find(source)]
             return (None, []) if source.kind in absent else (source.kind, found)
 
         return cls(load)
@@ -104,17 +105,17 @@ class Snapshot(View):
         """For a second look before a step that cannot be undone: each cache lags by a different amount."""
         return cls(lambda source: (source.kind, view.fetch(source)))
 
-    def served_as(self, source: Source) -> Kind | None:
+    def served_as(self, source: Source[Any]) -> Kind | None:
         self._store(source)
         return self._loaded[source][0]
 
-    def fetch(self, source: Source) -> list[Obj]:
+    def fetch(self, source: Source[T]) -> list[T]:
         return self.all(source)
 
-    def _store(self, source: Source) -> Store:
+    def _store(self, source: Source[T]) -> Store[T]:
         if source not in self._loaded:
             kind, objects = self._load(source)
-            store = Store()
+            store = Store[T]()
             store.replace(objects, "0")
             self._loaded[source] = kind, store
         return self._loaded[source][1]
@@ -125,19 +126,19 @@ class _OfCluster(Snapshot):
         super().__init__(lambda source: load_live(client, source, is_hurried=is_hurried))
         self._client = client
 
-    def each(self, source: Source) -> Iterator[Obj]:
+    def each(self, source: Source[T]) -> Iterator[T]:
         where = {"labels": source.labels, "fields": source.fields}
         try:
             for page in self._client.pages(
                 source.kind, source.namespace, **where, metadata_only=False, is_consistent=False
             ):
-                yield from map(source.keep, page.items)
+                yield from (source.decode(raw, source.kind) for raw in page.raw_items)
         except KubeError as error:
             if not (isinstance(error, ApiError) and error.code == 404):
                 raise Unreadable(source, error) from error
 
 
-def load_live(client: Client, source: Source, *, is_hurried: bool = False) -> Loaded:
+def load_live(client: Client, source: Source[T], *, is_hurried: bool = False) -> Loaded:
     try:
         listing = list_source(client, source, is_hurried=is_hurried)
     except KubeError as error:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 from gpusteward.runtime.engine.caches import CachedView, Caches
 from gpusteward.runtime.engine.executor import Executor
@@ -57,9 +58,9 @@ class Worker:
         self._started_at: dict[str, float] = {}
         self._deciding: dict[str, CachedView] = {}
         # The caches that each key's latest decision read.
-        self._read: dict[str, frozenset[Cache]] = {}
+        self._read: dict[str, frozenset[Cache[Any]]] = {}
         # Most keys read the same, and share one set.
-        self._last_read: frozenset[Cache] = frozenset()
+        self._last_read: frozenset[Cache[Any]] = frozenset()
         self.threads: set[threading.Thread] = set()
         self._hiring = threading.Lock()
 
@@ -85,7 +86,7 @@ class Worker:
         lanes = (item for setbacks in self._setbacks.copy().values() for item in setbacks.known.items())
         return [*self.failures.copy().values(), *(Failure(f"{lane}: {s.message}", s.is_transient) for lane, s in lanes)]
 
-    def relied_on(self) -> set[Cache]:
+    def relied_on(self) -> set[Cache[Any]]:
         # In this order, since a decision that ends moves from the first to the second.
         being_read = [cache for view in self._deciding.copy().values() for cache in view.read.copy()]
         read = (cache for caches in self._read.copy().values() for cache in caches)

@@ -33,12 +33,22 @@ class _List(msgspec.Struct):
     items: list[msgspec.Raw] | None = None
 
 
+class _Event(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
 @dataclass(frozen=True)
 class Page:
     metadata: Obj
     size: int
+    kind: Kind
     # One is parsed when its turn comes, as it then takes several times its size. After the last, the reply is freed.
-    items: Iterator[Obj]
+    raw_items: Iterator[msgspec.Raw]
+
+    @property
+    def items(self) -> Iterator[Obj]:
+        return (decode_object(raw, self.kind) for raw in self.raw_items)
 
 
 class Client:
@@ -94,9 +104,9 @@ class Client:
             if not query["continue"]:
                 return
 
-    def census(self, kind: Kind, namespace: str | None) -> tuple[int, str]:
+    def census(self, kind: Kind, namespace: str | None, fields: str = "") -> tuple[int, str]:
         """How many there are, and the resourceVersion of this moment."""
-        page = self._page(kind, namespace, {"limit": 1}, metadata_only=True)
+        page = self._page(kind, namespace, {"limit": 1, "fieldSelector": fields}, metadata_only=True)
         return page.size + page.metadata.get("remainingItemCount", 0), page.metadata["resourceVersion"]
 
     def items(
@@ -202,7 +212,7 @@ class Client:
         with _transport(self.connection):
             listed = msgspec.json.decode(response.read(), type=_List)
         items = listed.items or ()
-        return Page(listed.metadata, len(items), (_typed(msgspec.json.decode(item), kind) for item in items))
+        return Page(listed.metadata, len(items), kind, iter(items))
 
     def _send(
         self,
@@ -255,13 +265,17 @@ class Watch:
         self._response = response
 
     def __iter__(self) -> Iterator[tuple[str, Obj]]:
+        return ((change, decode_object(raw, self._kind)) for change, raw in self.raw_events())
+
+    def raw_events(self) -> Iterator[tuple[str, msgspec.Raw]]:
         try:
             with _transport(self._connection):
                 for line in self._response:
-                    event = msgspec.json.decode(line)
-                    if event["type"] == "ERROR":
-                        raise ApiError(f"watching {self._kind.plural}", event["object"]["code"], event["object"])
-                    yield event["type"], _typed(event["object"], self._kind)
+                    event = msgspec.json.decode(line, type=_Event)
+                    if event.type == "ERROR":
+                        status = msgspec.json.decode(event.object)
+                        raise ApiError(f"watching {self._kind.plural}", status["code"], status)
+                    yield event.type, event.object
         finally:
             self._response.close()
 
@@ -298,6 +312,10 @@ def _says_try_again(error: ApiError) -> bool:
 
 def _write_query(manager: str, dry_run: bool) -> Query:
     return {"fieldManager": manager, "dryRun": "All" if dry_run else None}
+
+
+def decode_object(raw: msgspec.Raw, kind: Kind) -> Obj:
+    return _typed(msgspec.json.decode(raw), kind)
 
 
 def _typed(obj: Obj, kind: Kind) -> Obj:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.source import Source
@@ -16,7 +17,7 @@ class Shelf:
         for obj in objects:
             self._by_kind[obj["kind"]].append(obj)
 
-    def find(self, source: Source) -> list[Obj]:
+    def find(self, source: Source[Any]) -> list[Obj]:
         kind = source.kind.name
         fields = (term.partition("=") for term in source.fields.split(",") if term and "!=" not in term)
         labels = (term.partition("=") for term in source.labels.split(",") if term.count("=") == 1 and "!" not in term)

@@ -1,8 +1,10 @@
-"""Reading Kubernetes objects, which are plain JSON everywhere in this package."""
+"""Reading Kubernetes objects, which are plain JSON apart from Nodes and Pods."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from gpusteward.runtime.kube.typed import Typed
 from gpusteward_render.documents import Obj
 
 __all__ = ["Obj"]
@@ -12,8 +14,9 @@ MIRROR = "kubernetes.io/config.mirror"
 REVISION_HASH = "controller-revision-hash"
 
 
-def dig(obj: Any, *path: str, default: Any = None) -> Any:
+def dig(root: Mapping[str, Any] | None, *path: str, default: Any = None) -> Any:
     """The value at a path, or the default where a step is absent or null."""
+    obj: Any = root
     for step in path:
         if not isinstance(obj, dict):
             return default
@@ -21,7 +24,7 @@ def dig(obj: Any, *path: str, default: Any = None) -> Any:
     return default if obj is None else obj
 
 
-def pick(obj: Obj | None, *fields: str) -> Obj:
+def pick(obj: Mapping[str, Any] | None, *fields: str) -> Obj:
     return {field: obj[field] for field in fields if field in obj} if obj else {}
 
 
@@ -46,8 +49,10 @@ def version_of(obj: Obj) -> str:
     return version
 
 
-def key_of(obj: Obj) -> str:
+def key_of(obj: Obj | Typed) -> str:
     """`name`, or `namespace/name` for an object in a namespace."""
+    if not isinstance(obj, dict):
+        return obj.key
     namespace = obj["metadata"].get("namespace")
     return f"{namespace}/{name_of(obj)}" if namespace else name_of(obj)
 
@@ -68,22 +73,9 @@ def is_deleting(obj: Obj) -> bool:
     return bool(obj["metadata"].get("deletionTimestamp"))
 
 
-def is_finished(pod: Obj) -> bool:
-    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
-
-
-def containers_in(pod: Obj) -> list[Obj]:
-    return [*pod["spec"].get("containers", ()), *pod["spec"].get("initContainers", ())]
-
-
-def controller_kind(pod: Obj) -> str | None:
-    owners = dig(pod, "metadata", "ownerReferences", default=())
-    return next((owner["kind"] for owner in owners if owner.get("controller")), None)
-
-
-def is_workload(pod: Obj) -> bool:
-    """Whether evicting it would achieve anything: a DaemonSet's pod or a static one comes straight back."""
-    return not is_finished(pod) and controller_kind(pod) != "DaemonSet" and MIRROR not in annotations_of(pod)
+def containers_in(pod_spec: Obj) -> list[Obj]:
+    """Of a manifest's pod template."""
+    return [*pod_spec.get("containers", ()), *pod_spec.get("initContainers", ())]
 
 
 def is_made_by(obj: Obj, *programs: str) -> bool:
@@ -92,8 +84,8 @@ def is_made_by(obj: Obj, *programs: str) -> bool:
     return any(entry["manager"].startswith(programs) and "f:spec" in entry.get("fieldsV1", {}) for entry in entries)
 
 
-def has_labels(obj: Obj, wanted: dict[str, str]) -> bool:
-    return wanted.items() <= labels_of(obj).items()
+def has_labels(obj: Obj | Typed, wanted: Mapping[str, str]) -> bool:
+    return wanted.items() <= (labels_of(obj) if isinstance(obj, dict) else obj.labels).items()
 
 
 def condition_of(obj: Obj, condition_type: str) -> Obj | None:

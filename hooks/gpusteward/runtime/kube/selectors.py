@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from gpusteward.runtime.kube.objects import Obj, dig, has_labels, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, dig, has_labels, labels_of
+from gpusteward.runtime.kube.typed import Typed
 from gpusteward_render.errors import InputError
 
 _KEY = r"(?P<key>(?:[a-z0-9][-.a-z0-9]*/)?[A-Za-z0-9][-._A-Za-z0-9]*)"
@@ -26,22 +27,22 @@ def parse_selector(text: str, where: str = "selector") -> Obj:
     return {"matchExpressions": [_expression(part.strip(), where) for part in parts]} if parts else {}
 
 
-def selects(selector: Obj | None, obj: Obj) -> bool:
+def selects(selector: Obj | None, obj: Obj | Typed) -> bool:
     """Whether the selector matches the object's labels. None matches nothing, and an empty selector everything."""
+    labels = labels_of(obj) if isinstance(obj, dict) else obj.labels
     return (
         selector is not None
         and has_labels(obj, selector.get("matchLabels") or {})
-        and all(_matches(expression, labels_of(obj)) for expression in selector.get("matchExpressions") or ())
+        and all(_matches(expression, labels) for expression in selector.get("matchExpressions") or ())
     )
 
 
-def fits_node(pod_spec: Obj, node: Obj) -> bool:
+def fits_node(pod_spec: Obj, node: Typed) -> bool:
     """Whether the node matches the pod's node selector and required node affinity. Taints are not checked."""
     required = dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     terms = dig(required, "nodeSelectorTerms", default=[{}])
     return has_labels(node, pod_spec.get("nodeSelector") or {}) and any(
-        selects(term, node)
-        and all(_matches(f, {"metadata.name": name_of(node)}) for f in term.get("matchFields") or ())
+        selects(term, node) and all(_matches(f, {"metadata.name": node.name}) for f in term.get("matchFields") or ())
         for term in terms
     )
 

@@ -3,19 +3,25 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Generic, cast
 
-from gpusteward.runtime.kube.client import Client, Page
+import msgspec
+from typing_extensions import TypeVar
+
+from gpusteward.runtime.kube.client import Client, Page, decode_object
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import POD, Kind
 from gpusteward.runtime.kube.objects import Obj, dig
-from gpusteward.runtime.kube.packed import Packed
 from gpusteward.runtime.kube.selectors import parse_selector, selects
+from gpusteward.runtime.kube.typed import Typed
 
 MANY_PODS = 2000
 
+# What a source's objects are read as: a dict, or a struct for Nodes and Pods.
+T = TypeVar("T", bound=Obj | Typed, default=Obj)
+
 # Sorts an object into any number of groups. It must be hashable, and equal to itself from one call to the next.
-Index = Callable[[Obj], Iterable[str]]
+Index = Callable[[T], Iterable[str]]
 
 
 def without_managed_fields(obj: Obj) -> Obj:
@@ -23,7 +29,7 @@ def without_managed_fields(obj: Obj) -> Obj:
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Generic[T]):
     """Equal sources share one cache, so `keep` must be a function defined once, not a lambda made on each call.
 
     `labels` is a label selector, and `fields` has terms `path=value` or `path!=value`, joined by commas. `keep` must
@@ -38,10 +44,22 @@ class Source:
     metadata_only: bool = False
     keep: Callable[[Obj], Obj] = without_managed_fields
     older_versions: tuple[str, ...] = ()
-    # For a cache of very many.
-    pack: Callable[[Obj], Packed] | None = None
+    # The struct that its objects are decoded into. `keep` is then not used.
+    model: type[T] | None = None
     # One that has all that this one has. Where that one is cached anyway, it can stand in.
-    fuller: "Source | None" = None
+    fuller: "Source[T] | None" = None
+
+    def read(self, obj: Obj) -> T:
+        """What the source keeps of a whole object."""
+        if model := cast("type[Typed] | None", self.model):
+            return cast("T", model.from_api(msgspec.convert(obj, model.api_type)))
+        return cast("T", self.keep(obj))
+
+    def decode(self, raw: msgspec.Raw, kind: Kind) -> T:
+        """The same from the API server's JSON. For a struct, the other fields are never parsed."""
+        if model := cast("type[Typed] | None", self.model):
+            return cast("T", model.from_api(msgspec.json.decode(raw, type=model.api_type)))
+        return cast("T", self.keep(decode_object(raw, kind)))
 
     def selects(self, obj: Obj) -> bool:
         kind = Kind.of(obj)
@@ -65,29 +83,29 @@ _parsed = lru_cache(256)(parse_selector)
 
 
 @dataclass(frozen=True)
-class Listing:
+class Listing(Generic[T]):
     kind: Kind
-    objects: list[Obj]
+    objects: list[T]
     resource_version: str
 
 
 def list_source(
     client: Client,
-    source: Source,
+    source: Source[T],
     *,
     was_absent: bool = False,
-    keep: Callable[[Obj], Any] | None = None,
+    on_item: Callable[[T], T] = lambda item: item,
     is_hurried: bool = False,
-) -> Listing | None:
+) -> Listing[T] | None:
     """Lists a source in the newest version that the cluster serves; None if it serves none.
 
-    `is_hurried` lets selected pods come in one reply, however large.
+    `is_hurried` lets selected pods come in one reply, however large. `on_item` may replace each object as it comes.
     """
     for kind in (source.kind, *(Kind(version, source.kind.name) for version in source.older_versions)):
-        objects: list[Obj] = []
+        objects: list[T] = []
         try:
             for page in _pages(client, kind, source, is_hurried):
-                objects.extend(map(keep or source.keep, page.items))
+                objects.extend(on_item(source.decode(raw, kind)) for raw in page.raw_items)
         except ApiError as error:
             if error.code != 404:
                 raise
@@ -99,7 +117,7 @@ def list_source(
     return None
 
 
-def _pages(client: Client, kind: Kind, source: Source, is_hurried: bool) -> Iterator[Page]:
+def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) -> Iterator[Page]:
     pages = partial(
         client.pages,
         kind,

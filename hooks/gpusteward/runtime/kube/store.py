@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any
+from typing import Any, Generic
+
+import msgspec
 
 from gpusteward.runtime.kube.objects import Obj, key_of
-from gpusteward.runtime.kube.packed import Packed, version_and_uid
-from gpusteward.runtime.kube.source import Index
+from gpusteward.runtime.kube.source import Index, T
+from gpusteward.runtime.kube.typed import Typed
 
 Waker = Callable[[], None]
-Item = Obj | Packed
 
 _EVERYTHING = "everything"
 _FEW = 16
@@ -41,15 +42,15 @@ class _Sets:
             del self.by_name[name]
 
 
-class Store:
+class Store(Generic[T]):
     """Each read takes a waker, which is called once, when the answer may have changed."""
 
     def __init__(self, on_change: Callable[[str], None] = lambda key: None) -> None:
         self._on_change = on_change
         self._lock = threading.RLock()
-        self._items: dict[str, Item] = {}
-        self._indexes: dict[Index, _Sets] = {}
-        self._indexes_in_use: set[Index] = set()
+        self._items: dict[str, T] = {}
+        self._indexes: dict[Index[T], _Sets] = {}
+        self._indexes_in_use: set[Index[T]] = set()
         self._wakers = _Sets()
         self._position = 0
 
@@ -57,39 +58,41 @@ class Store:
         with self._lock:
             return list(self._items)
 
-    def at_version(self, key: str, resource_version: str) -> Item | None:
+    def same_as(self, item: T) -> T:
+        """The stored copy, if it is equal. A relist mostly shows what we have, and must not double the memory."""
         with self._lock:
-            item = self._items.get(key)
-            return item if item and _version(item) == int(resource_version) else None
+            stored = self._items.get(key_of(item))
+        return stored if stored is not None and stored == item else item
 
-    def get(self, key: str, waker: Waker) -> Obj | None:
+    def get(self, key: str, waker: Waker) -> T | None:
         with self._lock:
             self._wakers.add(("object", key), waker)
-            return _whole(self._items[key]) if key in self._items else None
+            found: T | None = self._items.get(key)
+            return found
 
-    def all(self, waker: Waker) -> list[Obj]:
+    def all(self, waker: Waker) -> list[T]:
         with self._lock:
             self._wakers.add(_EVERYTHING, waker)
-            return [_whole(self._items[key]) for key in sorted(self._items)]
+            return [self._items[key] for key in sorted(self._items)]
 
-    def select(self, index: Index, group: str, waker: Waker) -> dict[str, Obj]:
+    def select(self, index: Index[T], group: str, waker: Waker) -> dict[str, T]:
         with self._lock:
             self._wakers.add(("members", index, group), waker)
-            return {key: _whole(self._items[key]) for key in sorted(self._index(index).get(group))}
+            return {key: self._items[key] for key in sorted(self._index(index).get(group))}
 
-    def count(self, index: Index, group: str, waker: Waker) -> int:
+    def count(self, index: Index[T], group: str, waker: Waker) -> int:
         with self._lock:
             self._wakers.add(("count", index, group), waker)
             return len(self._index(index).get(group))
 
-    def groups(self, index: Index, waker: Waker) -> list[str]:
+    def groups(self, index: Index[T], waker: Waker) -> list[str]:
         with self._lock:
             self._wakers.add(("groups", index), waker)
             return sorted(self._index(index).by_name)
 
-    def replace(self, items: Iterable[Item], resource_version: str) -> None:
+    def replace(self, items: Iterable[T], resource_version: str) -> None:
         """Takes a full list. An object that we wrote after the list was made stays."""
-        listed = {_key(item): item for item in items}
+        listed = {key_of(item): item for item in items}
         with self._lock:
             # Time goes back when etcd is restored or the API is gone, and takes our writes with it.
             went_back = int(resource_version) < self._position
@@ -98,18 +101,19 @@ class Store:
                     self._set(key, listed.get(key))
             self._position = int(resource_version)
 
-    def observe(self, item: Item, *, deleted: bool) -> None:
-        """Takes a watch event."""
+    def observe(self, item: T, *, deleted: bool) -> int:
+        """Takes a watch event, and returns its resourceVersion."""
         with self._lock:
-            if not self._is_ahead(_key(item), _version(item)):
-                self._set(_key(item), None if deleted else item)
+            if not self._is_ahead(key_of(item), _version(item)):
+                self._set(key_of(item), None if deleted else item)
             self._position = _version(item)
+            return self._position
 
-    def remember_write(self, item: Item) -> None:
+    def remember_write(self, item: T) -> None:
         """Takes the reply to our own write, so that the next decision does not wait for the watch to show it."""
         with self._lock:
-            if _version(item) > self._position and not self._is_ahead(_key(item), _version(item)):
-                self._set(_key(item), item)
+            if _version(item) > self._position and not self._is_ahead(key_of(item), _version(item)):
+                self._set(key_of(item), item)
 
     def sweep(self) -> None:
         """Forgets all wakers, and the indexes unused since the last sweep. The caller then wakes every reader."""
@@ -123,17 +127,17 @@ class Store:
         held = _version(self._items[key]) if key in self._items else 0
         return held > max(version, self._position)
 
-    def _index(self, index: Index) -> _Sets:
+    def _index(self, index: Index[T]) -> _Sets:
         if index not in self._indexes:
             groups = _Sets()
             for key, item in self._items.items():
-                for group in index(_whole(item)):
+                for group in index(item):
                     groups.add(group, key)
             self._indexes[index] = groups
         self._indexes_in_use.add(index)
         return self._indexes[index]
 
-    def _set(self, key: str, new: Item | None) -> None:
+    def _set(self, key: str, new: T | None) -> None:
         old = self._items.get(key)
         if new is None:
             self._items.pop(key, None)
@@ -142,9 +146,8 @@ class Store:
         if old is new or _content(old) == _content(new):
             return
         topics: list[Hashable] = [_EVERYTHING, ("object", key)]
-        versions = [_whole(item) if item and self._indexes else None for item in (old, new)]
         for index, groups in self._indexes.items():
-            before, after = (set(index(obj)) if obj else set() for obj in versions)
+            before, after = (set(index(obj)) if obj else set() for obj in (old, new))
             topics += [("members", index, group) for group in before | after]
             for group in before ^ after:
                 (groups.add if group in after else groups.remove)(group, key)
@@ -157,19 +160,12 @@ class Store:
         self._on_change(key)
 
 
-def _whole(item: Item) -> Obj:
-    return item if isinstance(item, dict) else item.unpacked()
+def _version(item: Obj | Typed) -> int:
+    return int(item["metadata"].get("resourceVersion", 0)) if isinstance(item, dict) else item.resource_version
 
 
-def _key(item: Item) -> str:
-    return key_of(item) if isinstance(item, dict) else item.key
-
-
-def _version(item: Item) -> int:
-    return int(item["metadata"].get("resourceVersion", 0) if isinstance(item, dict) else version_and_uid(item)[0])
-
-
-def _content(item: Item | None) -> object:
+def _content(item: Any) -> object:
+    """All but the resourceVersion, which also moves when a field changes that we do not keep."""
     if isinstance(item, dict):
         return item | {"metadata": item["metadata"] | {"resourceVersion": None}}
-    return item and (version_and_uid(item)[1], item[2:])
+    return item and msgspec.structs.replace(item, resource_version=0)

@@ -8,6 +8,7 @@ from gpusteward.controllers.planned_maintenance.records import FINISHED, HOLDER_
 from gpusteward.controllers.planned_maintenance.steps import HOLDING
 from gpusteward.disruption.reboot_steps import kind_of_step
 from gpusteward.fleet.holds import Hold, all_holds
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
@@ -22,8 +23,8 @@ def _find(view: View, name: str) -> Obj:
     return found
 
 
-def _holds_of(view: View, name: str) -> dict[str, tuple[Obj, Hold]]:
-    return {name_of(node): (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
+def _holds_of(view: View, name: str) -> dict[str, tuple[Node, Hold]]:
+    return {node.name: (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
 
 
 @click.command("list")
@@ -94,13 +95,13 @@ def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
     if not (nodes or held):
         raise Problem(f"{name} holds no node for you now")
     for node, hold in (holds[node] for node in nodes or held):
-        target.client.patch(Ref.of(node), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
+        target.client.patch(Ref.of(node.identity()), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
         outcome = (
             "stays cordoned, and gpusteward no longer manages it"
             if hold.isolated
             else "returns to service once it has passed its checks"
         )
-        say(f"Node {name_of(node)} {outcome}.")
+        say(f"Node {node.name} {outcome}.")
 
 
 @click.command()

@@ -15,7 +15,7 @@ from gpusteward.controllers.recovery.remedies.attempt import evicts
 from gpusteward.disruption.drain import Drain
 from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.gpu_users import gpu_users
-from gpusteward.fleet.pods import fetch_by_node, traits
+from gpusteward.fleet.pods import fetch_by_node
 from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.objects import format_time, key_of, name_of
@@ -95,7 +95,7 @@ def _show_consequences(view: View, settings: Settings, listed: ListedEvent, reme
     for pod in pods:
         budgets = some_of(map(name_of, budgets_of(view, pod)))
         say(f"  {key_of(pod)}" + (f" (PodDisruptionBudget {budgets})" if budgets else ""))
-    if is_whole_node(remedy) and (spared := [key_of(p) for p in present if traits(p).is_evictable and p not in pods]):
+    if is_whole_node(remedy) and (spared := [key_of(p) for p in present if p.is_evictable and p not in pods]):
         warn(f"these pods are not evicted, and go down with the node: {some_of(spared)}")
     users = gpu_users(view, node, present, settings.operand_namespace, VENDORS[spec.vendor])
     if staying := [key_of(pod) for pod in users if pod not in pods]:

@@ -141,7 +141,7 @@ def release(target: Target, node: str) -> None:
     view = Snapshot.of_cluster(target.client)
     settings = target.find_settings(view).for_writing()
     isolated = ((n, hold) for n, hold in all_holds(view) if hold.isolated and is_repair(hold.holder))
-    if not (found := next(((n, hold) for n, hold in isolated if name_of(n) == node), None)):
+    if not (found := next(((n, hold) for n, hold in isolated if n.name == node), None)):
         raise Problem(f"recovery has not isolated a node called {node}")
     holder = found[1].holder
     handing_over = Runner(settings, view, holder, datetime.now(UTC), Operation(()))

@@ -11,15 +11,16 @@ from gpusteward.cli.terminal import say
 from gpusteward.controllers.recovery.detection.manual_faults import Report, report_on, reporting
 from gpusteward.controllers.recovery.escalation.sequence import judged
 from gpusteward.fleet.agents import BY_A_PERSON, repaired
-from gpusteward.fleet.nodes import gpus_of, live_node
+from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.nodes import Node, live_node
 from gpusteward.fleet.resource_slices import slices_of
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.kinds import Ref
-from gpusteward.runtime.kube.objects import Obj, condition_of, has_labels, name_of, version_of
+from gpusteward.runtime.kube.kinds import NODE, Ref
+from gpusteward.runtime.kube.objects import Obj, has_labels, name_of
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.kinds.gpurecoveryplan import RecoveryType
 from gpusteward_render.errors import InputError
@@ -64,31 +65,31 @@ def report(
     say(f"Reported to the plan {made.plan}. `gpusteward recovery list` shows its event.")
 
 
-def _clear(target: Target, node: Obj) -> None:
-    target.client.patch(Ref.of(node), reporting(None))
-    say(f"Node {name_of(node)} has no reported fault now.")
-    if condition_of(node, AGENT_CONDITION):
-        target.client.patch(Ref.of(node), repaired(version_of(node), BY_A_PERSON))
+def _clear(target: Target, node: Node) -> None:
+    target.client.patch(Ref(NODE, node.name), reporting(None))
+    say(f"Node {node.name} has no reported fault now.")
+    if node.condition(AGENT_CONDITION):
+        target.client.patch(Ref(NODE, node.name), repaired(str(node.resource_version), BY_A_PERSON))
         # The agent may be gone, so its condition is cleared here. A running agent writes it again.
         cleared = {"type": AGENT_CONDITION, "status": "False", "reason": "ClearedByAPerson", "message": ""}
         withdrawal = {"status": {"conditions": [cleared]}}
         merging = "application/strategic-merge-patch+json"
-        target.client.request("PATCH", Ref.of(node).path("status"), body=withdrawal, content_type=merging)
+        target.client.request("PATCH", Ref(NODE, node.name).path("status"), body=withdrawal, content_type=merging)
         say("Its agent forgets the faults that it has logged, and how many GPUs and NVLinks the node had.")
 
 
-def _plan_for(view: View, node: Obj, plans: list[Obj]) -> Obj:
+def _plan_for(view: View, node: Node, plans: list[Obj]) -> Obj:
     def has_its_gpus(plan: Obj) -> bool:
         vendor = VENDORS[spec_of(plan).vendor]
-        return bool(gpus_of(node, vendor, "capacity") or view.fetch(slices_of(vendor, name_of(node))))
+        return bool(gpus_of(node.capacity, vendor) or view.fetch(slices_of(vendor, node.name)))
 
     selecting = [plan for plan in plans if has_labels(node, spec_of(plan).node_selector)]
     fitting = (list(filter(has_its_gpus, selecting)) or selecting) if len(selecting) > 1 else selecting
     if not fitting:
-        raise Problem(f"node {name_of(node)} is not selected by {some_of(map(name_of, plans))}")
+        raise Problem(f"node {node.name} is not selected by {some_of(map(name_of, plans))}")
     if len(fitting) > 1:
         raise InputError(
-            f"several plans could have node {name_of(node)}; give --plan with one of {some_of(map(name_of, fitting))}"
+            f"several plans could have node {node.name}; give --plan with one of {some_of(map(name_of, fitting))}"
         )
     return fitting[0]
 
@@ -109,20 +110,21 @@ def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
     return made
 
 
-def _store(target: Target, node: Obj, made: Report) -> None:
+def _store(target: Target, node: Node, made: Report) -> None:
     """Records the report on the node. It never replaces another report."""
-    current: Obj | None = node
+    current: Node | None = node
     while current:
         if (earlier := report_on(current)) and earlier != made:
-            raise Problem(f"node {name_of(node)} has a report already ({earlier.reason}); --clear ends it")
+            raise Problem(f"node {node.name} has a report already ({earlier.reason}); --clear ends it")
         changes = reporting(made)
         try:
             target.client.patch(
-                Ref.of(node), {"metadata": changes["metadata"] | {"resourceVersion": version_of(current)}}
+                Ref(NODE, node.name),
+                {"metadata": changes["metadata"] | {"resourceVersion": str(current.resource_version)}},
             )
             return
         except ApiError as error:
             if error.code != 409:
                 raise
-        current = live_node(Snapshot.of_cluster(target.client), name_of(node), None)
-    raise Problem(f"node {name_of(node)} has gone")
+        current = live_node(Snapshot.of_cluster(target.client), node.name, None)
+    raise Problem(f"node {node.name} has gone")

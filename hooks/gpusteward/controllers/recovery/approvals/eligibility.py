@@ -13,9 +13,9 @@ from gpusteward.controllers.recovery.records import record_of
 from gpusteward.disruption.boot_steps import has_booted
 from gpusteward.disruption.node_update import Turn
 from gpusteward.fleet.holds import restored
-from gpusteward.fleet.nodes import boot_of, why_unready
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.vendors.table import REMEDIES, fences, is_whole_node, may_replace
-from gpusteward.runtime.kube.objects import Obj, format_time, labels_of
+from gpusteward.runtime.kube.objects import format_time
 from gpusteward_render.api.kinds.gpurecoveryplan import EventState
 
 _GONE = "its fault no longer shows"
@@ -98,7 +98,7 @@ def last_objection(ctx: Context, limits: Limits, event: Event, health: NodeHealt
     return _why_unfit(ctx, event, live, event.run) if live and _is_still_broken(event, live) else _GONE
 
 
-def _why_held(limits: Limits, grant: Grant | None, run: str, node: Obj) -> str:
+def _why_held(limits: Limits, grant: Grant | None, run: str, node: Node) -> str:
     if limits.halt:
         return limits.halt.message
     if limits.breaker and fences(run) and why_unready(node):
@@ -117,12 +117,12 @@ def _why_unfit(ctx: Context, event: Event, health: NodeHealth, run: str) -> str:
         return f"its fault is now {health.faults_of(event)[0].reason}"
     if not _is_still_broken(event, health):
         return f"nothing reports on {event.gpu} now, so its state is unknown"
-    if is_whole_node(run) and not boot_of(health.node):
+    if is_whole_node(run) and not health.node.boot_id:
         return "the node reports no boot ID, so nothing could show that it has booted anew"
     if fences(run) and why_unready(health.node) and (end := patience_ends(ctx, event, health.node)):
         return f"the node is not Ready, and may come back by itself until {format_time(end)}"
     gates = REMEDIES[run].gates
-    return gates.foreign_work(labels_of(restored(health.node))) if gates else ""
+    return gates.foreign_work(restored(health.node).labels) if gates else ""
 
 
 def _exhaustion(ctx: Context, event: Event) -> str:

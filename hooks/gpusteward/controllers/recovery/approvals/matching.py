@@ -11,6 +11,7 @@ from datetime import datetime
 from pydantic_core import from_json
 
 from gpusteward.controllers.recovery.events import Event
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.table import fences, is_whole_node
 from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, name_of, parse_time
@@ -37,13 +38,13 @@ class Grant:
     def is_one_shot_selector(self) -> bool:
         return self.terms.selector is not None and not self.terms.persistent
 
-    def selects(self, event: Event, node: Obj) -> bool:
+    def selects(self, event: Event, node: Node) -> bool:
         selector = self.terms.selector
         return (
             selector is not None
             and selector.recovery_type in ((event.type,) if fences(event.type) else (None, event.type))
             and not (self.terms.override and is_whole_node(event.type))
-            and selector.node_name in (None, name_of(node))
+            and selector.node_name in (None, node.name)
             and has_labels(node, selector.node_selector or {})
         )
 
@@ -67,7 +68,7 @@ class Approvals:
             if grant.terms.event_id:
                 self._naming.setdefault(grant.terms.event_id, []).append(grant)
 
-    def covering(self, event: Event, node: Obj) -> list[Grant]:
+    def covering(self, event: Event, node: Node) -> list[Grant]:
         """The unspent ones, by rank: those that name the event, one-shot selectors, standing ones."""
         selectors = (
             grant

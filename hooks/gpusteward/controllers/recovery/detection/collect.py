@@ -12,8 +12,8 @@ from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.records import PLANS, events_on, listed_by_node, nodes_with_records
 from gpusteward.controllers.recovery.status.closed import Ending
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODES
-from gpusteward.runtime.kube.objects import Obj, has_labels, name_of, parse_time
+from gpusteward.fleet.nodes import NODES, Node
+from gpusteward.runtime.kube.objects import has_labels, name_of, parse_time
 from gpusteward_render.api.kinds.gpurecoveryplan import MAX_EVENTS
 
 _KEPT_SUCCESSES = 50
@@ -25,7 +25,7 @@ _ORPHAN_LIFE = timedelta(days=30)
 class Case:
     """One node under one plan."""
 
-    node: Obj
+    node: Node
     # None if its records cannot be read. Its events are then as the status had them.
     health: NodeHealth | None
     events: list[Event]
@@ -48,14 +48,14 @@ def survey(ctx: Context) -> list[Case]:
     names = {
         *listed,
         *nodes_with_records(ctx.view, ctx.name),
-        *map(name_of, ctx.runner.held_nodes()),
+        *(node.name for node in ctx.runner.held_nodes()),
         *ctx.migration.nodes.values(),
         *(() if ctx.is_leaving else ctx.detector.suspects()),
     }
     cases = []
     for node in filter(None, (ctx.view.get(NODES, name) for name in sorted(names))):
-        own = listed.get(name_of(node), [])
-        cases.append(ctx.runner.guarded(name_of(node), partial(_case, ctx, node, own, rivals)) or Case(node, None, own))
+        own = listed.get(node.name, [])
+        cases.append(ctx.runner.guarded(node.name, partial(_case, ctx, node, own, rivals)) or Case(node, None, own))
 
     room = MAX_EVENTS - sum(not event.mended for case in cases for event in case.events)
     for position, case in enumerate(cases):
@@ -67,12 +67,12 @@ def survey(ctx: Context) -> list[Case]:
     return [replace(case, events=[event for event in case.events if event.id not in surplus]) for case in cases]
 
 
-def _case(ctx: Context, read: Obj, listed: list[Event], rivals: dict[str, dict[str, list[Event]]]) -> Case:
+def _case(ctx: Context, read: Node, listed: list[Event], rivals: dict[str, dict[str, list[Event]]]) -> Case:
     node = ctx.runner.migrated(read)
     health, stored = ctx.detector.look(node), events_on(node)
     others = [event for event in stored if event.plan in rivals and not event.mended]
     own = [event for event in stored if event.plan == ctx.name]
-    claims = [event for events in rivals.values() for event in events.get(name_of(node), ()) if not event.mended]
+    claims = [event for events in rivals.values() for event in events.get(node.name, ()) if not event.mended]
     for event in (event for event in listed if event.is_untried_on(node)):
         earlier = (claim for claim in claims if (claim.opened, claim.plan) < (event.opened, event.plan))
         known = (*(other for other in own if not other.mended or other.id == event.id), *others, *earlier)
@@ -96,7 +96,7 @@ def _case(ctx: Context, read: Obj, listed: list[Event], rivals: dict[str, dict[s
     return Case(read, health, events, [*others, *claims], endings, has_news)
 
 
-def _is_kept(ctx: Context, event: Event, node: Obj) -> bool:
+def _is_kept(ctx: Context, event: Event, node: Node) -> bool:
     if event.mended:
         ctx.runner.wake_at(event.until)
         return not ctx.is_leaving and ctx.now < (event.until or ctx.now)

@@ -8,12 +8,14 @@ from gpusteward.controllers.recovery.detection.manual_faults import UNKNOWN_PLAN
 from gpusteward.controllers.recovery.detection.missing_gpus import shortfall_on, with_a_shortfall
 from gpusteward.controllers.recovery.escalation.sequence import judged
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.fleet.nodes import NODE_METADATA, NODES, gpus_of, live_node, why_unready
+from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node, why_unready
 from gpusteward.fleet.resource_slices import Device, NodesWith, by_node, published, slices_of
 from gpusteward.fleet.vendors.model import ALLOCATABLE, DEVICE_TAINT, REPORT, Fault
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, has_labels, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, has_labels
+from gpusteward.runtime.kube.typed import Condition
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec, NodeCondition
 
 
@@ -27,7 +29,7 @@ def is_same_gpu(one: Event | Fault, other: Event | Fault) -> bool:
 class NodeHealth:
     """One node."""
 
-    node: Obj
+    node: Node
     faults: Sequence[Fault]
     # Each with whether its pool is up to date.
     devices: Sequence[tuple[Device, bool]]
@@ -68,8 +70,8 @@ class NodeHealth:
 class _Selected:
     labels: frozenset[tuple[str, str]]
 
-    def __call__(self, node: Obj) -> list[str]:
-        return [name_of(node)] if has_labels(node, dict(self.labels)) else []
+    def __call__(self, node: Node) -> list[str]:
+        return [node.name] if has_labels(node, dict(self.labels)) else []
 
 
 @dataclass(frozen=True)
@@ -78,22 +80,21 @@ class _Reporting:
 
     wanted: frozenset[tuple[str, str | None]]
 
-    def __call__(self, node: Obj) -> list[str]:
-        conditions = dig(node, "status", "conditions", default=())
-        present = {(c.get("type"), status) for c in conditions for status in (c.get("status"), None)}
-        return [name_of(node)] if present & self.wanted else []
+    def __call__(self, node: Node) -> list[str]:
+        present = {(c.type, status) for c in node.conditions for status in (c.status, None)}
+        return [node.name] if present & self.wanted else []
 
 
 @dataclass(frozen=True)
 class _WithGpus:
     vendor: str
 
-    def __call__(self, node: Obj) -> list[str]:
-        return [name_of(node)] if gpus_of(node, VENDORS[self.vendor], "capacity") else []
+    def __call__(self, node: Node) -> list[str]:
+        return [node.name] if gpus_of(node.capacity, VENDORS[self.vendor]) else []
 
 
-def _unready(node: Obj) -> list[str]:
-    return [name_of(node)] if why_unready(node) else []
+def _unready(node: Node) -> list[str]:
+    return [node.name] if why_unready(node) else []
 
 
 class Detector:
@@ -129,12 +130,12 @@ class Detector:
     def unready_nodes(self) -> set[str]:
         return self.gpu_nodes.intersection(self._view.groups(NODES, _unready))
 
-    def look(self, node: Obj) -> NodeHealth:
-        return self._health(node, self._view.select(self._slices, by_node, name_of(node)))
+    def look(self, node: Node) -> NodeHealth:
+        return self._health(node, self._view.select(self._slices, by_node, node.name))
 
-    def confirm(self, node: Obj) -> NodeHealth | None:
+    def confirm(self, node: Node) -> NodeHealth | None:
         """Asks the API server, as another process may be ahead of our caches. None if the node is gone."""
-        name, uid = name_of(node), uid_of(node)
+        name, uid = node.name, node.uid
         if uid not in self._confirmed:
             live, slices = live_node(self._view, name, uid), self._view.fetch(slices_of(self._vendor, name))
             self._confirmed[uid] = self._health(live, slices) if live else None
@@ -149,7 +150,7 @@ class Detector:
     def _nodes(self, only_faulty: bool) -> set[str]:
         nodes = set(self._view.groups(self._slices, NodesWith(self._pci_id, only_faulty)))
         for plan in (self._plan, UNKNOWN_PLAN):
-            nodes |= set(map(name_of, self._view.select(NODE_METADATA, by_reported_plan, plan)))
+            nodes |= {node.name for node in self._view.select(NODE_METADATA, by_reported_plan, plan)}
         if ALLOCATABLE in self.watched:
             nodes |= set(
                 self._view.groups(NODE_METADATA, with_a_shortfall)
@@ -160,17 +161,15 @@ class Detector:
             nodes |= set(self._view.groups(NODES, _Reporting(wanted)))
         return nodes
 
-    def _health(self, node: Obj, slices: list[Obj]) -> NodeHealth:
-        devices = list(published(slices, node["metadata"]["uid"]))
+    def _health(self, node: Node, slices: list[Obj]) -> NodeHealth:
+        devices = list(published(slices, node.uid))
         faults = [fault for device, _ in devices if self._pci_id in ("", device.pci_id) for fault in device.faults()]
         silent = set()
         for named in self._conditions:
-            condition = condition_of(node, named.type) or {}
-            is_faulty = condition.get("status") == named.status
+            condition = node.condition(named.type) or Condition(named.type)
+            is_faulty = condition.status == named.status
             faults += self._vendor.faults_in(condition) if is_faulty else ()
-            if condition.get("status") not in ("True", "False") or (
-                is_faulty and not self._vendor.lists_every_gpu(condition)
-            ):
+            if condition.status not in ("True", "False") or (is_faulty and not self._vendor.lists_every_gpu(condition)):
                 silent.add(named.type)
         faults += shortfall_on(node) if ALLOCATABLE in self.watched else ()
         if (report := report_on(node)) and report.plan == self._plan:

@@ -1,8 +1,9 @@
 """A fault that a person has reported. It is an annotation, so it needs no monitor and goes with the Node."""
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.model import REPORT, Fault, Need
-from gpusteward.runtime.kube.objects import Obj, annotations_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
 
 REPORTED = "gpusteward.dev/reported"
@@ -23,9 +24,9 @@ class Report(Record):
         return Fault(Need.PERSON, "reported", self.reason, REPORT, self.bdf, self.uuid, ladder=first)
 
 
-def report_on(node: Obj) -> Report | None:
+def report_on(node: Node) -> Report | None:
     try:
-        return Report.read(annotations_of(node)[REPORTED]) if REPORTED in annotations_of(node) else None
+        return Report.read(node.annotations[REPORTED]) if REPORTED in node.annotations else None
     except InputError as error:
         raise InputError(f"its annotation {REPORTED} is not in a format that we know ({error})") from None
 
@@ -35,7 +36,7 @@ def reporting(report: Report | None) -> Obj:
     return {"metadata": {"annotations": {REPORTED: report and report.stored()}}}
 
 
-def by_reported_plan(node: Obj) -> list[str]:
+def by_reported_plan(node: Node) -> list[str]:
     try:
         return [report.plan] if (report := report_on(node)) else []
     except InputError:

@@ -6,8 +6,8 @@ from pydantic import AwareDatetime
 
 from gpusteward.fleet.gpu_counts import counted
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODE_METADATA, NODES, why_unready
-from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, why_unready
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.model import ALLOCATABLE, Fault, Need
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN, needs_gpus_closed
@@ -15,7 +15,7 @@ from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import RECOVERY_PLAN
-from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, has_labels, is_deleting
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
@@ -29,14 +29,14 @@ class _Shortfall(Record):
     fault: str = ""
 
 
-def shortfall_on(node: Obj) -> list[Fault]:
+def shortfall_on(node: Node) -> list[Fault]:
     return (
         [Fault(Need.REBOOT, "gpus-missing", found.fault, ALLOCATABLE)] if (found := _read(node)) and found.fault else []
     )
 
 
-def with_a_shortfall(node: Obj) -> list[str]:
-    return [name_of(node)] if SHORTFALL in annotations_of(node) else []
+def with_a_shortfall(node: Node) -> list[str]:
+    return [node.name] if SHORTFALL in node.annotations else []
 
 
 def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
@@ -57,32 +57,34 @@ def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
             after = before or _Shortfall(since=now.replace(microsecond=0))
             ends.append(end := after.since + timedelta(seconds=min(graces)))
             after = after.but(fault=f"it offers {count.working} of its {count.total} GPUs") if now >= end else after
-        if (text := after and after.stored()) != annotations_of(node).get(SHORTFALL):
+        if (text := after and after.stored()) != node.annotations.get(SHORTFALL):
             why = "note that it offers too few GPUs" if after else "it is not known to lack a GPU"
-            actions.append(Patch(node, why, {"metadata": {"annotations": {SHORTFALL: text}}}, lane=name_of(node)))
+            actions.append(
+                Patch(node.identity(), why, {"metadata": {"annotations": {SHORTFALL: text}}}, lane=node.name)
+            )
     return Decision(actions, min((end for end in ends if end > now), default=None))
 
 
-def _may_be_passing(view: View, node: Obj) -> bool:
+def _may_be_passing(view: View, node: Node) -> bool:
     """A plugin that restarts offers nothing for a while, and so does a node that other work has."""
-    hold, labels = hold_of(node), labels_of(node)
+    hold, labels = hold_of(node), node.labels
     if why_unready(node) or needs_gpus_closed(labels) or (hold and hold.step):
         return True
     if counted(node).working:
         return False
-    plugins = (pod for pod in pods_on(view, name_of(node)) if labels_of(pod).get("app") == DEVICE_PLUGIN[1])
-    return not any(traits(pod).is_ready for pod in plugins)
+    plugins = (pod for pod in pods_on(view, node.name) if pod.labels.get("app") == DEVICE_PLUGIN[1])
+    return not any(pod.is_ready for pod in plugins)
 
 
-def _short(node: Obj) -> list[str]:
+def _short(node: Node) -> list[str]:
     count = counted(node)
-    return [name_of(node)] if count.working < count.total else []
+    return [node.name] if count.working < count.total else []
 
 
-def _read(node: Obj) -> _Shortfall | None:
+def _read(node: Node) -> _Shortfall | None:
     """One that is damaged is written anew."""
     try:
-        return _Shortfall.read(annotations_of(node)[SHORTFALL]) if SHORTFALL in annotations_of(node) else None
+        return _Shortfall.read(node.annotations[SHORTFALL]) if SHORTFALL in node.annotations else None
     except InputError:
         return None
 

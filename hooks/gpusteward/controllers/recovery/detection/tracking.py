@@ -9,13 +9,13 @@ from gpusteward.controllers.recovery.escalation.current_step import placed
 from gpusteward.controllers.recovery.events import Event, Isolation
 from gpusteward.controllers.recovery.status.closed import Ending
 from gpusteward.fleet.history.repeats import earlier_faults
-from gpusteward.fleet.holds import hold_of, is_cordoned
-from gpusteward.fleet.nodes import machine_of
-from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.model import Fault, Need
 from gpusteward.fleet.vendors.table import REMEDIES
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time, name_of, parse_time
+from gpusteward.runtime.kube.objects import dig, format_time
 
 # We may be down, or behind, while a driver pod starts after a boot.
 _AFTER_A_BOOT = timedelta(minutes=10)
@@ -95,38 +95,37 @@ def open_event(ctx: Context, health: NodeHealth, fault: Fault, before: list[Even
     return event.but(id=event.id_on(health.node, digest(dig(ctx.plan, "metadata", "resourceVersion"), length=4)))
 
 
-def _repeats(ctx: Context, node: Obj, events: list[Event]) -> int:
+def _repeats(ctx: Context, node: Node, events: list[Event]) -> int:
     if not (rule := ctx.spec.repeats):
         return 0
     since, still_open = ctx.now - timedelta(seconds=rule.within_seconds), {e.id for e in events if not e.mended}
-    count = 1 + earlier_faults(ctx.view, machine_of(node), format_time(since), still_open)
+    count = 1 + earlier_faults(ctx.view, node.machine_id, format_time(since), still_open)
     return count if count >= rule.faults else 0
 
 
-def note_take_over(ctx: Context, events: list[Event], node: Obj) -> list[Event]:
+def note_take_over(ctx: Context, events: list[Event], node: Node) -> list[Event]:
     """A person who uncordons an isolated node, or removes our hold, has taken it over."""
     hold = hold_of(node)
     if any(event.step for event in events):
         return [event.but(isolation=Isolation.WANTED) if event.isolation else event for event in events]
     if hold and hold.holder == ctx.runner.holder:
         # While a Job may be at work, the runner cordons the node again.
-        is_taken = bool(hold.isolated) and not is_cordoned(node) and not ctx.runner.jobs.at_work_on(node)
+        is_taken = bool(hold.isolated) and not node.is_cordoned and not ctx.runner.jobs.at_work_on(node)
         is_taken = is_taken and not _may_be_its_drivers_doing(ctx, node)
     else:
         is_taken = any(event.isolation == Isolation.DONE for event in events)
     events = handed_over(ctx, events) if is_taken else events
     # Its GPUs stay in doubt until the person uncordons it.
-    is_vouched_for = not is_cordoned(node) and not any(event.isolation for event in events)
+    is_vouched_for = not node.is_cordoned and not any(event.isolation for event in events)
     return [event.but(doubt="") if event.doubt and is_vouched_for else event for event in events]
 
 
-def _may_be_its_drivers_doing(ctx: Context, node: Obj) -> bool:
+def _may_be_its_drivers_doing(ctx: Context, node: Node) -> bool:
     if not ctx.vendor.uncordons_at_start(node):
         return False
-    pods = (traits(pod) for pod in pods_on(ctx.view, name_of(node)))
-    drivers = [pod for pod in pods if ctx.vendor.driver_gate in pod.selects]
-    since = dig(condition_of(node, "Ready"), "lastTransitionTime")
-    has_just_booted = since is not None and ctx.now < parse_time(since) + _AFTER_A_BOOT
+    drivers = [pod for pod in pods_on(ctx.view, node.name) if ctx.vendor.driver_gate in pod.spec.selector_keys]
+    since = node.ready_changed_at
+    has_just_booted = since is not None and ctx.now < since + _AFTER_A_BOOT
     return bool(drivers) and (has_just_booted or not all(pod.is_ready for pod in drivers))
 
 

@@ -5,10 +5,9 @@ from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.events import Event, Isolation, Stage
 from gpusteward.disruption.boot_steps import has_booted
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import boot_of, why_unready
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.vendors.model import DEVICE_TAINT
 from gpusteward.fleet.vendors.table import REMEDIES, is_whole_node
-from gpusteward.runtime.kube.objects import Obj
 
 # A verify Job lifts this one. The others need a repair, or a new boot first.
 _UNVERIFIED = "it has not passed a verify Job"
@@ -18,7 +17,7 @@ _WIPED = "a restart of the DRA plugin wiped its taint"
 _WIPEABLE = "any restart of the DRA plugin wipes its taint"
 
 
-def after_failure(event: Event, step: str, boot_before: str, node: Obj) -> Event:
+def after_failure(event: Event, step: str, boot_before: str, node: Node) -> Event:
     """For a try that has changed the node, or a proof."""
     if step in (Stage.PREPARING_VERIFY, Stage.VERIFYING):
         event = event.but(disproved_in=_boot(node))
@@ -29,7 +28,7 @@ def after_failure(event: Event, step: str, boot_before: str, node: Obj) -> Event
     return unverified(event, node)
 
 
-def unverified(event: Event, node: Obj) -> Event:
+def unverified(event: Event, node: Node) -> Event:
     """For a repair that has run, and that nothing has shown to have helped."""
     if _wipes_taints(event) and DEVICE_TAINT in event.sources:
         return _doubted(event, _WIPEABLE, node)
@@ -55,14 +54,14 @@ def restarts_plugin(event: Event) -> bool:
     return event.step == Stage.CLEARING and _wipes_taints(event) and DEVICE_TAINT in event.sources
 
 
-def lifted_by_a_boot(ctx: Context, event: Event, node: Obj) -> Event:
+def lifted_by_a_boot(ctx: Context, event: Event, node: Node) -> Event:
     is_new = event.doubted_in and has_booted(node, event.doubted_in) and not why_unready(node)
     if not (event.doubt and is_new and owes_proof(ctx, event, node)):
         return event
     return event.but(doubt=_UNVERIFIED if ctx.spec.verify else "", doubted_in="")
 
 
-def owes_proof(ctx: Context, event: Event, node: Obj) -> bool:
+def owes_proof(ctx: Context, event: Event, node: Node) -> bool:
     """Whether its node is ours to check before it returns, whoever has mended it."""
     hold = hold_of(node)
     is_ours = hold is not None and ctx.runner.holder in (hold.holder, hold.heir and hold.heir.holder)
@@ -76,7 +75,7 @@ def is_ripe_for_proof(ctx: Context, event: Event, health: NodeHealth) -> bool:
     return is_provable and is_gone and not event.waits_for_a_person and owes_proof(ctx, event, health.node)
 
 
-def _doubted(event: Event, doubt: str, node: Obj) -> Event:
+def _doubted(event: Event, doubt: str, node: Node) -> Event:
     return event.but(doubt=doubt if event.doubt in ("", _UNVERIFIED) else event.doubt, doubted_in=_boot(node))
 
 
@@ -84,5 +83,5 @@ def _wipes_taints(event: Event) -> bool:
     return event.run in REMEDIES and REMEDIES[event.run].forgetful_plugin is not None
 
 
-def _boot(node: Obj) -> str:
-    return boot_of(node) or "unknown"
+def _boot(node: Node) -> str:
+    return node.boot_id or "unknown"

@@ -6,9 +6,9 @@ from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.detection.unverified import DOWN
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.fleet.nodes import why_unready
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.vendors.table import REMEDIES
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, parse_time
+from gpusteward.runtime.kube.objects import parse_time
 
 
 def placed(ctx: Context, event: Event, health: NodeHealth) -> Event:
@@ -39,10 +39,10 @@ def has_just_climbed(event: Event) -> bool:
     return bool(event.climbed) and event.type not in event.climbed and event.failures == event.forgiven
 
 
-def patience_ends(ctx: Context, event: Event, node: Obj) -> datetime | None:
+def patience_ends(ctx: Context, event: Event, node: Node) -> datetime | None:
     """Until when a node that is not Ready may still come back by itself. None once that is over."""
-    since = dig(condition_of(node, "Ready"), "lastTransitionTime", default=event.opened)
-    end = parse_time(since) + timedelta(seconds=ctx.spec.not_ready_seconds)
+    since = node.ready_changed_at or parse_time(event.opened)
+    end = since + timedelta(seconds=ctx.spec.not_ready_seconds)
     if event.doubt == DOWN or ctx.now >= end:
         return None
     ctx.runner.wake_at(end)
@@ -54,7 +54,7 @@ def _rungs_left(event: Event) -> list[str]:
     return list(event.ladder[max(passed, default=0) :])
 
 
-def _is_beyond_its_kubelet(ctx: Context, event: Event, node: Obj) -> bool:
+def _is_beyond_its_kubelet(ctx: Context, event: Event, node: Node) -> bool:
     if why_unready(node):
         return patience_ends(ctx, event, node) is None
     if not (event.jobs and ctx.runner.jobs.at_work_on(node) in event.jobs):

@@ -12,7 +12,6 @@ from gpusteward.disruption.drain import is_hung
 from gpusteward.disruption.steps import Failed
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.table import is_whole_node
-from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.text import cut, sentence
 from gpusteward_render.recovery import VERIFY
 
@@ -98,7 +97,7 @@ class Outcomes:
         """Whether a process will not die, so that only a rung on the whole machine can get further."""
         if is_whole_node(event.run) or step not in (Stage.DRAINING, Stage.PAUSING, Stage.PAUSING_PLUGIN):
             return False
-        pods = pods_on(self.ctx.view, name_of(self.health.node))
+        pods = pods_on(self.ctx.view, self.health.node.name)
         return step != Stage.DRAINING or any(is_hung(pod, self.ctx.now) for pod in pods)
 
 

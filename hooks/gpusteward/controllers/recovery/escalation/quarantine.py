@@ -8,7 +8,7 @@ from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.detection.tracking import handed_over
 from gpusteward.controllers.recovery.events import Event, Isolation
 from gpusteward.disruption.node_update import Turn
-from gpusteward.fleet.nodes import gpus_of
+from gpusteward.fleet.gpu_counts import gpus_of
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Keeping:
             live = ctx.detector.confirm(self.health.node)
             if not (is_broken or (live and any(map(live.faults_of, fresh)))):
                 return [], ""
-        gpus = gpus_of(turn.node, ctx.vendor, "capacity")
+        gpus = gpus_of(turn.node.capacity, ctx.vendor)
         events = [
             e.but(isolation=Isolation.WANTED, quarantined=True, gpus=e.gpus or gpus) if e in fresh else e
             for e in events

@@ -21,13 +21,13 @@ from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.stack_ready import Stack, operands_on
 from gpusteward.disruption.steps import Done, Failed, Step, Wait
 from gpusteward.fleet.agents import repaired
+from gpusteward.fleet.gpu_counts import gpus_of
 from gpusteward.fleet.gpu_users import gpu_users
-from gpusteward.fleet.nodes import boot_of, gpus_of
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.machine import REPLACE
 from gpusteward.fleet.vendors.model import AGENT_CONDITION, REPORT
 from gpusteward.fleet.vendors.table import REMEDIES, is_whole_node
-from gpusteward.runtime.kube.objects import condition_of, key_of, labels_of, name_of
+from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import sentence, some_of
 from gpusteward_render.api.kinds.gpurecoveryplan import EventState
 from gpusteward_render.recovery import VERIFY
@@ -141,7 +141,7 @@ class Work:
                 turn.rest(f"the try of {event.id} is withdrawn")
             return grant or self._prove(turn, event.but(step=""))
         run = grant.recovery_for(event)
-        is_another_boot = is_whole_node(run) and notes.boot != boot_of(turn.node)
+        is_another_boot = is_whole_node(run) and notes.boot != turn.node.boot_id
         if event.step and (event.approval, event.run) == (grant.key, run) and not is_another_boot:
             return None
         event = event.but(run=run, approval=grant.key, approval_id=grant.id, until=None)
@@ -149,7 +149,7 @@ class Work:
         return self._begin(turn, event, f"cordon it for the {run} of {event.gpu}", "Cordoning the node")
 
     def _prove(self, turn: Turn, event: Event) -> EventReport:
-        ctx, name = self.ctx, name_of(turn.node)
+        ctx, name = self.ctx, turn.node.name
         pods = pods_on(ctx.view, name) if ctx.spec.verify else []
         users = some_of(map(key_of, gpu_users(ctx.view, name, pods, ctx.settings.operand_namespace, ctx.vendor)))
         why = (
@@ -167,13 +167,13 @@ class Work:
 
     def _begin(self, turn: Turn, event: Event, why: str, message: str) -> EventReport:
         ctx, node = self.ctx, turn.node
-        event = event.but(tries=event.tries + 1, gpus=event.gpus or gpus_of(node, ctx.vendor, "capacity"))
+        event = event.but(tries=event.tries + 1, gpus=event.gpus or gpus_of(node.capacity, ctx.vendor))
         # A reset cannot bring back another GPU than its own.
-        gpus = event.gpus if event.run == VERIFY or is_whole_node(event.run) else gpus_of(node, ctx.vendor)
+        gpus = event.gpus if event.run == VERIFY or is_whole_node(event.run) else gpus_of(node.allocatable, ctx.vendor)
         notes = Notes(
             event=event.id,
-            boot=boot_of(node),
-            stack=Stack(operands=operands_on(ctx.view, name_of(node), ctx.vendor), gpus=gpus),
+            boot=node.boot_id,
+            stack=Stack(operands=operands_on(ctx.view, node.name, ctx.vendor), gpus=gpus),
             others=tuple(e.id for e in self.events if is_whole_node(event.run) and e.id != event.id and not e.mended),
             by_template=event.run == REPLACE.name and template_of(ctx.spec) is not None,
         )
@@ -198,14 +198,10 @@ class Work:
     def _note_effects(self, turn: Turn, event: Event, notes: Notes) -> None:
         """In the write that ends a step of a remedy that has run."""
         gates = REMEDIES[event.run].gates
-        if (
-            event.step == Stage.RUNNING
-            and gates
-            and (labels := gates.outdated(labels_of(turn.node), notes.stack.operands))
-        ):
+        if event.step == Stage.RUNNING and gates and (labels := gates.outdated(turn.node.labels, notes.stack.operands)):
             turn.mark({"metadata": {"labels": labels}}, "the reset has undone what its labels say")
         # The agent sees a new boot by itself.
-        if turn.step == Stage.RESTORING and not is_whole_node(event.run) and condition_of(turn.node, AGENT_CONDITION):
+        if turn.step == Stage.RESTORING and not is_whole_node(event.run) and turn.node.condition(AGENT_CONDITION):
             turn.mark(repaired(event.job_name(), event.bdf), "tell its agent of the repair")
         # No monitor clears a person's report.
         if turn.step == Stage.RESTORING and REPORT in event.sources:

@@ -14,11 +14,11 @@ from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.steps import Check, Step
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.history.store import serials_of
-from gpusteward.fleet.nodes import machine_of
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.vendors.model import Remedy
 from gpusteward.fleet.vendors.table import REMEDIES, VENDORS
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, name_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 
@@ -26,13 +26,13 @@ from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 WAIT_SECONDS = 300
 
 
-def evicts(view: View, spec: GPURecoveryPlanSpec, settings: Settings, remedy: str) -> Callable[[Obj], bool]:
+def evicts(view: View, spec: GPURecoveryPlanSpec, settings: Settings, remedy: str) -> Callable[[Pod], bool]:
     """Which pods a repair evicts."""
 
-    def is_wanted(pod: Obj) -> bool:
-        namespace = pod["metadata"]["namespace"]
+    def is_wanted(pod: Pod) -> bool:
+        namespace = pod.namespace
         is_ours = namespace in (settings.namespace, settings.operand_namespace) and not gpu_users(
-            view, pod["node"], [pod], settings.operand_namespace, VENDORS[spec.vendor]
+            view, pod.node, [pod], settings.operand_namespace, VENDORS[spec.vendor]
         )
         is_skipped = is_ours or namespace in spec.drain.namespaces_to_skip
         return spec.drain.enable and REMEDIES[remedy].evicts and not is_skipped
@@ -55,7 +55,7 @@ class Attempt:
 
     @property
     def why(self) -> str:
-        node = f"node {name_of(self.health.node)}"
+        node = f"node {self.health.node.name}"
         what = f"{node} for {self.event.reason}" if self.remedy.is_whole_node else f"{self.event.gpu} on {node}"
         return f"{self.remedy.name} of {what}, approved by {self.event.approval_id}"
 
@@ -95,6 +95,6 @@ class Attempt:
         serials = {
             event.serial,
             *(fault.serial for fault in self.health.faults),
-            *serials_of(ctx.view, machine_of(node)),
+            *serials_of(ctx.view, node.machine_id),
         }
         return job(serials=tuple(sorted(serials - {""})))

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.fleet.vendors.model import Need
 from gpusteward.fleet.vendors.table import REMEDIES
-from gpusteward.runtime.kube.objects import Obj, dig, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.node_jobs import PLAN_LABEL, NodeJob
 from gpusteward_render.recovery import VERIFY, Order, render_job
@@ -25,7 +25,7 @@ APPROVAL_COMMENT = "gpusteward.dev/approval-comment"
 def job_for(
     spec: GPURecoveryPlanSpec,
     event: Event,
-    node: Obj,
+    node: Node,
     namespace: str,
     *,
     verify: bool = False,
@@ -38,8 +38,8 @@ def job_for(
     else:
         remedy = REMEDIES[event.run]
         name, order = event.job_name(), Order(remedy.name, remedy.template, remedy.seconds(spec), event.bdf, event.uuid)
-        order = replace(order, provider_id=dig(node, "spec", "providerID", default=""), serials=serials)
-        boot, is_remote = boot_of(node) if remedy.need == Need.REBOOT else "", remedy.fences
+        order = replace(order, provider_id=node.provider_id, serials=serials)
+        boot, is_remote = node.boot_id if remedy.need == Need.REBOOT else "", remedy.fences
     labels = {
         "app.kubernetes.io/managed-by": "gpusteward",
         PLAN_LABEL: event.plan,
@@ -48,7 +48,5 @@ def job_for(
     }
     annotations = {GPU: event.uuid or event.bdf, APPROVAL_ID: event.approval_id, APPROVAL_KEY: event.approval}
     annotations |= {APPROVAL_COMMENT: comment} if comment else {}
-    job = NodeJob(
-        name, namespace, name_of(node), uid_of(node), labels, annotations, boot, is_remote, talos_version(node)
-    )
+    job = NodeJob(name, namespace, node.name, node.uid, labels, annotations, boot, is_remote, talos_version(node))
     return render_job(spec, job, order)

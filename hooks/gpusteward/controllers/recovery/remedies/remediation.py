@@ -9,7 +9,7 @@ from gpusteward.controllers.recovery.remedies.attempt import Attempt
 from gpusteward.controllers.recovery.remedies.jobs import EVENT_ID
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
 from gpusteward.fleet.holds import UNREADABLE, hold_of
-from gpusteward.fleet.nodes import NODES, live_node
+from gpusteward.fleet.nodes import NODES, Node, live_node
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.actions import Create, Delete
 from gpusteward.runtime.engine.reconciler import Decision
@@ -24,7 +24,6 @@ from gpusteward.runtime.kube.objects import (
     labels_of,
     name_of,
     owner_reference,
-    uid_of,
 )
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.text import cut
@@ -46,8 +45,8 @@ def kind_made_from(template: RemediationTemplate) -> Kind:
     return Kind(template.api_version, template.kind.removesuffix("Template"))
 
 
-def remediation_for(named: RemediationTemplate, template: Obj, plan: Obj, event: Event, node: Obj) -> Obj:
-    name, kind = name_of(node), kind_made_from(named)
+def remediation_for(named: RemediationTemplate, template: Obj, plan: Obj, event: Event, node: Node) -> Obj:
+    name, kind = node.name, kind_made_from(named)
     # Only such a remediator reads the node's name from the annotation.
     takes_any_name = annotations_of(template).get(f"{_MEDIK8S}multiple-templates-support") == "true"
     metadata = {
@@ -58,7 +57,7 @@ def remediation_for(named: RemediationTemplate, template: Obj, plan: Obj, event:
             f"{_MEDIK8S}node-name": name,
             f"{_MEDIK8S}template-name": named.name,
             NODE_NAME: name,
-            NODE_UID: uid_of(node),
+            NODE_UID: node.uid,
             _TRY: event.job_name(),
         },
         "ownerReferences": [owner_reference(plan)],
@@ -141,7 +140,7 @@ def decide_reaping(view: View, name: str, _now: datetime) -> Decision:
 
 
 def _is_needed(view: View, remediation: Obj) -> bool:
-    def is_for(node: Obj) -> bool:
+    def is_for(node: Node) -> bool:
         hold = hold_of(node)
         is_its_event = hold is not None and hold.notes.get("event") == labels_of(remediation).get(EVENT_ID)
         return hold is UNREADABLE or bool(hold and is_its_event and hold.step in (Stage.RUNNING, Stage.REPLACING))
@@ -150,7 +149,7 @@ def _is_needed(view: View, remediation: Obj) -> bool:
         return str(dig(condition_of(remediation, condition), "status", default=""))
 
     name, uid = (annotations_of(remediation).get(key, "") for key in (NODE_NAME, NODE_UID))
-    if (cached := view.get(NODES, name)) and uid_of(cached) == uid and is_for(cached):
+    if (cached := view.get(NODES, name)) and cached.uid == uid and is_for(cached):
         return True
     if node := live_node(view, name, uid):
         return is_for(node)

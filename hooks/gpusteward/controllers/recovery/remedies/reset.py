@@ -8,7 +8,6 @@ from gpusteward.disruption.job_steps import SLACK_SECONDS
 from gpusteward.disruption.operand_pause import Pause
 from gpusteward.disruption.steps import Check, Step, in_turn
 from gpusteward.fleet.holds import restored
-from gpusteward.runtime.kube.objects import labels_of
 
 
 def steps(attempt: Attempt) -> list[Step]:
@@ -17,7 +16,7 @@ def steps(attempt: Attempt) -> list[Step]:
     job = [attempt.preparing(ready), Step(Stage.RUNNING, attempt.following(ready), seconds, attempt.work)]
     if not gates:
         return [attempt.draining, *job]
-    is_gated = gates.plugin in gates.closing(labels_of(restored(attempt.health.node)))
+    is_gated = gates.plugin in gates.closing(restored(attempt.health.node).labels)
     plugin = [Step(Stage.PAUSING_PLUGIN, ready, WAIT_SECONDS)] * (
         is_gated or attempt.event.step == Stage.PAUSING_PLUGIN
     )

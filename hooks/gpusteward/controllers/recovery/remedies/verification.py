@@ -13,10 +13,10 @@ from gpusteward.disruption.drain import EVICTION_RETRY
 from gpusteward.disruption.job_steps import MakeJob
 from gpusteward.disruption.stack_ready import AwaitStack
 from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Visit, Wait
-from gpusteward.fleet.pods import pods_on, traits
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.table import REMEDIES, is_whole_node
 from gpusteward.runtime.engine.actions import Evict
-from gpusteward.runtime.kube.objects import is_deleting, key_of, labels_of, name_of, uid_of
+from gpusteward.runtime.kube.objects import key_of
 from gpusteward_render.recovery import VERIFY
 
 
@@ -62,7 +62,7 @@ class Proof:
                 late = Failed(f"{never_ran}, as the device plugin is not Ready")
                 return Wait(f"Job {name} waits for the device plugin", late)
         job = partial(job_for, ctx.spec, event, visit.node, ctx.settings.operand_namespace, verify=True)
-        return MakeJob(name, job, f"verify {event.gpu} on node {name_of(visit.node)}")(visit)
+        return MakeJob(name, job, f"verify {event.gpu} on node {visit.node.name}")(visit)
 
     def is_still_clear(self, visit: Visit) -> Outcome:
         if faults := (self.ctx.detector.confirm(visit.node) or self.health).faults_of(self.event):
@@ -85,22 +85,24 @@ class Proof:
 
     def _restart_plugin(self, visit: Visit) -> Wait | None:
         is_plugin, notes = REMEDIES[self.event.run].forgetful_plugin, self.notes
-        plugins = [pod for pod in pods_on(visit.view, name_of(visit.node)) if is_plugin and is_plugin(labels_of(pod))]
+        plugins = [pod for pod in pods_on(visit.view, visit.node.name) if is_plugin and is_plugin(pod.labels)]
         if not notes.plugin_pods and not plugins:
             is_clear = self.health.is_clear(self.event)
             return None if is_clear else self._waiting("the node has no pod of the DRA plugin to restart")
-        notes = notes.but(plugin_pods=notes.plugin_pods or tuple(map(uid_of, plugins)))
-        if old := [pod for pod in plugins if uid_of(pod) in notes.plugin_pods]:
+        notes = notes.but(plugin_pods=notes.plugin_pods or tuple(pod.uid for pod in plugins))
+        if old := [pod for pod in plugins if pod.uid in notes.plugin_pods]:
             why = "restart it, so that it drops its taints"
             return replace(
                 self._waiting(f"the DRA plugin {key_of(old[0])} has not stopped"),
-                actions=[Evict(p, why, independent=True, if_refused=lambda _: ()) for p in old if not is_deleting(p)],
+                actions=[
+                    Evict(p.identity(), why, independent=True, if_refused=lambda _: ())
+                    for p in old
+                    if not p.is_deleting
+                ],
                 record={"notes": notes.as_notes()},
                 again_at=visit.now + EVICTION_RETRY,
             )
-        return (
-            None if any(traits(pod).is_ready for pod in plugins) else self._waiting("the DRA plugin is not Ready again")
-        )
+        return None if any(pod.is_ready for pod in plugins) else self._waiting("the DRA plugin is not Ready again")
 
     def _lacks_device_plugin(self, visit: Visit) -> bool:
         """The kubelet refuses a pod that asks for a GPU until the device plugin is back."""
@@ -109,5 +111,5 @@ class Proof:
         if not vendor.device_plugin or not any(name.startswith(vendor.resources) for name in limits or ()):
             return False
         gate, app = vendor.device_plugin
-        plugins = (pod for pod in pods_on(visit.view, name_of(visit.node)) if labels_of(pod).get("app") == app)
-        return labels_of(visit.node).get(gate) == "true" and not any(traits(pod).is_ready for pod in plugins)
+        plugins = (pod for pod in pods_on(visit.view, visit.node.name) if pod.labels.get("app") == app)
+        return visit.node.labels.get(gate) == "true" and not any(pod.is_ready for pod in plugins)

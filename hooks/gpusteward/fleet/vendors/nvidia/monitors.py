@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need
 from gpusteward.fleet.vendors.nvidia.xids import FELL_OFF_THE_BUS, fault_of_sxid, fault_of_xid
-from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.typed import Condition
 from gpusteward_render.node_jobs import GPU_UUID
 
 # NVSentinel leaves the function digit out of an XID's address.
@@ -29,9 +29,9 @@ _ACTIONS = {
 _MAY_BE_CUT = 900
 
 
-def faults_in(condition: Obj) -> Iterator[Fault]:
+def faults_in(condition: Condition) -> Iterator[Fault]:
     """For a condition whose status means a fault. Harmless ones are among them."""
-    message = condition.get("message", "")
+    message = condition.message
     # An entry that was cut short has lost its address or its advice, and would be misjudged.
     entries = message.split(";")[:-1] if _ACTION.search(message) and ";" in message else [message]
     for entry in filter(str.strip, entries) if message.strip() else [""]:
@@ -43,7 +43,7 @@ def faults_in(condition: Obj) -> Iterator[Fault]:
         uuid, serial = GPU_UUID.search(entry), _SERIAL.search(entry)
         yield replace(
             fault,
-            source=condition["type"],
+            source=condition.type,
             bdf=f"{pci[1]}{pci[2] or '.0'}".lower() if pci else "",
             uuid=uuid[0] if uuid else "",
             serial=serial[1] if serial else "",
@@ -63,22 +63,22 @@ def entry_for(fault: Fault) -> str:
     return f"{fault.reason} [{fault.note}] {''.join(ids)}Recommended Action={action};"
 
 
-def _named_in(entry: str, condition: Obj) -> Fault:
-    if (own := _OWN.match(entry)) and condition["type"] == AGENT_CONDITION and (action := _ACTION.search(entry)):
+def _named_in(entry: str, condition: Condition) -> Fault:
+    if (own := _OWN.match(entry)) and condition.type == AGENT_CONDITION and (action := _ACTION.search(entry)):
         return Fault(_ACTIONS.get(action[1], Need.PERSON), own[1], own[2])
-    text = f"{condition.get('reason', '')} {entry}"
-    code, is_a_switchs = _XID.search(text), "SXID" in condition["type"]
+    text = f"{condition.reason} {entry}"
+    code, is_a_switchs = _XID.search(text), "SXID" in condition.type
     if sxid := _SXID.search(text) or (code if is_a_switchs else None):
         return fault_of_sxid(sxid[1], entry)
     if code:
         return fault_of_xid(code[1], entry)
-    if _OFF_THE_BUS.search(entry) or "FallenOff" in condition["type"]:
+    if _OFF_THE_BUS.search(entry) or "FallenOff" in condition.type:
         return fault_of_xid(str(FELL_OFF_THE_BUS))
-    return Fault(Need.REBOOT if is_a_switchs else Need.RESET, condition["type"][:63])
+    return Fault(Need.REBOOT if is_a_switchs else Need.RESET, condition.type[:63])
 
 
-def lists_every_gpu(condition: Obj) -> bool:
+def lists_every_gpu(condition: Condition) -> bool:
     """Whether a GPU that the message does not name is free of this fault."""
-    message = condition.get("message", "")
-    is_whole = condition["type"] == AGENT_CONDITION or len(message.encode()) < _MAY_BE_CUT
+    message = condition.message
+    is_whole = condition.type == AGENT_CONDITION or len(message.encode()) < _MAY_BE_CUT
     return bool(_ACTION.search(message)) and is_whole

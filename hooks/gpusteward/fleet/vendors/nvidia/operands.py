@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Mapping
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.model import Gates
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import PAUSE
-from gpusteward.runtime.kube.objects import Obj, annotations_of, containers_in, controller_kind, dig, labels_of
+from gpusteward.runtime.kube.api_pod import ApiPod, ApiPodSpec
 
 PAUSED = "paused-for-gpu-reset"
 DEVICE_PLUGIN = keys.deploy("device-plugin"), "nvidia-device-plugin-daemonset"
@@ -30,6 +31,7 @@ _ESSENTIAL = keys.PROTECTED | {keys.MIG_MANAGER, keys.deploy("operator-validator
 _NO_UPGRADE = ("", "upgrade-done", "upgrade-required", "upgrade-failed")
 # What the validator and the DRA driver start beside themselves.
 _HELPER_APPS = ("nvidia-cuda-validator", "nvidia-device-plugin-validator")
+_NO_DEVICE = ("", "void", "none")
 _COMPUTE_DOMAIN = "resource.nvidia.com/computeDomain"
 # KubeVirt's plugin names a resource after its product, in capitals. Network cards have this prefix too.
 _FOR_A_VM = re.compile(r"nvidia\.com/(pgpu|nvswitch|[A-Z0-9])")
@@ -72,10 +74,10 @@ def is_essential(labels: Mapping[str, str], selects: Collection[str]) -> bool:
     return is_dra_plugin(labels) or not _ESSENTIAL.isdisjoint(selects)
 
 
-def uncordons_at_start(node: Obj) -> bool:
+def uncordons_at_start(node: Node) -> bool:
     """The driver manager does, unless it leaves upgrades to a controller."""
-    has_a_driver_pod = labels_of(node).get(keys.deploy("driver")) == "true"
-    return has_a_driver_pod and annotations_of(node).get(keys.AUTO_UPGRADE) != "true"
+    has_a_driver_pod = node.labels.get(keys.deploy("driver")) == "true"
+    return has_a_driver_pod and node.annotations.get(keys.AUTO_UPGRADE) != "true"
 
 
 def is_dra_plugin(labels: Mapping[str, str]) -> bool:
@@ -88,21 +90,28 @@ def is_helper(labels: Mapping[str, str]) -> bool:
     return _COMPUTE_DOMAIN in labels or labels.get("app") in _HELPER_APPS
 
 
-def names_devices(pod: Obj) -> bool:
-    limits = (name for container in containers_in(pod) for name in dig(container, "resources", "limits", default=()))
-    if any(map(_FOR_A_VM.match, limits)):
-        return True
-    visible = (v for c in containers_in(pod) for v in c.get("env", ()) if v["name"] == "NVIDIA_VISIBLE_DEVICES")
-    return any(v.get("valueFrom") or v.get("value", "") not in ("", "void", "none") for v in visible) or any(
-        "cdi.k8s.io/" in key and "nvidia.com/" in value for key, value in annotations_of(pod).items()
-    )
+def names_devices(pod: ApiPod) -> bool:
+    for container in pod.spec.all_containers:
+        if any(map(_FOR_A_VM.match, container.resources.limits)):
+            return True
+        for variable in container.env:
+            if variable.name == "NVIDIA_VISIBLE_DEVICES" and (variable.value_from or variable.value not in _NO_DEVICE):
+                return True
+    return any("cdi.k8s.io/" in key and "nvidia.com/" in value for key, value in pod.metadata.annotations.items())
 
 
-def is_paused_with_the_stack(pod: Obj) -> bool:
+def is_paused_with_the_stack(pod: ApiPod) -> bool:
     """A DaemonSet behind the gate for third parties, or an operand of NVIDIA's own operator."""
-    gates = {key for key in pod["spec"].get("nodeSelector") or () if key.startswith(keys.deploy(""))}
-    is_paused = keys.deploy("client") in gates or has_an_operands_name(labels_of(pod))
-    return bool(gates) and controller_kind(pod) == "DaemonSet" and is_paused
+    if not (gates := {key for key in pod.spec.node_selector if key.startswith(keys.deploy(""))}):
+        return False
+    is_paused = keys.deploy("client") in gates or has_an_operands_name(pod.metadata.labels)
+    return is_paused and any(owner.controller and owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
+
+
+def driver_digest(spec: ApiPodSpec) -> str:
+    """The hash of the configuration that a driver pod installs. Empty for any other pod."""
+    digests = [v.value for container in spec.containers for v in container.env if v.name == "DRIVER_CONFIG_DIGEST"]
+    return digests[0] if digests else ""
 
 
 def has_an_operands_name(labels: Mapping[str, str]) -> bool:

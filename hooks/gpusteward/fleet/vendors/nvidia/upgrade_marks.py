@@ -2,8 +2,9 @@
 
 from enum import StrEnum
 
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.runtime.kube.objects import Obj, annotations_of, labels_of
+from gpusteward.runtime.kube.objects import Obj
 
 
 class State(StrEnum):
@@ -30,20 +31,20 @@ PAUSE = "paused-for-"
 OWN_PAUSE = "paused-for-driver-upgrade"
 
 
-def state_of(node: Obj) -> str:
-    return labels_of(node).get(keys.UPGRADE_STATE, "")
+def state_of(node: Node) -> str:
+    return node.labels.get(keys.UPGRADE_STATE, "")
 
 
-def is_requested(node: Obj) -> bool:
-    return annotations_of(node).get(REQUESTED) == "true"
+def is_requested(node: Node) -> bool:
+    return node.annotations.get(REQUESTED) == "true"
 
 
-def is_skipped(node: Obj) -> bool:
-    return labels_of(node).get(SKIP) == "true"
+def is_skipped(node: Node) -> bool:
+    return node.labels.get(SKIP) == "true"
 
 
-def pauses_on(node: Obj) -> dict[str, str]:
-    return {key: value for key, value in labels_of(node).items() if key.startswith(keys.deploy("")) and PAUSE in value}
+def pauses_on(node: Node) -> dict[str, str]:
+    return {key: value for key, value in node.labels.items() if key.startswith(keys.deploy("")) and PAUSE in value}
 
 
 def marks(state: State | None, annotations: dict[str, str | None] | None = None) -> Obj:
