@@ -5,7 +5,6 @@ import re
 
 import yaml
 
-from gpusteward.controllers.recovery.records import record_of
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.disruption.jobs import CANCELLED, STARTED
 from gpusteward.lifecycle.helm.search import find_release
@@ -18,6 +17,7 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.recovery.fleet import NVIDIA, plan_of
 from tests.controllers.recovery.stage import standing
 from tests.disruption.operations import CONDITION
+from tests.disruption.stored import record_on
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
@@ -67,7 +67,7 @@ def a_suspended_reset_waits_and_runs_after_the_printed_fix(fleet, kueue):
     fleet.skip(121)
     fleet.reach("succeeded")
     assert [labels_of(job)[jobs.TYPE] for job in fleet.jobs()] == ["gpu-reset"]
-    assert (len(record_of(fleet.node()).attempts), fleet.is_untouched()) == (1, True)
+    assert (len(record_on(fleet.node()).attempts), fleet.is_untouched()) == (1, True)
 
 
 def a_queue_starts_a_reset_only_once_it_is_recorded(fleet, kueue):
@@ -92,7 +92,7 @@ def a_withdrawn_reset_cannot_start_on_the_returned_node(fleet, kueue):
     fleet.edit(approvals=[])
     fleet.until(fleet.is_untouched)
     (job,) = fleet.jobs()
-    assert CANCELLED in annotations_of(job) and record_of(fleet.node()).attempts == ()
+    assert CANCELLED in annotations_of(job) and record_on(fleet.node()).attempts == ()
 
     pods.clear()
     kueue.add_default_queue(NS)

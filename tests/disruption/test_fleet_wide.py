@@ -3,12 +3,13 @@
 from gpusteward.disruption.global_pause import set_brake
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.fleet.history.journal import journal_of
-from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NODE, NODE_SETUP
 from gpusteward.runtime.kube.objects import condition_of
 from tests.controllers.recovery.stage import QUARANTINE, Stage, standing
 from tests.disruption.machine.cluster import Caches
 from tests.disruption.machine.objects import new_policy, new_setup
+from tests.disruption.stored import hold_on
 from tests.support.objects import NS
 
 
@@ -42,12 +43,14 @@ def test_the_one_switch_holds_every_operation_and_each_then_leaves_its_entry():
     stage.wait(3600)
     upgrade = condition_of(stage.cluster.get(CLUSTER_POLICY, "main"), "DriverUpgrade")
     set_up = condition_of(stage.cluster.get(NODE_SETUP, "base"), "Complete")
-    assert not any(map(hold_of, stage.cluster.all(NODE)))
+    assert not any(map(hold_on, stage.cluster.all(NODE)))
     assert all("paused (power work)" in told for told in (stage.says(), upgrade["message"], set_up["message"]))
 
     brake(stage, None)
     run_to_the_end(stage)
-    done = {(entry.kind, entry.reason) for entry in journal_of(stage.node("n1")) if entry.outcome == "succeeded"}
+    done = {
+        (entry.kind, entry.reason) for entry in journal_of(Node.of(stage.node("n1"))) if entry.outcome == "succeeded"
+    }
     assert {kind for kind, _ in done} == {"repair", "upgrade", "setup"}
     assert ("upgrade", stage.kubernetes.revision["data"]["spec"]["template"]["spec"]["containers"][0]["image"]) in done
 
@@ -58,5 +61,5 @@ def test_a_quarantined_node_counts_against_what_a_rollout_may_take():
     add(stage, new_setup(1))
     stage.kubernetes.change_driver()
     stage.settle()
-    assert [hold.holder for node in stage.cluster.all(NODE) if (hold := hold_of(node))] == ["GPURecoveryPlan/nvidia"]
+    assert [hold.holder for node in stage.cluster.all(NODE) if (hold := hold_on(node))] == ["GPURecoveryPlan/nvidia"]
     assert "n1" in condition_of(stage.cluster.get(NODE_SETUP, "base"), "Complete")["message"]

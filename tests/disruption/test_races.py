@@ -6,7 +6,7 @@ Besides the assertions here, the invariants are checked after every write, and t
 import pytest
 
 from gpusteward.controllers.node_setup.records import DRAINING
-from gpusteward.fleet.holds import FENCE, hold_of
+from gpusteward.fleet.holds import FENCE
 from gpusteward.runtime.kube.kinds import JOB, NODE, NODE_SETUP, POD, Ref
 from gpusteward.runtime.kube.objects import annotations_of
 from tests.controllers.node_setup.builders import node_setup, package
@@ -14,6 +14,7 @@ from tests.disruption.machine.invariants import entries
 from tests.disruption.machine.machine import Crash
 from tests.disruption.machine.objects import DRAINED_PACKAGE, new_plan
 from tests.disruption.machine.world import World
+from tests.disruption.stored import hold_on
 from tests.support.objects import is_cordoned
 
 APPROVAL = {"id": "standing", "selector": {}, "persistent": True}
@@ -69,7 +70,7 @@ class Race(World):
 
     @property
     def hold(self):
-        return hold_of(self.node("i1"))
+        return hold_on(self.node("i1"))
 
     @property
     def is_cordoned(self):

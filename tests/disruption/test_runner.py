@@ -13,8 +13,8 @@ from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.disruption.steps import Done, Failed, Step, Wait, nothing
 from gpusteward.fleet.history.journal import JOURNAL, journal_of
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of
-from gpusteward.fleet.nodes import NODES, SCALE_DOWN_MARKS
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE
+from gpusteward.fleet.nodes import SCALE_DOWN_MARKS, Node
 from gpusteward.runtime.engine.executor import Executor
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.client import Client
@@ -26,6 +26,7 @@ from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
+from tests.disruption.stored import hold_on
 from tests.support.objects import NS, is_cordoned, pod
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -47,12 +48,12 @@ class Bench:
         return Runner(Settings(), view, holder, now, Operation({"first", "second"}), lambda _: [Limit(1)])
 
     def node(self, name="a"):
-        return Snapshot.of_cluster(self.client).get(NODES, name)
+        return self.cluster.get(NODE, name)
 
     def plan(self, work, name="a", **options):
         """What the work answers, and the actions."""
         runner = self.runner(**options)
-        return runner.turn(self.node(name), work), runner.decision().actions
+        return runner.turn(Node.of(self.node(name)), work), runner.decision().actions
 
     def do(self, work, name="a", **options):
         answer, actions = self.plan(work, name, **options)
@@ -100,7 +101,9 @@ def test_giving_back_restores_exactly_what_was_changed(bench):
     bench.give_back()
     assert labels_of(bench.node()) == labels_of(before) | {"also": "false"}
     assert annotations_of(bench.node()) == annotations_of(before) | {JOURNAL: ANY}
-    assert [(entry.reason, entry.outcome) for entry in journal_of(bench.node())] == [("a package", "withdrawn")]
+    assert [(entry.reason, entry.outcome) for entry in journal_of(Node.of(bench.node()))] == [
+        ("a package", "withdrawn")
+    ]
     assert (is_cordoned(bench.node()), bench.slots(), bench.plan(Turn.give_back)[1]) == (False, [], [])
 
 
@@ -115,7 +118,7 @@ def test_steps_follow_each_other_and_a_wait_says_when_it_ends(bench):
     assert carry_on(0, [WAITING]).why == "it waits (no time limit)"
     assert carry_on(10).to == "second"
     assert carry_on(39).why == "it waits (until 2030-01-01T00:00:40Z)"
-    assert (carry_on(40), hold_of(bench.node()).step) == (late, "")
+    assert (carry_on(40), hold_on(bench.node()).step) == (late, "")
     bench.take(step=steps[0])
     assert isinstance(carry_on(0, steps[:1]), Done)
 
@@ -133,7 +136,7 @@ def test_a_cordon_that_someone_lifts_is_put_back_before_any_step_goes_on(bench):
     bench.take()
     bench.cluster.patch(bench.node(), {"spec": {"unschedulable": None}})
     bench.do(lambda turn: turn.carry_on([Step("first", nothing), Step("second", nothing)]))
-    assert (is_cordoned(bench.node()), hold_of(bench.node()).step) == (True, "first")
+    assert (is_cordoned(bench.node()), hold_on(bench.node()).step) == (True, "first")
 
 
 @pytest.mark.parametrize("holder", [US, REPAIR, "NVIDIADriver/d"])
@@ -159,7 +162,7 @@ def test_a_repair_outranks_only_work_that_has_not_changed_the_node(bench, state)
     if state == "retrying":
         bench.take()
     bench.take(holder=REPAIR)
-    assert hold_of(bench.node()).holder == (REPAIR if state == "waiting" else US)
+    assert hold_on(bench.node()).holder == (REPAIR if state == "waiting" else US)
 
     bench.give_back(holder=REPAIR)
     assert is_cordoned(bench.node()) == (state != "waiting")
@@ -168,7 +171,7 @@ def test_a_repair_outranks_only_work_that_has_not_changed_the_node(bench, state)
 
 def test_one_decision_counts_its_own_reservations(bench):
     runner = bench.runner()
-    assert [isinstance(runner.turn(bench.node(name), beginning()), Wait) for name in "ab"] == [False, True]
+    assert [isinstance(runner.turn(Node.of(bench.node(name)), beginning()), Wait) for name in "ab"] == [False, True]
 
 
 @pytest.mark.parametrize("has_ledger", [False, True])
@@ -231,7 +234,7 @@ def test_a_hold_that_is_not_understood_is_left_as_it_is(bench, text):
     for work in (Turn.withdraw, Turn.give_back, lambda turn: turn.isolate("why"), beginning()):
         assert bench.plan(work)[1] == []
     runner = bench.runner()
-    answer = runner.turn(bench.node(), beginning())
+    answer = runner.turn(Node.of(bench.node()), beginning())
     assert "unknown holder" in answer.why if answer else "'rebooting'" in runner.troubles["a"]
     assert isinstance(bench.take("b"), Wait), "it keeps its slot"
 
@@ -251,7 +254,7 @@ def draining(**options):
 def test_a_drain_evicts_only_the_chosen_pods_and_never_our_own(bench):
     ours = pod("controller", "a", NS, {"app.kubernetes.io/name": "gpusteward"})
     bench.cluster.create(pod("chosen", "a", NS), pod("spared", "a", NS), ours)
-    step, drain = draining(wanted=lambda pod: name_of(pod) != "spared")
+    step, drain = draining(wanted=lambda pod: pod.name != "spared")
     bench.take(step=step)
     refused, actions = bench.plan(draining(wanted=step.check.wanted, force=False)[1])
     assert f"pod {NS}/chosen (it has no controller, and force is off)" in refused.why

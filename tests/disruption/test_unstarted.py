@@ -2,9 +2,7 @@
 
 import pytest
 
-from gpusteward.controllers.recovery.records import record_of
 from gpusteward.controllers.recovery.remedies import jobs
-from gpusteward.fleet.holds import hold_of
 from gpusteward.runtime.engine.lane_failures import SECONDS_AFTER_REFUSAL
 from gpusteward.runtime.kube.kinds import JOB, NODE_SETUP, PLANNED_MAINTENANCE, POD
 from gpusteward.runtime.kube.objects import annotations_of, format_time, labels_of, name_of, uid_of
@@ -18,6 +16,7 @@ from tests.disruption.machine.hardware import LOST
 from tests.disruption.machine.kubernetes import JOB_NAME, OBSTACLES
 from tests.disruption.machine.objects import EVERY_RUNG, new_setup
 from tests.disruption.rollout.scene import maintenance
+from tests.disruption.stored import hold_on, record_on
 from tests.lifecycle.install.company import QUOTA, add_quota
 from tests.support.objects import NS
 
@@ -77,7 +76,7 @@ def test_a_repair_waits_at_its_step_and_then_runs_as_its_first_attempt(obstacle,
 
     lift(stage)
     stage.ends(remedy)
-    assert (stage.position()[0], len(record_of(stage.node("n1")).attempts)) == ("succeeded", 1)
+    assert (stage.position()[0], len(record_on(stage.node("n1")).attempts)) == ("succeeded", 1)
 
 
 def test_a_power_cycle_that_is_withdrawn_is_no_attempt_and_stays_locked():
@@ -86,7 +85,7 @@ def test_a_power_cycle_that_is_withdrawn_is_no_attempt_and_stays_locked():
     let_pass(stage, 0)
     stage.edit(approvals=[])
     (job,) = stage.cluster.all(JOB)
-    assert (stage.is_out(), record_of(stage.node("n1")).attempts, job["spec"]["parallelism"]) == (False, (), 0)
+    assert (stage.is_out(), record_on(stage.node("n1")).attempts, job["spec"]["parallelism"]) == (False, (), 0)
     assert (stage.position()[:2], stage.events()[0].get("retryCount", 0)) == (("waiting-approval", "power-cycle"), 0)
 
 
@@ -116,7 +115,7 @@ def test_a_rollout_waits_on_one_node_and_then_goes_on(kind, work, obstacle):
     (stuck,) = stage.cluster.all(JOB)
     name = annotations_of(stuck)[NODE_NAME]
     (told,) = (node for node in stage.cluster.get(kind, name_of(work))["status"]["nodes"] if node["name"] == name)
-    assert (told["state"], SAYS[obstacle] in told["message"], hold_of(stage.node(name)).changed) == (
+    assert (told["state"], SAYS[obstacle] in told["message"], hold_on(stage.node(name)).changed) == (
         "Stuck",
         True,
         False,

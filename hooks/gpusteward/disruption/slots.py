@@ -65,8 +65,8 @@ class Slots:
         return slot is not None and slot.holder == self._holder and (waits or not slot.waits)
 
     def reserve(self, node: Node, waits: bool) -> None:
-        group = group_of(self._holder)
-        slot = Slot(node=node.name, holder=self._holder, group=group, version=node.resource_version, waits=waits)
+        group, version = group_of(self._holder), str(node.resource_version)
+        slot = Slot(node=node.name, holder=self._holder, group=group, version=version, waits=waits)
         self._ledger.put(SLOT, node.uid, slot, f"reserve a slot for node {slot.node}")
 
     def holder_of(self, node: Node) -> str | None:
@@ -81,5 +81,5 @@ def _is_used(slot: Slot, uid: str, node: Node | None) -> bool:
 def fence(node: Node) -> list[Action]:
     """Another writer may be about to take the node on its slot. Only a real write to the node makes that fail."""
     why = "close it to work that was about to start"
-    marks = [None] if FENCE in node.annotations else [node.resource_version, None]
+    marks = [None] if FENCE in node.annotations else [str(node.resource_version), None]
     return [Patch(node.identity(), why, {"metadata": {"annotations": {FENCE: mark}}}) for mark in marks]

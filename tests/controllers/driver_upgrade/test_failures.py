@@ -7,7 +7,7 @@ import pytest
 from gpusteward.controllers.driver_upgrade.resources import decide_upgrades
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import SLOT, Slot
-from gpusteward.fleet.holds import ISOLATED, hold_of
+from gpusteward.fleet.holds import ISOLATED
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED, SKIP
 from gpusteward.runtime.engine.executor import Executor
@@ -18,6 +18,7 @@ from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.proxy import Refuse
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, OLD, gpu_pod, policy, runs
+from tests.disruption.stored import hold_on
 from tests.support.objects import NS, open_crd
 
 CRASHING = Fate(waiting="CrashLoopBackOff", restarts=11)
@@ -111,8 +112,8 @@ def test_validation_waits_for_the_operands_fails_after_ten_minutes_and_may_still
         site.patch_node("gpu-00", metadata={"labels": {gate: "true"}})
         site.wait_until_told("Upgrading", "waits for the validator to be ready")
 
-    assert hold_of(site.node("gpu-00")).disruptive, "an uninstall would not wait"
-    since = hold_of(site.node("gpu-00")).step_since
+    assert hold_on(site.node("gpu-00")).disruptive, "an uninstall would not wait"
+    since = hold_on(site.node("gpu-00")).step_since
     for seconds, state in ((599, "validation-required"), (600, "upgrade-failed")):
         view, now = Snapshot.of_cluster(cluster.client), since + timedelta(seconds=seconds)
         Executor(cluster.client).perform(decide_upgrades(CLUSTER_POLICY, steward.settings, view, "main", now).actions)
@@ -121,7 +122,7 @@ def test_validation_waits_for_the_operands_fails_after_ten_minutes_and_may_still
     with steward.running(*CAPABILITIES) as engine:
         assert engine.settle(60)
         assert site.states() == {"gpu-00": "upgrade-failed"}
-        assert not hold_of(site.node("gpu-00")).disruptive
+        assert not hold_on(site.node("gpu-00")).disruptive
         cluster.kubelet.scripts.clear()
         cluster.kubelet.revisit()
         site.wait_for_version(NEW)
@@ -138,7 +139,7 @@ def start_and_linger(cluster, site):
 def assert_given_back(cluster, site):
     wait_for(lambda: not slots(cluster), "the slot to be freed")
     assert site.cordoned() == []
-    assert hold_of(site.node("gpu-00")) is None
+    assert hold_on(site.node("gpu-00")) is None
     assert site.states() == {"gpu-00": None}
     assert "DriverUpgradeStopped" in site.events("gpu-00")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpusteward.fleet.holds import Hold, hold_of
+from gpusteward.fleet.holds import Hold
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import BEGAN_CORDONED, REQUESTED, SKIP
@@ -14,6 +14,7 @@ from gpusteward_sandbox.gpus import Gpus
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, OLD, controlled, gpu_pod, policy, runs, witnessed
+from tests.disruption.stored import hold_on
 from tests.support.objects import pod, resource
 
 
@@ -121,7 +122,7 @@ def test_a_node_waits_while_anything_stands_in_the_way_and_the_others_go_ahead(c
         "gpu-02 has the taint reserved, which would keep the new driver pod out)."
     )
     assert site.on_version(NEW) == ["gpu-04"]
-    assert hold_of(site.node("gpu-00")).holder == "GPURecoveryPlan/plan"
+    assert hold_on(site.node("gpu-00")).holder == "GPURecoveryPlan/plan"
 
     site.patch_node("gpu-00", metadata={"annotations": dict.fromkeys(recovery)})
     site.patch_node("gpu-01", metadata={"labels": dict.fromkeys(mig_pause, "true")})

@@ -8,7 +8,8 @@ from gpusteward.controllers.node_setup.reconcilers import reconcilers
 from gpusteward.controllers.node_setup.taints import decide_taints
 from gpusteward.disruption.ledger import NAME
 from gpusteward.fleet.history.journal import journal_of
-from gpusteward.fleet.holds import MAINTENANCE, Hold, hold_of
+from gpusteward.fleet.holds import MAINTENANCE, Hold
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import condition_of, dig, name_of
 from gpusteward.runtime.kube.patches import merged
@@ -19,6 +20,7 @@ from gpusteward_render.setup_jobs import setup_job
 from gpusteward_sandbox.fleet import node
 from tests.controllers.node_setup.builders import UNDO, node_setup, package, summary, tainted
 from tests.diagnosis.builders import at, placed, stamp, waiting
+from tests.disruption.stored import hold_on
 from tests.support.cli import gpusteward
 from tests.support.memory import Memory, Workers
 from tests.support.objects import NS, pod
@@ -89,7 +91,7 @@ def test_a_drain_that_times_out_gives_the_node_back_and_runs_nothing():
     assert story.evictions
     assert story.settle(60) == "PackageFailed"
     assert "the drain timed out, waiting for pod default/work" in summary(story.setup, "message")
-    assert (story.jobs, story.node()["spec"], hold_of(story.node())) == ([], {}, None)
+    assert (story.jobs, story.node()["spec"], hold_on(story.node())) == ([], {}, None)
 
 
 def test_a_package_without_drain_neither_cordons_nor_evicts():
@@ -120,7 +122,7 @@ def test_after_a_failure_elsewhere_a_running_job_ends_and_no_other_starts():
     assert story.settle() == "PackageFailed"
     assert len(story.jobs) == 2
     assert json.loads(story.node()["metadata"]["annotations"][RECORD])["packages"] == {"a": "1"}
-    assert hold_of(story.node()) is None
+    assert hold_on(story.node()) is None
 
 
 def test_going_back_after_a_failed_upgrade_runs_the_old_version_again_before_the_node_returns():
@@ -169,7 +171,7 @@ def test_a_node_returns_once_its_failed_uninstall_step_has_succeeded():
     story.put(story.setup, RETRIED)
     assert story.finish("Complete") == "Removed"
     assert (story.node()["spec"], list(story.node()["metadata"]["annotations"])) == ({}, ["gpusteward.dev/journal"])
-    assert [entry.outcome for entry in journal_of(story.node())] == ["succeeded", "failed", "succeeded"]
+    assert [entry.outcome for entry in journal_of(Node.of(story.node()))] == ["succeeded", "failed", "succeeded"]
 
 
 def test_a_half_changed_node_that_is_deselected_during_a_retry_stays_cordoned():
@@ -180,7 +182,7 @@ def test_a_half_changed_node_that_is_deselected_during_a_retry_stays_cordoned():
     assert story.settle() == "RollingOut"
     story.put(story.node(), {"metadata": {"labels": {"pool": None}}})
     assert story.settle() == "Complete"
-    assert (story.node()["spec"], hold_of(story.node())) == ({"unschedulable": True}, None)
+    assert (story.node()["spec"], hold_on(story.node())) == ({"unschedulable": True}, None)
 
 
 def test_a_job_whose_node_went_down_is_stuck_until_the_node_is_back():
@@ -199,7 +201,7 @@ def test_a_node_that_is_deleted_frees_its_slot():
     story.settle()
     del story.objects["Node", "n1"]
     story.settle()
-    assert hold_of(story.node("n2"))
+    assert hold_on(story.node("n2"))
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format":2,"packages":{"a":"1"}}', '{"format":1}'])
@@ -256,7 +258,7 @@ def test_a_node_that_cannot_be_given_back_is_named_and_keeps_its_slot():
     assert story.settle() == "PackageStuck"
     assert "a webhook says no" in summary(story.setup, "message")
     assert story.node("n2")["spec"] == {}
-    assert sum(bool(hold_of(story.node(f"n{i}"))) for i in range(1, 5)) <= 2
+    assert sum(bool(hold_on(story.node(f"n{i}"))) for i in range(1, 5)) <= 2
     story.refuses = lambda name, changes: None
     for job in story.jobs:
         story.put(job, {"status": {"active": 1}})

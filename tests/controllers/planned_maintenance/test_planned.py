@@ -78,7 +78,7 @@ def test_deleting_it_gives_back_all_but_a_node_in_mid_step_and_one_that_has_fail
     scene.until(lambda: "busy verify" in scene.ran)
     told = scene.cli("maintenance", "cancel", "work")
     assert "Node bad stays cordoned" in told
-    assert "Node busy is given back once its step has ended" in told
+    assert "Node busy returns to service once its step has ended" in told
     scene.settle()
     assert scene.cordoned() == ["bad", "busy"]
 

@@ -3,11 +3,11 @@
 from gpusteward.controllers.node_setup.records import PREFIX
 from gpusteward.controllers.planned_maintenance.decide import is_active
 from gpusteward.controllers.planned_maintenance.records import RESULTS
-from gpusteward.controllers.recovery.records import RECORD, record_of
+from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption.slots import PAUSE_MARKER
 from gpusteward.fleet.history.journal import JOURNAL
-from gpusteward.fleet.holds import ISOLATED, hold_of
-from gpusteward.fleet.nodes import why_unready
+from gpusteward.fleet.holds import ISOLATED
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.vendors.nvidia.keys import UPGRADE_STATE
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED
 from gpusteward.runtime.kube.kinds import JOB, NODE, NODE_SETUP, PLANNED_MAINTENANCE, RECOVERY_PLAN
@@ -16,6 +16,7 @@ from gpusteward_render.node_jobs import NODE_NAME
 from tests.disruption.machine.invariants import REPAIR, UPGRADE, entries, operation_on
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import NVIDIA_NODES, REVISION, new_node
+from tests.disruption.stored import hold_on, record_on
 from tests.support.objects import is_cordoned
 
 # Labels and annotations that may outlast a hold: records, requests from a person and messages for one.
@@ -25,7 +26,7 @@ _MAY_STAY = {RECORD, JOURNAL, f"{PREFIX}base", UPGRADE_STATE, REQUESTED, ISOLATE
 def check_nodes(cluster, kubernetes, invariants):
     """Each node is either back in its original state, or held for a reason."""
     for node in cluster.all(NODE):
-        name, hold = name_of(node), hold_of(node)
+        name, hold = name_of(node), hold_on(node)
         if hold is None:
             assert _marks(node) == _marks(new_node(name, "")), (
                 f"{name} is not back in its original state: {_marks(node)}"
@@ -38,15 +39,17 @@ def check_nodes(cluster, kubernetes, invariants):
             )
         elif hold.isolated:
             assert is_cordoned(node) and uid_of(node) in invariants.worked_on, f"{name} is isolated for no reason"
-            assert operation_on(node) != REPAIR or any(not event.mended for event in record_of(node).events), (
+            assert operation_on(node) != REPAIR or any(not event.mended for event in record_on(node).events), (
                 f"{name} is isolated with no open event"
             )
         else:
-            is_in_use = why_unready(node) or any(annotations_of(p)[NODE_NAME] == name for p in kubernetes.lingering())
+            is_in_use = why_unready(Node.of(node)) or any(
+                annotations_of(p)[NODE_NAME] == name for p in kubernetes.lingering()
+            )
             assert hold.step or hold.queued or is_in_use or operation_on(node) == UPGRADE, (
                 f"{name} is held for no reason: {hold}"
             )
-    held = {uid_of(node) for node in cluster.all(NODE) if hold_of(node)}
+    held = {uid_of(node) for node in cluster.all(NODE) if hold_on(node)}
     held |= {PAUSE_MARKER} if entries(cluster.now, "pause") else set()
     assert entries(cluster.now, "slot").keys() <= held, f"a slot is left over: {entries(cluster.now, 'slot')}"
 
@@ -60,7 +63,7 @@ def what_is_left(cluster, kubernetes):
     events = (event for plan in cluster.all(RECOVERY_PLAN) for event in dig(plan, "status", "events", default=()))
     complete = condition_of(cluster.get(NODE_SETUP, "base") or {}, "Complete") or {}
     return [
-        *(f"{name_of(node)} has {hold_of(node)}" for node in cluster.all(NODE) if hold_of(node)),
+        *(f"{name_of(node)} has {hold_on(node)}" for node in cluster.all(NODE) if hold_on(node)),
         *(f"{name} has the drivers {found}" for name, found in drivers.items() if found != [wanted]),
         *(f"the event {event} is open" for event in events if event["state"] != "succeeded"),
         *(f"Job {name_of(job)} has not ended" for job in cluster.all(JOB) if not _is_over(job)),

@@ -11,11 +11,10 @@
 import json
 from collections import Counter, defaultdict
 
-from gpusteward.controllers.recovery.records import record_of
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.disruption.ledger import NAME
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of, kind_of
+from gpusteward.fleet.holds import kind_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.fleet.vendors.table import fences, is_whole_node
 from gpusteward.runtime.kube.kinds import (
@@ -44,6 +43,7 @@ from tests.controllers.recovery.fleet import is_ready
 from tests.disruption.machine.hardware import gpu_at
 from tests.disruption.machine.kubernetes import is_driver
 from tests.disruption.machine.objects import ATTEMPTS, DRAINED_PACKAGE, NVIDIA_NODES, REVISION, VENDOR_OF
+from tests.disruption.stored import hold_on, record_on
 from tests.support.memory import BEGINNING
 from tests.support.objects import is_cordoned
 
@@ -58,7 +58,7 @@ def entries(moment, section):
 
 
 def operation_on(node):
-    return kind_of(hold.holder) if node and (hold := hold_of(node)) else None
+    return kind_of(hold.holder) if node and (hold := hold_on(node)) else None
 
 
 def remedy_of(job):
@@ -233,13 +233,13 @@ class Invariants:
         assert name in decision.checked, f"pod {name_of(pod)} is removed without a check of its node"
         checked = decision.checked[name]
         node = checked.get(NODE, name)
-        assert is_cordoned(node) and hold_of(node), f"pod {name_of(pod)} is removed from a node that we do not hold"
-        operation, notes = operation_on(node), hold_of(node).notes
+        assert is_cordoned(node) and hold_on(node), f"pod {name_of(pod)} is removed from a node that we do not hold"
+        operation, notes = operation_on(node), hold_on(node).notes
         self._check_has_slot(decision, node)
         if is_driver(pod):
             self._driver_replaced(pod, node, checked)
         elif operation == REPAIR:
-            (event,) = (event for event in record_of(node).events if event.id == notes["event"])
+            (event,) = (event for event in record_on(node).events if event.id == notes["event"])
             approvals = dig(decision.began.get(RECOVERY_PLAN, event.plan), "spec", "approvals", default=())
             is_approved = event.run != "reflash" and event.approval_id in [terms["id"] for terms in approvals]
             is_restart = labels_of(pod).get("app") == DRA_PLUGIN and event.job
@@ -259,7 +259,7 @@ class Invariants:
         if labels_of(pod)[REVISION] == labels_of(revision)[REVISION]:
             assert self.requests[uid_of(node)], f"the current driver of {name_of(node)} is replaced unasked"
             self.requests[uid_of(node)] -= 1
-        if not hold_of(node).notes.get("keeps"):
+        if not hold_on(node).notes.get("keeps"):
             users = list(filter(uses_a_gpu, workloads_on(checked, name_of(node))))
             assert not users, f"the driver of {name_of(node)} is replaced under {name_of(users[0])}"
         self._check_nothing_runs(node, "its driver is replaced")
@@ -269,13 +269,13 @@ class Invariants:
 
     def _node_written(self, decision, before, node):
         uid, name, operation = uid_of(node), name_of(node), operation_on(node)
-        self.worked_on |= {uid} if any(event.quarantined for event in record_of(node).events) else set()
-        if operation and hold_of(node).queued:
+        self.worked_on |= {uid} if any(event.quarantined for event in record_on(node).events) else set()
+        if operation and hold_on(node).queued:
             self._tally["nodes cordoned to wait"] += 1
             return
-        if operation and hold_of(node).waits:
+        if operation and hold_on(node).waits:
             self._held_without_work(before, node)
-        if operation and (operation != operation_on(before) or (hold_of(before).waits and not hold_of(node).waits)):
+        if operation and (operation != operation_on(before) or (hold_on(before).waits and not hold_on(node).waits)):
             self._check_limit(decision, before, operation)
             self._tally["repairs that went first"] += operation_on(before) not in (None, operation)
         if is_cordoned(before) and not is_cordoned(node):
@@ -286,7 +286,7 @@ class Invariants:
                 uid in self._unproven
             )
             self._unproven.pop(uid, None)
-        if hold_of(before) and not hold_of(node) and is_cordoned(node) and uid not in self.cordoned_by_a_person:
+        if hold_on(before) and not hold_on(node) and is_cordoned(node) and uid not in self.cordoned_by_a_person:
             assert uid in self.worked_on, f"{name} is left cordoned, though nothing has run there"
             self.cordoned_by_a_person.add(uid)
             self._tally["nodes left to a person"] += 1
@@ -294,12 +294,12 @@ class Invariants:
     def _held_without_work(self, before, node):
         uid, name = uid_of(node), name_of(node)
         self.worked_on.add(uid)
-        if hold_of(before) and hold_of(before).heir:
+        if hold_on(before) and hold_on(before).heir:
             self._unslotted.add(uid)
             self._tally["quarantines that followed other work"] += 1
-        if not hold_of(before):
+        if not hold_on(before):
             self._tally["quarantines"] += 1
-            for event in (event for event in record_of(node).events if event.quarantined):
+            for event in (event for event in record_on(node).events if event.quarantined):
                 self._unproven[uid] |= {self._hardware.faults[name].get(gpu_at(name, event.bdf))} - {None}
 
     def _still_unproven(self, node):
@@ -316,29 +316,29 @@ class Invariants:
 
     def _check_limit(self, decision, taken, operation):
         nodes = self._cluster.all(NODE)
-        at_work = {uid_of(node) for node in nodes if hold_of(node) and not hold_of(node).waits}
+        at_work = {uid_of(node) for node in nodes if hold_on(node) and not hold_on(node).waits}
         at_work -= self._unslotted if decision.is_stale else set()
-        is_one_more = not hold_of(taken) or hold_of(taken).waits
+        is_one_more = not hold_on(taken) or hold_on(taken).waits
         if is_one_more and uid_of(taken) in at_work:
             assert len(at_work) <= self._most_of_all, f"{len(at_work)} nodes are out for all operations together"
             self._tally["times that the shared limit was reached"] += len(at_work) == self._most_of_all
-        held = [node for node in nodes if operation_on(node) == operation and not hold_of(node).queued]
+        held = [node for node in nodes if operation_on(node) == operation and not hold_on(node).queued]
         if decision.is_stale:
             # A writer with a stale cache can respect the limit only for nodes that have a slot.
             held = [node for node in held if uid_of(node) not in self._unslotted]
         if operation == SETUP and taken["metadata"]["creationTimestamp"] > format_time(BEGINNING):
             # A node that has joined since a failure does not wait for the nodes that failed.
-            held = [node for node in held if not (hold_of(node).isolated or hold_of(node).unfit)]
-        if operation == REPAIR and any(hold_of(node).waits for node in held):
+            held = [node for node in held if not (hold_on(node).isolated or hold_on(node).unfit)]
+        if operation == REPAIR and any(hold_on(node).waits for node in held):
             most = self._limit(REPAIR) + self._git["nvidia"]["spec"]["quarantine"]["maxNodes"]
             assert len(held) <= most, f"{list(map(name_of, held))} are all held or quarantined"
-            held = [node for node in held if not hold_of(node).waits]
+            held = [node for node in held if not hold_on(node).waits]
         assert len(held) <= self._limit(operation), f"{list(map(name_of, held))} are all held for a {operation}"
         if operation == UPGRADE and not decision.is_stale and not is_cordoned(taken):
             out = [
                 name_of(node)
                 for node in nodes
-                if name_of(node) in NVIDIA_NODES and is_cordoned(node) and not (hold_of(node) and hold_of(node).queued)
+                if name_of(node) in NVIDIA_NODES and is_cordoned(node) and not (hold_on(node) and hold_on(node).queued)
             ]
             assert len(out) <= self._limit(UPGRADE, "maxUnavailable"), (
                 f"an upgrade starts while {out} are out of service"
@@ -350,20 +350,20 @@ class Invariants:
 
     def _check_slots(self):
         slots = entries(self._cluster.now, "slot")
-        for node in filter(hold_of, self._cluster.all(NODE)):
+        for node in filter(hold_on, self._cluster.all(NODE)):
             holder = dig(slots, uid_of(node), "holder")
-            if holder == hold_of(node).holder:
+            if holder == hold_on(node).holder:
                 self._unslotted.discard(uid_of(node))
             elif holder and kind_of(holder) == REPAIR:
                 self._unslotted.add(uid_of(node))
-            assert holder == hold_of(node).holder or uid_of(node) in self._unslotted, f"{name_of(node)} has no slot"
+            assert holder == hold_on(node).holder or uid_of(node) in self._unslotted, f"{name_of(node)} has no slot"
 
     def _check_has_slot(self, decision, node):
         holder = dig(entries(self._cluster.now, "slot"), uid_of(node), "holder")
-        assert decision.is_stale or holder == hold_of(node).holder, f"work goes on on {name_of(node)} without a slot"
+        assert decision.is_stale or holder == hold_on(node).holder, f"work goes on on {name_of(node)} without a slot"
 
     def _check_spending(self):
-        for event in (event for node in self._cluster.all(NODE) for event in record_of(node).events):
+        for event in (event for node in self._cluster.all(NODE) for event in record_on(node).events):
             assert not event.spent or event.job in self._jobs_made, f"{event.id} has spent an approval with no Job"
         for binding in entries(self._cluster.now, "approval").values():
             assert binding.get("job") in {None, *self._jobs_made}, f"{binding} is spent with no Job"

@@ -4,12 +4,12 @@ from itertools import count
 
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.disruption.jobs import CANCELLED, STARTED
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, JOB, NODE, POD, Ref
 from gpusteward.runtime.kube.objects import (
     annotations_of,
-    controller_kind,
     dig,
     format_time,
     has_labels,
@@ -85,7 +85,7 @@ class Kubernetes:
         """The names of the Job pods that run on the node, and of the Jobs that are about to create a pod there."""
         coming = (job for job in self.running_jobs() if uid_of(job) not in self._pod_of)
         own = (obj for obj in (*self.alive.values(), *coming) if annotations_of(obj)[NODE_UID] == uid_of(node))
-        return [name_of(obj) for obj in own if annotations_of(obj).get(BOOT) in (None, boot_of(node))]
+        return [name_of(obj) for obj in own if annotations_of(obj).get(BOOT) in (None, Node.of(node).boot_id)]
 
     def lingering(self):
         """The unfinished pods whose Job was deleted or has failed."""
@@ -187,7 +187,7 @@ class Kubernetes:
             self._conclude(job, "FailureTarget", "Failed")
 
     def _run_daemons(self, name):
-        pods = [found for found in self.pods_on(name) if controller_kind(found) == "DaemonSet"]
+        pods = [found for found in self.pods_on(name) if Pod.of(found).is_of_a_daemon_set]
         apps = {labels_of(found).get("app"): found for found in pods}
         if not any(map(is_driver, pods)):
             revision = self.revision

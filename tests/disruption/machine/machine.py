@@ -6,9 +6,7 @@ The seed fixes a run: its limits, which moves it has, and their order.
 import random
 from contextlib import suppress
 
-from gpusteward.controllers.recovery.records import record_of
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -31,6 +29,7 @@ from tests.disruption.machine.kubernetes import JOB_NAME
 from tests.disruption.machine.objects import NODES, NVIDIA_NODES, VENDOR_OF
 from tests.disruption.machine.world import MOST_ROUNDS, World
 from tests.disruption.machine.writers import Outage
+from tests.disruption.stored import hold_on, record_on
 from tests.support.memory import MemoryApi
 from tests.support.objects import is_cordoned
 
@@ -116,7 +115,7 @@ class Machine(World):
         self.skip(400)
         self.the_setup_is_retried()
         for node in filter(is_cordoned, self.cluster.all(NODE)):
-            if not hold_of(node) or any(event.doubt or event.waits_for_a_person for event in record_of(node).events):
+            if not hold_on(node) or any(event.doubt or event.waits_for_a_person for event in record_on(node).events):
                 self.uncordon(node)
 
     # Random choices.
@@ -137,7 +136,7 @@ class Machine(World):
 
     def a_node(self):
         """A random node. A held node is more likely, and one with a lingering Job pod is most likely."""
-        held = [name_of(node) for node in self.cluster.all(NODE) if hold_of(node)]
+        held = [name_of(node) for node in self.cluster.all(NODE) if hold_on(node)]
         in_use = [annotations_of(pod)[NODE_NAME] for pod in self.kubernetes.lingering()]
         return self.cluster.get(NODE, self.one_of([*NODES, *held * 3, *in_use * 6]))
 
@@ -222,19 +221,19 @@ class Machine(World):
         if not is_cordoned(node):
             self.cluster.change(node, {"spec": {"unschedulable": True}})
             self.invariants.cordoned_by_a_person |= (
-                set() if hold_of(node) and hold_of(node).cordoned else {uid_of(node)}
+                set() if hold_on(node) and hold_on(node).cordoned else {uid_of(node)}
             )
 
     @move(3)
     def a_person_uncordons(self):
         if is_cordoned(node := self.a_node()):
-            self.tally["held nodes uncordoned"] += bool(hold_of(node))
+            self.tally["held nodes uncordoned"] += bool(hold_on(node))
             self.uncordon(node)
             self.kubernetes.schedule(name_of(node), "train")
 
     @move(1.5)
     def the_ledger_is_lost(self):
-        self.tally["ledgers lost while a node was held"] += any(map(hold_of, self.cluster.all(NODE)))
+        self.tally["ledgers lost while a node was held"] += any(map(hold_on, self.cluster.all(NODE)))
         self.lose_the_ledger()
 
     @move(4, always=True)

@@ -7,7 +7,7 @@ from itertools import count
 
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.disruption.ledger import NAME
-from gpusteward.fleet.nodes import boot_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.table import is_whole_node
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, NODE, Kind, Ref
 from gpusteward.runtime.kube.objects import annotations_of, labels_of, name_of, pick, uid_of
@@ -94,7 +94,7 @@ class World:
         name = name_of(node)
         is_the_same_machine = annotations_of(job)[NODE_UID] == uid_of(node) and annotations_of(job).get(BOOT) in (
             None,
-            boot_of(node),
+            Node.of(node).boot_id,
         )
         if not self.kubernetes.end(job, exit_code=REBOOT_REFUSED * (outcome == "fails")) or not is_the_same_machine:
             return

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.fleet.holds import MAINTENANCE, hold_of
+from gpusteward.fleet.holds import MAINTENANCE
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.connection import Connection
@@ -17,6 +17,7 @@ from gpusteward_sandbox.machines import Machines
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import gpu_pod
+from tests.disruption.stored import hold_on
 from tests.support.cli import gpusteward
 from tests.support.memory import Workers
 from tests.support.objects import NS, is_cordoned, resource
@@ -136,7 +137,7 @@ class Scene:
         return [name_of(node) for node in self.cluster.all(NODE) if is_cordoned(node)]
 
     def at_work(self):
-        return [name_of(node) for node in self.cluster.all(NODE, labels=MAINTENANCE) if hold_of(node).step]
+        return [name_of(node) for node in self.cluster.all(NODE, labels=MAINTENANCE) if hold_on(node).step]
 
     def is_let_go(self):
         return not self.cluster.all(NODE, labels=MAINTENANCE)

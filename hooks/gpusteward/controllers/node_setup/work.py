@@ -66,7 +66,7 @@ class Work:
             self._leave(turn)
             return None
         # With the node's version in it, going back to an earlier package version never meets that one's Job.
-        suffix = digest(self.program.name, task.attempt, turn.node.uid, turn.node.resource_version)
+        suffix = digest(self.program.name, task.attempt, turn.node.uid, str(turn.node.resource_version))
         words = (word[:20].replace(".", "-").rstrip("-") for word in (self.program.name, task.package.name))
         run = Run(
             job="-".join(["undo" if task.uninstall else "setup", *words, suffix]),

@@ -47,7 +47,7 @@ def start(maintenance: Maintenance, turn: Turn) -> str:
     notes = Notes(
         uid=maintenance.uid,
         work=maintenance.work,
-        run=digest(maintenance.uid, node.uid, node.resource_version),
+        run=digest(maintenance.uid, node.uid, str(node.resource_version)),
         stacks=working_stacks(turn.view, node),
         seconds=max(spec.reboot_with.timeout_seconds, spec.timeouts.mig_seconds, spec.timeouts.stack_seconds),
     )
