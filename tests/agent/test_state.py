@@ -5,6 +5,7 @@ from gpusteward.fleet.agents import BY_A_PERSON
 from gpusteward.fleet.vendors.nvidia.checkup import HANGS, Checkup
 from gpusteward.fleet.vendors.nvidia.monitors import faults_in
 from gpusteward.fleet.vendors.nvidia.xids import fault_of_sxid, fault_of_xid
+from gpusteward.runtime.kube.typed import Condition
 from gpusteward_sandbox import gpus
 
 A, B = gpus.bdf_of(0), gpus.bdf_of(1)
@@ -24,7 +25,11 @@ def started():
 def shown(state):
     """As a plan reads it, and after a restart."""
     condition = State.read(state.stored()).condition
-    return [(fault.reason, fault.bdf) for fault in faults_in(condition)] if condition["status"] == "True" else []
+    return (
+        [(fault.reason, fault.bdf) for fault in faults_in(Condition(**condition))]
+        if condition["status"] == "True"
+        else []
+    )
 
 
 def test_a_plan_reads_each_fault_back_as_the_agent_knew_it():
@@ -32,7 +37,7 @@ def test_a_plan_reads_each_fault_back_as_the_agent_knew_it():
     state = started().logging(xid(13))
     for fault in faults * 2:
         state = state.logging(fault)
-    read = list(faults_in(state.condition))
+    read = list(faults_in(Condition(**state.condition)))
     assert {(f.need, f.reason, f.note, f.bdf) for f in read} == {(f.need, f.reason, f.note, f.bdf) for f in faults}
     assert (len(read), read[-1].uuid, read[-1].serial) == (4, GPUS[1]["uuid"], "11")
 

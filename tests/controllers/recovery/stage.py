@@ -2,6 +2,7 @@
 
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.kube.kinds import JOB, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import dig, labels_of
 from tests.disruption.machine.hardware import LOST
@@ -68,4 +69,4 @@ class Stage(World):
         return is_cordoned(self.node(name))
 
     def only_waits(self, name="n1"):
-        return self.is_out(name) and hold_of(self.node(name)).waits
+        return self.is_out(name) and hold_of(Node.of(self.node(name))).waits

@@ -5,7 +5,7 @@ import pytest
 from gpusteward.controllers.recovery.detection.health import Detector
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.disruption.windows import window_at
-from gpusteward.fleet.nodes import NODES
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.vendors.model import DEVICE_TAINT, Need
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec, Window
@@ -142,7 +142,7 @@ def test_a_condition_clears_only_by_saying_so(status, is_clear):
 @pytest.mark.parametrize("remedy", ["gpu-reset", "power-cycle"])
 def test_the_longest_event_id_leaves_room_for_a_job_name(remedy):
     event = EVENT.but(type=remedy, tries=10000)
-    event = event.but(id=event.id_on({"metadata": {"name": "ip-10.0." + "x" * 240, "uid": "1"}}, "abcd"))
+    event = event.but(id=event.id_on(Node("ip-10.0." + "x" * 240, "1"), "abcd"))
     assert len(event.job_name()) <= 63
     assert "." not in event.id
 

@@ -1,4 +1,5 @@
 from gpusteward.fleet.holds import ISOLATED, hold_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN, PAUSED
 from gpusteward.runtime.kube.kinds import RECOVERY_PLAN, Ref
@@ -99,7 +100,7 @@ def test_repairs_that_fail_cannot_spread_through_the_fleet():
 def test_a_node_that_another_holder_gives_back_stays_cordoned():
     stage = Stage(new_setup(5), **QUARANTINE)
     stage.breaks()
-    assert hold_of(stage.node("n1")).holder == "NodeSetup/base"
+    assert hold_of(Node.of(stage.node("n1"))).holder == "NodeSetup/base"
     while running := stage.kubernetes.running_jobs():
         stage.finish(running[0])
         stage.settle()
@@ -139,7 +140,7 @@ def test_turning_it_off_gives_the_node_back_and_deleting_the_plan_does_not():
     gone.breaks()
     gone.cluster.delete(Ref(RECOVERY_PLAN, "nvidia"))
     gone.settle()
-    assert (off.is_out(), gone.is_out(), hold_of(gone.node("n1"))) == (False, True, None)
+    assert (off.is_out(), gone.is_out(), hold_of(Node.of(gone.node("n1")))) == (False, True, None)
 
 
 def test_a_node_that_has_used_up_its_attempts_stays_out_even_if_its_fault_clears():
