@@ -13,7 +13,7 @@ from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.shared_limit import SharedLimit
 from gpusteward.disruption.slots import Slots, fence
 from gpusteward.disruption.steps import Restraint
-from gpusteward.fleet.gpu_counts import count_gpu_nodes
+from gpusteward.fleet.gpu_nodes import gpu_nodes
 from gpusteward.fleet.holds import UNREADABLE, hold_of, holds_of_group
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action
@@ -162,7 +162,7 @@ class Runner:
 def _shared_limit(settings: Settings, view: View) -> int | None:
     if not (limit := settings.max_unavailable):
         return None
-    return allowed(limit, max(count_gpu_nodes(view), 1) if limit.endswith("%") else 0)
+    return allowed(limit, max(len(gpu_nodes(view)), 1) if limit.endswith("%") else 0)
 
 
 def _in_lane(node: str, actions: Iterable[Action]) -> list[Action]:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpusteward.fleet.faults import faults_on
-from gpusteward.fleet.gpu_counts import counted
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair
+from gpusteward.fleet.gpu_counts import count_gpus
+from gpusteward.fleet.gpu_nodes import has_gpus
+from gpusteward.fleet.holds import hold_of, is_repair
+from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.pods import PODS, Pod, by_node
 from gpusteward.fleet.readiness import changes_on, failures_on
@@ -32,7 +34,7 @@ class Gpus:
 
 def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> Gpus:
     """`users` has the pods to count. With none, nothing counts as allocated."""
-    name, count, devices = node.name, counted(node), devices_on(view, node)
+    name, count, devices = node.name, count_gpus(node), devices_on(view, node)
     gpu_of = {device.name: device.uuid or device.bdf for device in devices}
     if count.shares or not devices:
         usages = (usage for pods in users for pod in view.select(pods, by_node, name) if (usage := pod.spec.usage))
@@ -51,14 +53,12 @@ def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> G
 
 
 def tally_of(view: View, node: Node, join_taint: str, users: Sequence[Source[Pod]] = (PODS,)) -> Counter[str]:
-    """Empty for a node with no GPU. Where a node takes no work, none of its GPUs is usable, whatever runs there."""
+    """Empty unless it is a GPU node. If the node takes no work, none of its GPUs is usable, whatever runs there."""
     gpus = gpus_on(view, node, users)
     if not gpus.total:
-        return Counter()
+        return Counter(nodes=1) if has_gpus(view, node) else Counter()
     hold, faults = hold_of(node), faults_on(view, node.name)
-    is_out = bool(hold and (hold.isolated or is_repair(hold.holder))) or (
-        node.is_cordoned and ISOLATED in node.annotations
-    )
+    is_out = node_state(node).needs_manual_action or bool(hold and is_repair(hold.holder))
     is_busy = node.is_cordoned or node.is_tainted(join_taint) or any(changes_on(node))
     if is_out or any(failures_on(node)) or (not hold and why_unready(node)):
         return Counter(nodes=1, gpus=gpus.total, broken=gpus.total)

@@ -117,7 +117,7 @@ def test_an_empty_label_and_no_label_are_groups_apart():
     ],
 )
 def test_only_what_will_not_pass_by_itself_needs_a_person(extra, needs_person):
-    assert overview_of([*installed(), extra]).needs_person is needs_person
+    assert overview_of([*installed(), extra]).needs_manual_action is needs_person
 
 
 @pytest.mark.parametrize(
@@ -172,13 +172,13 @@ def test_a_ready_pod_of_the_old_spec_is_not_done():
 def test_what_waiting_will_not_mend_needs_a_person(kind, condition_type, reason, needs_person):
     overview = overview_of([reported(kind, "it", condition(condition_type, False, reason=reason))])
     (part,) = overview.rollouts or [overview.recoveries]
-    assert (part.health is Health.NEEDS_PERSON) == needs_person
+    assert (part.health is Health.NEEDS_ACTION) == needs_person
 
 
 def test_a_plans_refused_write_is_shown_and_needs_a_person():
     refused = condition("WriteRefused", True, "A write for node a is refused.")
     recoveries = overview_of([reported("GPURecoveryPlan", "it", refused)]).recoveries
-    assert (recoveries.health, recoveries.notes) == (Health.NEEDS_PERSON, ["plan it: A write for node a is refused."])
+    assert (recoveries.health, recoveries.notes) == (Health.NEEDS_ACTION, ["plan it: A write for node a is refused."])
 
 
 def test_a_status_behind_its_spec_is_not_taken_for_good_news():

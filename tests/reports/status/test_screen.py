@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from gpusteward.cli.screen.fleet_map import CELLS
-from gpusteward.reports.status.model import NodeState
+from gpusteward.reports.status.model import Readiness
 from tests.reports.status.scenes import busy_cluster, drawn, event, held, installed, labeled, overview_of, plan, run
 
 
@@ -55,7 +55,7 @@ def test_colour_adds_nothing_that_the_plain_screen_lacks(large):
     coloured = drawn(large, colour=True)
     assert "\x1b[32m■" in coloured
     assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == drawn(large)
-    assert len({CELLS[state][0] for state in NodeState}) == len(NodeState)
+    assert len({CELLS[state][0] for state in Readiness}) == len(Readiness)
 
 
 def test_text_from_the_cluster_is_neither_markup_nor_control_codes():

@@ -9,6 +9,7 @@ from gpusteward.cli.terminal import print_data, print_table, say, warn
 from gpusteward.fleet.dumps import read_dump
 from gpusteward.fleet.gpu_tally import FIELDS, tally_of
 from gpusteward.fleet.history.reading import histories_of
+from gpusteward.fleet.node_state import NodeState, node_state
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.pods import workload_sources
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
@@ -41,13 +42,16 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
     users = workload_sources(settings.operand_namespace)
     groups: dict[str | None, Counter[str]] = defaultdict(Counter)
     gpus_by_node = {}
+    states = Counter[NodeState]()
     for node in view.all(NODES):
         if tally := tally_of(view, node, settings.runtime_required_taint, users):
             groups[node.labels.get(group_by)].update(tally)
             gpus_by_node[node.name] = tally["gpus"]
+            states[node_state(node)] += 1
     values = sorted(groups, key=lambda value: (value is None, value))
     rows = [{"value": value, **_with_every_field(groups[value])} for value in values]
     report: Obj = {"total": _with_every_field(sum(groups.values(), Counter())), "label": group_by, "groups": rows}
+    report["nodesByService"] = {state.value: states[state] for state in NodeState if states[state]}
     if since:
         now = datetime.now(UTC)
         report["gpuHoursLost"] = hours_lost(histories_of(view, None), gpus_by_node, now - since, now)
@@ -59,6 +63,10 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
         for row in (*rows, report["total"] | {"value": "total"})
     )
     print_table(("group", *FIELDS[:-1], "whole nodes free"), cells)
+    if out := [
+        f"{count} {state}" for state, count in report["nodesByService"].items() if state != NodeState.IN_SERVICE
+    ]:
+        say(f"\nNodes out of service: {', '.join(out)}.")
     if since:
         say()
         print_table(("cause", "gpu-hours lost"), report["gpuHoursLost"].items() or [("none on record", 0)])

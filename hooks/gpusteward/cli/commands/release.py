@@ -69,7 +69,7 @@ def check(target: Target, name: str, record_namespaces: tuple[str, ...], output:
             row = [name, contents.namespace, latest.revision, release.status, age(latest.since, now), chart, latest.ref]
             print_table(["name", "namespace", "revision", "status", "age", "chart", "record"], [row])
     causes = []
-    if release.needs_repair or any(one.health is Health.NEEDS_PERSON for one in installers):
+    if release.needs_repair or any(one.health is Health.NEEDS_ACTION for one in installers):
         view = Snapshot.of_cluster(target.client)
         with suppress(Unreadable):
             causes = report["hooks"] = hook_failures(view, hook_jobs(view, release.id.namespace, name), now)

@@ -15,10 +15,11 @@ from gpusteward.cli.helm_options import storage_option
 from gpusteward.cli.options import Target, object_name, output_option, target_options
 from gpusteward.cli.screen.sections import Screen
 from gpusteward.cli.terminal import print_data, say, warn
+from gpusteward.fleet.node_state import NodeState
 from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
 from gpusteward.reports.status.delivery import Delivery, read_delivery
 from gpusteward.reports.status.gather import gather
-from gpusteward.reports.status.model import Overview
+from gpusteward.reports.status.model import Overview, Readiness, shown_as
 from gpusteward.reports.status.node import describe_node
 from gpusteward.runtime.engine.caches import CachedView, Caches
 from gpusteward.runtime.engine.view import Snapshot
@@ -92,7 +93,7 @@ def command(
     view = Snapshot.of_cluster(target.client, is_hurried=True)
     overview = gather(view, read(), target.namespace, group_by, datetime.now(UTC))
     _show(overview, target, output)
-    click.get_current_context().exit(int(check and (overview.needs_person or bool(overview.unreadable))))
+    click.get_current_context().exit(int(check and (overview.needs_manual_action or bool(overview.unreadable))))
 
 
 def _follow(target: Target, read: Callable[[], Delivery], label: str) -> Generator[Overview, None, None]:
@@ -128,12 +129,14 @@ def _show(overview: Overview, target: Target, output: str) -> None:
     if output == "table":
         Console().print(_screen(overview, target), crop=False)
     else:
-        print_data(overview.model_dump(mode="json", by_alias=True) | {"needsPerson": overview.needs_person}, output)
+        print_data(
+            overview.model_dump(mode="json", by_alias=True) | {"needsPerson": overview.needs_manual_action}, output
+        )
 
 
 def _show_node(detail: Obj) -> None:
     lines = {
-        "State": [detail["state"], *detail["why"]],
+        "State": [shown_as(Readiness(detail["state"]), NodeState(detail["service"])), *detail["why"]],
         "GPUs": [detail["product"], ", ".join(f"{count} {what}" for what, count in detail["gpus"].items())],
         "Operands": [f"{component}: {state}" for component, state in detail["operands"].items()],
         "Holder": [detail["holder"]],

@@ -1,5 +1,6 @@
 """The fleet as a map. Each state has a shape of its own, so that it reads without colour."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -8,17 +9,17 @@ from rich.text import Text
 
 from gpusteward.cli.screen.page import Page, aligned, counted, padded, plain
 from gpusteward.reports.status.fleet import count_states
-from gpusteward.reports.status.model import Fleet, NodeState, NodeSummary
+from gpusteward.reports.status.model import Fleet, NodeSummary, Readiness, shown_as
 from gpusteward.runtime.text import some_of
 
 CELLS = {
-    NodeState.FAILED: ("X", "bold red"),
-    NodeState.MAINTENANCE: ("~", "bold cyan"),
-    NodeState.FAULT: ("!", "bold yellow"),
-    NodeState.NOT_READY: ("?", "bold magenta"),
-    NodeState.CORDONED: ("-", "bold blue"),
-    NodeState.PENDING: ("□", "green"),
-    NodeState.READY: ("■", "green"),
+    Readiness.FAILED: ("X", "bold red"),
+    Readiness.MAINTENANCE: ("~", "bold cyan"),
+    Readiness.FAULT: ("!", "bold yellow"),
+    Readiness.NOT_READY: ("?", "bold magenta"),
+    Readiness.CORDONED: ("-", "bold blue"),
+    Readiness.PENDING: ("□", "green"),
+    Readiness.READY: ("■", "green"),
 }
 MAX_ROWS = 12
 _SCALES = tuple(step * 10**power for power in range(7) for step in (1, 2, 5))
@@ -30,14 +31,14 @@ class _Row:
     title: Text
     nodes: Sequence[NodeSummary]
 
-    def cells(self, scale: int) -> list[NodeState]:
+    def cells(self, scale: int) -> list[Readiness]:
         """In order of name. At a larger scale they go by state and are rounded up, so that no lone fault vanishes."""
         if scale == 1:
             return [node.state for node in self.nodes]
         return [state for state, count in count_states(self.nodes).items() for _ in range(ceil(count / scale))]
 
     def tally(self) -> Text:
-        ready = count_states(self.nodes).get(NodeState.READY, 0)
+        ready = count_states(self.nodes).get(Readiness.READY, 0)
         return Text(f"{ready:,}/{len(self.nodes):,}", "dim" if ready == len(self.nodes) else "")
 
 
@@ -57,7 +58,9 @@ def draw_fleet(page: Page, fleet: Fleet) -> None:
     max_lines = max(len(rows), 4) if page.is_compact else max(len(rows) + 3, 8)
     scale = next(s for s in _SCALES if sum(ceil(len(row.cells(s)) / per_line) for row in rows) <= max_lines)
 
-    summary = f"{counted(sum(fleet.counts.values()), 'GPU node')} by {fleet.label}"
+    others = sum(fleet.counts.values()) - fleet.gpu_nodes
+    besides = f" and {counted(others, 'other node')}" if others else ""
+    summary = f"{counted(fleet.gpu_nodes, 'GPU node')}{besides} by {fleet.label}"
     page.heading("Fleet", summary + (f", up to {scale:,} to a cell" if scale > 1 else ""))
     for row, lead in zip(rows, leads, strict=True):
         cells = row.cells(scale)
@@ -70,7 +73,7 @@ def _rows(fleet: Fleet) -> list[_Row]:
     """With too many groups, the worst off keep their rows and the rest share one."""
     groups, rest = fleet.groups, []
     if len(groups) > MAX_ROWS:
-        ranked = sorted(groups, key=lambda group: [-group.counts.get(state, 0) for state in NodeState])
+        ranked = sorted(groups, key=lambda group: [-group.counts.get(state, 0) for state in Readiness])
         shown = {group.value for group in ranked[: MAX_ROWS - 4]}
         groups, rest = [g for g in groups if g.value in shown], [g for g in groups if g.value not in shown]
     rows = [
@@ -81,22 +84,24 @@ def _rows(fleet: Fleet) -> list[_Row]:
     return [*rows, _Row(Text(f"({len(rest):,} more groups)", "dim"), others)] if rest else rows
 
 
-def _blocks(cells: Sequence[NodeState]) -> Text:
+def _blocks(cells: Sequence[Readiness]) -> Text:
     blocks = (cells[start : start + _BLOCK] for start in range(0, len(cells), _BLOCK))
     return Text(" ").join(Text.assemble(*(CELLS[state] for state in block)) for block in blocks)
 
 
 def _legend(page: Page, fleet: Fleet) -> None:
-    states = sorted(fleet.counts, key=lambda state: state is not NodeState.READY)
+    names: dict[tuple[Readiness, str], list[str]] = defaultdict(list)
+    for node in (node for group in fleet.groups for node in group.nodes):
+        names[node.state, shown_as(node.state, node.service)].append(node.name)
+    keys = sorted(names, key=lambda key: (key[0] is not Readiness.READY, list(Readiness).index(key[0]), key[1]))
+    digits = 1 if page.is_compact else len(f"{max(map(len, names.values())):,}")
+    entries = [Text.assemble(CELLS[state], f" {len(names[state, word]):>{digits},} {word}") for state, word in keys]
     if page.is_compact:
-        entries = (Text.assemble(CELLS[state], f" {fleet.counts[state]:,} {state}") for state in states)
         page.hanging(Text("  "), Text("  ").join(entries))
         return
-    digits = len(f"{max(fleet.counts.values()):,}")
-    leads = aligned([[Text.assemble(CELLS[s], f" {fleet.counts[s]:>{digits},} {s}")] for s in states])
     page.add()
-    for state, lead in zip(states, leads, strict=True):
-        names = [node.name for group in fleet.groups for node in group.nodes if node.state is state]
+    for key, lead in zip(keys, aligned([[entry] for entry in entries]), strict=True):
         room = page.width - lead.cell_len - 2
-        fitting = (text for limit in range(12, 0, -1) if len(text := some_of(names, limit)) <= room or limit == 1)
-        page.add("  ", lead, "" if state is NodeState.READY else plain(next(fitting), "dim"))
+        texts = (some_of(names[key], limit) for limit in range(12, 0, -1))
+        fitting = next((text for text in texts if len(text) <= room), some_of(names[key], 1))
+        page.add("  ", lead, "" if key[0] is Readiness.READY else plain(fitting, "dim"))

@@ -10,7 +10,7 @@ from rich.text import Text
 from gpusteward.reports.status.model import Health
 from gpusteward.runtime.text import printable
 
-_MARKS = {Health.FINE: ("✓", "green"), Health.NOTICE: ("•", "cyan"), Health.NEEDS_PERSON: ("!", "bold yellow")}
+_MARKS = {Health.FINE: ("✓", "green"), Health.NOTICE: ("•", "cyan"), Health.NEEDS_ACTION: ("!", "bold yellow")}
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 

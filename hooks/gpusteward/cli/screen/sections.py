@@ -72,11 +72,11 @@ class Screen:
             rows.append((Health.NOTICE, "releases", "none", "normal after kubectl apply; otherwise check -n", (), None))
         drift = overview.drift or []
         for found in drift[:_MAX_ITEMS]:
-            rows.append((Health.NEEDS_PERSON, "resource", found.state, found.message, [found.fix], found.repair))
+            rows.append((Health.NEEDS_ACTION, "resource", found.state, found.message, [found.fix], found.repair))
         if (rest := len(drift) - _MAX_ITEMS) > 0:
-            rows.append((Health.NEEDS_PERSON, "resources", f"{rest:,} more", "which -o yaml lists", (), None))
+            rows.append((Health.NEEDS_ACTION, "resources", f"{rest:,} more", "which -o yaml lists", (), None))
         if overview.hooks:
-            rows.append((Health.NEEDS_PERSON, "hook", "failing", "", overview.hooks, None))
+            rows.append((Health.NEEDS_ACTION, "hook", "failing", "", overview.hooks, None))
         if crds := overview.crds:
             versions = some_of(set(crds.versions.values())) or "none"
             rows.append((crds.health, "CRDs", versions, _ownership(crds, overview.namespace), crds.notes, None))
@@ -114,7 +114,7 @@ class Screen:
         summary = f"{counted(workloads.unfinished, 'WorkloadRun')} under way, {f'{len(stuck):,}' if stuck else 'none'}"
         page.heading("Workloads", f"{summary} stuck" if workloads.unfinished else "no WorkloadRun is under way")
         for run in stuck[:_MAX_ITEMS]:
-            page.add("  ", mark(Health.NEEDS_PERSON), " ", plain(f"{run.namespace}/{run.name}", "bold"))
+            page.add("  ", mark(Health.NEEDS_ACTION), " ", plain(f"{run.namespace}/{run.name}", "bold"))
             page.notes([run.blocked])
         self._more(page, len(stuck) - _MAX_ITEMS, "why", "-A")
 
@@ -145,7 +145,7 @@ def _rollouts(page: Page, rollouts: Sequence[Rollout]) -> None:
     columns = aligned([(Text.assemble((f"{r.kind}/", "dim"), plain(r.name)), _bar(r)) for r in shown])
     for rollout, lead in zip(shown, columns, strict=True):
         page.item(rollout.health, lead, Text(f"{rollout.done:,}/{rollout.total:,} {rollout.unit}"))
-        page.notes(rollout.notes, "" if rollout.health is Health.NEEDS_PERSON else "dim")
+        page.notes(rollout.notes, "" if rollout.health is Health.NEEDS_ACTION else "dim")
     if rest := len(rollouts) - len(shown):
         page.add("  ", Text(f"and {rest:,} more, which -o yaml lists", "dim"))
 

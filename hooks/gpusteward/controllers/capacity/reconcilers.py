@@ -4,9 +4,9 @@ from datetime import datetime
 from functools import partial
 
 from gpusteward.fleet.agents import is_agent_down
+from gpusteward.fleet.gpu_counts import product_of
 from gpusteward.fleet.gpu_tally import tally_of
 from gpusteward.fleet.nodes import NODES
-from gpusteward.fleet.vendors.nvidia.keys import PRODUCT
 from gpusteward.runtime.engine.reconciler import Decision, Gauge, Reading, Reconciler
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
@@ -20,13 +20,13 @@ AGENT_DOWN = Gauge("gpusteward_agent_down", "1 while a node's agent is not runni
 def _decide(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
     if not (node := view.get(NODES, name) if name else None):
         return Decision()
-    tally, product = tally_of(view, node, settings.runtime_required_taint), node.labels.get(PRODUCT, "")
+    tally, product = tally_of(view, node, settings.runtime_required_taint), product_of(node)
     counts = [
         *(Reading(GPUS, tally[s], (product, s)) for s in _STATES),
         Reading(FREE, tally["wholeNodesFree"], (product,)),
     ]
     return Decision(
-        readings=counts * bool(tally)
+        readings=counts * bool(tally["gpus"])
         + [Reading(AGENT_DOWN, 1, (name,))] * is_agent_down(view, settings.operand_namespace, node)
     )
 

@@ -2,7 +2,7 @@
 
 from gpusteward.controllers.driver_upgrade.revisions import Driver
 from gpusteward.fleet.faults import fault_on
-from gpusteward.fleet.holds import ISOLATED
+from gpusteward.fleet.node_state import isolation_reason, node_state
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, is_requested, pauses_on
@@ -20,8 +20,8 @@ def objection_to(view: View, node: Node, driver: Driver) -> str:
     annotations = node.annotations
     if fault := fault_on(view, node.name):
         return f"has the open GPU fault {fault}"
-    if ISOLATED in annotations and node.is_cordoned:
-        return f"was left cordoned for you: {annotations[ISOLATED]}"
+    if (state := node_state(node)).needs_manual_action:
+        return f"is {state}: {isolation_reason(node)}"
     if not (driver.outdated or driver.is_inherited or (driver.current and is_requested(node))):
         return "has no outdated driver pod"
     if annotations.get(keys.AUTO_UPGRADE) != "true":

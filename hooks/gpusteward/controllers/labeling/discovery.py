@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node, labels_show_gpu
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import format_time, parse_time
 
@@ -23,7 +23,7 @@ class Sighting:
 
 
 def counts_as_present(node: Node) -> bool:
-    return has_hardware(node.labels) or is_gpu_node(node.labels)
+    return labels_show_gpu(node.labels)
 
 
 def has_vanished(node: Node) -> bool:

@@ -8,7 +8,7 @@ from gpusteward.fleet.gpu_tally import gpus_on
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.readiness import Operands, changes_on, failures_on
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import labels_show_gpu
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
@@ -20,11 +20,11 @@ _DISCOVERY = "feature.node.kubernetes.io/"
 def may_have_gpus(node: Node) -> bool:
     """Until node feature discovery has been there, any node may."""
     labels = node.labels
-    return has_hardware(labels) or is_gpu_node(labels) or not any(key.startswith(_DISCOVERY) for key in labels)
+    return labels_show_gpu(labels) or not any(key.startswith(_DISCOVERY) for key in labels)
 
 
 def unmet(settings: Settings, view: View, node: Node) -> Iterator[str]:
-    if not (has_hardware(node.labels) or is_gpu_node(node.labels)):
+    if not labels_show_gpu(node.labels):
         yield "node feature discovery has not labeled it"
         return
     yield from (*failures_on(node), *changes_on(node))

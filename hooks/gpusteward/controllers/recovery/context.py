@@ -62,7 +62,7 @@ class Context:
     def _limits(self, _node: Node) -> list[Limit]:
         percent = self.spec.max_unavailable_percent
         bounds = [self.spec.max_unavailable, *([] if percent is None else [f"{percent}%"])]
-        repairs = min(allowed(bound, self.detector.fleet_size) for bound in bounds)
+        repairs = min(allowed(bound, len(self.detector.gpu_nodes)) for bound in bounds)
         if not self.spec.quarantine.enable:
             return [Limit(repairs)]
         # A failed repair frees its slot, so without this one that does harm could go through the fleet.

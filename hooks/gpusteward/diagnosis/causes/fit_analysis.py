@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpusteward.diagnosis.causes.occupancy import Occupancy, is_a_gpu
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair, kind_of
+from gpusteward.fleet.holds import hold_of, is_repair, kind_of
+from gpusteward.fleet.node_state import NodeState, node_state
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.placement import Demand
 from gpusteward.fleet.vendors.table import GPU_RESOURCES
@@ -128,12 +129,14 @@ class Arithmetic:
         fault = f" ({fault.replace('xid-', 'XID ') if fault.startswith('xid-') else fault})" if fault else ""
         tolerations = demand.constraints["tolerations"]
         if node.is_cordoned and not tolerates(tolerations, _CORDON):
+            if (state := node_state(node)).needs_manual_action:
+                return f"is {state}{fault}"
             if hold and is_repair(hold.holder):
-                return f"is {'under repair' if hold.step else 'quarantined'}{fault}"
-            if ISOLATED in node.annotations:
-                return f"is out of service after a failure{fault}"
+                return f"is under repair{fault}"
             work = _WORK.get(kind_of(hold.holder), "maintenance") if hold else ""
-            return f"is {'cordoned for' if hold.queued else 'in'} {work}" if hold else f"is cordoned{fault}"
+            return (
+                f"is {'cordoned for' if state is NodeState.QUEUED else 'in'} {work}" if hold else f"is cordoned{fault}"
+            )
         taints = (taint for taint in node.taints if _is_of_a_condition(taint))
         if keys := [
             taint["key"] for taint in taints if taint["key"] != _CORDON["key"] and not tolerates(tolerations, taint)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gpusteward.disruption.rollout.rules import Rules
-from gpusteward.fleet.holds import ISOLATED, hold_of, is_repair
+from gpusteward.fleet.holds import hold_of, is_repair
+from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, has_labels
@@ -86,6 +87,6 @@ class Census:
             if standing == Standing.NEW:
                 return None
             return Standing.FAILED if standing == Standing.FAILED or hold.isolated else Standing.UNDER_WAY
-        is_a_persons = node.is_cordoned and ISOLATED in node.annotations
+        is_a_persons = node_state(node).needs_manual_action
         is_quarantined = is_a_persons or bool(hold and is_repair(hold.holder) and hold.waits)
         return Standing.QUARANTINED if is_quarantined and standing == Standing.DUE else standing

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.vendors.counting import GpuCount, Units, one_gpu_a_unit
 from gpusteward.runtime.kube.api_pod import ApiPod
 from gpusteward.runtime.kube.typed import Condition
 
@@ -128,6 +129,14 @@ class Vendor:
     remedies: Sequence[Remedy]
     # The remedy that a plan prefers, where there are several.
     preferred: "Callable[[GPURecoveryPlanSpec], str]" = lambda spec: ""
+    # Whether one of its extended resources counts GPUs, and not their memory or cores.
+    is_gpu_resource: Callable[[str], bool] = lambda name: True
+    # The physical GPUs, from a node's labels and the capacity and allocatable of those resources.
+    count_gpus: Callable[[Mapping[str, str], Units, Units], GpuCount] = one_gpu_a_unit
+    # Whether a node's labels say that it has such a GPU, even before any plugin offers it.
+    labels_show_gpu: Callable[[Mapping[str, str]], bool] = lambda labels: False
+    # The node label that names the GPUs' model.
+    product_label: str = ""
     # Whether a pod gets a GPU past the scheduler.
     is_given_gpus: Callable[[ApiPod], bool] = lambda pod: False
     # The prefix of its runtime handlers, which give a pod every GPU.

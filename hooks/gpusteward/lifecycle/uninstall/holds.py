@@ -7,6 +7,7 @@ from gpusteward.controllers.node_setup import reconcilers as nodesetup
 from gpusteward.controllers.planned_maintenance import reconcilers as planned
 from gpusteward.controllers.recovery import reconcilers as recovery
 from gpusteward.fleet.holds import ISOLATED
+from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import NODES
 from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.runtime.engine.reconciler import Decision
@@ -28,5 +29,5 @@ def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
 
 def left_cordoned(view: View) -> str:
     """A sentence that names the nodes that stay cordoned, or "" if there is none."""
-    names = [node.name for node in view.all(NODES) if node.is_cordoned and ISOLATED in node.annotations]
+    names = [node.name for node in view.all(NODES) if node_state(node).needs_manual_action]
     return f"these nodes stay cordoned, as their annotation {ISOLATED} says: {some_of(names, limit=20)}" * bool(names)

@@ -31,7 +31,7 @@ _TO_INSTALL = (
     ("patch", "", "nodes"),
 )
 _TO_WORK = (("patch", "", "nodes"), ("list", "", "pods"), ("watch", "gpusteward.dev", "clusterpolicies"))
-_STATES = {Health.FINE: CheckState.OK, Health.NOTICE: CheckState.NOTICE, Health.NEEDS_PERSON: CheckState.PROBLEM}
+_STATES = {Health.FINE: CheckState.OK, Health.NOTICE: CheckState.NOTICE, Health.NEEDS_ACTION: CheckState.PROBLEM}
 _FOR_OPERANDS = (("create", "apps", "daemonsets"), ("create", "batch", "jobs"))
 
 
@@ -117,7 +117,7 @@ def release(context: CheckContext) -> Iterator[CheckResult]:
         yield CheckResult(CheckState.UNKNOWN, why)
     retry = context.installer.apply_again("Fix that, and apply the release again")
     for found, _ in context.delivery.releases or ():
-        if release_health(found, context.now) is Health.NEEDS_PERSON:
+        if release_health(found, context.now) is Health.NEEDS_ACTION:
             yield problem(f"release {found.id.name} is {found.status}", *found.fix)
             # No installer upgrades a release that is half uninstalled.
             retry = found.fix if found.status == "uninstalling" else retry

@@ -3,11 +3,12 @@ from datetime import datetime
 from typing import TypeVar
 
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
+from gpusteward.fleet.gpu_nodes import gpu_nodes, shows_gpus
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.readiness import lacks_of
 from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.delivery import Delivery
-from gpusteward.reports.status.fleet import read_fleet, read_intel_nodes, read_unwatched
+from gpusteward.reports.status.fleet import read_fleet, read_unwatched
 from gpusteward.reports.status.installation import read_controller, read_crds, summarize_releases
 from gpusteward.reports.status.leftovers import read_leftovers
 from gpusteward.reports.status.model import Overview
@@ -32,9 +33,11 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
     releases = None if delivery.releases is None else summarize_releases(delivery.releases, now)
     recoveries = section("recoveries", lambda: read_recoveries(view))
     events = recoveries.events if recoveries else ()
-    intel_nodes = section("intelNodes", lambda: read_intel_nodes(view)) or ()
     settings = settings_in(view, namespace)
     nodes = section("fleet", lambda: view.all(NODES)) or []
+    # Without the right to read ResourceSlices, the map still has the GPU nodes that labels and resources show.
+    with_gpus = section("intelNodes", lambda: gpu_nodes(view)) if nodes else None
+    with_gpus = with_gpus or {node.name for node in nodes if shows_gpus(node)}
     lacks = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
     leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
     return Overview(
@@ -43,7 +46,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
         crds=section("crds", lambda: read_crds(view, releases or (), delivery.crds_installer)),
         controller=section("controller", lambda: read_controller(view, namespace, now)),
         fleet=section(
-            "fleet", lambda: read_fleet(view, label, events, intel_nodes, lacks, settings.runtime_required_taint)
+            "fleet", lambda: read_fleet(view, label, events, with_gpus, lacks, settings.runtime_required_taint)
         ),
         unwatched=section("agents", lambda: read_unwatched(view, nodes, settings)),
         rollouts=section("rollouts", lambda: [*read_rollouts(view), *leftovers]),

@@ -33,7 +33,7 @@ def summarize_manager(manager: Manager, release: Release | None, now: datetime) 
     elif isinstance(manager.installer, ByFlux):
         verdict = _judge_helm_release(manager.obj, manager.installer, now)
         # Flux can do nothing with a release that is half uninstalled, so a retry alone would not help.
-        if release and release.status == "uninstalling" and verdict.health is Health.NEEDS_PERSON:
+        if release and release.status == "uninstalling" and verdict.health is Health.NEEDS_ACTION:
             verdict = verdict._replace(fix=release.fix)
     else:
         verdict = _judge_application(manager.obj, manager.installer, now)
@@ -57,22 +57,22 @@ def _judge_helm_release(obj: Obj, flux: ByFlux, now: datetime) -> _Verdict:
     said, retry = ready.get("message", ""), flux.apply_again(_RETRY)
     if is_deleting(obj):
         if ready.get("reason") == "UninstallFailed":
-            return _Verdict(Health.NEEDS_PERSON, "failed", said, Fix("Fix the cause. Flux keeps trying to uninstall"))
+            return _Verdict(Health.NEEDS_ACTION, "failed", said, Fix("Fix the cause. Flux keeps trying to uninstall"))
         return _under_way("deleting", said, parse_time(obj["metadata"]["deletionTimestamp"]), now, "Flux")
     if flux.is_suspended:
         resume = Fix("Resume it, and take spec.suspend out of Git if it is there", flux.resume)
-        return _Verdict(Health.NEEDS_PERSON, "suspended", "Flux applies no change from Git", resume)
+        return _Verdict(Health.NEEDS_ACTION, "suspended", "Flux applies no change from Git", resume)
     if ready.get("observedGeneration") != obj["metadata"]["generation"]:
         return _under_way("progressing", "Flux has not acted on its latest spec", _spec_written(obj), now, "Flux")
     if stalled.get("status") == "True":
-        return _Verdict(Health.NEEDS_PERSON, "stalled", f"{stalled.get('message', '')}. {said}", retry)
+        return _Verdict(Health.NEEDS_ACTION, "stalled", f"{stalled.get('message', '')}. {said}", retry)
     if ready.get("status") == "True":
         return _Verdict(Health.FINE, "ready")
     if ready.get("status") == "False" and ready.get("reason") != "DependencyNotReady":
-        return _Verdict(Health.NEEDS_PERSON, "failed", said, retry)
+        return _Verdict(Health.NEEDS_ACTION, "failed", said, retry)
     # Ready is Unknown during each retry, and the last failure stands until one succeeds.
     if released.get("status") == "False" and released.get("observedGeneration") == ready["observedGeneration"]:
-        return _Verdict(Health.NEEDS_PERSON, "failed", released.get("message", ""), retry)
+        return _Verdict(Health.NEEDS_ACTION, "failed", released.get("message", ""), retry)
     return _under_way("progressing", said, parse_time(ready["lastTransitionTime"]), now, "Flux")
 
 
@@ -83,26 +83,26 @@ def _judge_application(obj: Obj, argo: ByArgoCd, now: datetime) -> _Verdict:
     if annotations_of(obj).get(_SKIP_RECONCILE) == "true":
         where = f"{obj['metadata']['name']} -n {obj['metadata']['namespace']}"
         resume = Fix("Resume it", f"kubectl annotate applications.argoproj.io {where} {_SKIP_RECONCILE}-")
-        return _Verdict(Health.NEEDS_PERSON, "suspended", "Argo CD applies no change from Git", resume)
+        return _Verdict(Health.NEEDS_ACTION, "suspended", "Argo CD applies no change from Git", resume)
     if is_deleting(obj):
         if errors:
-            return _Verdict(Health.NEEDS_PERSON, "failed", errors[0], Fix("Fix the cause. Argo CD keeps trying"))
+            return _Verdict(Health.NEEDS_ACTION, "failed", errors[0], Fix("Fix the cause. Argo CD keeps trying"))
         return _under_way("deleting", "", parse_time(obj["metadata"]["deletionTimestamp"]), now, "Argo CD")
     if argo.is_syncing:
         is_running = operation.get("phase") in ("Running", "Terminating")
         if is_running and operation.get("retryCount"):
-            return _Verdict(Health.NEEDS_PERSON, "failed", f"the sync is being retried: {said}", retry)
+            return _Verdict(Health.NEEDS_ACTION, "failed", f"the sync is being retried: {said}", retry)
         since = parse_time(operation["startedAt"]) if is_running else _spec_written(obj)
         return _under_way("progressing", said if is_running else "a sync is about to start", since, now, "Argo CD")
     if errors:
-        return _Verdict(Health.NEEDS_PERSON, "failed", errors[0], retry)
+        return _Verdict(Health.NEEDS_ACTION, "failed", errors[0], retry)
     if sync.get("status") not in ("Synced", "OutOfSync") or _sources(sync.get("comparedTo")) != _sources(obj["spec"]):
         return _under_way("progressing", "Argo CD has not compared its latest spec", _spec_written(obj), now, "Argo CD")
     # A failed hook leaves it Synced. After a revert there is nothing to sync, and the failure on record is history.
     tried = operation.get("syncResult") or {}
     is_same_source = _sources(tried) == _sources(obj["spec"]) and _revisions(tried) == _revisions(sync)
     if operation.get("phase") in ("Failed", "Error") and (is_same_source or sync["status"] != "Synced"):
-        return _Verdict(Health.NEEDS_PERSON, "failed", f"the last sync failed: {said}", retry)
+        return _Verdict(Health.NEEDS_ACTION, "failed", f"the last sync failed: {said}", retry)
     return _judge_resources(obj, argo)
 
 
@@ -114,7 +114,7 @@ def _judge_resources(application: Obj, argo: ByArgoCd) -> _Verdict:
         fix = argo.apply_again(f"See the fields with `{argo.command('diff')}`, then sync it")
         if unwanted:
             fix = Fix(f"{fix.text}, which deletes {_named(unwanted)}", argo.command("sync", "--prune"))
-        return _Verdict(Health.NEEDS_PERSON, "out-of-sync", f"the cluster and Git differ in {_named(differing)}", fix)
+        return _Verdict(Health.NEEDS_ACTION, "out-of-sync", f"the cluster and Git differ in {_named(differing)}", fix)
     health = dig(application, "status", "health", "status", default="Unknown")
     unhealthy = [r for r in resources if dig(r, "health", "status") == health]
     message = f"its health is {health}" + f": {_named(unhealthy)}" * bool(unhealthy)
@@ -122,14 +122,14 @@ def _judge_resources(application: Obj, argo: ByArgoCd) -> _Verdict:
         return _Verdict(Health.FINE, "ready")
     if health in ("Progressing", "Suspended"):
         return _Verdict(Health.NOTICE, "progressing", message)
-    return _Verdict(Health.NEEDS_PERSON, "degraded", message, Fix("See why", argo.command("get", "--refresh")))
+    return _Verdict(Health.NEEDS_ACTION, "degraded", message, Fix("See why", argo.command("get", "--refresh")))
 
 
 def _under_way(state: str, message: str, since: datetime, now: datetime, program: str) -> _Verdict:
     if now < since + AT_WORK:
         return _Verdict(Health.NOTICE, state, message)
     message = f"it has been {state} for {age(since, now)}" + f": {message}" * bool(message)
-    return _Verdict(Health.NEEDS_PERSON, "stalled", message, Fix(f"See what it waits for, and whether {program} runs"))
+    return _Verdict(Health.NEEDS_ACTION, "stalled", message, Fix(f"See what it waits for, and whether {program} runs"))
 
 
 def _spec_written(obj: Obj) -> datetime:

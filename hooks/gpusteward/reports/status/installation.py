@@ -41,7 +41,7 @@ def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSumma
             status=release.status,
             since=release.latest.since,
             health=(health := release_health(release, now)),
-            repair=release.repair if health is Health.NEEDS_PERSON else None,
+            repair=release.repair if health is Health.NEEDS_ACTION else None,
         )
         for release, contents in found
         if not release.is_gone
@@ -51,7 +51,7 @@ def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSumma
 def release_health(release: Release, now: datetime) -> Health:
     if release.is_left_over or (release.is_pending and now < release.latest.since + AT_WORK):
         return Health.NOTICE
-    return Health.NEEDS_PERSON if release.needs_repair else Health.FINE
+    return Health.NEEDS_ACTION if release.needs_repair else Health.FINE
 
 
 def read_crds(view: View, releases: Sequence[ReleaseSummary], installer: Installer) -> CrdSummary:
@@ -65,7 +65,7 @@ def read_crds(view: View, releases: Sequence[ReleaseSummary], installer: Install
     if crds and missing:
         notes.append(f"missing: {some_of(missing)}")
     return CrdSummary(
-        health=Health.NEEDS_PERSON if missing or notes else Health.FINE,
+        health=Health.NEEDS_ACTION if missing or notes else Health.FINE,
         versions={name: str(version or "unknown") for name, version in versions.items()},
         owners={name_of(crd): str(owner) for crd in crds if (owner := owner_of(crd))},
         missing=missing,
@@ -97,4 +97,4 @@ def read_controller(view: View, namespace: str, now: datetime) -> ControllerSumm
 
 def _stopped(cause: str) -> ControllerSummary:
     message = f"{cause}, so rollouts, recoveries and workloads may be out of date"
-    return ControllerSummary(health=Health.NEEDS_PERSON, state="stopped", message=message)
+    return ControllerSummary(health=Health.NEEDS_ACTION, state="stopped", message=message)

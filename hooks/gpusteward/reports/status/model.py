@@ -3,6 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
+from gpusteward.fleet.node_state import NodeState
 from gpusteward_render.api.base import Model
 
 
@@ -10,11 +11,11 @@ class Health(StrEnum):
     FINE = "fine"
     # Under way, or worth knowing. Nobody has to act.
     NOTICE = "notice"
-    NEEDS_PERSON = "needs-person"
+    NEEDS_ACTION = "needs-person"
 
 
-class NodeState(StrEnum):
-    """The worst comes first."""
+class Readiness(StrEnum):
+    """The cell of a node in the fleet map: its NodeState and its GPUs' health in one word. The worst comes first."""
 
     FAILED = "failed"
     MAINTENANCE = "maintenance"
@@ -23,6 +24,11 @@ class NodeState(StrEnum):
     CORDONED = "cordoned"
     PENDING = "pending"
     READY = "ready"
+
+
+def shown_as(readiness: Readiness, state: NodeState) -> str:
+    """The one word that a screen shows for a node."""
+    return state if state.needs_manual_action else readiness
 
 
 class ReleaseSummary(Model):
@@ -91,7 +97,8 @@ class ControllerSummary(Model):
 
 class NodeSummary(Model):
     name: str
-    state: NodeState
+    state: Readiness
+    service: NodeState
     # All that keeps it from being ready, the worst first.
     why: list[str]
 
@@ -99,13 +106,15 @@ class NodeSummary(Model):
 class Group(Model):
     # None for the nodes without the label.
     value: str | None
-    counts: dict[NodeState, int]
+    counts: dict[Readiness, int]
     nodes: list[NodeSummary]
 
 
 class Fleet(Model):
     label: str
-    counts: dict[NodeState, int]
+    # The groups also list other nodes while they are held or have a fault.
+    gpu_nodes: int
+    counts: dict[Readiness, int]
     groups: list[Group]
 
 
@@ -171,12 +180,12 @@ class Overview(Model):
     unreadable: dict[str, str]
 
     @property
-    def needs_person(self) -> bool:
+    def needs_manual_action(self) -> bool:
         parts = (*(self.releases or ()), *self.installers, self.crds, self.controller)
         work = (*(self.rollouts or ()), self.recoveries)
         return (
-            any(part and part.health is Health.NEEDS_PERSON for part in (*parts, *work))
-            or bool(self.fleet and NodeState.FAILED in self.fleet.counts)
+            any(part and part.health is Health.NEEDS_ACTION for part in (*parts, *work))
+            or bool(self.fleet and Readiness.FAILED in self.fleet.counts)
             or bool(self.hooks or self.drift)
             or bool(self.workloads and self.workloads.stuck)
         )

@@ -1,6 +1,7 @@
 """One node in full, for `status NODE`."""
 
 from gpusteward.fleet.agents import is_agent_down
+from gpusteward.fleet.gpu_counts import product_of
 from gpusteward.fleet.gpu_tally import FIELDS, tally_of
 from gpusteward.fleet.history.reading import entries_in
 from gpusteward.fleet.history.store import fetch_whole
@@ -8,7 +9,6 @@ from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import live_node
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
-from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.fleet import summary_of
 from gpusteward.reports.status.work import read_recoveries
@@ -27,7 +27,7 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
     events = [event for event in read_recoveries(view).events if event.node == name]
     tally, report = tally_of(view, node, taint), node.condition(AGENT_CONDITION)
     return summary_of(node, events, operands.lacking(node), taint).model_dump(mode="json") | {
-        "product": node.labels.get(keys.PRODUCT),
+        "product": product_of(node) or None,
         "gpus": {field: tally[field] for field in FIELDS[1:-1]},
         "operands": {
             component: "ready" if is_ready else "not ready" for component, is_ready in operands.on(node).items()

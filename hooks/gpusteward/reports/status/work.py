@@ -53,7 +53,7 @@ def _rollout(obj: Obj) -> Rollout:
         total, unit = sum(component["desired"] for component in components), "pods"
     notes = _notes(obj)
     has_failed = _stands_still(obj) or status.get("failedNodes")
-    health = Health.NEEDS_PERSON if has_failed else Health.NOTICE if notes or done < total else Health.FINE
+    health = Health.NEEDS_ACTION if has_failed else Health.NOTICE if notes or done < total else Health.FINE
     return Rollout(kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes)
 
 
@@ -65,10 +65,10 @@ def read_recoveries(view: View) -> Recoveries:
         for event in dig(plan, "status", "events", default=())
         if event["state"] != "succeeded"
     ]
-    events.sort(key=lambda event: (event.health is not Health.NEEDS_PERSON, event.since, event.id))
+    events.sort(key=lambda event: (event.health is not Health.NEEDS_ACTION, event.since, event.id))
     notes = [f"plan {name_of(plan)}: {note}" for plan in plans for note in _plan_notes(plan)]
-    if any(event.health is Health.NEEDS_PERSON for event in events) or any(map(_stands_still, plans)):
-        health = Health.NEEDS_PERSON
+    if any(event.health is Health.NEEDS_ACTION for event in events) or any(map(_stands_still, plans)):
+        health = Health.NEEDS_ACTION
     else:
         health = Health.NOTICE if events or notes else Health.FINE
     return Recoveries(plans=list(map(name_of, plans)), health=health, notes=notes, events=events)
@@ -87,7 +87,7 @@ def _recovery(plan: Obj, event: Obj) -> Recovery:
         state=state,
         message=event["stateMessage"],
         since=parse_time(event["lastUpdated"]),
-        health=Health.NEEDS_PERSON if needs_action else Health.NOTICE,
+        health=Health.NEEDS_ACTION if needs_action else Health.NOTICE,
         approvable=bool(recovery_type) and state in ("waiting-approval", "failed"),
     )
 

@@ -11,7 +11,7 @@ from gpusteward.cli.terminal import say
 from gpusteward.controllers.recovery.detection.manual_faults import Report, report_on, reporting
 from gpusteward.controllers.recovery.escalation.sequence import judged
 from gpusteward.fleet.agents import BY_A_PERSON, repaired
-from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.gpu_nodes import shows_gpus
 from gpusteward.fleet.nodes import Node, live_node
 from gpusteward.fleet.resource_slices import slices_of
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
@@ -81,7 +81,7 @@ def _clear(target: Target, node: Node) -> None:
 def _plan_for(view: View, node: Node, plans: list[Obj]) -> Obj:
     def has_its_gpus(plan: Obj) -> bool:
         vendor = VENDORS[spec_of(plan).vendor]
-        return bool(gpus_of(node.capacity, vendor) or view.fetch(slices_of(vendor, node.name)))
+        return shows_gpus(node, vendor) or bool(view.fetch(slices_of(vendor, node.name)))
 
     selecting = [plan for plan in plans if has_labels(node, spec_of(plan).node_selector)]
     fitting = (list(filter(has_its_gpus, selecting)) or selecting) if len(selecting) > 1 else selecting

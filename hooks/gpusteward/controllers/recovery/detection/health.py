@@ -8,7 +8,7 @@ from gpusteward.controllers.recovery.detection.manual_faults import UNKNOWN_PLAN
 from gpusteward.controllers.recovery.detection.missing_gpus import shortfall_on, with_a_shortfall
 from gpusteward.controllers.recovery.escalation.sequence import judged
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.gpu_nodes import gpu_nodes_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node, why_unready
 from gpusteward.fleet.resource_slices import Device, NodesWith, by_node, published, slices_of
 from gpusteward.fleet.vendors.model import ALLOCATABLE, DEVICE_TAINT, REPORT, Fault
@@ -85,14 +85,6 @@ class _Reporting:
         return [node.name] if present & self.wanted else []
 
 
-@dataclass(frozen=True)
-class _WithGpus:
-    vendor: str
-
-    def __call__(self, node: Node) -> list[str]:
-        return [node.name] if gpus_of(node.capacity, VENDORS[self.vendor]) else []
-
-
 def _unready(node: Node) -> list[str]:
     return [node.name] if why_unready(node) else []
 
@@ -116,16 +108,9 @@ class Detector:
         return self._selected(self._nodes(only_faulty=True))
 
     @cached_property
-    def fleet_size(self) -> int:
-        """The selected nodes that publish one of the plan's GPUs, or have one of its conditions."""
-        return len(self._selected(self._nodes(only_faulty=False)))
-
-    @cached_property
     def gpu_nodes(self) -> set[str]:
-        """Those, and the ones that offer the vendor's GPUs. Some monitors set no condition on a healthy node."""
-        return self._selected(
-            {*self._nodes(only_faulty=False), *self._view.groups(NODES, _WithGpus(self._spec.vendor))}
-        )
+        """The selected nodes that have one of the plan's GPUs or one of its conditions."""
+        return self._selected(self._nodes(only_faulty=False) | gpu_nodes_of(self._view, self._vendor, self._pci_id))
 
     def unready_nodes(self) -> set[str]:
         return self.gpu_nodes.intersection(self._view.groups(NODES, _unready))
@@ -148,15 +133,12 @@ class Detector:
         )
 
     def _nodes(self, only_faulty: bool) -> set[str]:
-        nodes = set(self._view.groups(self._slices, NodesWith(self._pci_id, only_faulty)))
+        tainted = NodesWith(self._pci_id, only_tainted=True)
+        nodes = set(self._view.groups(self._slices, tainted) if only_faulty else ())
         for plan in (self._plan, UNKNOWN_PLAN):
             nodes |= {node.name for node in self._view.select(NODE_METADATA, by_reported_plan, plan)}
-        if ALLOCATABLE in self.watched:
-            nodes |= set(
-                self._view.groups(NODE_METADATA, with_a_shortfall)
-                if only_faulty
-                else self._view.groups(NODES, _WithGpus(self._spec.vendor))
-            )
+        if only_faulty and ALLOCATABLE in self.watched:
+            nodes |= set(self._view.groups(NODE_METADATA, with_a_shortfall))
         if wanted := frozenset((c.type, c.status if only_faulty else None) for c in self._conditions):
             nodes |= set(self._view.groups(NODES, _Reporting(wanted)))
         return nodes

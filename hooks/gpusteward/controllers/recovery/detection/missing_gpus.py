@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
-from gpusteward.fleet.gpu_counts import counted
+from gpusteward.fleet.gpu_counts import count_gpus
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, why_unready
 from gpusteward.fleet.pods import pods_on
@@ -46,7 +46,7 @@ def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
     ends = []
     for node in filter(None, (view.get(NODES, name) for name in sorted(names))):
         graces = [spec.missing_gpus.grace_seconds for spec in specs if has_labels(node, spec.node_selector)]
-        before, count = _read(node), counted(node)
+        before, count = _read(node), count_gpus(node)
         if not graces or (count.total and count.working >= count.total):
             after = None
         elif before and before.fault:
@@ -70,14 +70,14 @@ def _may_be_passing(view: View, node: Node) -> bool:
     hold, labels = hold_of(node), node.labels
     if why_unready(node) or needs_gpus_closed(labels) or (hold and hold.step):
         return True
-    if counted(node).working:
+    if count_gpus(node).working:
         return False
     plugins = (pod for pod in pods_on(view, node.name) if pod.labels.get("app") == DEVICE_PLUGIN[1])
     return not any(pod.is_ready for pod in plugins)
 
 
 def _short(node: Node) -> list[str]:
-    count = counted(node)
+    count = count_gpus(node)
     return [node.name] if count.working < count.total else []
 
 

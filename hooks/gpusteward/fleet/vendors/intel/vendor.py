@@ -45,5 +45,7 @@ INTEL = Vendor(
             evicts=False,
         ),
     ),
+    # Intel's plugin and its extender offer these beside the GPUs.
+    is_gpu_resource=lambda name: not name.endswith(("monitoring", "/millicores", "/memory.max", "/tiles")),
     preferred=lambda spec: spec.default_reset_type,
 )

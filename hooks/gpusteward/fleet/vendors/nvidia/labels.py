@@ -1,6 +1,7 @@
 """What a node's labels say of its NVIDIA GPUs."""
 
 import re
+from collections.abc import Mapping
 
 from gpusteward.fleet.vendors.nvidia import keys
 
@@ -9,9 +10,13 @@ from gpusteward.fleet.vendors.nvidia import keys
 _DISCOVERY = re.compile(r"feature\.node\.kubernetes\.io/pci-(03[0-9a-f]{2}_)?10de(_[0-9a-f]{4}){0,3}\.present")
 
 
-def has_hardware(labels: dict[str, str]) -> bool:
+def has_hardware(labels: Mapping[str, str]) -> bool:
     return any("10de" in key and value == "true" and _DISCOVERY.fullmatch(key) for key, value in labels.items())
 
 
-def is_gpu_node(labels: dict[str, str]) -> bool:
+def is_gpu_node(labels: Mapping[str, str]) -> bool:
     return labels.get(keys.PRESENT) == "true"
+
+
+def labels_show_gpu(labels: Mapping[str, str]) -> bool:
+    return is_gpu_node(labels) or has_hardware(labels)

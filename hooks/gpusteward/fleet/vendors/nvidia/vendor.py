@@ -1,5 +1,6 @@
 from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need, Remedy, Vendor
-from gpusteward.fleet.vendors.nvidia import keys, monitors, operands
+from gpusteward.fleet.vendors.nvidia import counting, keys, monitors, operands
+from gpusteward.fleet.vendors.nvidia.labels import labels_show_gpu
 from gpusteward.fleet.vendors.nvidia.xids import XID_TAINT, fault_of_xid
 
 NVIDIA = Vendor(
@@ -16,6 +17,10 @@ NVIDIA = Vendor(
     remedies=(
         Remedy("gpu-reset", Need.RESET, "gpu-reset", gates=operands.GATES, forgetful_plugin=operands.is_dra_plugin),
     ),
+    is_gpu_resource=counting.is_gpu_resource,
+    count_gpus=counting.count_gpus,
+    labels_show_gpu=labels_show_gpu,
+    product_label=keys.PRODUCT,
     is_given_gpus=operands.names_devices,
     runtime="nvidia",
     device_plugin=operands.DEVICE_PLUGIN,

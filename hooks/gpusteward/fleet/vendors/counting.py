@@ -1,0 +1,27 @@
+"""How extended resources, which may be slices or replicas of a GPU, add up to physical GPUs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+# Units by the name of an extended resource.
+Units = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class GpuCount:
+    total: int
+    # The GPUs that are wholly allocatable.
+    working: int
+    # How much of a GPU one unit of each resource is.
+    shares: Mapping[str, Fraction]
+
+    @classmethod
+    def of(cls, total: int, shares: Mapping[str, Fraction], allocatable: Units) -> Self:
+        return cls(total, math.floor(sum(allocatable.get(name, 0) * share for name, share in shares.items())), shares)
+
+
+def one_gpu_a_unit(_labels: Mapping[str, str], capacity: Units, allocatable: Units) -> GpuCount:
+    return GpuCount.of(sum(capacity.values()), dict.fromkeys(capacity, Fraction(1)), allocatable)
