@@ -3,6 +3,7 @@
     # `patch` is for the finalizer.
     - {apiGroups: [gpusteward.dev], resources: [gpurecoveryplans], verbs: [list, watch, patch]}
     - {apiGroups: [gpusteward.dev], resources: [gpurecoveryplans/status], verbs: [patch]}
+    # Also to count the GPU nodes, for a percentage in maintenance.maxUnavailable.
     - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
 - scope: operand
   rules:

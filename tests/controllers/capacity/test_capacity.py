@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from gpusteward.controllers.capacity.reconcilers import reconcilers
-from gpusteward.fleet.gpu_counts import counted
+from gpusteward.fleet.gpu_counts import count_gpus
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.reports.lost_hours import hours_lost
 from gpusteward.runtime.engine.preview import preview
@@ -45,7 +46,7 @@ def user(name, node, units, resource_name=GPU):
     ],
 )
 def test_gpus_are_counted_as_physical_ones(labels, capacity, allocatable, expected):
-    count = counted(offering(labeled("a", labels), capacity, allocatable))
+    count = count_gpus(Node.of(offering(labeled("a", labels), capacity, allocatable)))
     assert (count.total, count.working) == expected
 
 
@@ -104,10 +105,9 @@ def test_a_dump_is_counted_and_the_parts_add_up(tmp_path):
         ("H100", 23, 5),
         ("T4", 2, 1),
     ]
-    assert gpusteward("capacity", "-f", tmp_path / "dump.json").stdout.splitlines()[-1].split() == [
-        "total",
-        *map(str, total.values()),
-    ]
+    *_, last_row, _, footer = gpusteward("capacity", "-f", tmp_path / "dump.json").stdout.splitlines()
+    assert last_row.split() == ["total", *map(str, total.values())]
+    assert footer == "Nodes out of service: 1 cordoned, 1 isolated."
 
 
 def test_the_metrics_say_the_same_and_name_a_node_whose_agent_is_down():
