@@ -39,9 +39,9 @@ def policy(cluster):
 
 
 def node_lists(proxy):
-    return [
-        r for r in proxy.requests if r.path == "/api/v1/nodes" and not r.is_watch and "fieldSelector" not in r.query
-    ]
+    """Without the requests for one item, by which a cache learns the server's version."""
+    reads = (r for r in proxy.requests if r.path == "/api/v1/nodes" and not r.is_watch)
+    return [r for r in reads if "fieldSelector" not in r.query and "limit=1" not in r.query.split("&")]
 
 
 @pytest.mark.parametrize(
@@ -208,9 +208,8 @@ def test_one_bad_object_does_not_stop_the_others(cluster, steward):
         if key == "a-bad":
             raise KeyError("a bug of ours")
         label = "not a valid label" if key == "b-refused" else "seen"
-        return Decision(
-            [] if label in found["metadata"]["labels"] else [Patch(found, "", {"metadata": {"labels": {label: ""}}})]
-        )
+        labeling = Patch(found.identity(), "", {"metadata": {"labels": {label: ""}}})
+        return Decision([] if label in found.labels else [labeling])
 
     cluster.create(node("a-bad"), node("b-refused"), node("c-good"))
     with steward.running(reconcilers=[Reconciler("test", decide, each=[NODE_METADATA])]) as engine:

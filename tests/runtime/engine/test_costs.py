@@ -1,21 +1,15 @@
 """What keeps a large fleet cheap, shown without a cluster."""
 
-import gc
 import json
-import time
-import weakref
 from datetime import UTC, datetime
 
 from gpusteward.disruption.cleanup import holders_of_nodes
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import HELD_NODES, MAINTENANCE
-from gpusteward.runtime.engine.reconciler import Decision, Reconciler
+from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import Snapshot
-from gpusteward.runtime.engine.worker import Worker
-from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward_sandbox.fleet import gpu_node
-from gpusteward_sandbox.waiting import wait_for
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 REPAIR, UPGRADE = "GPURecoveryPlan/plan", "ClusterPolicy/policy"
@@ -38,10 +32,10 @@ def test_a_step_of_other_work_wakes_a_holder_only_if_it_bears_on_its_limits():
         view._store(HELD_NODES).sweep()
         view._waker = lambda: woken.append(True)
         runner = Runner(Settings(), view, REPAIR, NOW, Operation(()))
-        assert list(map(name_of, runner.held_nodes())) == ["a"]
-        assert runner.admission.why_no_room(gpu_node("c"))
+        assert [each.name for each in runner.held_nodes()] == ["a"]
+        assert runner.admission.why_no_room(Node.of(gpu_node("c")))
         assert holders_of_nodes(view, runner.ledger) == {REPAIR, UPGRADE}
-        view._store(HELD_NODES).observe(HELD_NODES.keep(node), deleted=False)
+        view._store(HELD_NODES).observe(HELD_NODES.read(node), deleted=False)
         return bool(woken)
 
     assert not is_woken_by(held("b", UPGRADE, step="drain"))
@@ -49,29 +43,3 @@ def test_a_step_of_other_work_wakes_a_holder_only_if_it_bears_on_its_limits():
     assert is_woken_by(held("a", REPAIR, step="draining"))
     assert is_woken_by(held("b", UPGRADE, heir={"holder": REPAIR, "reason": "a fault"}))
     assert is_woken_by(held("e", "GPURecoveryPlan/another"))
-
-
-def test_the_cycles_of_a_costly_decision_are_freed_at_once():
-    class Cycle:
-        pass
-
-    left = []
-
-    def decide(view, key, now):
-        cycle = Cycle()
-        cycle.itself = cycle
-        left.append(weakref.ref(cycle))
-        until = time.thread_time() + 0.05
-        while time.thread_time() < until:
-            pass
-        return Decision()
-
-    worker = Worker(Reconciler("costly", decide), caches=None, executor=None)
-    gc.disable()
-    try:
-        worker.wake_all()
-        worker.start()
-        wait_for(lambda: left and left[0]() is None, "the cycle to be freed", 10)
-    finally:
-        gc.enable()
-        worker.queue.close()

@@ -3,12 +3,9 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpusteward.fleet.pods import PODS
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.store import Store
 from gpusteward.runtime.kube.workqueue import WorkQueue
-from gpusteward_render.operands import marks
-from tests.support.objects import pod
 
 
 def thing(name, version, colour="red", size=0):
@@ -119,20 +116,3 @@ def test_a_queue_that_rests_keeps_its_keys_and_a_taker_may_lose_patience():
     assert queue.take(patience=0.01) is None
     queue.rest(0)
     assert queue.take(patience=60) == "a"
-
-
-@given(st.dictionaries(st.sampled_from(["app", "rank", marks.OPERAND]), st.sampled_from(["", "driver"])), st.booleans())
-def test_a_packed_pod_is_what_was_kept(labels, is_deleted):
-    metadata = {"uid": "u", "resourceVersion": "7", "labels": labels}
-    metadata |= {"deletionTimestamp": "2026-01-01T00:00:00Z"} if is_deleted else {}
-    kept = PODS.keep(merged(pod("train", "gpu"), {"metadata": metadata}))
-    assert PODS.pack(kept).unpacked() == kept
-
-
-def test_a_packed_pod_wakes_its_reader_for_a_new_uid_but_not_for_a_new_version():
-    store, woken = Store(), []
-    for version, uid in enumerate(["first", "first", "second"], 1):
-        store.all(lambda version=version: woken.append(version))
-        kept = PODS.keep(merged(pod("train", "gpu"), {"metadata": {"uid": uid, "resourceVersion": str(version)}}))
-        store.observe(PODS.pack(kept), deleted=False)
-        assert (version in woken) == (version != 2)

@@ -20,8 +20,6 @@ from gpusteward.runtime.kube.source import Source
 # After a write, what it sets off (a deletion, a new pod) needs a moment to show in a watch.
 _QUIET_SECONDS = 0.5
 _STUCK_SECONDS = 600
-# Of a core. A full collection walks the caches, which takes a fifth of a second on a large fleet.
-_COLLECTORS_SHARE = 0.004
 
 
 class Engine:
@@ -49,8 +47,6 @@ class Engine:
         self._tidying = threading.Thread(target=self._tidy_forever, name="tidying", daemon=True)
 
     def __enter__(self) -> "Engine":
-        # Above what one parsed object takes, so that a list sets off few collections. More lets garbage grow the heap.
-        gc.set_threshold(5_000)
         for worker in self.workers:
             worker.wake_all()
             worker.start()
@@ -121,16 +117,11 @@ class Engine:
         self._on_done(action)
 
     def _tidy_forever(self) -> None:
-        resynced_at = collect_at = time.monotonic()
+        resynced_at = time.monotonic()
         while not self._stopped.wait(self._timing.unused_cache):
             self.caches.stop_unused({cache for worker in self.workers for cache in worker.relied_on()})
             # A failed request leaves a cycle that holds its sockets, and a quiet controller would let those pile up.
-            if time.monotonic() > collect_at:
-                used = time.thread_time()
-                gc.collect()
-                collect_at = time.monotonic() + (time.thread_time() - used) / _COLLECTORS_SHARE
-            else:
-                gc.collect(1)
+            gc.collect()
             if time.monotonic() > resynced_at + self._timing.resync:
                 resynced_at = time.monotonic()
                 for cache in self.caches.running():

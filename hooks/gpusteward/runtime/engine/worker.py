@@ -1,6 +1,5 @@
 """Runs one reconciler: takes a key, decides, performs, and arranges the next try."""
 
-import gc
 import logging
 import threading
 import time
@@ -114,10 +113,8 @@ class Worker:
                 self.queue.forget_failures(key)
             finally:
                 del self._started_at[key]
-                if (excess := time.thread_time() - used - _CHEAP_SECONDS) > 0:
-                    # A decision leaves cycles, and a costly one's hold lists of the whole fleet.
-                    gc.collect(1)
                 if self.reconciler.is_patient:
+                    excess = time.thread_time() - used - _CHEAP_SECONDS
                     self.queue.rest(min(_REST_FACTOR * excess, _LONGEST_REST))
                 self.queue.done(key)
         with self._hiring:
