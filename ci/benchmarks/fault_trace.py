@@ -1,6 +1,6 @@
 """Replays a real fleet's faults through the real decisions, on a simulated clock and a cluster in memory.
 
-The trace does not say what mended a fault. MENDED_BY is an assumption, so this shows that the limits hold and that no
+The trace does not say what fixed a fault. FIXED_BY is an assumption, so this shows that the limits hold and that no
 repair starves, and nothing about how often a remedy helps.
 """
 
@@ -34,8 +34,8 @@ from gpusteward_sandbox.podstatus import Fate, status_for
 
 NODES, MAX_UNAVAILABLE, MAX_QUARANTINED = 400, 2, 40
 # By the trace's `Desc`, else its `Class`, else its `Level`: what the monitor advises, and the mildest cure.
-# With None a person mends it, at the time at which the trace has it end. No fault outlasts that time.
-MENDED_BY: dict[str, tuple[str, str | None]] = {
+# With None a person fixes it, at the time at which the trace has it end. No fault outlasts that time.
+FIXED_BY: dict[str, tuple[str, str | None]] = {
     "GPU DBE(Double Bit ECC) > Threshold": ("COMPONENT_RESET", "gpu-reset"),
     "GPU PCI link width low": ("RESTART_BM", None),
     "GPU Lost": ("RESTART_BM", "power-cycle"),
@@ -58,8 +58,8 @@ SPEC = {
     "verify": {"image": "example.invalid/verify:1"},
     "attemptCap": {"attempts": 50},
     "approvals": [
-        {"id": rung or "any", "selector": {"recoveryType": rung} if rung else {}, "persistent": True}
-        for rung in ("", "power-cycle", "replace")
+        {"id": remedy or "any", "selector": {"recoveryType": remedy} if remedy else {}, "persistent": True}
+        for remedy in ("", "power-cycle", "replace")
     ],
 }
 _BEGINNING = datetime(2024, 3, 30, tzinfo=UTC)
@@ -182,7 +182,7 @@ class Replay:
 
 
 def _assumed(fault: Obj) -> tuple[str, str | None]:
-    return next((MENDED_BY[fault[key]] for key in ("Desc", "Class", "Level") if fault[key] in MENDED_BY), OTHERWISE)
+    return next((FIXED_BY[fault[key]] for key in ("Desc", "Class", "Level") if fault[key] in FIXED_BY), OTHERWISE)
 
 
 def main() -> None:

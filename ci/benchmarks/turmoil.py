@@ -29,7 +29,7 @@ from gpusteward_sandbox.sandbox import Sandbox
 FLEET, ROUND = 30, 120
 # These pools stay, so that their work is not cut short.
 _POOLS = ("driver", "setup", "planned")
-_WORK = ("resets", "reboots", "driver upgrades", "set-ups", "planned maintenances")
+_WORK = ("resets", "reboots", "driver upgrades", "setups", "planned maintenances")
 _PLAN = {
     "deviceId": INTEL_DEVICE_ID,
     "xpuSmi": {"image": "example.invalid/xpu-smi:1"},
@@ -96,9 +96,9 @@ class Turmoil:
         for earlier in self._sandbox.all(PLANNED_MAINTENANCE):
             self._sandbox.delete(earlier)
         self._apply("PlannedMaintenance", {"nodeSelector": {"pool": "planned"}, "reboot": True}, f"soak-{number}")
-        # A new machine each time, as a second fault soon after a repair would start higher up the ladder.
-        self._remove(f"ladder-{number - 1}")
-        self._sandbox.create(node(name := f"ladder-{number}"), intel_slice(name))
+        # A new machine each time, as a second fault soon after a repair would start at a later repair step.
+        self._remove(f"faulty-{number - 1}")
+        self._sandbox.create(node(name := f"faulty-{number}"), intel_slice(name))
         self._gpus.let_resets(name, DO_NOT_HELP)
         self._gpus.inject(name)
 
@@ -109,7 +109,7 @@ class Turmoil:
         for pod in self._sandbox.client.items(POD, "gpusteward", fields="spec.nodeName=driver-0"):
             if re.search(r"driver:590\.[1-9]", pod["spec"]["containers"][0]["image"]):
                 self._seen.add(("driver upgrades", uid_of(pod)))
-        for kind, what in ((NODE_SETUP, "set-ups"), (PLANNED_MAINTENANCE, "planned maintenances")):
+        for kind, what in ((NODE_SETUP, "setups"), (PLANNED_MAINTENANCE, "planned maintenances")):
             for obj in self._sandbox.all(kind):
                 is_current = dig(obj, "status", "observedGeneration") == obj["metadata"]["generation"]
                 if is_current and dig(obj, "status", "completeNodes") == 2:

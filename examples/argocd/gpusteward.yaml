@@ -31,7 +31,7 @@ spec:
       prune: true
       selfHeal: true
     # A sync fails until the CRDs Application has synced this version. Keep this short: every retry applies the same
-    # values again, and a commit that mends them waits for the last one.
+    # values again, and a commit that fixes them waits for the last one.
     retry:
       limit: 3
       backoff: {duration: 5s, factor: 2, maxDuration: 40s}
@@ -40,5 +40,5 @@ spec:
       - CreateNamespace=true
     managedNamespaceMetadata:
       labels:
-        # NVIDIA's node software, resets and set-up Jobs are privileged.
+        # NVIDIA's node software, resets and setup Jobs are privileged.
         pod-security.kubernetes.io/enforce: privileged

@@ -22,7 +22,7 @@ spec:
   install:
     # Even if crds.enabled=false goes missing, Flux does not write the main chart's CRDs over the cluster's.
     crds: Skip
-    # Remediation would uninstall between tries.
+    # Remediation would uninstall between attempts.
     strategy: {name: RetryOnFailure}
   upgrade:
     crds: Skip

@@ -106,7 +106,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Node set-up has failed, and its rollout has stopped.
+          summary: Node setup has failed, and its rollout has stopped.
           description: NodeSetup {{ $labels.setup }} has failed on {{ $value }} nodes. Run `gpusteward status`.
           runbook_url: docs/runbooks.md#gpustewardnodesetupfailed
       - alert: GPUStewardRolloutStopped

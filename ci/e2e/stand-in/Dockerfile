@@ -1,4 +1,4 @@
-# Stands in for a reset tool, a set-up package and a workload. It touches no device.
+# Stands in for a reset tool, a setup package and a workload. It touches no device.
 ARG BASE=docker.io/library/python:3.13-slim
 FROM ${BASE}
 COPY record make-root /usr/local/bin/

@@ -145,7 +145,7 @@ def test_nvidias_reset_and_the_reboot_call_the_hosts_programs_and_a_later_boot_i
         "timeouts": {"clearSeconds": 1},
         "drain": {"enable": False},
     }
-    made = cluster.client.create(resource("GPURecoveryPlan", "ladder", plan))
+    made = cluster.client.create(resource("GPURecoveryPlan", "escalating", plan))
     # A CRD that dropped this field would have the Jobs mount the real root, so nothing is approved before this check.
     assert made["spec"]["hostRoot"] == OWN_ROOT
     cluster.client.patch(Ref.of(made), {"spec": {"approvals": [{"selector": {}, "persistent": True}]}}, manager="e2e")
@@ -165,11 +165,13 @@ def test_nvidias_reset_and_the_reboot_call_the_hosts_programs_and_a_later_boot_i
     assert (calls_in(log), "nothing to do" in log) == ([], True)
 
     cluster.client.patch(Ref.of(made), {"spec": {"reboot": {"timeoutSeconds": 1}}}, manager="e2e")
-    wait_for(lambda: "did not boot anew" in str(cluster.get(RECOVERY_PLAN, "ladder")["status"]), "the try to fail")
+    wait_for(
+        lambda: "did not boot anew" in str(cluster.get(RECOVERY_PLAN, "escalating")["status"]), "the attempt to fail"
+    )
     cluster.set_node_condition({"type": FAULT, "status": "False", "message": ""})
     cluster.kubectl("uncordon", cluster.node)
-    wait_for(lambda: not cluster.get(RECOVERY_PLAN, "ladder")["status"].get("events"), "the event to close")
-    cluster.kubectl("delete", "gpurecoveryplan.gpusteward.dev/ladder", "--timeout=90s")
+    wait_for(lambda: not cluster.get(RECOVERY_PLAN, "escalating")["status"].get("events"), "the event to close")
+    cluster.kubectl("delete", "gpurecoveryplan.gpusteward.dev/escalating", "--timeout=90s")
     wait_for(lambda: not cluster.all(POD, PRIVILEGED_NS), "its pods to go")
 
 
@@ -249,4 +251,4 @@ def test_the_agent_reads_a_kernel_line_and_its_node_is_quarantined(cluster: Clus
     assert told()["message"].startswith("xid-79 ")
 
     assert cluster.gpusteward("recovery", "report", cluster.node, "--clear").returncode == 0
-    wait_for(lambda: not is_cordoned(), "the node to be given back")
+    wait_for(lambda: not is_cordoned(), "the node to be uncordoned")

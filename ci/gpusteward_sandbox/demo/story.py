@@ -142,7 +142,7 @@ class Story:
 
     def _reset(self, event: str) -> None:
         tell = self._tell
-        tell.step("Approve the reset. It does not help, so the event climbs to the next rung")
+        tell.step("Approve the reset. It does not help, so the event escalates to the next repair step")
         tell.simulated("xpu-smi. The reset Job is real, and the simulated kubelet lets it fail.")
         self._gpus.let_resets(BROKEN_NODE, gpus.FAIL)
         tell.show(f"gpusteward recovery approve {event} --yes")
@@ -187,11 +187,11 @@ class Story:
         objects = (obj for kind in (CRD, CLUSTER_POLICY, RECOVERY_PLAN) for obj in self._sandbox.all(kind))
         return {name_of(obj): obj["metadata"]["uid"] for obj in objects}
 
-    def _wait_for_event(self, state: str, rung: str) -> Obj:
+    def _wait_for_event(self, state: str, remedy: str) -> Obj:
         def event() -> Obj | None:
             events: list[Obj] = dig(self._sandbox.get(RECOVERY_PLAN, "intel"), "status", "events", default=[])
             return next(
-                (event for event in events if (event["state"], dig(event, "recoveryType", "type")) == (state, rung)),
+                (event for event in events if (event["state"], dig(event, "recoveryType", "type")) == (state, remedy)),
                 None,
             )
 

@@ -114,7 +114,7 @@ def placement(context: CheckContext) -> Iterator[CheckResult]:
             yield _tolerate(context, "tolerations", "every node for our own pods", _untolerated(spec, fitting[0]))
     daemons = [pod_spec(obj) for obj in objects if obj["kind"] == DAEMON_SET.name]
     gpu_nodes = [node for node in nodes if has_hardware(node.labels)]
-    # The others come and go, and the join taint waits for a set-up.
+    # The others come and go, and the join taint waits for a setup.
     passing = ("node.kubernetes.io/", context.rendering.settings.runtime_required_taint)
     barred = {
         node.name: keys

@@ -1,4 +1,4 @@
-"""The nodes that the set-ups will drain."""
+"""The nodes that the setups will drain."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -171,7 +171,7 @@ def inputs_of(view: View, release: str, operand_namespace: str) -> list[Obj]:
 
 
 def _have_all_applied_again(world: World, namespace: str) -> None:
-    """A dump seldom says which fields are ours. With the UID among them, the next decision applies the object anew."""
+    """A dump seldom says which fields are ours. With the UID among them, the next decision applies the object again."""
     kinds: set[Kind] = {kind for some in OPERAND_KINDS.values() for kind in some}
     for operand in [obj for kind in kinds for obj in world.all(source_of(kind, namespace)) if obj["ourFields"] is None]:
         world.put(with_our_fields(world.whole(Ref.of(operand)) or operand, {"f:metadata": {"f:uid": {}}}))
