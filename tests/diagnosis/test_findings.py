@@ -6,7 +6,8 @@ import pytest
 from gpusteward.diagnosis.events import probe_failures
 from gpusteward.diagnosis.findings import Episodes, diagnose
 from gpusteward.diagnosis.jobs import ending_of, keep_job
-from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED, keep_pod
+from gpusteward.diagnosis.pods import PODS_NOT_READY, SCHEDULING_BLOCKED, without_output
+from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import Snapshot, Unreadable
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.objects import parse_time
@@ -14,8 +15,12 @@ from gpusteward_render.documents import read_objects
 from tests.diagnosis.builders import at, event, exited, placed, running, stamp, unplaced, waiting
 
 
+def diagnosed(pods, now, **earlier):
+    return diagnose(map(Pod.of, pods), now, **earlier)
+
+
 def explained(view, pods, now):
-    diagnosis = diagnose(map(keep_pod, pods), now)
+    diagnosis = diagnosed(pods, now)
     return diagnosis.with_probe_failures(probe_failures(view, diagnosis.stuck)).blocked
 
 
@@ -59,7 +64,7 @@ def test_pods_recorded_from_a_real_kubelet_are_explained_once_past_the_grace_tim
     ids=lambda pod: pod["metadata"]["name"],
 )
 def test_pods_that_never_count(pod):
-    diagnosis = diagnose([keep_pod(pod)], at(86400))
+    diagnosis = diagnosed([pod], at(86400))
     assert (diagnosis.blocked, diagnosis.again_at, diagnosis.episodes) == (None, None, Episodes())
 
 
@@ -78,21 +83,21 @@ def test_pods_that_never_count(pod):
     ids=lambda value: value["metadata"]["name"] if isinstance(value, dict) else "",
 )
 def test_when_the_grace_time_runs_out(pod, episodes, due):
-    before = diagnose([pod], at(due - 1), episodes=episodes)
+    before = diagnosed([pod], at(due - 1), episodes=episodes)
     assert (before.blocked, before.again_at) == (None, at(due))
-    assert diagnose([pod], at(due), episodes=episodes).blocked
+    assert diagnosed([pod], at(due), episodes=episodes).blocked
 
 
 def test_a_stuck_pod_stays_stuck_through_a_restart():
     pod = placed("looping", running(since=900, restarts=4))
-    assert not diagnose([pod], at(901)).blocked
-    assert diagnose([pod], at(901), stuck_uids=["uid-looping"]).blocked
+    assert not diagnosed([pod], at(901)).blocked
+    assert diagnosed([pod], at(901), stuck_uids=["uid-looping"]).blocked
 
 
 def test_unschedulable_comes_first_but_only_once_past_its_grace_time():
     pods = [placed("a", waiting("ErrImagePull")), unplaced("z", since=100)]
-    assert diagnose(pods, at(300)).blocked.reason == PODS_NOT_READY
-    assert diagnose(pods, at(400)).blocked.message == "pod z (1 of 2 pods unschedulable): 0/3 nodes are available"
+    assert diagnosed(pods, at(300)).blocked.reason == PODS_NOT_READY
+    assert diagnosed(pods, at(400)).blocked.message == "pod z (1 of 2 pods unschedulable): 0/3 nodes are available"
 
 
 def test_the_message_is_about_the_first_stuck_pod_by_name_and_counts_the_live_ones():
@@ -103,7 +108,7 @@ def test_the_message_is_about_the_first_stuck_pod_by_name_and_counts_the_live_on
         placed("a", exited(1), phase="Failed"),
     ]
     expected = "pod c on gpu-1 (2 of 3 pods not Ready): container main is waiting: InvalidImageName: bad"
-    assert diagnose(pods, at(300)).blocked.message == expected
+    assert diagnosed(pods, at(300)).blocked.message == expected
 
 
 def test_a_pending_pod_is_explained_by_its_init_containers_first_and_never_by_a_probe():
@@ -130,7 +135,7 @@ def test_a_running_pod_is_explained_by_its_newest_probe_failure_else_its_waiting
 
 @pytest.mark.parametrize("padding", range(3))
 def test_the_message_is_cut_at_one_kibibyte_on_a_character_boundary(padding):
-    message = diagnose([placed("a", waiting("ErrImagePull", "x" * padding + "€" * 999))], at(300)).blocked.message
+    message = diagnosed([placed("a", waiting("ErrImagePull", "x" * padding + "€" * 999))], at(300)).blocked.message
     assert 1022 <= len(message.encode()) <= 1024
     assert message.endswith("€")
     assert "(1 of 1 pods not Ready)" in message
@@ -142,7 +147,7 @@ def test_unreadable_events_are_asked_for_again_only_if_the_fault_may_pass(code, 
         raise Unreadable(source, ApiError("list", code, {}))
 
     pods = [placed("a", running())]
-    assert probe_failures(Snapshot(refuse), diagnose(pods, at(300)).stuck) == remembered
+    assert probe_failures(Snapshot(refuse), diagnosed(pods, at(300)).stuck) == remembered
     assert explained(Snapshot(refuse), pods, at(300)).reason == PODS_NOT_READY
 
 
@@ -165,8 +170,18 @@ def test_an_ending_says_how_the_newest_pod_failed():
         placed("a", exited(2, "no GPU\n"), phase="Failed", creationTimestamp=stamp(5)),
         placed("b", exited(1), phase="Failed", creationTimestamp=stamp(0)),
     ]
-    ending = ending_of(job_with(Failed="True"), pods)
+    ending = ending_of(job_with(Failed="True"), map(Pod.of, pods))
     assert (ending.succeeded, ending.reason, ending.at) == (False, "BackoffLimitExceeded", at(9))
     assert ending.message.endswith("pod a: container main exited with code 2: no GPU")
     pods[0]["status"] |= {"reason": "Evicted", "message": "low on memory"}
-    assert ending_of(job_with(Failed="True"), pods).message.endswith("pod a: Evicted: low on memory")
+    assert ending_of(job_with(Failed="True"), map(Pod.of, pods)).message.endswith("pod a: Evicted: low on memory")
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"), [("token=hunter2", ""), ("gpusteward: no GPU\ntoken=hunter2", ": no GPU")]
+)
+def test_only_a_termination_message_that_is_marked_as_public_leaves_its_namespace(output, shown):
+    crashing = waiting("CrashLoopBackOff") | {"lastState": exited(1, output)["state"]}
+    for pod in (placed("a", exited(1, output)), placed("a", crashing), placed("a", running(), init=[crashing])):
+        message = diagnose([without_output(Pod.of(pod))], at(300)).blocked.message
+        assert message.endswith(f"exited with code 1{shown}")

@@ -4,9 +4,10 @@ import json
 import random
 
 import pytest
-from gpusteward.diagnosis.demand import demand_of, requests_of
 
 from gpusteward.fleet.holds import Hold, held
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.reports.why.background import Background
 from gpusteward.reports.why.catalog import Catalog
 from gpusteward.runtime.engine.view import Snapshot
@@ -24,9 +25,14 @@ from tests.support.objects import needs_dra, pod, resource
 TAINT = {"key": "pool", "value": "train", "effect": "NoSchedule"}
 
 
+def demand_of(unscheduled):
+    return Pod.of(unscheduled).placement.demand
+
+
 def held_by(holder, name, **hold):
     node = merged(gpu_node(name), {"metadata": {"uid": name}})
-    return held(node, Hold(format=2, holder=holder, **hold), cordon=True, labels={})
+    typed = Node.of(node)
+    return merged(node, typed.patch_to(held(typed, Hold(format=2, holder=holder, **hold), cordon=True, labels={})))
 
 
 def test_it_says_what_a_person_would_work_out():
@@ -85,7 +91,12 @@ def test_init_containers_count_as_the_scheduler_counts_them():
         return {"resources": {"limits": {GPU: gpus}}, **more}
 
     first = [container(1, restartPolicy="Always"), container(4)]
-    assert requests_of({"initContainers": first, "containers": [container(2)]}) == {GPU: 5000}
+    assert demand_of(pod("x", initContainers=first, containers=[container(2)])).requests == {GPU: 5000}
+
+
+def test_demands_that_differ_only_in_the_order_of_their_keys_are_one():
+    first, second = (demand_of(pod("x", nodeSelector=dict.fromkeys(keys, "1"))) for keys in ("ab", "ba"))
+    assert len({first, second}) == len({first.key, second.key}) == 1
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import msgspec
+
 from gpusteward.runtime.kube.api_pod import ApiPod, ApiPodSpec
 from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.typed import Struct, shared
@@ -21,8 +23,13 @@ class Demand(Struct, frozen=True):
     has_other_constraints: bool
     is_gang_scheduled: bool
 
+    @property
+    def key(self) -> str:
+        """Equal for equal demands, whatever the order of the keys in their maps."""
+        return msgspec.json.encode(self, order="sorted").decode()
+
     def __hash__(self) -> int:
-        return hash(repr(self))
+        return hash(self.key)
 
 
 class Placement(Struct, frozen=True):

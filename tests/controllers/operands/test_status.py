@@ -37,7 +37,7 @@ from tests.controllers.operands.builders import (
     wait_for_reason,
     wait_until_rolled_out,
 )
-from tests.diagnosis.builders import START, event, placed, running
+from tests.diagnosis.builders import START, event, exited, placed, running
 from tests.support.objects import NS, pod, resource
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -229,18 +229,29 @@ def test_a_failing_probe_is_quoted_once_it_has_had_time_to_run_and_outlives_its_
     assert "probeFailures" not in pool["status"]
 
 
-def test_among_many_stuck_pods_a_sample_is_kept_and_still_names_one():
+def test_among_many_stuck_pods_only_a_sample_wakes_the_controller_and_still_names_one():
     driver = manifests_of("NVIDIADriver")[-1]
     driver["status"] = {"desiredNumberScheduled": 320, "currentNumberScheduled": 320}
     pods = [pod(f"p{number}", f"n{number}", NS, labels_of(driver)) for number in range(320)]
     for number, stuck in enumerate(pods):
         stuck["metadata"]["uid"] = f"{number:x}"
         stuck["status"] = status_for(stuck, Fate(waiting="ErrImagePull"), format_time(NOW))
-    view = Snapshot.of_objects(pods)
+    view, woken = Snapshot.of_objects(pods), []
+    view._waker = lambda: woken.append(True)
 
     assert "ErrImagePull" in why_lagging(view, [driver], NOW + GRACE).cause
     (source,) = view._loaded
-    assert sum("status" in kept for kept in view.all(source)) == 20
+    for stuck in pods:
+        why_lagging(view, [driver], NOW + GRACE)
+        stuck["status"] = status_for(stuck, Fate(waiting="ImagePullBackOff"), format_time(NOW))
+        view._store(source).observe(source.read(stuck), deleted=False)
+    assert len(woken) == 20
+
+
+def test_the_status_does_not_quote_a_pods_termination_message():
+    driver = manifests_of("NVIDIADriver")[-1] | {"status": {"desiredNumberScheduled": 1, "currentNumberScheduled": 1}}
+    crashed = placed("driver", exited(1, "token=hunter2"), namespace=NS, labels=labels_of(driver))
+    assert why_lagging(Snapshot.of_objects([crashed]), [driver], NOW).cause.endswith("exited with code 1")
 
 
 def test_with_no_resource_nothing_is_watched_but_the_resources_their_leftovers_and_waiting_driver_pods(
@@ -267,7 +278,7 @@ def test_one_more_node_like_the_rest_wakes_no_resource():
 
     def join(name, labels):
         joining = gpu_node(name, LABELED | labels)
-        view._store(NODE_METADATA).observe(NODE_METADATA.keep(joining), deleted=False)
+        view._store(NODE_METADATA).observe(NODE_METADATA.read(joining), deleted=False)
 
     join("b", {})
     assert not woken

@@ -40,7 +40,7 @@ class Story:
             self.event_lists += source.kind == EVENT
             if fails and source.kind == fails[0]:
                 raise Unreadable(source, ApiError("list", fails[1], {}))
-            return source.kind, [source.keep(obj) for obj in objects if source.selects(obj)]
+            return source.kind, [source.read(obj) for obj in objects if source.selects(obj)]
 
         self.decision = decide_run(Settings(), Snapshot(load), "default/train", at(seconds))
         for action in self.decision.actions:

@@ -118,7 +118,7 @@ def test_a_workload_that_gets_no_pod_is_found_without_the_right_to_list_events(k
     def load(source):
         if source.kind == EVENT:
             raise Unreadable(source, ApiError("list", 403, {}))
-        return source.kind, [source.keep(owner)] if source.selects(owner) else []
+        return source.kind, [source.read(owner)] if source.selects(owner) else []
 
     findings = survey_all(Snapshot(load), Catalog.of_dump(), None, at(seconds), timedelta()).findings
     assert [finding.blocked.message for finding in findings] == [f"{kind} a has no pod"] * is_stuck

@@ -8,13 +8,13 @@ from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import Holdings, component_of
 from gpusteward.controllers.operands.removal import LEAVING_MARK, Removal, is_leaving, remove
+from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.runtime.engine.actions import Apply
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
-from gpusteward.runtime.kube.kinds import DAEMON_SET, GPU_CLUSTER, POD, SERVICE_ACCOUNT
-from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.kinds import DAEMON_SET, GPU_CLUSTER, SERVICE_ACCOUNT
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.patches import merged
-from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
 
 
@@ -40,8 +40,10 @@ def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *,
 
     So the removal goes on where no DaemonSet is left to show it: after a crash, or for a driver pod that has none.
     """
-    doomed = [*stray_driver_pods(view, holdings), *sorted(live, key=lambda obj: _is_account(obj) and is_leaving(obj))]
-    removal = remove(view, holdings.namespace, doomed, why, is_forced=is_forced)
+    in_order = sorted(live, key=lambda obj: _is_account(obj) and is_leaving(obj))
+    removal = remove(
+        view, holdings.namespace, [*stray_driver_pods(view, holdings), *in_order], why, is_forced=is_forced
+    )
     marking = [
         Apply(merged(as_applied(obj), LEAVING_MARK), f"{why}; it stays for its pods")
         for obj in filter(_is_account, live)
@@ -50,15 +52,13 @@ def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *,
     return replace(removal, actions=[*removal.actions, *marking])
 
 
-def stray_driver_pods(view: View, holdings: Holdings) -> list[Obj]:
+def stray_driver_pods(view: View, holdings: Holdings) -> list[Obj | Pod]:
     """Those that were left running for an upgrade to replace, and that nothing else would ever remove."""
     if holdings.owner_kind == GPU_CLUSTER:
         return []
     selector = f"{marks.OPERAND}={marks.DRIVER},{marks.OWNER_KIND}={holdings.owner_kind.name}"
     selector += f",{marks.DRIVER_POOL}={holdings.pool}" if holdings.pool else ""
-    # As dicts, like the other objects that a removal deletes.
-    pods = view.fetch(Source(POD, holdings.namespace, selector))
-    return [pod for pod in pods if not dig(pod, "metadata", "ownerReferences")]
+    return [pod for pod in view.fetch(pods_in(holdings.namespace, selector)) if not pod.owners]
 
 
 def _is_account(obj: Obj) -> bool:

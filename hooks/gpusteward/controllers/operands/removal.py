@@ -13,11 +13,11 @@ from gpusteward.controllers.operands.changes import counted_pods, is_workload
 from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import component_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
-from gpusteward.fleet.pods import pods_of
+from gpusteward.fleet.pods import Pod, pods_of
 from gpusteward.fleet.retention import GPUS_IN_USE, Need, describe, needs_of
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
+from gpusteward.runtime.kube.kinds import DAEMON_SET
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.text import some_of
@@ -62,31 +62,38 @@ class Removal:
 def remove(
     view: View,
     namespace: str,
-    objects: Sequence[Obj],
+    objects: Sequence[Obj | Pod],
     why: str,
     *,
     is_forced: bool = False,
     leaving_pods_of: Collection[str] = (),
     all_await_claims: bool = False,
 ) -> Removal:
-    """`objects` may hold pods that have no DaemonSet. Of the rest, only our own work is removed."""
-    doomed = [obj for obj in objects if not is_deleting(obj) and (obj["kind"] == POD.name or owned.is_our_work(obj))]
-    removal, staying = Removal(), []
-    guarded = () if is_forced else set(marks.PROTECTED) - set(leaving_pods_of)
-    for component in (component for component in marks.PROTECTED if component in guarded):
-        runners = [(obj, nodes) for obj in doomed if component_of(obj) == component and (nodes := _nodes_of(view, obj))]
+    """`objects` may contain pods that have no DaemonSet. Of the other objects, only those that we created go."""
+    pods = [obj for obj in objects if isinstance(obj, Pod) and not obj.is_deleting]
+    unwanted = [obj for obj in objects if not isinstance(obj, Pod) and not is_deleting(obj) and owned.is_our_work(obj)]
+    removal = Removal()
+    staying: list[Obj | Pod] = []
+    guarded = () if is_forced else [component for component in marks.PROTECTED if component not in leaving_pods_of]
+    for component in guarded:
+        nodes_by_object: list[tuple[Obj | Pod, list[str]]] = [
+            *((pod, [pod.node]) for pod in pods if pod.component == component and pod.node),
+            *((obj, _nodes_of(view, obj)) for obj in unwanted if component_of(obj) == component),
+        ]
         with_claims = all_await_claims or component == marks.DRA_PLUGIN
-        needs = needs_of(view, sorted({n for _, nodes in runners for n in nodes}), namespace, with_claims=with_claims)
-        for obj, nodes in runners:
+        all_nodes = sorted({node for _, nodes in nodes_by_object for node in nodes})
+        needs = needs_of(view, all_nodes, namespace, with_claims=with_claims)
+        for operand, nodes in nodes_by_object:
             if needed := {node: needs[node] for node in nodes if node in needs}:
                 removal.needs[component] |= needed
-                removal.actions += _narrow(view, obj, needed, why) if obj["kind"] == DAEMON_SET.name else []
-                staying.append(obj)
+                removal.actions += [] if isinstance(operand, Pod) else _narrow(view, operand, needed, why)
+                staying.append(operand)
 
-    for obj in (obj for obj in doomed if obj not in staying):
+    removal.actions += [Delete(pod.identity(), why) for pod in pods if pod not in staying]
+    for obj in (obj for obj in unwanted if obj not in staying):
         component = component_of(obj)
-        runs_pods = obj["kind"] in (DAEMON_SET.name, POD.name)
-        if not runs_pods and any(name in removal.needs for name in _SERVING.get(component, (component,))):
+        is_needed = any(name in removal.needs for name in _SERVING.get(component, (component,)))
+        if is_needed and obj["kind"] != DAEMON_SET.name:
             removal.actions += owned.hand_to(obj, [])
         else:
             removal.actions.append(_delete(obj, why, component in leaving_pods_of))
@@ -107,8 +114,6 @@ def is_kept_on(daemonset: Obj, node: Node) -> bool:
 
 
 def _nodes_of(view: View, obj: Obj) -> list[str]:
-    if obj["kind"] == POD.name:
-        return list(filter(None, [obj["spec"].get("nodeName")]))
     if obj["kind"] != DAEMON_SET.name:
         return []
     nodes = filter(None, (view.get(NODE_METADATA, pod.node) for pod in pods_of(view, obj)))

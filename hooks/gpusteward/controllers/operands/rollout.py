@@ -18,7 +18,10 @@ from gpusteward_render.operands.needs import needed_by
 
 # A rollout gets this long before its pods are looked at, and so does each pod before it is named.
 GRACE = timedelta(seconds=30)
-_LOOKED_AT = 50
+_MAX_PODS_DIAGNOSED = 50
+# With more unready pods than this, only a sample is read. Otherwise every restart of one would cause a new decision.
+_SAMPLE_ABOVE = 200
+_ALL, _SAMPLE = "all", "sample"
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,8 @@ def why_lagging(view: View, workloads: Sequence[Obj], now: datetime, known: Mapp
         has_no_pod = workload["kind"] == DAEMON_SET.name and not dig(workload, "status", "currentNumberScheduled")
         if has_no_pod and (refusal := creation_refusal(view, workload)):
             return Lag(f"{name_of(workload)}: {with_advice(refusal, workload['metadata']['namespace'])}")
-        pods = _unready_pods(view, workload)
-        for trouble in diagnose(map(without_output, pods[:_LOOKED_AT]), now, GRACE).stuck:
+        pods = _unready_pods(view, workload, _SAMPLE if desired - ready > _SAMPLE_ABOVE else _ALL)
+        for trouble in diagnose(map(without_output, pods[:_MAX_PODS_DIAGNOSED]), now, GRACE).stuck:
             return _explain(view, trouble, now, known)
         # A pod that cannot mount a Secret seems to be starting, and only an Event tells why.
         placed = next((pod for pod in pods if pod.node), None)
@@ -103,14 +106,17 @@ def _explain(view: View, trouble: Trouble, now: datetime, known: Mapping[str, st
     return Lag(f"pod {trouble.pod.name}{f' on {node}' if node else ''}: {cause}", probes)
 
 
-def _unready_pods(view: View, workload: Obj) -> list[Pod]:
+def _unready_pods(view: View, workload: Obj, group: str) -> list[Pod]:
     namespace, selector = workload["metadata"]["namespace"], workload["spec"]["selector"]["matchLabels"]
     # The driver's pods are cached for its upgrade anyway.
     is_driver = component_of(workload) == marks.DRIVER
     labels = ",".join(f"{key}={value}" for key, value in selector.items())
     source = driver_pods_in(namespace) if is_driver else pods_in(namespace, labels)
-    return [pod for pod in view.select(source, _if_unready, "") if has_labels(pod, selector)]
+    return [pod for pod in view.select(source, _if_unready, group) if has_labels(pod, selector)]
 
 
 def _if_unready(pod: Pod) -> list[str]:
-    return [] if pod.is_true("Ready") else [""]
+    """An index of the unready pods. The sample has one in sixteen of them."""
+    if pod.is_true("Ready"):
+        return []
+    return [_ALL, _SAMPLE] if pod.uid.endswith("0") else [_ALL]

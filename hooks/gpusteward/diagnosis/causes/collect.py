@@ -86,7 +86,10 @@ class Inquiry:
             worked_out = self._work_out(first.pod, first.cause, len(some)) or Sum("")
             if not has_no_turn or worked_out.is_hopeless:
                 message = replace(diagnosis, stuck=some).message
-                key, pods = f"{demand} {_shape(first.cause, first.pod)}", [trouble.pod for trouble in some]
+                key, pods = (
+                    f"{demand and demand.key} {_shape(first.cause, first.pod)}",
+                    [trouble.pod for trouble in some],
+                )
                 yield Cause(
                     Topic.UNSCHEDULABLE, message, first.since, True, worked_out.text, worked_out.next_step, pods, key
                 )

@@ -1,19 +1,17 @@
 """Who owns whom. There may be as many owners as pods, so little is kept of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import msgspec
-
 from gpusteward.controllers.workload_run.missing_pods import WANTED_PODS, lacks_pods
-from gpusteward.fleet.pods import Pod
 from gpusteward.reports.why.catalog import REPLICA_SET, STATEFUL_SET, Catalog
 from gpusteward.reports.why.states import PLACES, state_of
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.kinds import DAEMON_SET, DEPLOYMENT, JOB, POD, WORKLOAD_RUN, Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, name_of, pick, uid_of
 from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.typed import OwnerReference
 
 _USUAL = (WORKLOAD_RUN, JOB, DAEMON_SET, STATEFUL_SET, DEPLOYMENT, REPLICA_SET)
 _DEEPEST = 10
@@ -31,14 +29,16 @@ class Owner:
     wants_pods: bool = True
 
 
-def parent_in(obj: Obj) -> Obj | None:
-    owners = obj["metadata"].get("ownerReferences") or ()
-    return next((owner for owner in owners if owner.get("controller")), owners[0] if owners else None)
+def owner_references_of(obj: Obj) -> list[OwnerReference]:
+    return [
+        OwnerReference(owner["apiVersion"], owner["kind"], owner["name"], owner["uid"], bool(owner.get("controller")))
+        for owner in dig(obj, "metadata", "ownerReferences", default=())
+    ]
 
 
-def parent_of_pod(pod: Pod) -> Obj | None:
-    parent: Obj | None = msgspec.to_builtins(pod.controller or next(iter(pod.owners), None))
-    return parent
+def parent_among(owners: Sequence[OwnerReference]) -> OwnerReference | None:
+    """The controller, or else the first owner."""
+    return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
 
 def whole(obj: Obj) -> Obj:
@@ -53,15 +53,15 @@ class Owners:
         self._asked: set[tuple[str, str]] = set()
         self._due = [*((kind.group, kind.name) for kind in _USUAL), *PLACES]
 
-    def note(self, reference: Obj | None, namespace: str | None) -> str:
+    def note(self, reference: OwnerReference | None, namespace: str | None) -> str:
         """Gives its UID. Until the owner is read, if it can be, the reference stands in for it."""
         if not reference:
             return ""
-        if (uid := str(reference["uid"])) not in self.by_uid:
-            kind = _kind(reference["apiVersion"], reference["kind"])
+        if (uid := reference.uid) not in self.by_uid:
+            kind = _kind(reference.api_version, reference.kind)
             entry = self._catalog.find(kind.group, kind.name)
             self.by_uid[uid] = Owner(
-                Ref(kind, reference["name"], None if entry and not entry.is_namespaced else namespace), uid
+                Ref(kind, reference.name, None if entry and not entry.is_namespaced else namespace), uid
             )
             self._due += [(kind.group, kind.name)] if (kind.group, kind.name) not in self._due else []
         return self.by_uid[uid].uid
@@ -71,7 +71,7 @@ class Owners:
         owner = self.by_uid[uid_of(obj)] = Owner(
             Ref(_kind(obj["apiVersion"], obj["kind"]), name_of(obj), namespace),
             uid_of(obj),
-            self.note(parent_in(obj), namespace),
+            self.note(parent_among(owner_references_of(obj)), namespace),
             state_of(obj),
             _keep(obj) if is_a_run or _lacks_pods(obj) else None,
             dig(obj, "spec", "replicas") != 0,

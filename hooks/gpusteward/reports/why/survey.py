@@ -14,12 +14,12 @@ from gpusteward.diagnosis.pods import is_live
 from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.reports.why.background import Background
 from gpusteward.reports.why.catalog import Catalog
-from gpusteward.reports.why.owners import Owner, Owners, parent_of_pod
+from gpusteward.reports.why.owners import Owner, Owners, owner_references_of, parent_among
 from gpusteward.reports.why.states import SUSPENDED, TROUBLED
 from gpusteward.reports.why.verdict import Finding, Workload, examine
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, POD, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, dig, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, name_of, uid_of
 
 # Only a LeaderWorkerSet's leader pod is known to own other pods, through a StatefulSet.
 _OWNS_PODS = "leaderworkerset.sigs.k8s.io/name"
@@ -133,7 +133,7 @@ class _Survey:
             if occupancy:
                 occupancy.add(pod)
             namespace = pod.namespace
-            parent, is_telling = self.owners.note(parent_of_pod(pod), namespace), self._is_telling(pod)
+            parent, is_telling = self.owners.note(parent_among(pod.owners), namespace), self._is_telling(pod)
             if is_telling or _OWNS_PODS in pod.labels:
                 self.owners.by_uid[pod.uid] = Owner(Ref(POD, pod.name, namespace), pod.uid, parent)
             if is_telling:
@@ -158,7 +158,7 @@ class _Survey:
                 namespace = obj["metadata"]["namespace"]
                 self._gangs[kind, namespace, name_of(obj)] = wait
                 # KAI's condition may outlast the wait, so only a pod that has no node leads to it.
-                owners = () if kind == KAI_GROUP else dig(obj, "metadata", "ownerReferences", default=())
+                owners = () if kind == KAI_GROUP else owner_references_of(obj)
                 for uid in (*(self.owners.note(owner, namespace) for owner in owners), *self._if_named(obj)):
                     self.waits[uid].append(wait)
 
