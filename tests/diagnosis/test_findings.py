@@ -36,7 +36,7 @@ def explained(view, pods, now):
         ("init-running", PODS_NOT_READY, "PodInitializing; init container init is running and not ready"),
     ],
 )
-def test_pods_recorded_from_a_real_kubelet_are_explained_once_past_the_grace_time(name, reason, cause):
+def test_pods_recorded_from_a_real_kubelet_are_explained_once_past_the_grace_period(name, reason, cause):
     pod, *events = read_objects(Path(__file__).parent / "recorded" / f"{name}.json")
     view, created = Snapshot.of_objects(events), parse_time(pod["metadata"]["creationTimestamp"])
     assert explained(view, [pod], created + timedelta(seconds=299)) is None
@@ -82,7 +82,7 @@ def test_pods_that_never_count(pod):
     ],
     ids=lambda value: value["metadata"]["name"] if isinstance(value, dict) else "",
 )
-def test_when_the_grace_time_runs_out(pod, episodes, due):
+def test_when_the_grace_period_runs_out(pod, episodes, due):
     before = diagnosed([pod], at(due - 1), episodes=episodes)
     assert (before.blocked, before.again_at) == (None, at(due))
     assert diagnosed([pod], at(due), episodes=episodes).blocked
@@ -94,7 +94,7 @@ def test_a_stuck_pod_stays_stuck_through_a_restart():
     assert diagnosed([pod], at(901), stuck_uids=["uid-looping"]).blocked
 
 
-def test_unschedulable_comes_first_but_only_once_past_its_grace_time():
+def test_unschedulable_comes_first_but_only_once_past_its_grace_period():
     pods = [placed("a", waiting("ErrImagePull")), unplaced("z", since=100)]
     assert diagnosed(pods, at(300)).blocked.reason == PODS_NOT_READY
     assert diagnosed(pods, at(400)).blocked.message == "pod z (1 of 2 pods unschedulable): 0/3 nodes are available"

@@ -1,4 +1,4 @@
-"""What is in the way of GPU pods."""
+"""Why GPU pods fit on no node."""
 
 import json
 import random
@@ -8,8 +8,8 @@ import pytest
 from gpusteward.fleet.holds import Hold, held
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
-from gpusteward.reports.why.background import Background
 from gpusteward.reports.why.catalog import Catalog
+from gpusteward.reports.why.context import ClusterContext
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import POD, WORKLOAD_RUN, Ref
 from gpusteward.runtime.kube.objects import condition_of, dig
@@ -35,7 +35,7 @@ def held_by(holder, name, **hold):
     return merged(node, typed.patch_to(held(typed, Hold(format=2, holder=holder, **hold), cordon=True, labels={})))
 
 
-def test_it_says_what_a_person_would_work_out():
+def test_it_compares_what_the_pods_need_with_what_the_nodes_have():
     job, other = thing("PyTorchJob", "big"), merged(thing("PyTorchJob", "llm"), {"metadata": {"namespace": "ml"}})
     fault = {"id": "e", "kind": "fault", "reason": "xid-79", "start": stamp(0)}
     dump = [
@@ -49,13 +49,13 @@ def test_it_says_what_a_person_would_work_out():
     (cause,) = only(job, *dump, about="pytorchjob/big")["causes"]
     assert cause["message"].endswith("0/9 nodes are available: 9 Insufficient GPUs.")
     assert cause["detail"] == (
-        "needs 16 nodes with 8 free GPUs; 5 have them; 9 are held by ml/llm; "
+        "needs 16 nodes with 8 free GPUs; 5 have them; 9 are used by ml/llm; "
         "c4 is quarantined (XID 79); d1 is in a driver upgrade"
     )
 
 
 @pytest.mark.parametrize(
-    ("asked", "fleet", "told"),
+    ("asked", "fleet", "expected"),
     [
         (
             {},
@@ -77,13 +77,15 @@ def test_it_says_what_a_person_would_work_out():
             "Did you mean nvidia.com/mig-1g.10gb?",
         ),
         ({}, [gpu_node("a", healthy=7)], "a offers only 7 of its 8 GPUs"),
+        ({}, [gpu_node("a", healthy=7), gpu_node("b", healthy=7)], "a, b offer only 7 of their 8 GPUs"),
+        ({}, [gpu_node(name, unschedulable=True) for name in "ab"], "a, b are cordoned"),
         ({"cpu": 100}, [gpu_node("a")], "a has the GPUs but too little cpu"),
         ({}, [gpu_node("a")], "1 has them, so something else is in the way, as the scheduler says"),
     ],
 )
-def test_each_obstacle_is_named(asked, fleet, told):
+def test_each_obstacle_is_named(asked, fleet, expected):
     (cause,) = only(pending("mine", **asked), *fleet)["causes"]
-    assert told in f"{cause['detail']} {cause['nextStep']}"
+    assert expected in f"{cause['detail']} {cause['nextStep']}"
 
 
 def test_init_containers_count_as_the_scheduler_counts_them():
@@ -115,17 +117,17 @@ def test_the_real_scheduler_places_as_many_as_it_says(bare, seed):
             [{}, {}, {"nodeSelector": {"zone": dice.choice("abc")}}, {"tolerations": [{"operator": "Exists"}]}]
         )
         spec |= {"gpus": count, "cpu": dice.choice([1, 20])}
-        arithmetic = Background(Snapshot.of_cluster(bare.client), Catalog.of_cluster(bare.client)).arithmetic
-        told = arithmetic.explain(demand_of(asking(pod("x"), schedulerName="gang", **spec)), 100, "")
-        bare.create(*(asking(pod(f"r{round}-{n}", labels={"job": "a"}), **spec) for n in range(told.room + 1)))
+        fit_analysis = ClusterContext(Snapshot.of_cluster(bare.client), Catalog.of_cluster(bare.client)).fit_analysis
+        expected = fit_analysis.explain(demand_of(asking(pod("x"), schedulerName="gang", **spec)), 100, "")
+        bare.create(*(asking(pod(f"r{round}-{n}", labels={"job": "a"}), **spec) for n in range(expected.room + 1)))
 
         def decided():
             pods = bare.all(POD, "default", "job")
             return all(dig(p, "spec", "nodeName") or condition_of(p, "PodScheduled") for p in pods) and pods
 
         pods = wait_for(decided)
-        assert sum("nodeName" in p["spec"] for p in pods) == told.room, told
-        verdicts.add(told.room > 0)
+        assert sum("nodeName" in p["spec"] for p in pods) == expected.room, expected
+        verdicts.add(expected.room > 0)
         for one in sorted(pods, key=lambda p: "nodeName" in p["spec"]):
             bare.client.delete(Ref.of(one), grace_seconds=0)
         wait_for(lambda: not bare.all(POD, "default", "job"))
@@ -155,13 +157,13 @@ def test_a_user_of_one_namespace_is_told_what_was_left_out(bare):
     assert "you may not list the pods of other namespaces" in ask().stderr
 
 
-def test_a_runs_status_has_the_same_sum_but_names_no_job_of_another_namespace(cluster, steward):
+def test_a_runs_status_has_the_same_analysis_but_names_no_job_of_another_namespace(cluster, steward):
     cluster.create_namespace("ml")
     cluster.create(gpu_node("a"), asking(pod("secret-project", "a", "ml")))
     cluster.create(workload_run(job=job_spec(asking(pod("x"))["spec"]), grace=0))
     with steward.running("workloads"):
         (cause,) = wait_for(lambda: dig(cluster.get(WORKLOAD_RUN, "train", "default"), "status", "causes"))
-    assert cause["detail"] == "needs 1 node with 8 free GPUs; none has them; 1 is held by other namespaces"
+    assert cause["detail"] == "needs 1 node with 8 free GPUs; none has them; 1 is used by other namespaces"
     (found,) = json.loads(gpusteward("why", "gswr/train", "-n", "default", "-o", "json", cluster=cluster).stdout)[
         "workloads"
     ]
@@ -170,9 +172,9 @@ def test_a_runs_status_has_the_same_sum_but_names_no_job_of_another_namespace(cl
 
 @needs_dra
 @pytest.mark.parametrize(
-    ("name", "told"), [("gpu.nvidia.con", "Did you mean gpu.nvidia.com?"), ("gpu.nvidia.com", "are tainted: ")]
+    ("name", "expected"), [("gpu.nvidia.con", "Did you mean gpu.nvidia.com?"), ("gpu.nvidia.com", "are tainted: ")]
 )
-def test_a_claim_that_the_real_scheduler_refuses_is_explained(bare, name, told):
+def test_a_claim_that_the_real_scheduler_refuses_is_explained(bare, name, expected):
     head = {"apiVersion": "resource.k8s.io/v1"}
     selectors = [{"cel": {"expression": "device.driver == 'gpu.nvidia.com'"}}]
     published = gpus.nvidia_slice("a")
@@ -186,4 +188,4 @@ def test_a_claim_that_the_real_scheduler_refuses_is_explained(bare, name, told):
         head | {"kind": "ResourceClaim", "metadata": {"name": "gpu", "namespace": "default"}, "spec": asked},
         pod("mine", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]),
     )
-    wait_for(lambda: told in gpusteward("why", "pod/mine", "-n", "default", cluster=bare).stdout)
+    wait_for(lambda: expected in gpusteward("why", "pod/mine", "-n", "default", cluster=bare).stdout)

@@ -1,9 +1,7 @@
 """Why pods are stuck, and how a Job ended.
 
-- `pods.keep_pod` and `jobs.keep_job` are the `keep` of a Source: they leave what this package reads.
-- `findings.diagnose(pods, now, grace)` is pure. Its `blocked` is None, or has a `reason`, a `message` and `since`.
-  Its `again_at` is when the next pod's grace runs out.
-- `events.probe_failures` and `events.creation_refusal` add what only Events tell. Each call is a live list, so
-  store the answer and do not ask on every pass.
-- `jobs.ending_of(job, pods)` is None until the Job is over.
+- `findings.diagnose(pods, now, grace)` finds the stuck pods. It is a pure function.
+- `causes` groups the stuck pods by cause, and adds what queues, nodes and GPU faults explain.
+- `events` adds what only Events record. Each call lists Events from the API server, so callers store the answer.
+- `jobs.ending_of(job, pods)` says how a Job ended, and `unstarted` why a Job has not started.
 """

@@ -1,4 +1,4 @@
-"""What to do about a refusal of one of our own pods or objects."""
+"""What to do when the API server refuses one of our own pods or objects."""
 
 import re
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ CRITICAL_PODS = "insufficient quota to match these scopes"
 @dataclass(frozen=True)
 class Advice:
     topic: str
-    # A sentence, and the command that it leads up to.
+    # A sentence, and the command that carries it out.
     text: str
     command: str = ""
-    # Or the chart values to set, each PATH=VALUE. The command for that depends on the installer.
+    # In place of a command: the chart values to set, each PATH=VALUE. How to set them depends on the installer.
     assignments: tuple[str, ...] = ()
 
     def __str__(self) -> str:

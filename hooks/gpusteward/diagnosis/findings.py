@@ -1,10 +1,18 @@
-"""The verdict on a workload's pods."""
+"""Which of a workload's pods are stuck, and since when."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, SCHEDULING_BLOCKED, Trouble, is_live, not_ready, unschedulable
+from gpusteward.diagnosis.pods import (
+    MAX_MESSAGE_BYTES,
+    SCHEDULING_BLOCKED,
+    PodProblem,
+    is_live,
+    not_ready,
+    pod_and_node,
+    unschedulable,
+)
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.text import cut
 
@@ -28,11 +36,11 @@ class Blocked:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    # The pods past their grace time: the unschedulable first, then by name.
-    stuck: Sequence[Trouble]
+    # The pods past their grace period: the unschedulable first, then by name.
+    stuck: Sequence[PodProblem]
     live_pods: int
     episodes: Episodes
-    # When the next pod's grace time runs out.
+    # When the next pod's grace period runs out.
     again_at: datetime | None
 
     @property
@@ -42,19 +50,19 @@ class Diagnosis:
     @property
     def message(self) -> str:
         first = self.stuck[0]
-        alike = sum(trouble.reason == first.reason for trouble in self.stuck)
+        alike = sum(problem.reason == first.reason for problem in self.stuck)
         state = "unschedulable" if first.reason == SCHEDULING_BLOCKED else "not Ready"
-        node = first.pod.node
-        subject = f"pod {first.pod.name}{f' on {node}' if node else ''}"
-        # The count stands before the cause, so that cutting a long cause never loses it.
-        message = f"{subject} ({alike} of {self.live_pods} pods {state}): {first.cause}"
+        # The count comes before the cause, so that cutting a long cause never loses it.
+        message = f"{pod_and_node(first.pod)} ({alike} of {self.live_pods} pods {state}): {first.cause}"
         return cut(message, MAX_MESSAGE_BYTES)
 
     def with_probe_failures(self, by_uid: Mapping[str, str]) -> "Diagnosis":
-        """For a Running pod, what its probe last said takes the place of the cause."""
+        """A copy in which the last probe failure of each Running pod replaces its cause."""
         stuck = [
-            replace(trouble, cause=by_uid.get(trouble.pod.uid) or trouble.cause) if trouble.is_running else trouble
-            for trouble in self.stuck
+            replace(problem, cause=text, container=None)
+            if problem.is_running and (text := by_uid.get(problem.pod.uid))
+            else problem
+            for problem in self.stuck
         ]
         return replace(self, stuck=stuck)
 
@@ -66,20 +74,20 @@ def diagnose(
     episodes: Episodes | None = None,
     stuck_uids: Collection[str] = (),
 ) -> Diagnosis:
-    """`episodes` and `stuck_uids` are from the last diagnosis, for a caller that stores it."""
+    """Finds the stuck pods. `episodes` and `stuck_uids` come from the last diagnosis, if the caller stores it."""
     before = episodes or Episodes()
     live = sorted(filter(is_live, pods), key=lambda pod: pod.name)
-    unplaced = [trouble for pod in live if (trouble := unschedulable(pod, now, before.unschedulable))]
-    unready = [trouble for pod in live if (trouble := not_ready(pod, now, before.not_ready, pod.uid in stuck_uids))]
+    unscheduled = [problem for pod in live if (problem := unschedulable(pod, now, before.unschedulable))]
+    unready = [problem for pod in live if (problem := not_ready(pod, now, before.not_ready, pod.uid in stuck_uids))]
     # A node's clock may be ahead of ours.
-    due = [(trouble, trouble.counts_from + grace if grace else now) for trouble in (*unplaced, *unready)]
+    due = [(problem, problem.counts_from + grace if grace else now) for problem in (*unscheduled, *unready)]
     return Diagnosis(
-        stuck=[trouble for trouble, moment in due if moment <= now],
+        stuck=[problem for problem, moment in due if moment <= now],
         live_pods=len(live),
-        episodes=Episodes(_start(unplaced, before.unschedulable), _start(unready, before.not_ready)),
+        episodes=Episodes(_start(unscheduled, before.unschedulable), _start(unready, before.not_ready)),
         again_at=min((moment for _, moment in due if moment > now), default=None),
     )
 
 
-def _start(troubles: Sequence[Trouble], known: datetime | None) -> datetime | None:
-    return (known or min(trouble.since for trouble in troubles)) if troubles else None
+def _start(problems: Sequence[PodProblem], known: datetime | None) -> datetime | None:
+    return (known or min(problem.since for problem in problems)) if problems else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, containers_of, failure_of
+from gpusteward.diagnosis.pods import MAX_MESSAGE_BYTES, containers_of, failure_of, kubelet_reason
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, parse_time, pick
 from gpusteward.runtime.text import cut
@@ -23,18 +23,18 @@ def keep_job(job: Obj) -> Obj:
 @dataclass(frozen=True)
 class Ending:
     succeeded: bool
-    # `Completed`, or Kubernetes' own word for the failure, such as BackoffLimitExceeded or DeadlineExceeded.
+    # `Completed`, or Kubernetes' reason for the failure, such as BackoffLimitExceeded or DeadlineExceeded.
     reason: str
     message: str
     at: datetime | None
 
 
 def ending_of(job: Obj, pods: Iterable[Pod] = (), *, is_doom_enough: bool = False) -> Ending | None:
-    """None while the Job may still run. Given its pods, the message of a failure says how the last one failed.
+    """How the Job ended, or None while it may still run. With `pods`, a failure says how the last pod failed.
 
-    A Job is doomed as soon as it is sure to fail. Kubernetes calls it failed once its pods have stopped.
+    Kubernetes sets FailureTarget as soon as a Job is sure to fail, and Failed only once its pods have stopped.
     """
-    for condition_type in ("Complete", "Failed", *["FailureTarget"] * is_doom_enough):
+    for condition_type in ("Complete", "Failed", *(["FailureTarget"] if is_doom_enough else [])):
         condition = condition_of(job, condition_type)
         if not condition or condition.get("status") != "True":
             continue
@@ -48,19 +48,18 @@ def ending_of(job: Obj, pods: Iterable[Pod] = (), *, is_doom_enough: bool = Fals
 
 
 def last_failure(pods: Iterable[Pod]) -> str:
-    """How the newest pod that failed did so; empty if none did."""
+    """How the newest failed pod failed. Empty if no pod has failed."""
     for pod in sorted(pods, key=lambda p: (p.created_at.timestamp() if p.created_at else 0, p.name), reverse=True):
-        # The kubelet gives a pod a reason of its own when it evicts it or refuses to start it.
         if pod.status.phase == "Failed" and pod.status.reason:
-            return f"pod {pod.name}: {pod.status.reason}: {pod.status.message}".removesuffix(": ")
+            return f"pod {pod.name}: {kubelet_reason(pod)}"
         for name, container in containers_of(pod):
             if failure := failure_of(container.state) or failure_of(container.last_state):
                 return f"pod {pod.name}: {name} {failure}"
     return ""
 
 
-def podless_since(job: Obj, pods: Sequence[Pod]) -> datetime | None:
-    """When a Job that has never had a pod began to want one."""
+def no_pod_since(job: Obj, pods: Sequence[Pod]) -> datetime | None:
+    """When the Job started, if it should have a pod and has never had any. Otherwise None."""
     status = job.get("status") or {}
     if pods or dig(job, "spec", "suspend") or any(status.get(count) for count in ("active", "succeeded", "failed")):
         return None

@@ -1,4 +1,4 @@
-"""Kueue, or another controller that holds back the Jobs and pods of a namespace."""
+"""Kueue, or another controller that keeps the Jobs and pods of a namespace from starting."""
 
 from gpusteward.diagnosis.admission import QUOTAS, Advice
 from gpusteward.diagnosis.events import newest_event
@@ -13,12 +13,15 @@ ADMISSION_GATE = "kueue.x-k8s.io/admission-gated-by"
 
 
 def has_workload(view: View, job: Obj) -> bool:
-    """Whether Kueue says that it manages the Job. Its Event tells, which needs no right to Kueue's own objects."""
+    """Whether Kueue manages the Job. This reads Kueue's Event, and so needs no permission for Kueue's objects."""
     return bool(newest_event(view, job, "CreatedWorkload"))
 
 
 def exclusion(*namespaces: str) -> Advice:
-    """Kueue has no label by which a Job opts out. A selector replaces the default one, so Kueue's own two are in it."""
+    """How to exclude namespaces from Kueue, which has no label by which a Job opts out.
+
+    A selector replaces Kueue's default one, so the advice includes the two namespaces of the default.
+    """
     names = ", ".join(dict.fromkeys(("kube-system", "kueue-system", *namespaces)))
     return Advice(
         QUOTAS,

@@ -1,4 +1,4 @@
-"""Whether a Job has started a container, and what keeps it from doing so."""
+"""Whether a Job has started a container, and why it has not."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, dig
 
-# A stuck pod changes only a message, so there is no cause to wait long.
+# A stuck pod changes only a message, so the grace period can be short.
 GRACE = timedelta(seconds=3)
 # For a pod that shows no error, and may only be pulling a large image.
 _SLOW = timedelta(seconds=60)
@@ -21,7 +21,10 @@ _NO_POD = "it has no pod"
 
 
 def has_started(pod: Pod) -> bool:
-    """When a pod is deleted, the kubelet gives a container that it never started the reason ContainerStatusUnknown."""
+    """Whether a container of the pod has ever run.
+
+    When a pod is deleted, the kubelet gives a container that never started the reason ContainerStatusUnknown.
+    """
     states = (state for c in pod.status.all_containers for state in (c.state, c.last_state))
     return pod.status.phase in ("Running", "Succeeded") or any(
         state.running or (state.terminated and state.terminated.reason != "ContainerStatusUnknown") for state in states
@@ -29,9 +32,9 @@ def has_started(pod: Pod) -> bool:
 
 
 def is_sure_not_to_have_started(job: Obj, pods: Sequence[Pod]) -> bool:
-    """False if a pod has started, or has gone and so cannot tell."""
+    """False if a pod of the Job has started, or if a pod is gone and may have started."""
     status, ending = job.get("status") or {}, ending_of(job, is_doom_enough=True)
-    refused = [pod for pod in pods if _was_refused(pod)]
+    refused = [pod for pod in pods if _failed_before_any_container(pod)]
     failed = status.get("failed", 0) + len(dig(status, "uncountedTerminatedPods", "failed", default=()))
     if any(map(has_started, pods)) or status.get("succeeded") or status.get("ready") or failed > len(refused):
         return False
@@ -41,47 +44,49 @@ def is_sure_not_to_have_started(job: Obj, pods: Sequence[Pod]) -> bool:
     return len(refused) == len(pods) and (bool(refused) or had_no_pod)
 
 
-class Obstacle(NamedTuple):
-    # Empty if none is known yet.
+class StartObstacle(NamedTuple):
+    # Empty if no cause is known yet.
     cause: str = ""
     again_at: datetime | None = None
 
 
-def obstacle_of(view: View, job: Obj, pods: Sequence[Pod], since: datetime, now: datetime, known: str = "") -> Obstacle:
-    """For a Job that should have been running `since` then. `known` is the last answer, and saves a list of Events."""
+def obstacle_of(
+    view: View, job: Obj, pods: Sequence[Pod], since: datetime, now: datetime, known: str = ""
+) -> StartObstacle:
+    """Why a Job that was allowed to start at `since` is not running. `known`, the last answer, saves an Event list."""
     namespace = job["metadata"]["namespace"]
-    if any(map(_was_refused, pods)):
-        return Obstacle(f"the kubelet refused {last_failure(pods)}")
+    if any(map(_failed_before_any_container, pods)):
+        return StartObstacle(f"the kubelet refused {last_failure(pods)}")
     if now < since + GRACE:
-        return Obstacle(again_at=since + GRACE)
+        return StartObstacle(again_at=since + GRACE)
     if dig(job, "spec", "suspend"):
-        return Obstacle(known if known.startswith("Kueue") else why_suspended(view, job))
+        return StartObstacle(known if known.startswith("Kueue") else why_suspended(view, job))
     if not pods and dig(job, "status", "active"):
         # The cache of pods is behind.
-        return Obstacle()
+        return StartObstacle()
     if not pods:
         # Only an Event says why a pod was refused, and Events are not watched.
         if known.startswith(f"{_NO_POD}: "):
-            return Obstacle(known)
+            return StartObstacle(known)
         refusal = with_advice(creation_refusal(view, job), namespace)
-        return Obstacle(f"{_NO_POD}: {refusal}") if refusal else Obstacle(_NO_POD, now + GRACE)
+        return StartObstacle(f"{_NO_POD}: {refusal}") if refusal else StartObstacle(_NO_POD, now + GRACE)
     pod = pods[-1]
     if pod.is_gated:
         if MANAGED_LABEL in pod.labels:
-            return Obstacle(f"Kueue has put a scheduling gate on pod {pod.name}. {exclusion(namespace)}")
-        return Obstacle(f"another controller has put a scheduling gate on pod {pod.name}")
+            return StartObstacle(f"Kueue has put a scheduling gate on pod {pod.name}. {exclusion(namespace)}")
+        return StartObstacle(f"another controller has put a scheduling gate on pod {pod.name}")
     if (diagnosis := diagnose(pods, now, GRACE)).blocked:
-        return Obstacle(diagnosis.blocked.message)
+        return StartObstacle(diagnosis.blocked.message)
     if diagnosis.again_at or now < since + _SLOW:
-        return Obstacle(again_at=diagnosis.again_at or since + _SLOW)
+        return StartObstacle(again_at=diagnosis.again_at or since + _SLOW)
     if not pod.node:
-        return Obstacle(f"no scheduler has looked at pod {pod.name}")
+        return StartObstacle(f"no scheduler has looked at pod {pod.name}")
     opening = f"pod {pod.name}: "
     warning = known.removeprefix(opening) if known.startswith(opening) else newest_warning(view, pod.identity())
-    return Obstacle(opening + warning) if warning else Obstacle(again_at=now + _SLOW)
+    return StartObstacle(opening + warning) if warning else StartObstacle(again_at=now + _SLOW)
 
 
-def _was_refused(pod: Pod) -> bool:
-    """The kubelet fails a pod that it does not admit, and gives a reason and no container's state."""
+def _failed_before_any_container(pod: Pod) -> bool:
+    """Whether the kubelet refused the pod. It then gives the pod a reason, and no container has run."""
     is_failed = pod.status.phase == "Failed" and bool(pod.status.reason)
     return is_failed and not any(c.state.running or c.state.terminated for c in pod.status.all_containers)

@@ -1,4 +1,4 @@
-"""Which policy is in charge: ours or NVIDIA's, and which of ours."""
+"""Which policy is in charge: ours or NVIDIA's, and which of ours if there are several."""
 
 from collections.abc import Iterable
 
@@ -21,14 +21,14 @@ _VENDOR_OPERATORS = pods_in(None, "app=gpu-operator")
 
 
 def elect(policies: Iterable[Obj]) -> Obj | None:
-    """The oldest that is not being deleted. Creation times are whole seconds, so the name breaks a tie."""
+    """The oldest policy that is not being deleted. Creation times are whole seconds, so the name breaks a tie."""
     live = (policy for policy in policies if not is_deleting(policy))
-    # One that is in a file and not yet in the cluster is the youngest.
+    # A policy that is in a file and not yet in the cluster is the youngest.
     return min(live, key=lambda p: (p["metadata"].get("creationTimestamp") or "9999", name_of(p)), default=None)
 
 
 def vendor_policy(view: View) -> Obj | None:
-    """NVIDIA's policy, if it is in charge. One that `migrate` has taken over is, only while its operator runs again."""
+    """NVIDIA's policy, if it is in charge. After `migrate` has taken over, it is only while NVIDIA's operator runs."""
     for source in _VENDOR_POLICIES:
         policy = elect(view.all(source))
         if policy and not (policy["isTakenOver"] and all(pod.is_finished for pod in view.all(_VENDOR_OPERATORS))):

@@ -1,4 +1,4 @@
-"""NVIDIA's DaemonSets during a migration, which serve each node until it moves."""
+"""The DaemonSets of NVIDIA's operator during a migration. They serve each node until it is migrated."""
 
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
@@ -37,7 +37,7 @@ _DAEMON_SETS = Source(DAEMON_SET, labels=f"!{marks.OPERAND}", keep=_keep)
 
 
 def inherited_daemon_sets(view: View) -> list[Obj]:
-    """Each with its `component`, by our name for that, and its `nodeSelector`."""
+    """NVIDIA's DaemonSets, each with its `nodeSelector` and our name for its `component`."""
     return [daemon_set for daemon_set in view.all(_DAEMON_SETS) if "component" in daemon_set]
 
 

@@ -1,4 +1,4 @@
-"""The job that a pod belongs to: its top-level owner, as far as the controller's rights let it be found."""
+"""The job that a pod belongs to: its top-level owner, as far as the controller's permissions let it be found."""
 
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
@@ -19,7 +19,7 @@ _JOB_LABELS = (
 
 
 def job_of(view: View, settings: Settings, pod: Pod) -> str:
-    """As `namespace/name`."""
+    """The pod's job, as `namespace/name`."""
     namespace, controller, name = pod.namespace, pod.controller, ""
     is_in_reach = namespace in (settings.workload_namespaces or [namespace])
     if controller and controller.kind == JOB.name and is_in_reach and pod.labels.keys().isdisjoint(_JOB_LABELS):
@@ -29,7 +29,7 @@ def job_of(view: View, settings: Settings, pod: Pod) -> str:
 
 
 def job_named_in(pod: Pod, top_owner: str = "") -> str:
-    """The same from the pod alone. `top_owner` is the name of its controller's owner, if that is known."""
+    """The pod's job, from the pod alone. `top_owner` is the name of its controller's owner, if that is known."""
     labels, controller = pod.labels, top_owner or (pod.controller.name if pod.controller else "")
     named = next((labels[key] for key in _JOB_LABELS if key in labels), "")
     name = named or controller.removesuffix(f"-{labels.get('pod-template-hash', '?')}") or pod.name

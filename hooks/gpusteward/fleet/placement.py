@@ -13,13 +13,13 @@ GANGS = ("scheduling.k8s.io/group-name", "pod-group-name")
 
 
 class Demand(Struct, frozen=True):
-    """Pods that would be placed alike have equal ones."""
+    """What a pod asks of a node. Pods that the scheduler treats alike have equal demands."""
 
     # The nodeSelector, node affinity and tolerations, as a pod's spec has them.
     constraints: Obj
     # In thousandths.
     requests: Mapping[str, int]
-    # Whether more decides on its place than we look at, such as a volume or a host port.
+    # Whether it has constraints that we do not evaluate, such as a volume or a host port.
     has_other_constraints: bool
     is_gang_scheduled: bool
 

@@ -1,4 +1,4 @@
-"""The one decision on whether the GPU stack may leave a node. Labeling, the operands and an uninstall all ask here."""
+"""Whether the GPU stack may be removed from a node. Labeling, the operands and an uninstall all ask here."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ GPUS_IN_USE = "GPUsInUse"
 
 
 @dataclass(frozen=True)
-class Need:
+class RemovalBlockers:
     """What keeps the stack on one node."""
 
     pods: tuple[str, ...] = ()
@@ -40,32 +40,34 @@ def is_forced(*objects: Obj) -> bool:
     return any(annotations_of(obj).get(FORCE_REMOVAL) == "true" for obj in objects)
 
 
-def needs_of(view: View, nodes: Iterable[str], namespace: str, *, with_claims: bool = False) -> dict[str, Need]:
-    """Those of the nodes that the stack may not leave. The API server has the last word on the others.
+def needs_of(
+    view: View, nodes: Iterable[str], namespace: str, *, with_claims: bool = False
+) -> dict[str, RemovalBlockers]:
+    """The nodes that must keep the stack, with what blocks its removal. The API server confirms the other nodes.
 
-    `with_claims` is for the DRA plugin, without which no pod that holds a claim can end, an operand's included.
+    `with_claims` is for the DRA plugin. Without it, no pod with a claim can end, not even an operand's pod.
     """
-    needs = {node: cached_need(view, node, namespace, with_claims=with_claims) for node in nodes}
+    needs = {node: cached_blockers(view, node, namespace, with_claims=with_claims) for node in nodes}
     for node, pods in fetch_by_node(view, [node for node, need in needs.items() if not need]).items():
-        needs[node] = _need(view, node, pods, namespace, with_claims)
+        needs[node] = _blockers(view, node, pods, namespace, with_claims)
     return {node: need for node, need in needs.items() if need}
 
 
-def cached_need(view: View, node: str, namespace: str, *, with_claims: bool = False) -> Need:
-    """Good for a yes. Nothing may be removed on its no."""
-    return _need(view, node, view.select(PODS, by_node, node), namespace, with_claims)
+def cached_blockers(view: View, node: str, namespace: str, *, with_claims: bool = False) -> RemovalBlockers:
+    """Reads only the cache, which may lag. An empty answer does not permit a removal: use `needs_of` for that."""
+    return _blockers(view, node, view.select(PODS, by_node, node), namespace, with_claims)
 
 
-def describe(needs: Mapping[str, Need]) -> str:
+def describe(needs: Mapping[str, RemovalBlockers]) -> str:
     return some_of({f"{phrase} on {node}" for node, need in needs.items() for phrase in need.phrases}, limit=10)
 
 
-def _need(view: View, name: str, pods: list[Pod], namespace: str, with_claims: bool) -> Need:
+def _blockers(view: View, name: str, pods: list[Pod], namespace: str, with_claims: bool) -> RemovalBlockers:
     node = view.get(NODE_METADATA, name)
     if node is None or node.annotations.get(FORCE_REMOVAL) == "true":
-        return Need()
+        return RemovalBlockers()
     hold = hold_of(node)
-    return Need(
+    return RemovalBlockers(
         pods=tuple(sorted(map(key_of, gpu_users(view, name, pods, namespace)))),
         work=hold.disruptive if hold else "",
         claims=tuple(map(key_of, nvidia_claims_on(view, name))) if with_claims else (),

@@ -41,24 +41,24 @@ def ago(seconds):
         (ago(300), 1, 1, "false", None),
         ("not a time", 1, 1, "true", ago(0)),
         (ago(9999), 2, 20, "false", None),
-        (ago(9999), 3, 20, "true", keys.HELD),
-        (ago(9999), 21, 500, "true", keys.HELD),
-        (keys.HELD, 1, 20, "true", ago(0)),
+        (ago(9999), 3, 20, "true", keys.DISCOVERY_OUTAGE),
+        (ago(9999), 21, 500, "true", keys.DISCOVERY_OUTAGE),
+        (keys.DISCOVERY_OUTAGE, 1, 20, "true", ago(0)),
     ],
 )
-def test_grace_period_and_hold(mark, missing, fleet, present, new_mark):
+def test_grace_period_and_discovery_outage(mark, missing, fleet, present, new_mark):
     others = [vanished(f"v{n}") for n in range(missing - 1)] + [gpu_node(f"g{n}") for n in range(fleet - missing)]
     result = after(vanished("subject", mark), POLICY, *others)
     assert (labels_of(result)[keys.PRESENT], annotations_of(result).get(keys.DISCOVERY_MISSING)) == (present, new_mark)
 
 
 @pytest.mark.parametrize("grace", [0, 300])
-def test_a_hold_is_reported_only_where_there_is_a_grace_period(grace):
+def test_a_discovery_outage_is_reported_only_where_there_is_a_grace_period(grace):
     fleet = [POLICY, vanished("a"), vanished("b")]
     report = decide_report(Settings(discovery_grace_seconds=grace), Snapshot.of_objects(fleet), "", NOW)
     plan = gpusteward("plan", "labeling", f"--discovery-grace-seconds={grace}", "-f", "-", stdin=json.dumps(fleet))
     assert any("DiscoveryLost" in action.why for action in report.actions) == bool(grace)
-    assert ("their labels are held" in plan.stderr) == bool(grace)
+    assert ("their GPU labels are kept" in plan.stderr) == bool(grace)
 
 
 def test_the_oldest_policy_that_is_not_being_deleted_decides():

@@ -3,8 +3,8 @@
 import pytest
 
 from gpusteward.controllers.labeling.migration import has_gates
-from gpusteward.controllers.labeling.runtimes import Sweep
-from gpusteward.controllers.operands.fleet import Fleet
+from gpusteward.controllers.labeling.runtimes import RuntimeLabeler
+from gpusteward.controllers.operands.fleet import NodeGroups
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import annotations_of, labels_of
@@ -62,12 +62,12 @@ def test_a_migration_finds_no_gates_on_such_a_node():
 
 def test_the_operands_deploy_nothing_for_them():
     node = labeled(SERVED, dict.fromkeys(keys.DEPLOY_LABELS))
-    fleet = Fleet.read(Snapshot.of_objects([emptied(node)]))
+    fleet = NodeGroups.read(Snapshot.of_objects([emptied(node)]))
     assert (fleet.vgpu_systems, fleet.systems_needing_driver("")) == (set(), set())
 
 
 @pytest.mark.parametrize(("gate", "expected"), [("true", ["crio"]), ("", [])])
 def test_only_a_node_with_a_toolkit_is_labeled_with_its_runtime(gate, expected):
     node = gpu_node("other", {keys.deploy("container-toolkit"): gate}, "cri-o://1.33.0")
-    patches = Sweep()(Snapshot.of_objects([POLICY, SERVED, node]), "", NOW).actions
+    patches = RuntimeLabeler()(Snapshot.of_objects([POLICY, SERVED, node]), "", NOW).actions
     assert [patch.changes["metadata"]["labels"][marks.RUNTIME] for patch in patches] == expected

@@ -145,7 +145,7 @@ def test_one_vanished_discovery_label_takes_effect_after_the_grace_period(cluste
     assert keys.DISCOVERY_MISSING not in annotations_of(cluster.get(NODE, "gpu"))
 
 
-def test_a_restart_of_discovery_is_held_and_reported_and_keeps_an_opt_out(cluster, steward):
+def test_a_restart_of_discovery_is_reported_and_keeps_the_labels_and_an_opt_out(cluster, steward):
     names = [f"n{number}" for number in range(4)]
     cluster.create(POOLED, *map(gpu_node, names))
     set_labels(cluster, "n0", {keys.deploy("dcgm"): "false"})
@@ -156,7 +156,11 @@ def test_a_restart_of_discovery_is_held_and_reported_and_keeps_an_opt_out(cluste
         for name in names:
             set_labels(cluster, name, {NVIDIA_PCI: None})
         wait_for(lambda: "4 of 4 GPU nodes" in labeling_condition(cluster)["message"])
-        wait_for(lambda: all(annotations_of(n).get(keys.DISCOVERY_MISSING) == keys.HELD for n in cluster.all(NODE)))
+        wait_for(
+            lambda: all(
+                annotations_of(n).get(keys.DISCOVERY_MISSING) == keys.DISCOVERY_OUTAGE for n in cluster.all(NODE)
+            )
+        )
         (event,) = wait_for(lambda: cluster.all(EVENT, "default"))
         assert (event["type"], event["reason"]) == ("Warning", "DiscoveryLost")
 
@@ -167,7 +171,7 @@ def test_a_restart_of_discovery_is_held_and_reported_and_keeps_an_opt_out(cluste
     assert {name: node_labels(cluster, name) for name in names} == before
 
 
-def test_overlapping_drivers_say_so_and_change_no_owner_until_mended(cluster, steward):
+def test_overlapping_drivers_say_so_and_change_no_owner_until_fixed(cluster, steward):
     cluster.create(POOLED, driver("gold", nodeSelector={"pool": "gold"}), driver("east", nodeSelector={"zone": "east"}))
     cluster.create(gpu_node("both", {"pool": "gold", "zone": "east"}), gpu_node("plain", {"pool": "gold"}))
     with steward.running("labeling") as engine:
@@ -183,7 +187,7 @@ def test_overlapping_drivers_say_so_and_change_no_owner_until_mended(cluster, st
         wait_for_label(cluster, "plain", keys.OWNER, "gold")
 
 
-def test_we_stand_down_once_nvidias_api_appears_with_a_policy(cluster, steward):
+def test_labeling_stops_once_nvidias_api_appears_with_a_policy(cluster, steward):
     cluster.create(POOLED)
     with steward.running("labeling") as engine:
         wait_for(lambda: labeling_condition(cluster).get("status") == "True")

@@ -209,6 +209,6 @@ def test_our_own_pods_start_beside_a_faulty_gpu_even_if_their_claim_templates_ar
         return ["tolerations" in request["exactly"] for request in requests] == [True, True]
 
     with steward.running(*BOTH):
-        wait_for(tolerates, "the claim templates to be made anew")
+        wait_for(tolerates, "the claim templates to be recreated")
         cluster.run("kubectl", "delete", "pods", "--all", "-n", NS)
         wait_for_placement(cluster, {"a": [operand for operand in DRA_STACK if operand != "GPUCluster/dcgm"]})

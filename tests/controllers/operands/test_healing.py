@@ -187,7 +187,7 @@ def test_an_object_that_appears_just_before_ours_is_not_taken(cluster):
     assert (refusal.value.code, cluster.get(RUNTIME_CLASS, "nvidia")) == (409, theirs)
 
 
-def test_a_refused_object_is_named_and_holds_up_no_other(cluster, steward):
+def test_a_refused_object_is_named_and_blocks_no_other(cluster, steward):
     spec = only("devicePlugin", "gfd", "dcgmExporter")
     too_much = {"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}
     policy = cluster.create(

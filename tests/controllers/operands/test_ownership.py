@@ -99,7 +99,7 @@ def test_a_gpu_cluster_is_handed_over_while_the_controller_is_down(cluster, stew
 
 
 @pytest.mark.slow
-def test_an_heir_that_cannot_be_rendered_keeps_the_operands_as_they_are(cluster, steward):
+def test_a_successor_that_cannot_be_rendered_keeps_the_operands_as_they_are(cluster, steward):
     first = cluster.create(gpu_node("a"), resource("ClusterPolicy", "first", only("devicePlugin")))
     with steward.running(*BOTH):
         wait_until_rolled_out(cluster, "ClusterPolicy", "first", pods=1)

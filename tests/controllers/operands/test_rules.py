@@ -14,7 +14,7 @@ def rights(grants):
     return {right for grant in grants for right in rights_in(scopes[grant["scope"]], grant["rules"])}
 
 
-def test_the_rights_held_only_to_grant_them_are_exactly_those_of_the_operands():
+def test_the_permissions_that_exist_only_to_be_granted_are_exactly_those_of_the_operands():
     cases = (list(rendered(name).objects.values()) for name in all_cases() if name.startswith("operands/"))
     assert rights(g for g in GRANTS if g.get("onlyToGrant")) == {right for case in cases for right in rights_of(case)}
 

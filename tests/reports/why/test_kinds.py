@@ -65,7 +65,7 @@ def test_two_kinds_may_have_one_name(word):
 
 
 @pytest.mark.parametrize(
-    ("job", "state", "told"),
+    ("job", "state", "text"),
     [
         (thing("JobSet", "a", spec={"suspend": True}), "suspended", "it is suspended"),
         (thing("JobSet", "a", status=conditions(condition("Completed"))), "succeeded", "Succeeded"),
@@ -87,12 +87,12 @@ def test_two_kinds_may_have_one_name(word):
         (thing("Odd", "a", status={"conditions": "none"}, version="example.com/v1"), "fine", ""),
     ],
 )
-def test_each_project_keeps_its_state_in_its_own_place(job, state, told):
+def test_each_project_keeps_its_state_in_its_own_place(job, state, text):
     found = only(job, about=subject(job))
-    assert (found["state"], told in found["message"]) == (state, True)
+    assert (found["state"], text in found["message"]) == (state, True)
 
 
-def test_a_clusters_own_words_for_a_kind_count_and_an_absent_project_costs_no_request(bare):
+def test_a_clusters_own_names_for_a_kind_count_and_an_absent_project_costs_no_request(bare):
     crd = merged(open_crd("Trainer", "example.com"), {"spec": {"names": {"plural": "coaches", "shortNames": ["tr"]}}})
     bare.create_crds([merged(crd, {"metadata": {"name": "coaches.example.com"}})])
     body = {"apiVersion": "example.com/v1", "kind": "Trainer", "metadata": {"name": "llm"}}
@@ -111,7 +111,7 @@ def test_a_clusters_own_words_for_a_kind_count_and_an_absent_project_costs_no_re
     assert not [request for request in bare.requests() if "kueue" in request["requestURI"]]
 
 
-def test_many_pods_and_many_workloads_with_one_cause_are_told_of_once():
+def test_many_pods_and_many_workloads_with_one_cause_are_reported_once():
     job = thing("PyTorchJob", "llm")
     pulls = (
         placed(f"pull-{n}", waiting("ImagePullBackOff", f'pod pull-{n}: back-off {n}0s, image "a:1"')) for n in range(3)
@@ -123,10 +123,10 @@ def test_many_pods_and_many_workloads_with_one_cause_are_told_of_once():
         ("Unschedulable", 11, 3),
         ("NotReady", 1, 1),
     ]
-    told = why(*dump, output="table")
-    assert (told.count("nodes are available"), told.count("ImagePullBackOff")) == (1, 1)
-    assert "Pods: llm-00, llm-01, llm-02 and 8 more" in told
-    assert "The same for 2 more: Pod default/pull-1, Pod default/pull-2" in told
+    text = why(*dump, output="table")
+    assert (text.count("nodes are available"), text.count("ImagePullBackOff")) == (1, 1)
+    assert "Pods: llm-00, llm-01, llm-02 and 8 more" in text
+    assert "The same for 2 more: Pod default/pull-1, Pod default/pull-2" in text
 
 
 def refused(name, owner):
@@ -168,7 +168,7 @@ def test_creating_for_long_is_stuck_only_under_a_repeated_warning_that_still_sta
 
 
 @pytest.mark.parametrize(("start", "end", "is_blamed"), [(1060, 5000, True), (0, 900, False), (2000, 5000, False)])
-def test_a_failure_is_laid_to_a_gpu_fault_only_of_its_own_time(start, end, is_blamed):
+def test_a_failure_is_attributed_only_to_a_gpu_fault_of_the_same_time(start, end, is_blamed):
     job = thing("PyTorchJob", "llm", status=conditions(condition("Failed")))
     ended = merged(exited(1), {"state": {"terminated": {"finishedAt": stamp(1000)}}})
     fault = {"id": "e", "kind": "fault", "reason": "xid-79", "start": stamp(start), "end": stamp(end)}
@@ -186,3 +186,18 @@ def test_a_pod_that_looks_well_on_a_node_with_an_open_fault_is_noted():
     fault = {"id": "e", "kind": "fault", "reason": "xid-119", "start": stamp(0)}
     found = only(holding("worker", "a"), resource("NodeHistory", "a", {"entries": [fault]}))
     assert (found["stuck"], "may hang: node a has had the GPU fault xid-119" in found["message"]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("container", "next_step"),
+    [
+        (waiting("ErrImagePull"), "Check the image's name"),
+        (waiting("CreateContainerConfigError"), "Create the Secret"),
+        (merged(exited(137), {"state": {"terminated": {"reason": "OOMKilled"}}}), "Raise its memory limit"),
+        (waiting("CrashLoopBackOff") | {"lastState": exited(1)["state"]}, "Read its log"),
+        (exited(1, "my ImagePull helper has crashed"), "Read its log"),
+    ],
+)
+def test_the_next_step_follows_from_the_containers_state(container, next_step):
+    (cause,) = only(placed("a", container))["causes"]
+    assert cause["nextStep"].startswith(next_step)

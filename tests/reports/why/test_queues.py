@@ -26,7 +26,7 @@ def checked(state):
 
 
 @pytest.mark.parametrize(
-    ("spec", "status", "state", "told"),
+    ("spec", "status", "state", "text"),
     [
         ({}, conditions(no_quota("Inadmissible", "LocalQueue a doesn't exist")), "stuck", "LocalQueue a doesn't exist"),
         ({}, conditions(no_quota("Suspended", "ClusterQueue a is inactive")), "stuck", "is inactive"),
@@ -53,14 +53,14 @@ def checked(state):
         ({}, conditions(condition("Admitted")), "suspended", "it is suspended"),
     ],
 )
-def test_kueue(spec, status, state, told):
+def test_kueue(spec, status, state, text):
     dump = SUSPENDED, thing("Workload", "job-train-1", SUSPENDED, {"queueName": "a", **spec}, status)
     found = only(*dump, about="job/train")
-    assert (found["state"], found["stuck"], told in found["message"]) == (state, state == "stuck", True)
-    assert [one["state"] for one in why(*dump, about="ns/default")] == [state] * (told != "it is suspended")
+    assert (found["state"], found["stuck"], text in found["message"]) == (state, state == "stuck", True)
+    assert [one["state"] for one in why(*dump, about="ns/default")] == [state] * (text != "it is suspended")
 
 
-def test_a_job_that_a_person_has_suspended_is_neither():
+def test_a_job_that_a_user_has_suspended_is_neither():
     assert (why(SUSPENDED), only(SUSPENDED, about="job/train")["state"]) == ([], "suspended")
 
 
@@ -78,7 +78,7 @@ def queue(name="team", state="Open", most=64):
 
 
 @pytest.mark.parametrize(
-    ("phase", "queues", "state", "told"),
+    ("phase", "queues", "state", "text"),
     [
         ("Pending", [], "queued", "2/2 tasks in gang"),
         ("Pending", [queue()], "queued", "2/2 tasks in gang"),
@@ -89,7 +89,7 @@ def queue(name="team", state="Open", most=64):
         ("Running", [queue()], "fine", ""),
     ],
 )
-def test_volcano(phase, queues, state, told):
+def test_volcano(phase, queues, state, text):
     job = thing("Job", "llm", version="batch.volcano.sh/v1alpha1")
     status = conditions(
         condition("Unschedulable", reason="NotEnoughResources", message="2/2 tasks in gang unschedulable")
@@ -98,7 +98,7 @@ def test_volcano(phase, queues, state, told):
         "PodGroup", "llm", job, {"queue": "team", "minResources": {GPU: "16"}}, status | {"phase": phase}, VOLCANO
     )
     found = only(job, group, *queues, about="vcjob/llm")
-    assert (found["state"], told in found["message"]) == (state, True)
+    assert (found["state"], text in found["message"]) == (state, True)
 
 
 def quota(asked):
@@ -125,7 +125,7 @@ def test_kai(reason, gpus, topics):
     assert any("as KAI says" in cause["message"] for cause in found["causes"])
 
 
-def test_a_runs_status_has_the_word_of_its_queue(cluster, steward):
+def test_a_runs_status_has_the_message_of_its_queue(cluster, steward):
     cluster.create_crds([open_crd("Workload", "kueue.x-k8s.io", version="v1beta1")])
     cluster.create(workload_run(job=job_spec(suspend=True), grace=0))
     steward.reconcile("workloads")

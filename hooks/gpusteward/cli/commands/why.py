@@ -8,9 +8,9 @@ from gpusteward.cli.options import Target, files_option, output_option, target_o
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.fleet.dumps import read_dump
 from gpusteward.lifecycle.helm.state import age
-from gpusteward.reports.why.catalog import Catalog, Entry
+from gpusteward.reports.why.catalog import Catalog, KnownKind
+from gpusteward.reports.why.findings import WorkloadFinding
 from gpusteward.reports.why.survey import survey_all, survey_one
-from gpusteward.reports.why.verdict import Finding
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NAMESPACE, Ref
@@ -56,7 +56,7 @@ def command(
     dump = read_dump(files)
     view = Snapshot.of_objects(dump) if files else Snapshot.of_cluster(target.client)
     catalog = Catalog.of_dump(dump) if files else Catalog.of_cluster(target.client)
-    now, grace, kinds = datetime.now(UTC), timedelta(seconds=grace_seconds), catalog.meant_by(word)
+    now, grace, kinds = datetime.now(UTC), timedelta(seconds=grace_seconds), catalog.kinds_named(word)
     if kinds[0].kind == NAMESPACE:
         scope = "any namespace" if all_namespaces else f"namespace {name}"
         if not all_namespaces and (_is_only_elsewhere(dump, name) if files else _is_absent(view, name)):
@@ -81,7 +81,7 @@ def command(
     click.get_current_context().exit(int(is_stuck))
 
 
-def _find(view: View, kinds: list[Entry], name: str, namespace: str) -> Obj:
+def _find(view: View, kinds: list[KnownKind], name: str, namespace: str) -> Obj:
     """The first object with that name among the kinds. Several projects have a kind called Job, or PodGroup."""
     refs = [Ref(entry.kind, name, namespace if entry.is_namespaced else None) for entry in kinds]
     found = (obj for ref in refs for obj in view.fetch(Source(ref.kind, ref.namespace, fields=f"metadata.name={name}")))
@@ -103,9 +103,9 @@ def _is_absent(view: View, namespace: str) -> bool:
         return False
 
 
-def _grouped(findings: list[Finding]) -> list[list[Finding]]:
+def _grouped(findings: list[WorkloadFinding]) -> list[list[WorkloadFinding]]:
     """The findings in groups, so that workloads with the same causes are reported once."""
-    groups: dict[object, list[Finding]] = {}
+    groups: dict[object, list[WorkloadFinding]] = {}
     for finding in findings:
         keys = tuple((cause.topic, cause.key, cause.detail) for cause in finding.causes)
         is_common = finding.blocked and all(key for _, key, _ in keys)
@@ -113,13 +113,13 @@ def _grouped(findings: list[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def _print(finding: Finding, alike: list[Finding], now: datetime) -> None:
+def _print(finding: WorkloadFinding, alike: list[WorkloadFinding], now: datetime) -> None:
     if not finding.causes and not finding.note:
         return
     say(str(finding.subject))
     if finding.note:
-        say(f"  {_one_line(finding.note)}")
-    causes = [cause for cause in finding.causes if cause.message not in finding.note]
+        say(f"  {_one_line(str(finding.note))}")
+    causes = [cause for cause in finding.causes if not finding.note or cause.message != finding.note.text]
     for number, cause in enumerate(causes[:_CAUSES_SHOWN]):
         if finding.blocked and not number:
             say(f"  Blocked: {finding.blocked.reason}: {_one_line(cause.message)}")
@@ -136,7 +136,7 @@ def _print(finding: Finding, alike: list[Finding], now: datetime) -> None:
         say(f"  The same for {len(alike)} more: {some_of(str(other.subject) for other in alike)}")
 
 
-def _describe(finding: Finding) -> Obj:
+def _describe(finding: WorkloadFinding) -> Obj:
     ref, blocked = finding.subject, finding.blocked
     return {
         "kind": ref.kind.name,
@@ -146,10 +146,10 @@ def _describe(finding: Finding) -> Obj:
         "reason": blocked and blocked.reason,
         "message": blocked.message
         if blocked
-        else finding.note or next((cause.message for cause in finding.causes), ""),
+        else str(finding.note or "") or next((cause.message for cause in finding.causes), ""),
         "since": blocked and format_time(blocked.since),
         "stuckPodCount": finding.stuck_count,
-        "stuckPods": [trouble.to_obj() for trouble in finding.stuck],
+        "stuckPods": [problem.to_obj() for problem in finding.stuck],
         "apiVersion": ref.kind.api_version,
         "state": finding.state,
         "causes": [cause.to_obj() for cause in finding.causes],

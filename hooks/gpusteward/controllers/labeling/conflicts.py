@@ -1,4 +1,4 @@
-"""Mistakes in the policy that stop labeling, wholly or from the owner step on."""
+"""Mistakes in the policy that stop labeling, or stop only the assignment of driver owners."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from gpusteward.fleet.vendors.nvidia.labels import has_hardware
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
 
-_CONSEQUENCE = "no node's driver owner changes until that is mended"
+OVERLAPPING = "OverlappingDrivers"
 
 
 @dataclass(frozen=True)
@@ -29,23 +29,24 @@ def bad_default_mode(policy: Policy) -> Conflict | None:
     )
 
 
-def owner_conflict(view: View, policy: Policy, graceful: bool) -> Conflict | None:
+def owner_conflict(view: View, policy: Policy, has_grace_period: bool) -> Conflict | None:
     live = policy.live_drivers
     if names := [pool.name for pool in live if pool.is_default and pool.selector]:
-        return _conflict("default driver with selector", f"{some_of(names)} is the default and has a nodeSelector")
+        problem = f"default driver with selector: {some_of(names)} is the default and has a nodeSelector"
+        return _conflict("DefaultDriverWithSelector", problem)
     if names := [pool.name for pool in live if keys.OWNER in dict(pool.selector)]:
-        return _conflict("reserved selector key", f"the nodeSelector of {some_of(names)} uses {keys.OWNER}")
+        problem = f"reserved selector key: the nodeSelector of {some_of(names)} uses {keys.OWNER}"
+        return _conflict("ReservedSelectorKey", problem)
     if len(names := [pool.name for pool in live if pool.is_default]) > 1:
-        return _conflict("several default drivers", f"{some_of(names)} all have default: true")
-    if sum(not pool.is_default for pool in live) > 1 and (
-        overlaps := view.groups(NODE_METADATA, Overlaps(policy, graceful))
-    ):
-        return _conflict("overlapping drivers", f"{overlaps[0]} select the same node")
+        return _conflict("SeveralDefaultDrivers", f"several default drivers: {some_of(names)} all have default: true")
+    can_overlap = sum(not pool.is_default for pool in live) > 1
+    if can_overlap and (overlaps := view.groups(NODE_METADATA, Overlaps(policy, has_grace_period))):
+        return _conflict(OVERLAPPING, f"overlapping drivers: {overlaps[0]} select the same node")
     return None
 
 
-def _conflict(category: str, detail: str) -> Conflict:
-    return Conflict(category.title().replace(" ", ""), f"{category}: {detail}; {_CONSEQUENCE}")
+def _conflict(reason: str, problem: str) -> Conflict:
+    return Conflict(reason, f"{problem}; no node's driver owner changes until that is fixed")
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,10 @@ class Overlaps:
     """An index of the nodes that several pools select, by the names of those pools."""
 
     policy: Policy
-    graceful: bool
+    has_grace_period: bool
 
     def __call__(self, node: Node) -> list[str]:
-        hardware = counts_as_present(node) if self.graceful else has_hardware(node.labels)
+        hardware = counts_as_present(node) if self.has_grace_period else has_hardware(node.labels)
         # A selector may name a label that the earlier steps set.
         labels = with_deploy_labels(with_discovery(node.labels, self.policy, hardware), self.policy)
         pools = selecting_pools(labels, self.policy)

@@ -1,4 +1,4 @@
-"""A discovery label that vanishes is more often a restart of node feature discovery than a GPU that has left."""
+"""Delays the removal of GPU labels. When a discovery label vanishes, node feature discovery is usually restarting."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,13 +9,13 @@ from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node, la
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import format_time, parse_time
 
-_MASS_SHARE = 0.1
-_MASS_COUNT = 20
+_OUTAGE_SHARE = 0.1
+_OUTAGE_COUNT = 20
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """Whether to treat the GPU as there, and the mark that the node carries meanwhile."""
+class GpuPresence:
+    """Whether to treat the GPU as present, and the annotation that the node has while its label is missing."""
 
     hardware: bool
     mark: str | None = None
@@ -36,27 +36,27 @@ def presence(node: Node) -> list[str]:
 
 
 def why_held(view: View) -> str | None:
-    """A sentence, while so many discovery labels are missing that the fault is unlikely to be the nodes'."""
+    """A message if so many discovery labels are missing that node feature discovery must be down. Otherwise None."""
     vanished = view.count(NODE_METADATA, presence, "vanished")
     if vanished < 2:
         return None
     total = view.count(NODE_METADATA, presence, "gpu")
-    if vanished <= min(total * _MASS_SHARE, _MASS_COUNT):
+    if vanished <= min(total * _OUTAGE_SHARE, _OUTAGE_COUNT):
         return None
     return (
-        f"{vanished} of {total} GPU nodes have lost their discovery label, so their labels are held. "
+        f"{vanished} of {total} GPU nodes have lost their discovery label, so their GPU labels are kept. "
         f"Check node feature discovery; where a GPU is really gone, label the node {keys.PRESENT}=false"
     )
 
 
-def sight(view: View, node: Node, grace: timedelta, now: datetime) -> Sighting:
+def gpu_presence_of(view: View, node: Node, grace: timedelta, now: datetime) -> GpuPresence:
     if not grace or not has_vanished(node):
-        return Sighting(has_hardware(node.labels))
+        return GpuPresence(has_hardware(node.labels))
     if why_held(view):
-        return Sighting(True, keys.HELD)
-    # After a hold the wait starts anew, or the last nodes to be rediscovered would be torn down.
+        return GpuPresence(True, keys.DISCOVERY_OUTAGE)
+    # After an outage the grace period restarts. Otherwise the last nodes to be rediscovered would lose their driver.
     since = _marked_time(node) or now
-    return Sighting(True, format_time(since), since + grace) if now < since + grace else Sighting(False)
+    return GpuPresence(True, format_time(since), since + grace) if now < since + grace else GpuPresence(False)
 
 
 def _marked_time(node: Node) -> datetime | None:

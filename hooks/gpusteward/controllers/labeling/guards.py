@@ -1,4 +1,4 @@
-"""Where NVIDIA's rules are not followed, since that would take the GPUs from under a job."""
+"""Exceptions to NVIDIA's rules, where following them would take the GPUs from a running job."""
 
 from gpusteward.controllers.labeling.policy import Policy
 from gpusteward.controllers.labeling.rules import Labels
@@ -15,9 +15,9 @@ from gpusteward_render.operands import marks
 
 
 def other_stack_on(view: View, node: Node, labels: Labels, policy: Policy, namespace: str) -> str:
-    """A phrase, if these labels would bring our first pods to a node that someone else's driver or plugin serves."""
-    is_asked = labels.get(keys.TAKE_OVER) == "true" or labels.get(keys.MODE) in policy.takes_over
-    if is_asked or marks.SERVED_BY in labels or not _is_new(node) or not (roles := _our_roles(labels, policy)):
+    """Names someone else's driver or plugin on the node, if these labels would bring our first pods there."""
+    may_take_over = labels.get(keys.TAKE_OVER) == "true" or labels.get(keys.MODE) in policy.takes_over
+    if may_take_over or marks.SERVED_BY in labels or not _is_new(node) or not (roles := _our_roles(labels, policy)):
         return ""
     return other_stacks.foreign_daemon_set(view, node, roles) or other_stacks.foreign_pod(
         view, node.name, roles, namespace, is_one_of_many=view.count(NODE_METADATA, _if_new, "new") > FEW_NODES
@@ -25,7 +25,7 @@ def other_stack_on(view: View, node: Node, labels: Labels, policy: Policy, names
 
 
 def kept_labels(view: View, node: Node, labels: Labels, policy: Policy, namespace: str) -> tuple[Labels, str]:
-    """The present labels that must stay in the place of these, and a phrase for what they stay for."""
+    """The node's current labels that must stay despite the wanted `labels`, and a phrase for what needs them."""
     name, before = node.name, node.labels
     kept = {key: before[key] for key in keys.PROTECTED & gates_in(before) if key not in labels}
     if (owner := before.get(keys.OWNER)) and owner != labels.get(keys.OWNER) and _runs_driver_of(view, name, owner):
@@ -48,7 +48,7 @@ def _if_new(node: Node) -> list[str]:
 
 
 def _our_roles(labels: Labels, policy: Policy) -> set[str]:
-    """A part that the policy turns off is someone else's to bring, so theirs is no rival."""
+    """Which of driver and plugin we would deploy. Someone else may provide a part that the policy turns off."""
     stack = policy.device_plugin if labels.get(keys.MODE) == keys.DEVICE_PLUGIN else None
     has_pool = policy.assigns_owners and any(pool.has_driver for pool in policy.live_drivers)
     has_driver = stack.has_driver if stack and not stack.uses_driver_pools else has_pool

@@ -1,4 +1,7 @@
-"""A node's labels while NVIDIA's pods and ours share the fleet. Both have the same gates, and one label parts them."""
+"""A node's labels during a migration from NVIDIA's operator.
+
+NVIDIA's pods and ours select the same deploy labels. The served-by label decides whose pods a node runs.
+"""
 
 from datetime import datetime
 
@@ -8,7 +11,7 @@ from gpusteward.fleet.active_policy import why_stand_down
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_on, scheduled_to
-from gpusteward.fleet.retention import cached_need, needs_of
+from gpusteward.fleet.retention import cached_blockers, needs_of
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
 from gpusteward.fleet.vendors.nvidia.operands import has_an_operands_name
@@ -19,14 +22,14 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, pick
 from gpusteward_render.operands import marks
 
-_PLACES_THEIRS = keys.DEPLOY_LABELS | {keys.OWNER, keys.MODE}
+_LABELS_OF_NVIDIAS_PODS = keys.DEPLOY_LABELS | {keys.OWNER, keys.MODE}
 
 
 def served_by(node: Node) -> str:
     return node.labels.get(marks.SERVED_BY, "")
 
 
-def by_server(node: Node) -> list[str]:
+def by_served_by(node: Node) -> list[str]:
     return [served_by(node)] if served_by(node) else []
 
 
@@ -35,37 +38,44 @@ def is_yet_to_move(node: Node) -> bool:
 
 
 def is_migrating(view: View, policy: Policy) -> bool:
-    return bool((policy.device_plugin and policy.device_plugin.is_migrating) or view.groups(NODE_METADATA, by_server))
+    return bool(
+        (policy.device_plugin and policy.device_plugin.is_migrating) or view.groups(NODE_METADATA, by_served_by)
+    )
 
 
 def serve(server: str | None) -> Obj:
-    """A merge patch for a node."""
+    """A merge patch that sets a node's served-by label, or removes it."""
     return {"metadata": {"labels": {marks.SERVED_BY: server}}}
 
 
-def with_server(view: View, node: Node, labels: Labels, policy: Policy) -> Labels:
+def with_served_by(view: View, node: Node, labels: Labels, policy: Policy) -> Labels:
     before, name = node.labels, node.name
     match served_by(node):
         case marks.THEIRS:
-            # Our policy may differ from theirs, and must not start or stop their pods.
-            theirs = {key: value for key, value in before.items() if key in _PLACES_THEIRS}
+            # Our policy may differ from NVIDIA's, and must not start or stop NVIDIA's pods.
+            theirs = {key: value for key, value in before.items() if key in _LABELS_OF_NVIDIAS_PODS}
             return {key: value for key, value in labels.items() if key not in keys.DEPLOY_LABELS} | theirs
-        case marks.NOBODY if not (their_pods(pods_on(view, name)) or their_pods(view.fetch(scheduled_to(name)))):
+        case marks.NOBODY if not (
+            nvidia_operator_pods(pods_on(view, name)) or nvidia_operator_pods(view.fetch(scheduled_to(name)))
+        ):
             return labels | {marks.SERVED_BY: marks.OURS}
-        case "" if has_gates(labels) and _needs_a_server(view, before, policy):
-            # A node that joins with gates of its own may have drawn their pods already.
-            is_theirs = has_gates(before) and their_pods(view.fetch(scheduled_to(name)))
+        case "" if has_gates(labels) and _needs_served_by(view, before, policy):
+            # A node that joins with gates of its own may already run NVIDIA's pods.
+            is_theirs = has_gates(before) and nvidia_operator_pods(view.fetch(scheduled_to(name)))
             return labels | {marks.SERVED_BY: marks.THEIRS if is_theirs else marks.OURS}
     return labels
 
 
 def with_their_annotation(node: Node, annotations: Labels) -> Labels:
-    """Without it, the driver manager in a recreated pod of NVIDIA's evicts the node's GPU pods and uncordons it."""
+    """Keeps the auto-upgrade annotation on a node that has yet to be migrated.
+
+    Without it, the driver manager in a recreated pod of NVIDIA's evicts the node's GPU pods and uncordons the node.
+    """
     return pick(node.annotations, keys.AUTO_UPGRADE) | annotations if is_yet_to_move(node) else annotations
 
 
-def _needs_a_server(view: View, before: Labels, policy: Policy) -> bool:
-    # The end of a migration first takes the policy's mark off, and then the nodes'.
+def _needs_served_by(view: View, before: Labels, policy: Policy) -> bool:
+    # The end of a migration first removes the policy's annotation, and then the nodes' labels.
     if keys.PRESENT in before:
         return bool(policy.device_plugin and policy.device_plugin.is_migrating)
     return is_migrating(view, policy)
@@ -75,7 +85,7 @@ def has_gates(labels: Labels) -> bool:
     return bool(gates_in(labels))
 
 
-def their_pods(pods: list[Pod]) -> list[Pod]:
+def nvidia_operator_pods(pods: list[Pod]) -> list[Pod]:
     gates = keys.DEPLOY_LABELS - {keys.deploy("client")}
     return [
         pod
@@ -87,21 +97,21 @@ def their_pods(pods: list[Pod]) -> list[Pod]:
 
 
 def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> Decision:
-    """For nodes with no driver pod, which no upgrade moves. One moves at a time, and only while its GPUs are free."""
+    """Migrates nodes that have no driver pod, which no driver upgrade reaches: one at a time, while each is idle."""
     stack = read_policy(view, "").device_plugin
     if not (stack and stack.moves_nodes) or why_stand_down(view):
         return Decision()
     waiting = [
-        node for node in view.select(NODE_METADATA, by_server, marks.THEIRS) if _needs_no_upgrade(view, node, stack)
+        node for node in view.select(NODE_METADATA, by_served_by, marks.THEIRS) if _needs_no_upgrade(view, node, stack)
     ]
-    if not waiting or view.count(NODE_METADATA, by_server, marks.NOBODY):
+    if not waiting or view.count(NODE_METADATA, by_served_by, marks.NOBODY):
         return Decision()
-    for moved in view.select(NODE_METADATA, by_server, marks.OURS):
+    for moved in view.select(NODE_METADATA, by_served_by, marks.OURS):
         operands = [pod for pod in pods_on(view, moved.name) if pod.component]
         if not (operands and all(operand.is_ready for operand in operands)):
             return Decision(held_back=[f"no idle node moves until the operands on {moved.name} are ready"])
     for node in waiting:
-        if not (cached_need(view, node.name, namespace) or needs_of(view, [node.name], namespace)):
+        if not (cached_blockers(view, node.name, namespace) or needs_of(view, [node.name], namespace)):
             why = "its GPUs are free, so NVIDIA's pods make way for ours"
             event = Announce(node.identity(), "NVIDIA's pods make way for those of gpusteward.", "Migrating")
             return Decision([Patch(node.identity(), why, serve(marks.NOBODY), metadata_only=True), event])
@@ -113,4 +123,4 @@ def _needs_no_upgrade(view: View, node: Node, stack: DevicePluginStack) -> bool:
     gets_our_driver = node.labels.get(gate) == "true" and (stack.has_driver or stack.uses_driver_pools)
     if gets_our_driver or hold_of(node) or is_skipped(node):
         return False
-    return not any(gate in pod.spec.selector_keys for pod in their_pods(pods_on(view, node.name)))
+    return not any(gate in pod.spec.selector_keys for pod in nvidia_operator_pods(pods_on(view, node.name)))

@@ -1,13 +1,13 @@
-"""Decides one node's labels: NVIDIA's rules, and the care that they leave out."""
+"""Decides one node's labels: NVIDIA's rules first, then our exceptions that protect jobs and other stacks."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.labeling import rules
 from gpusteward.controllers.labeling.conflicts import bad_default_mode, owner_conflict
-from gpusteward.controllers.labeling.discovery import has_vanished, sight
+from gpusteward.controllers.labeling.discovery import gpu_presence_of, has_vanished
 from gpusteward.controllers.labeling.guards import kept_labels, other_stack_on
-from gpusteward.controllers.labeling.migration import with_server, with_their_annotation
+from gpusteward.controllers.labeling.migration import with_served_by, with_their_annotation
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.controllers.labeling.runtimes import with_runtime
@@ -25,10 +25,9 @@ from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.operands.marks import NOBODY, SERVED_BY
 
-# Another stack's pod may not be watched.
-_LOOK_AGAIN = timedelta(seconds=30)
-# Nor is one that has ended, and is yet to be removed.
-_UNTIL_A_POD_GOES = timedelta(seconds=1)
+# These pods may not be watched, so we poll: another stack's pod, and one that has ended but is not yet deleted.
+_RECHECK_OTHER_STACK = timedelta(seconds=30)
+_RECHECK_ENDED_POD = timedelta(seconds=1)
 
 
 def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Decision:
@@ -39,33 +38,35 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
 
     before = node.labels
     grace = timedelta(seconds=settings.discovery_grace_seconds)
-    sighting = sight(view, node, grace, now)
-    labels = rules.with_deploy_labels(rules.with_discovery(before, policy, sighting.hardware), policy)
-    annotations: Labels = merged(node.annotations, {keys.DISCOVERY_MISSING: sighting.mark})
+    gpu_presence = gpu_presence_of(view, node, grace, now)
+    labels = rules.with_deploy_labels(rules.with_discovery(before, policy, gpu_presence.hardware), policy)
+    annotations: Labels = merged(node.annotations, {keys.DISCOVERY_MISSING: gpu_presence.mark})
     warnings = []
-    if sighting.until:
-        warnings.append(f"has lost its discovery label, and keeps its GPU labels until {format_time(sighting.until)}")
+    if gpu_presence.until:
+        warnings.append(
+            f"has lost its discovery label, and keeps its GPU labels until {format_time(gpu_presence.until)}"
+        )
     elif has_vanished(node) and not grace:
         warnings.append("has lost its discovery label, so its GPU labels go, in a cluster only after the grace period")
 
     if other := other_stack_on(view, node, labels, policy, settings.operand_namespace):
-        return _leave_alone(node, other, now)
+        return _leave_to_other_stack(node, other, now)
 
-    follows_owners = not (policy.assigns_owners and owner_conflict(view, policy, graceful=bool(grace)))
+    follows_owners = not (policy.assigns_owners and owner_conflict(view, policy, has_grace_period=bool(grace)))
     if follows_owners and policy.assigns_owners:
         labels = rules.with_owner(labels, policy)
         if rules.may_adopt_driver_pod(labels, policy) and _has_orphaned_driver_pod(view, name, settings):
             labels = labels | {keys.UPGRADE_STATE: "upgrade-required"}
-    labels = with_server(view, node, labels, policy)
+    labels = with_served_by(view, node, labels, policy)
     kept, kept_for = kept_labels(view, node, labels, policy, settings.operand_namespace)
-    # The deletion of a pool asks for no eviction, so its busy nodes only wait.
+    # A move to another pool is a driver upgrade. If the old pool was deleted, nothing is evicted and the node waits.
     is_moving = kept.keys() == {keys.OWNER} and any(pool.name == kept[keys.OWNER] for pool in policy.live_drivers)
     marks = {keys.KEPT_FOR: kept_for or None, keys.NEXT_OWNER: labels.get(keys.OWNER) if is_moving else None}
     annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
     if follows_owners:
         annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
         annotations = with_their_annotation(node, annotations)
-    withheld = keys.SEIZING - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
+    withheld = keys.TAKING_THE_GPUS - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
     labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
     what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"
     held_back = [f"node {name} keeps {what} for {kept_for}"] if kept else []
@@ -77,26 +78,26 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
         actions=[Patch(node.identity(), _describe(changes), {"metadata": changes}, metadata_only=True)]
         if changes
         else [],
-        again_at=now + _UNTIL_A_POD_GOES if labels.get(SERVED_BY) == NOBODY else sighting.until,
-        warnings=[*held_back, *(f"node {name} {warning}" for warning in (*warnings, *_oddities(labels, policy)))],
+        again_at=now + _RECHECK_ENDED_POD if labels.get(SERVED_BY) == NOBODY else gpu_presence.until,
+        warnings=[*held_back, *(f"node {name} {warning}" for warning in (*warnings, *_label_warnings(labels, policy)))],
         held_back=held_back,
     )
 
 
-def _leave_alone(node: Node, other: str, now: datetime) -> Decision:
+def _leave_to_other_stack(node: Node, other: str, now: datetime) -> Decision:
     mark = {"metadata": {"annotations": {keys.LEFT_TO: other}}}
     held_back = [f"node {node.name} is left alone, as {other} serves its GPUs"]
     is_marked = node.annotations.get(keys.LEFT_TO) == other
     return Decision(
         actions=[] if is_marked else [Patch(node.identity(), f"leave it to {other}", mark, metadata_only=True)],
-        again_at=now + _LOOK_AGAIN,
+        again_at=now + _RECHECK_OTHER_STACK,
         warnings=held_back,
         held_back=held_back,
     )
 
 
-def _oddities(labels: Labels, policy: Policy) -> Iterator[str]:
-    """What the rules let pass in silence."""
+def _label_warnings(labels: Labels, policy: Policy) -> Iterator[str]:
+    """Warnings about label combinations that the rules accept, but that are probably mistakes."""
     mode = labels.get(keys.MODE)
     if not is_gpu_node(labels):
         if keys.OWNER in labels:

@@ -22,7 +22,7 @@ class DevicePluginStack:
     has_driver: bool
     has_plugin: bool
     has_toolkit: bool = True
-    # With or without a driver of its own.
+    # Whether a migration may move nodes, whether or not the policy deploys a driver.
     moves_nodes: bool = False
     is_migrating: bool = False
 
@@ -80,14 +80,14 @@ def _stack(policy: Obj) -> Obj:
         moves_nodes=dig(spec, "driver", "upgradePolicy", "autoUpgrade", default=False),
         is_migrating=keys.MIGRATING in annotations_of(policy),
     )
-    return _consents(policy) | {"stack": stack}
+    return _permissions(policy) | {"stack": stack}
 
 
 def _dra(policy: Obj) -> Obj:
-    return _consents(policy) | {"hasPlugin": dig(policy, "spec", "draDriver", "enabled", default=True)}
+    return _permissions(policy) | {"hasPlugin": dig(policy, "spec", "draDriver", "enabled", default=True)}
 
 
-def _consents(policy: Obj) -> Obj:
+def _permissions(policy: Obj) -> Obj:
     return identity(policy) | {"takesOver": dig(policy, "spec", "takeOverNodes"), "isForced": is_forced(policy)}
 
 

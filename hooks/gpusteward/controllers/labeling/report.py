@@ -1,8 +1,8 @@
-"""Says what holds labeling back: in the `Labeling` condition of our resources, in Events and in metrics."""
+"""Reports what blocks labeling: in the `Labeling` condition of our resources, in Events and in metrics."""
 
 from datetime import datetime
 
-from gpusteward.controllers.labeling.conflicts import Overlaps, bad_default_mode, owner_conflict
+from gpusteward.controllers.labeling.conflicts import OVERLAPPING, Overlaps, bad_default_mode, owner_conflict
 from gpusteward.controllers.labeling.discovery import presence, why_held
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.fleet.active_policy import elect, why_stand_down
@@ -34,7 +34,7 @@ def decide_report(settings: Settings, view: View, _key: str, now: datetime) -> D
     if not policy.exists:
         drivers, why = view.all(Source(NVIDIA_DRIVER)), "there is no policy to label nodes by"
         return Decision([action for driver in drivers for action in remove_condition(driver, CONDITION, why)])
-    condition, is_mistake = _judge(view, policy, graceful=settings.discovery_grace_seconds > 0)
+    condition, is_mistake = _labeling_condition(view, policy, has_grace_period=settings.discovery_grace_seconds > 0)
     subjects = [
         *filter(None, (elect(view.all(Source(kind))) for kind in (CLUSTER_POLICY, GPU_CLUSTER))),
         *(driver for driver in view.all(Source(NVIDIA_DRIVER)) if not is_deleting(driver)),
@@ -51,21 +51,24 @@ def decide_report(settings: Settings, view: View, _key: str, now: datetime) -> D
     )
 
 
-def _judge(view: View, policy: Policy, graceful: bool) -> tuple[NewCondition, bool]:
+def _labeling_condition(view: View, policy: Policy, has_grace_period: bool) -> tuple[NewCondition, bool]:
+    """The condition, and whether it is about a mistake in the policy."""
     if message := why_stand_down(view):
         return NewCondition(CONDITION, False, "VendorOperatorActive", message), False
-    if conflict := bad_default_mode(policy) or (policy.assigns_owners and owner_conflict(view, policy, graceful)):
+    if conflict := bad_default_mode(policy) or (
+        policy.assigns_owners and owner_conflict(view, policy, has_grace_period)
+    ):
         message = conflict.message
-        if conflict.reason == "OverlappingDrivers":
-            index = Overlaps(policy, graceful)
+        if conflict.reason == OVERLAPPING:
+            index = Overlaps(policy, has_grace_period)
             nodes = (n for pools in view.groups(NODE_METADATA, index) for n in view.select(NODE_METADATA, index, pools))
             message += f". Nodes: {some_of(node.name for node in nodes)}"
         return NewCondition(CONDITION, False, conflict.reason, message), True
-    if graceful and (message := why_held(view)):
+    if has_grace_period and (message := why_held(view)):
         return NewCondition(CONDITION, False, "DiscoveryLost", message), False
     if kept := _marked(view, keys.KEPT_FOR):
         message = (
-            f"the labels of the stack stay for {kept}. To take the stack from under those pods, annotate the node "
+            f"the labels of the stack stay for {kept}. To remove the stack while those pods run, annotate the node "
             f"{FORCE_REMOVAL}=true"
         )
         return NewCondition(CONDITION, False, GPUS_IN_USE, message), False
@@ -75,7 +78,7 @@ def _judge(view: View, policy: Policy, graceful: bool) -> tuple[NewCondition, bo
             f"{keys.TAKE_OVER}=true; for all, set takeOverNodes in the policy"
         )
         return NewCondition(CONDITION, False, OTHER_STACK, message), False
-    return NewCondition(CONDITION, True, "Active", "Nothing holds labeling back."), False
+    return NewCondition(CONDITION, True, "Active", "Nothing blocks labeling."), False
 
 
 def _by_mark(node: Node) -> list[str]:

@@ -47,7 +47,7 @@ def _for_device_plugin(labels: Labels, stack: DevicePluginStack) -> Labels:
 
 
 def _deploying(labels: Labels, wanted: frozenset[str], spared: str = "") -> Labels:
-    """A value that someone else set, such as `false` or a pause, stays."""
+    """The labels with exactly the wanted gates. A value that someone else set, such as `false` or a pause, stays."""
     unwanted = keys.DEPLOY_LABELS - wanted - {spared}
     kept = {key: value for key, value in labels.items() if key not in unwanted}
     return kept | {key: "true" for key in wanted if not has_gate(labels, key)}

@@ -1,4 +1,4 @@
-"""Labels nodes with their container runtime, by which each finds its toolkit. A fleet of containerd alone has none."""
+"""Labels nodes with their container runtime, which selects their toolkit. If all use containerd, none is labeled."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -22,7 +22,7 @@ _SWEEP_EVERY = timedelta(hours=1)
 
 
 def with_runtime(view: View, node: Node, labels: Labels, policy: Policy) -> Labels:
-    """The label comes in the same write as the toolkit's gate."""
+    """Adds the runtime label in the same write as the toolkit's gate."""
     if not has_gate(labels, _GATE):
         return {key: value for key, value in labels.items() if key != marks.RUNTIME}
     if has_gate(node.labels, _GATE) or not _has_toolkit(policy):
@@ -33,11 +33,11 @@ def with_runtime(view: View, node: Node, labels: Labels, policy: Policy) -> Labe
     else:
         found = view.fetch(node_named(name))
     runtime = found[0].runtime if found else ""
-    return labels | {marks.RUNTIME: runtime} if _is_worth_a_label(view, runtime) else labels
+    return labels | {marks.RUNTIME: runtime} if _needs_a_label(view, runtime) else labels
 
 
-class Sweep:
-    """Labels the nodes that had their gates already. It remembers its last look, as each costs a list of full Nodes."""
+class RuntimeLabeler:
+    """Labels the nodes that already have the toolkit's gate. It remembers its last run, as each lists full Nodes."""
 
     def __init__(self) -> None:
         self._settled: tuple[list[str], datetime] | None = None
@@ -45,19 +45,19 @@ class Sweep:
     def __call__(self, view: View, _key: str, now: datetime) -> Decision:
         if not _has_toolkit(read_policy(view, "")) or why_stand_down(view):
             return Decision()
-        # It changes when the first node gets a label, and the others then need one.
-        standing = view.groups(NODE_METADATA, _standing)
-        if not standing or (self._settled and self._settled[0] == standing and now < self._settled[1]):
+        # The groups change when the first node gets a runtime label. All the other nodes then need one.
+        groups = view.groups(NODE_METADATA, _by_label_state)
+        if not groups or (self._settled and self._settled[0] == groups and now < self._settled[1]):
             return Decision()
         patches = []
         for node in (node for node in view.fetch(_GATED) if has_gate(node.labels, _GATE)):
             runtime = node.runtime
-            if node.labels.get(marks.RUNTIME) != runtime and _is_worth_a_label(view, runtime):
+            if node.labels.get(marks.RUNTIME) != runtime and _needs_a_label(view, runtime):
                 changes = {"metadata": {"labels": {marks.RUNTIME: runtime}}}
                 patches.append(
                     Patch(node.identity(), f"it runs {runtime}", changes, metadata_only=True, independent=True)
                 )
-        self._settled = None if patches else (standing, now + _SWEEP_EVERY)
+        self._settled = None if patches else (groups, now + _SWEEP_EVERY)
         return Decision(patches)
 
 
@@ -68,14 +68,14 @@ def _has_toolkit(policy: Policy) -> bool:
     return bool(policy.device_plugin and policy.device_plugin.has_toolkit)
 
 
-def _is_worth_a_label(view: View, runtime: str) -> bool:
-    return bool(runtime) and (runtime != "containerd" or "labeled" in view.groups(NODE_METADATA, _standing))
+def _needs_a_label(view: View, runtime: str) -> bool:
+    return bool(runtime) and (runtime != "containerd" or "labeled" in view.groups(NODE_METADATA, _by_label_state))
 
 
 def _if_never_labeled(node: Node) -> list[str]:
     return ["new"] if keys.PRESENT not in node.labels and has_hardware(node.labels) else []
 
 
-def _standing(node: Node) -> list[str]:
+def _by_label_state(node: Node) -> list[str]:
     groups = {"gated": has_gate(node.labels, _GATE), "labeled": marks.RUNTIME in node.labels}
     return [group for group, is_in in groups.items() if is_in]

@@ -1,4 +1,4 @@
-"""The decision for a resource that is in charge of its operands."""
+"""Brings the operands of the active resource in line with its spec, and reports its status."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
-from gpusteward.controllers.operands.changes import Changes, apply_wanted, describe_taken, is_workload
-from gpusteward.controllers.operands.continuity import Continuity
+from gpusteward.controllers.operands.changes import OperandChanges, apply_wanted, describe_taken, is_workload
 from gpusteward.controllers.operands.mig_manager import STUCK_REASON, paused_nodes
 from gpusteward.controllers.operands.owned import Holdings, address_of, component_of, hand_to, was_orphaned
 from gpusteward.controllers.operands.prerequisites import (
     NO_DRA_API,
-    Obstacle,
+    SiteProblem,
     SiteSurvey,
     note_missing_config_maps,
     survey,
 )
+from gpusteward.controllers.operands.release_changes import ReleaseChanges
 from gpusteward.controllers.operands.removal import CLAIMS_HELD, Removal, remove
 from gpusteward.controllers.operands.render_inputs import (
     default_versions,
@@ -24,8 +24,16 @@ from gpusteward.controllers.operands.render_inputs import (
     versions_in_use,
     with_versions,
 )
-from gpusteward.controllers.operands.report import APPLIED, CURRENT, PREREQUISITES, READY, ROLLED_OUT, SUPPORTED, Report
-from gpusteward.controllers.operands.rollout import GRACE, Count, count_pods, why_lagging
+from gpusteward.controllers.operands.report import (
+    APPLIED,
+    CURRENT,
+    PREREQUISITES,
+    READY,
+    ROLLED_OUT,
+    SUPPORTED,
+    OperandReport,
+)
+from gpusteward.controllers.operands.rollout import GRACE, PodCounts, count_pods, why_lagging
 from gpusteward.fleet.retention import is_forced
 from gpusteward.runtime.engine.actions import Action, Require
 from gpusteward.runtime.engine.reconciler import Decision
@@ -52,35 +60,35 @@ class _Progress:
     probe_failures: Mapping[str, str] = field(default_factory=dict)
 
 
-def converge(view: View, owners: Sequence[Obj], holdings: Holdings, now: datetime) -> Decision:
-    """The first of the owners is the active one."""
-    owner, live = owners[0], holdings.read(view)
+def converge(view: View, owners: Sequence[Obj], operand_set: Holdings, now: datetime) -> Decision:
+    """`owners` begins with the active resource. The others stand by."""
+    owner, live = owners[0], operand_set.read(view)
     subject = f"{owner['kind']} {name_of(owner)}"
 
     def render(stored: Obj, site: Site) -> list[Obj]:
-        return _manifests(owner["kind"], holdings.pool, json.dumps(stored, sort_keys=True), site)
+        return _manifests(owner["kind"], operand_set.pool, json.dumps(stored, sort_keys=True), site)
 
     try:
         spec = _spec(owner["kind"], json.dumps(owner.get("spec"), sort_keys=True))
-        found = survey(view, owner, spec, holdings, live)
+        found = survey(view, owner, spec, operand_set, live)
         versions = versions_in_use(driver_build(spec), live)
-        continuity = Continuity(view, owner, with_versions(owner, versions), versions, found.site, render)
-        rendered = render(continuity.spec, found.site)
+        release_changes = ReleaseChanges(view, owner, with_versions(owner, versions), versions, found.site, render)
+        rendered = render(release_changes.spec, found.site)
     except InputError as error:
-        report = Report.halted("notReady", "InvalidSpec", f"{error}; the operands stay as they are")
+        report = OperandReport.halted("notReady", "InvalidSpec", f"{error}; the operands stay as they are")
         return Decision(report.write(owner, now), errors=[f"{subject}: {error}"], readings=report.readings(owner))
 
     note_missing_config_maps(found, view, spec, rendered)
-    wanted = continuity.steady([obj for obj in rendered if component_of(obj) not in found.held], live)
-    current = _current(owner, versions, default_versions(driver_build(spec)), continuity.notices)
+    wanted = release_changes.adjust([obj for obj in rendered if component_of(obj) not in found.frozen], live)
+    current = _current(owner, versions, default_versions(driver_build(spec)), release_changes.notices)
     addresses = set(map(address_of, wanted))
-    unwanted = [obj for obj in live if address_of(obj) not in addresses and component_of(obj) not in found.held]
-    staying = [obj for obj in live if address_of(obj) in addresses or component_of(obj) in found.held]
-    unwanted = [obj for obj in unwanted if not (found.held and component_of(obj) == marks.OWNER_LINK)]
-    changes = apply_wanted(view, holdings, wanted, live, owners)
+    unwanted = [obj for obj in live if address_of(obj) not in addresses and component_of(obj) not in found.frozen]
+    staying = [obj for obj in live if address_of(obj) in addresses or component_of(obj) in found.frozen]
+    unwanted = [obj for obj in unwanted if not (found.frozen and component_of(obj) == marks.OWNER_LINK)]
+    changes = apply_wanted(view, operand_set, wanted, live, owners)
     removal = remove(
         view,
-        holdings.namespace,
+        operand_set.namespace,
         unwanted,
         "the spec no longer asks for it",
         is_forced=is_forced(owner),
@@ -98,11 +106,11 @@ def converge(view: View, owners: Sequence[Obj], holdings: Holdings, now: datetim
             owner, now
         )
 
-    # A refusal is known only once the actions are performed, so it is the next decision that tells of it and retries.
+    # A refusal is known only once the actions are performed, so the next decision reports and retries it.
     before = condition_of(owner, READY) or {}
     refusal = before["message"] if changes.applies and before.get("reason") == _REFUSED else None
     held_back = [f"{subject}: {why}" for why in (removal.waiting, *(condition.message for condition in current)) if why]
-    # Our cache may show what an orphaning deletion has done before it shows the deletion.
+    # After `--cascade=orphan`, our cache may show the orphaned operands before it shows the owner's deletion.
     check = [Require(owner, "it is not being deleted")] if any(map(was_orphaned, live)) else []
     return Decision(
         actions=[
@@ -110,7 +118,7 @@ def converge(view: View, owners: Sequence[Obj], holdings: Holdings, now: datetim
             *(action for obj in staying for action in hand_to(obj, owners)),
             *_reporting_refusal(changes.applies, report_refusal),
             *removal.actions,
-            *continuity.actions,
+            *release_changes.actions,
             *report.write(owner, now),
         ],
         again_at=now + _RETRY_AFTER_REFUSAL if refusal else progress.look_again_at,
@@ -132,7 +140,7 @@ def _manifests(kind: str, pool: str, stored: str, site: Site) -> list[Obj]:
 
 
 def _replaced_node_by_node(spec: Spec, unwanted: Sequence[Obj]) -> list[str]:
-    """Driver pods outlive their DaemonSet when another is to serve their nodes, and are then upgraded in turn."""
+    """The components whose pods outlive their DaemonSet, because a driver upgrade will replace them node by node."""
     is_handed_to_pools = (
         isinstance(spec, ClusterPolicySpec) and spec.driver.enabled and spec.driver.use_nvidia_driver_crd
     )
@@ -142,13 +150,13 @@ def _replaced_node_by_node(spec: Spec, unwanted: Sequence[Obj]) -> list[str]:
         for obj in unwanted
         if marks.OS_ID in labels_of(obj) and component_of(obj) == marks.DRIVER
     )
-    changes_its_kind = build and any(was != build.driver.use_precompiled for was in were_precompiled)
-    return [marks.DRIVER] if is_handed_to_pools or changes_its_kind else []
+    switches_precompiled = build and any(was != build.driver.use_precompiled for was in were_precompiled)
+    return [marks.DRIVER] if is_handed_to_pools or switches_precompiled else []
 
 
-def _changing(owner: Obj, changes: Changes, workloads: Sequence[Obj]) -> set[str]:
-    """The components whose pod counts are about to mean something else."""
-    # Not every apply counts: where an admission webhook alters our fields, one is always due.
+def _changing(owner: Obj, changes: OperandChanges, workloads: Sequence[Obj]) -> set[str]:
+    """The components whose pod counts are out of date, because their workload is about to be created or changed."""
+    # Not every apply counts: if an admission webhook alters our fields, there is an apply on every pass.
     is_new_spec = dig(owner, "status", "observedGeneration") != owner["metadata"].get("generation")
     existing = set(map(address_of, workloads))
     targets = (action.target for action in changes.applies if is_workload(action.target))
@@ -156,21 +164,21 @@ def _changing(owner: Obj, changes: Changes, workloads: Sequence[Obj]) -> set[str
 
 
 def _reporting_refusal(applies: Sequence[Action], report: Callable[[str], list[Action]]) -> list[Action]:
-    """After a refusal the other objects are still applied, nothing is pruned, and the status names the first one."""
+    """If an apply is refused, the others are still made, nothing is pruned, and the status names the first refusal."""
 
-    def carry_on(position: int, error: ApiError) -> list[Action]:
+    def after_refusal(position: int, error: ApiError) -> list[Action]:
         if error.is_transient:
             raise error
         rest = (replace(action, if_refused=lambda _: (), independent=True) for action in applies[position + 1 :])
         return [*rest, *report(f"the API server refused {Ref.of(applies[position].target)}: {error.message}")]
 
-    return [replace(action, if_refused=partial(carry_on, position)) for position, action in enumerate(applies)]
+    return [replace(action, if_refused=partial(after_refusal, position)) for position, action in enumerate(applies)]
 
 
 def _current(
     owner: Obj, in_use: dict[str, str], defaults: dict[str, str], notices: Sequence[str]
 ) -> list[NewCondition]:
-    """What this release would deploy differently, and holds back."""
+    """The condition Current, if this release has a newer default or template that is not deployed yet."""
     newer = [
         f"the {part} stays at {in_use[part]} until you set {version_field(owner, part)}; this release has the newer "
         f"default {default}"
@@ -181,7 +189,7 @@ def _current(
     return [NewCondition(CURRENT, False, "NewerDefault", message)] if message else []
 
 
-def _ready(found: SiteSurvey, changes: Changes) -> NewCondition:
+def _ready(found: SiteSurvey, changes: OperandChanges) -> NewCondition:
     if changes.taken:
         return NewCondition(READY, False, "NameTaken", describe_taken(changes.taken))
     if found.missing and found.missing[0].reason == NO_DRA_API:
@@ -193,7 +201,7 @@ def _progress(
     view: View,
     owner: Obj,
     found: SiteSurvey,
-    counts: Sequence[Count],
+    counts: Sequence[PodCounts],
     workloads: Sequence[Obj],
     removal: Removal,
     now: datetime,
@@ -207,8 +215,10 @@ def _progress(
     paused = paused_nodes(view) if owner["kind"] == CLUSTER_POLICY.name else None
     if paused and (paused.reason == STUCK_REASON or all(count.is_done for count in counts)):
         return _Progress(paused)
-    if found.inherited and all(count.is_done for count in counts):
-        return _Progress(NewCondition(ROLLED_OUT, False, "Migrating", f"NVIDIA's pods still serve {found.inherited}."))
+    if found.unmigrated_nodes and all(count.is_done for count in counts):
+        return _Progress(
+            NewCondition(ROLLED_OUT, False, "Migrating", f"NVIDIA's pods still serve {found.unmigrated_nodes}.")
+        )
     if not (lagging := [count for count in counts if not count.is_done]):
         if any(count.desired for count in counts):
             return _Progress(NewCondition(ROLLED_OUT, True, "PodsReady", "Every pod is current and ready."))
@@ -221,11 +231,11 @@ def _progress(
     if now < since + GRACE:
         return _Progress(NewCondition(ROLLED_OUT, False, "PodsNotReady", summary), since + GRACE)
     lag = why_lagging(view, workloads, now, dig(owner, "status", "probeFailures"))
-    message = f"{summary}. {lag.cause}".removesuffix(". ")
+    message = f"{summary}. {lag.cause}" if lag.cause else summary
     return _Progress(NewCondition(ROLLED_OUT, False, "PodsNotReady", message), now + GRACE, lag.probe_failures)
 
 
-def _condition(condition_type: str, findings: Sequence[Obstacle]) -> NewCondition:
+def _condition(condition_type: str, findings: Sequence[SiteProblem]) -> NewCondition:
     return NewCondition(condition_type, False, findings[0].reason, ". ".join(finding.message for finding in findings))
 
 
@@ -233,9 +243,9 @@ def _report(
     found: SiteSurvey,
     ready: NewCondition,
     progress: _Progress,
-    counts: Sequence[Count],
+    counts: Sequence[PodCounts],
     current: Sequence[NewCondition],
-) -> Report:
+) -> OperandReport:
     rolled_out = progress.condition
     met = NewCondition(PREREQUISITES, True, "Met", "; ".join(found.remarks) or "Nothing is missing.")
     supported = NewCondition(SUPPORTED, True, "InScope", "We deploy all that the spec asks for.")
@@ -249,4 +259,4 @@ def _report(
     more: Obj = {"namespace": found.site.namespace, "probeFailures": progress.probe_failures or None}
     if found.runtime:
         more["containerRuntime"] = {"name": found.runtime.name, "node": found.runtime.node}
-    return Report("ready" if ready.holds and rolled_out.holds else "notReady", conditions, counts, more)
+    return OperandReport("ready" if ready.holds and rolled_out.holds else "notReady", conditions, counts, more)

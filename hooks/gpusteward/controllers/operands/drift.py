@@ -1,4 +1,4 @@
-"""How a live object differs from the one we want, in the fields that are ours. A stored hash alone is never trusted."""
+"""How a live object differs from the wanted one, in the fields that we own. A stored hash alone is never trusted."""
 
 import difflib
 import hashlib
@@ -11,9 +11,9 @@ from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.documents import dump_yaml
 from gpusteward_render.quantities import is_same_amount
 
-# An annotation for our own use, which would bury a diff.
+# An annotation with the inputs of the rendering. It is long, so diffs leave it out.
 BASIS = "gpusteward.dev/rendered-from"
-# Another: a hash of the pod template that we last applied.
+# An annotation with a hash of the pod template that we last applied.
 APPLIED = "gpusteward.dev/applied-template"
 
 # The lists that server-side apply merges item by item, with the field that names an item.
@@ -22,14 +22,14 @@ _MERGED_BY = {
     **dict.fromkeys(("resourceClaims", "claims"), "name"),
     "volumeMounts": "mountPath",
 }
-# It replaces these maps whole, as it does every other list, so an added key is an edit.
+# Server-side apply replaces these maps whole, as it does every other list, so an added key is an edit.
 _ATOMIC_MAPS = ("nodeSelector", "selector")
-# In these an empty value still counts.
+# In these maps an empty value still counts.
 _TEXT_MAPS = ("labels", "annotations", "matchLabels", "data", *_ATOMIC_MAPS)
 
 
 @dataclass(frozen=True)
-class Drift:
+class OperandDiff:
     before: Obj
     after: Obj
 
@@ -45,8 +45,11 @@ class Drift:
         return "\n".join(difflib.unified_diff(before, after, "live", "wanted", lineterm=""))
 
 
-def drift(live: Obj, wanted: Obj) -> Drift | None:
-    """`live` has `ourFields`, from which a field that we have stopped wanting is told from someone else's."""
+def drift(live: Obj, wanted: Obj) -> OperandDiff | None:
+    """The difference, or None.
+
+    `live` has `ourFields`, which distinguishes a field that we no longer want from a field that someone else has set.
+    """
     ours = live["ourFields"]
     seen = _project(live, wanted, ours or {}, "", ours is None)
     seen["metadata"].pop("ownerReferences", None)
@@ -57,17 +60,20 @@ def drift(live: Obj, wanted: Obj) -> Drift | None:
     if seen == wanted:
         return None
     before, after = _as_stored(seen), _as_stored(wanted)
-    return None if before == after else Drift(before, after)
+    return None if before == after else OperandDiff(before, after)
 
 
-def signed(wanted: Obj) -> Obj:
-    """As it is to be applied."""
+def with_template_hash(wanted: Obj) -> Obj:
+    """The object with the hash of its pod template in an annotation."""
     digest = _digest_of(wanted)
     return wanted | {"metadata": merged(wanted["metadata"], {"annotations": {APPLIED: digest}})} if digest else wanted
 
 
 def has_our_template(live: Obj, wanted: Obj) -> bool:
-    """Whatever differs is then an admission webhook's doing, since an edit would have taken the field from us."""
+    """Whether we last applied this template, and still own all its fields.
+
+    Any difference then comes from an admission webhook, since an edit would have taken the field from us.
+    """
     is_latest = dig(live, "metadata", "annotations", APPLIED, default="-") == _digest_of(wanted)
     ours = dig(live["ourFields"], "f:spec", "f:template")
     return bool(is_latest and ours) and _owns(_as_stored(wanted["spec"]["template"]), ours, "")
@@ -90,7 +96,7 @@ def _owns(value: Any, ours: Obj | None, field: str) -> bool:
 
 
 def as_applied(live: Obj, like: Obj | None = None) -> Obj:
-    """What we last applied to a workload, with the live values of any other fields that `like` has."""
+    """What we last applied to an object, with the live values of any other fields that `like` has."""
     metadata = pick(live["metadata"], "name", "namespace", "uid")
     if (ours := live["ourFields"]) is None:
         return pick(live, "apiVersion", "kind", "spec") | {"metadata": metadata | pick(live["metadata"], *_TEXT_MAPS)}
@@ -118,7 +124,7 @@ def _project(live: Any, wanted: Any, ours: Obj, field: str, is_guess: bool) -> A
 
 
 def _as_stored(value: Any, field: str = "") -> Any:
-    """Without the empty values, which the API server leaves out."""
+    """The value without its empty fields, which the API server leaves out."""
     if isinstance(value, list):
         return [_as_stored(item) for item in value]
     if not isinstance(value, dict) or field in _TEXT_MAPS:

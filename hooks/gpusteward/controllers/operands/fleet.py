@@ -1,4 +1,4 @@
-"""What the operands need to know of the nodes. It is read by groups, so one more node like the rest wakes nobody."""
+"""What the operands need to know about the nodes. Nodes are read as groups, so one more similar node wakes nothing."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ def system_of(node: Node) -> System | None:
 
 
 def system_served(labels: Mapping[str, str]) -> System:
-    """By the labels of a driver's DaemonSet or pod."""
+    """The operating system that a driver's DaemonSet or pod is for, from its labels."""
     return System(*(labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
 
 
-def _traits(node: Node) -> Iterator[str]:
-    """An index. The words of a group are label values, which hold no space."""
+def _groups_of(node: Node) -> Iterator[str]:
+    """An index of nodes. A group's name is words and label values, separated by spaces."""
     labels, system = node.labels, system_of(node)
     os = f"{system.id} {system.version} {system.kernel}" if system else ""
     if system or has_hardware(labels):
@@ -49,31 +49,31 @@ def _traits(node: Node) -> Iterator[str]:
         yield f"mode={mode}-owned {owner}"
     if has_gate(labels, _DRIVER_GATE):
         pools = {owner or "", node.annotations.get(keys.NEXT_OWNER, owner or "")}
-        yield from (f"driver-for-{claimant} {os}" for claimant in (f"mode={mode}", *(f"pool={p}" for p in pools)))
+        yield from (f"driver-for-{deployer} {os}" for deployer in (f"mode={mode}", *(f"pool={p}" for p in pools)))
 
 
 @dataclass(frozen=True)
-class Fleet:
+class NodeGroups:
     groups: list[str]
 
     @classmethod
-    def read(cls, view: View) -> "Fleet":
-        return cls(view.groups(NODE_METADATA, _traits))
+    def read(cls, view: View) -> "NodeGroups":
+        return cls(view.groups(NODE_METADATA, _groups_of))
 
     @property
     def is_discovered(self) -> bool:
         return "discovered" in self.groups
 
     def systems_in_mode(self, mode: str) -> set[System | None]:
-        """None stands for the nodes without OS labels, here and below."""
+        """The operating systems of the GPU nodes in a mode. None stands for nodes without OS labels."""
         return self._systems(f"mode={mode}")
 
     def systems_needing_driver(self, pool: str) -> set[System | None]:
-        """Of an NVIDIADriver's nodes or, without one, of the ClusterPolicy's."""
+        """The operating systems of an NVIDIADriver's nodes or, if `pool` is empty, of the ClusterPolicy's."""
         return self._systems(f"driver-for-pool={pool}" if pool else f"driver-for-mode={keys.DEVICE_PLUGIN}")
 
     def may_have(self, system: System) -> bool:
-        """False only if no node that has ever had a GPU could be running it."""
+        """Whether a node that has ever had a GPU could be running this system."""
         return any(found is None or found.may_be(system) for found in self._systems("has-had-gpu"))
 
     @property
@@ -85,18 +85,18 @@ class Fleet:
         return set(self._under(f"mode={keys.DEVICE_PLUGIN}-runtime")) & set(RUNTIMES)
 
     @property
-    def servers(self) -> set[str]:
-        """During a migration, whose pods the nodes run."""
+    def served_by_values(self) -> set[str]:
+        """The values of the served-by label, which nodes have during a migration."""
         return set(self._under("served-by"))
 
     def pools_in_mode(self, mode: str) -> set[str]:
         return set(self._under(f"mode={mode}-owned"))
 
-    def _systems(self, trait: str) -> set[System | None]:
-        return {System(*os.split()) if os else None for os in self._under(trait)}
+    def _systems(self, prefix: str) -> set[System | None]:
+        return {System(*os.split()) if os else None for os in self._under(prefix)}
 
-    def _under(self, trait: str) -> list[str]:
-        return [group.partition(" ")[2] for group in self.groups if group.startswith(f"{trait} ")]
+    def _under(self, prefix: str) -> list[str]:
+        return [group.partition(" ")[2] for group in self.groups if group.startswith(f"{prefix} ")]
 
 
 @dataclass(frozen=True)
@@ -107,17 +107,20 @@ class Runtime:
     is_k3s: bool = False
 
 
-def read_runtime(view: View, fleet: Fleet, before: Obj | None) -> Runtime | None:
-    """Watches one node, since the full Nodes of a large fleet are costly. It stays the same one while it can."""
+def read_runtime(view: View, fleet: NodeGroups, before: Obj | None) -> Runtime | None:
+    """The container runtime of one GPU node, the same node as `before` if possible.
+
+    Only that node is watched, since the full Nodes of a large fleet are costly.
+    """
     known = Runtime(before["name"], before["node"]) if before else None
     stack = f"mode={keys.DEVICE_PLUGIN}"
     if stack not in fleet.groups:
         return known
     node = view.get(NODE_METADATA, known.node) if known else None
-    if not node or stack not in _traits(node):
-        # One with no label, if there is one, since only the first toolkit serves those.
+    if not node or stack not in _groups_of(node):
+        # Prefer a node with no runtime label, since only the first toolkit serves such nodes.
         group = unlabeled if (unlabeled := f"{stack}-runtime ") in fleet.groups else stack
-        node = next(iter(view.select(NODE_METADATA, _traits, group)), None)
+        node = next(iter(view.select(NODE_METADATA, _groups_of, group)), None)
     reply = node and view.get(node_named(node.name), node.name)
     return (runtime_of(reply) if reply else None) or known
 

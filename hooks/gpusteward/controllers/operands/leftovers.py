@@ -25,24 +25,24 @@ def decide_leftovers(namespace: str, view: View, _key: str, _now: datetime) -> D
         for obj in view.select(owned.source_of(kind, namespace), _by_leaving, "leaving")
     )
     actions, warnings = [], []
-    for holdings in dict.fromkeys(Holdings.holding(obj, namespace) for obj in marked):
-        if holdings.owner_kind in owned.OPERAND_KINDS and not holdings.owners(view):
-            removal = remove_all(view, holdings, holdings.read(view), f"{holdings.owner} is gone")
-            # A resource may have come that our cache has yet to show.
-            if removal.actions and not holdings.owners(Snapshot.uncached(view)):
+    for operand_set in dict.fromkeys(Holdings.holding(obj, namespace) for obj in marked):
+        if operand_set.owner_kind in owned.OPERAND_KINDS and not operand_set.owners(view):
+            removal = remove_all(view, operand_set, operand_set.read(view), f"{operand_set.owner} is gone")
+            # The resource may have been recreated before our cache shows it.
+            if removal.actions and not operand_set.owners(Snapshot.uncached(view)):
                 actions += removal.actions
-            warnings += [f"{holdings.owner} is gone, and {removal.waiting}"] if removal.waiting else []
+            warnings += [f"{operand_set.owner} is gone, and {removal.waiting}"] if removal.waiting else []
     return Decision(actions, warnings=warnings)
 
 
-def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *, is_forced: bool = False) -> Removal:
-    """Marks the ServiceAccounts of what has to stay, and deletes those last.
+def remove_all(view: View, operand_set: Holdings, live: Sequence[Obj], why: str, *, is_forced: bool = False) -> Removal:
+    """Removes all the operands. The ServiceAccounts of those that must stay are marked, and are deleted last.
 
-    So the removal goes on where no DaemonSet is left to show it: after a crash, or for a driver pod that has none.
+    The mark lets the removal continue when no DaemonSet is left: after a crash, or for a driver pod without one.
     """
     in_order = sorted(live, key=lambda obj: _is_account(obj) and is_leaving(obj))
     removal = remove(
-        view, holdings.namespace, [*stray_driver_pods(view, holdings), *in_order], why, is_forced=is_forced
+        view, operand_set.namespace, [*stray_driver_pods(view, operand_set), *in_order], why, is_forced=is_forced
     )
     marking = [
         Apply(merged(as_applied(obj), LEAVING_MARK), f"{why}; it stays for its pods")
@@ -52,13 +52,13 @@ def remove_all(view: View, holdings: Holdings, live: Sequence[Obj], why: str, *,
     return replace(removal, actions=[*removal.actions, *marking])
 
 
-def stray_driver_pods(view: View, holdings: Holdings) -> list[Obj | Pod]:
-    """Those that were left running for an upgrade to replace, and that nothing else would ever remove."""
-    if holdings.owner_kind == GPU_CLUSTER:
+def stray_driver_pods(view: View, operand_set: Holdings) -> list[Obj | Pod]:
+    """Driver pods with no DaemonSet. They were left for an upgrade to replace, and nothing else would remove them."""
+    if operand_set.owner_kind == GPU_CLUSTER:
         return []
-    selector = f"{marks.OPERAND}={marks.DRIVER},{marks.OWNER_KIND}={holdings.owner_kind.name}"
-    selector += f",{marks.DRIVER_POOL}={holdings.pool}" if holdings.pool else ""
-    return [pod for pod in view.fetch(pods_in(holdings.namespace, selector)) if not pod.owners]
+    selector = f"{marks.OPERAND}={marks.DRIVER},{marks.OWNER_KIND}={operand_set.owner_kind.name}"
+    selector += f",{marks.DRIVER_POOL}={operand_set.pool}" if operand_set.pool else ""
+    return [pod for pod in view.fetch(pods_in(operand_set.namespace, selector)) if not pod.owners]
 
 
 def _is_account(obj: Obj) -> bool:

@@ -1,7 +1,7 @@
 """Restarts a MIG manager that has finished and left its node's gates paused, and says which nodes are paused.
 
 After one successful change, NVIDIA's MIG manager no longer opens the gates when a change fails or has nothing to do.
-A new process opens them, whatever becomes of its own attempt.
+A new process opens them, whether or not its own attempt succeeds.
 """
 
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from gpusteward.fleet.active_policy import why_stand_down
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_in
-from gpusteward.fleet.retention import Need, needs_of
+from gpusteward.fleet.retention import RemovalBlockers, needs_of
 from gpusteward.fleet.vendors.nvidia import keys, mig
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import pauses_on
 from gpusteward.runtime.engine.actions import Action, Announce, Delete, Patch, Require
@@ -30,7 +30,7 @@ from gpusteward_render.operands import marks
 # An annotation of a Node, until its gates open: the layout, and the UID of the pod that was restarted for it.
 RESTARTED = "gpusteward.dev/mig-manager-restarted"
 STUCK_REASON = "MIGManagerStuck"
-# A pod that has just started still shows its predecessor's verdict, and is about to open the gates itself.
+# A pod that has just started still shows the previous pod's result, and is about to open the gates itself.
 TIME_TO_START = timedelta(seconds=60)
 # While a Job works on the node, no new attempt at a layout may begin.
 _BUSY_STEPS = ("running", REBOOTING)
@@ -38,16 +38,19 @@ _STUCK, _CHANGING, _MARKED = "stuck", "changing", "marked"
 
 
 def paused_nodes(view: View) -> NewCondition | None:
-    """For a ClusterPolicy. Its DaemonSets want no pod on such a node, so their counts show nothing wrong."""
-    if stuck := view.select(NODE_METADATA, _standing, _STUCK):
+    """The ClusterPolicy's RolledOut condition, if the MIG manager has paused some node.
+
+    The DaemonSets want no pod on such a node, so their counts show nothing wrong.
+    """
+    if stuck := view.select(NODE_METADATA, _by_pause_state, _STUCK):
         names = some_of(node.name for node in stuck)
         message = (
-            f"the MIG manager has finished on {names} and left the gates at {mig.PAUSE}, so "
+            f"the MIG manager has finished on {names} and left the deploy labels at {mig.PAUSE}, so "
             "there is no device plugin. Its pod is restarted once for each layout, and after a failure only when no "
             "pod uses the GPUs and the fleet is not paused; if this stays, read that pod's log"
         )
         return NewCondition(ROLLED_OUT, False, STUCK_REASON, message)
-    if changing := view.select(NODE_METADATA, _standing, _CHANGING):
+    if changing := view.select(NODE_METADATA, _by_pause_state, _CHANGING):
         message = f"the MIG manager has paused the device plugin on {some_of(node.name for node in changing)}"
         return NewCondition(ROLLED_OUT, False, "MIGChanging", message)
     return None
@@ -58,15 +61,15 @@ def decide_restarts(settings: Settings, view: View, _key: str, now: datetime) ->
         return Decision()
     forget = {"metadata": {"annotations": {RESTARTED: None}}}
     actions: list[Action] = [
-        Patch(node.identity(), "its gates are open again", forget, metadata_only=True, lane=node.name)
-        for node in view.select(NODE_METADATA, _standing, _MARKED)
+        Patch(node.identity(), "its deploy labels are no longer paused", forget, metadata_only=True, lane=node.name)
+        for node in view.select(NODE_METADATA, _by_pause_state, _MARKED)
         if not mig.has_paused(node.labels)
     ]
-    stuck = view.select(NODE_METADATA, _standing, _STUCK)
+    stuck = view.select(NODE_METADATA, _by_pause_state, _STUCK)
     if not stuck or why_stand_down(view):
         return Decision(actions)
     managers, later = pods_in(settings.operand_namespace, f"{marks.OPERAND}={marks.MIG_MANAGER}"), []
-    for node in filter(_is_left_in_peace, stuck):
+    for node in filter(_is_undisturbed, stuck):
         for pod in view.select(managers, _by_node_if_ready, node.name):
             if not pod.ready_since:
                 continue
@@ -81,7 +84,7 @@ def _restart(node: Node, pod: Pod) -> list[Action]:
     """The first action fails if the node has changed since it was read, as it does when a new change begins."""
     name, layout = node.name, node.labels[keys.MIG_CONFIG]
     mark, last = f"{layout} {pod.uid}", node.annotations.get(RESTARTED, "")
-    why = f"it has finished with the layout {layout}, and left the gates of {name} at {mig.PAUSE}"
+    why = f"it has finished with the layout {layout}, and left the deploy labels of {name} at {mig.PAUSE}"
     if last == mark:
         first: Action = Require(node.identity(), "its MIG manager is still idle", lane=name)
     elif last.partition(" ")[0] == layout:
@@ -89,30 +92,30 @@ def _restart(node: Node, pod: Pod) -> list[Action]:
     else:
         changes = {"metadata": {"annotations": {RESTARTED: mark}}}
         first = Patch(node.identity(), "note the restart of its MIG manager", changes, metadata_only=True, lane=name)
-    told = f"The MIG manager is restarted: {why}."
+    message = f"The MIG manager is restarted: {why}."
     return [
         first,
         Delete(pod.identity(), why, lane=name),
-        Announce(node.identity(), told, STUCK_REASON, warning=True, lane=name),
+        Announce(node.identity(), message, STUCK_REASON, warning=True, lane=name),
     ]
 
 
 def _would_disrupt(settings: Settings, view: View, node: Node) -> bool:
-    """A new process tries a failed layout again, which takes the devices from whoever has them."""
+    """Whether a restart must wait. A new process retries a failed layout, which takes the GPUs from their users."""
     if node.labels.get(keys.MIG_STATE) != "failed":
         return False
-    need = needs_of(view, [node.name], settings.operand_namespace).get(node.name, Need())
+    need = needs_of(view, [node.name], settings.operand_namespace).get(node.name, RemovalBlockers())
     return bool(need.pods or why_braked(Ledger(view, settings.namespace)))
 
 
-def _is_left_in_peace(node: Node) -> bool:
-    """By the driver manager, a reset and our Jobs. With no layout, a new pod would do nothing."""
+def _is_undisturbed(node: Node) -> bool:
+    """Whether the node has a layout to apply, and no driver manager, reset or Job of ours is at work on it."""
     hold = hold_of(node)
     is_busy = hold is not None and kind_of_step(hold.step) in _BUSY_STEPS
     return set(pauses_on(node).values()) == {mig.PAUSE} and not is_busy and bool(node.labels.get(keys.MIG_CONFIG))
 
 
-def _standing(node: Node) -> list[str]:
+def _by_pause_state(node: Node) -> list[str]:
     labels, marked = node.labels, [_MARKED] * (RESTARTED in node.annotations)
     if not mig.has_paused(labels):
         return marked

@@ -21,7 +21,7 @@ def unscheduled_drivers(namespace: str) -> Source[Pod]:
     return pods_in(namespace, f"{marks.OPERAND}={marks.DRIVER}", "spec.nodeName=")
 
 
-def decide_latecomer(source: Source[Pod], view: View, key: str, _now: datetime) -> Decision:
+def decide_misplaced_pod(source: Source[Pod], view: View, key: str, _now: datetime) -> Decision:
     pod = view.get(source, key)
     node = view.get(NODE_METADATA, pod.destination) if pod and not pod.is_deleting else None
     if not pod or not node:

@@ -1,4 +1,4 @@
-"""Finding the objects that are ours, and saying whose they are."""
+"""Finds the operands that belong to a resource, and sets their owner references."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ DEVICE_CLASS = Kind("resource.k8s.io/v1", "DeviceClass")
 CLAIM_TEMPLATE = Kind("resource.k8s.io/v1", "ResourceClaimTemplate")
 SERVICE_MONITOR = Kind("monitoring.coreos.com/v1", "ServiceMonitor")
 
-# Workloads come first, so that a pod is never left running without its rights when these are deleted in order.
+# Workloads come first, so that a pod is never left running without its permissions when these are deleted in order.
 _OF_A_DRIVER = (
     kinds.DAEMON_SET,
     kinds.CLUSTER_ROLE_BINDING,
@@ -34,8 +34,8 @@ OPERAND_KINDS = {
 }
 _CLUSTER_SCOPED = (kinds.CLUSTER_ROLE, kinds.CLUSTER_ROLE_BINDING, RUNTIME_CLASS, DEVICE_CLASS)
 
-# What a running job needs has no owner reference, since the garbage collector follows a foreground deletion, Argo CD's
-# default, whatever finalizers the owner has.
+# The components that a running job needs have no owner reference. After a foreground deletion, which is Argo CD's
+# default, the garbage collector would delete them whatever finalizers the owner has.
 OWNERLESS = (*marks.PROTECTED, marks.RUNTIME_CLASSES, marks.COMPUTE_DOMAINS, marks.CONFIG)
 _OUR_APPLY = (FIELD_MANAGER, "Apply")
 
@@ -60,13 +60,13 @@ def keep_our_fields(obj: Obj) -> Obj:
 
 
 def is_restorer(entry: Obj) -> bool:
-    """Whether this entry of `managedFields` is of someone else who has created the operand, label and all."""
+    """Whether this entry of `managedFields` shows that someone else, such as a backup tool, created the operand."""
     has_label = dig(entry, "fieldsV1", "f:metadata", "f:labels", f"f:{marks.OPERAND}") is not None
     return has_label and (entry.get("manager"), entry.get("operation")) != _OUR_APPLY
 
 
 def source_of(kind: Kind, namespace: str, name: str | None = None) -> Source:
-    """The operands of a kind, or whatever has one name."""
+    """The operands of a kind or, with `name`, the object of that name, whoever owns it."""
     return Source(
         kind,
         None if kind in _CLUSTER_SCOPED else namespace,
@@ -101,11 +101,11 @@ class Holdings:
 
     @property
     def owner(self) -> str:
-        """In words."""
+        """The owner, for messages."""
         return f"{self.owner_kind.name} {self.pool}" if self.pool else f"the {self.owner_kind.name}"
 
     def owners(self, view: View) -> list[Obj]:
-        """Those that are being deleted too."""
+        """The resources that these operands belong to, including any that are being deleted."""
         return [owner for owner in view.all(Source(self.owner_kind)) if Holdings.of(owner, self.namespace) == self]
 
     def read(self, view: View) -> list[Obj]:
@@ -115,7 +115,7 @@ class Holdings:
         return [obj for source in self._sources() for obj in view.fetch(source) if self._group in _by_owner(obj)]
 
     def source_for(self, obj: Obj) -> Source:
-        """Whatever has the kind and name of this object."""
+        """A source for the object with this kind and name, whoever owns it."""
         (kind,) = (kind for kind in OPERAND_KINDS[self.owner_kind] if kind.name == obj["kind"])
         return source_of(kind, self.namespace, name_of(obj))
 
@@ -128,12 +128,16 @@ class Holdings:
 
 
 def other_namespaces(view: View, namespace: str) -> list[str]:
-    """Where else we have operands. We may not read there, but their ClusterRoleBindings tell."""
+    """The other namespaces that contain our operands. We may not read them, so this goes by ClusterRoleBindings."""
     bindings = source_of(kinds.CLUSTER_ROLE_BINDING, namespace)
-    return [found for found in view.groups(bindings, _by_home) if found != namespace and namespace_exists(view, found)]
+    return [
+        found
+        for found in view.groups(bindings, _by_subject_namespace)
+        if found != namespace and namespace_exists(view, found)
+    ]
 
 
-def _by_home(binding: Obj) -> list[str]:
+def _by_subject_namespace(binding: Obj) -> list[str]:
     # Subjects that someone has edited are no longer among our fields.
     is_as_applied = "f:subjects" in binding["ourFields"] if binding["ourFields"] else is_our_work(binding)
     subjects = (binding.get("subjects") or ()) if is_as_applied else ()
@@ -141,13 +145,16 @@ def _by_home(binding: Obj) -> list[str]:
 
 
 def is_our_work(obj: Obj) -> bool:
-    """False for someone's copy of an operand, which has our labels too, under another name."""
+    """Whether we created the object. False for someone's copy of an operand, which has our labels but another name."""
     is_named = annotations_of(obj).get(marks.MADE_AS) == kind_and_name(obj)
     return is_named or obj["ourFields"] is None or bool(obj["ourFields"])
 
 
 def references(obj: Obj, owners: Sequence[Obj]) -> list[Obj]:
-    """The first owner is the active one. Naming those that stand by keeps the garbage collector off a hand-over."""
+    """The owner references that an operand should have. The first of `owners` is the active one.
+
+    The others are named too, so that the garbage collector deletes nothing when the active one is deleted.
+    """
     if component_of(obj) in OWNERLESS:
         return []
     return [owner_reference(owner) | {"controller": owner is owners[0]} for owner in owners]

@@ -1,16 +1,16 @@
-"""Looks at the cluster for what a spec's manifests depend on, and for what is missing or beyond us."""
+"""Reads what a spec's manifests depend on from the cluster, and finds what is missing or unsupported."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from gpusteward.controllers.labeling.migration import by_server, is_migrating
+from gpusteward.controllers.labeling.migration import by_served_by, is_migrating
 from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.claims import why_domains_are_needed
-from gpusteward.controllers.operands.fleet import Fleet, Runtime, read_runtime, system_served
+from gpusteward.controllers.operands.fleet import NodeGroups, Runtime, read_runtime, system_served
 from gpusteward.controllers.operands.owned import Holdings, component_of
-from gpusteward.controllers.operands.render_inputs import Basis
+from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.fleet import other_stacks
 from gpusteward.fleet.active_policy import why_stand_down
 from gpusteward.fleet.conventions import conventions_in
@@ -51,7 +51,7 @@ _COMPUTE_DOMAIN_APIS = [
 
 
 @dataclass(frozen=True)
-class Obstacle:
+class SiteProblem:
     reason: str
     message: str
 
@@ -59,33 +59,33 @@ class Obstacle:
 @dataclass
 class SiteSurvey:
     site: Site
-    missing: list[Obstacle] = field(default_factory=list)
-    unsupported: list[Obstacle] = field(default_factory=list)
+    missing: list[SiteProblem] = field(default_factory=list)
+    unsupported: list[SiteProblem] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     # Components that are left exactly as they are: neither applied nor pruned.
-    held: set[str] = field(default_factory=set)
+    frozen: set[str] = field(default_factory=set)
     runtime: Runtime | None = None
     # Why something that the spec turns off is still rendered.
     waiting: str | None = None
-    # The nodes that a migration has yet to move.
-    inherited: str = ""
+    # The nodes that have yet to be migrated from NVIDIA's operator.
+    unmigrated_nodes: str = ""
 
 
-def survey(view: View, owner: Obj, spec: Spec, holdings: Holdings, live: Sequence[Obj]) -> SiteSurvey:
-    fleet = Fleet.read(view)
-    found = SiteSurvey(Site(holdings.namespace, conventions=conventions_in(view, holdings.namespace)))
+def survey(view: View, owner: Obj, spec: Spec, operand_set: Holdings, live: Sequence[Obj]) -> SiteSurvey:
+    fleet = NodeGroups.read(view)
+    found = SiteSurvey(Site(operand_set.namespace, conventions=conventions_in(view, operand_set.namespace)))
     daemonsets = [obj for obj in live if obj["kind"] == DAEMON_SET.name]
-    # It stays afterwards, since a change to the templates would restart every pod.
+    # The flag stays after the migration, since a change to the templates would restart every pod.
     if is_migrating(view, read_policy(view, "")) or any(requires(obj, OFF_THEIR_NODES) for obj in daemonsets):
         found.site = replace(found.site, came_by_migration=True)
-    if fleet.servers - {marks.OURS}:
-        nodes = (n for server in (marks.THEIRS, marks.NOBODY) for n in view.select(NODE_METADATA, by_server, server))
-        found.inherited = some_of(node.name for node in nodes)
+    if fleet.served_by_values - {marks.OURS}:
+        nodes = (n for who in (marks.THEIRS, marks.NOBODY) for n in view.select(NODE_METADATA, by_served_by, who))
+        found.unmigrated_nodes = some_of(node.name for node in nodes)
     if not fleet.is_discovered:
         message = (
             "no node has the labels of node feature discovery, so no GPU can be found; install it (nfd.sigs.k8s.io)"
         )
-        found.missing.append(Obstacle("NFDLabelsMissing", message))
+        found.missing.append(SiteProblem("NFDLabelsMissing", message))
     match spec:
         case ClusterPolicySpec():
             _for_device_plugin(found, view, fleet, owner, spec, daemonsets)
@@ -97,18 +97,18 @@ def survey(view: View, owner: Obj, spec: Spec, holdings: Holdings, live: Sequenc
             systems = fleet.systems_in_mode(keys.DRA)
         case NVIDIADriverSpec():
             _for_pool(found, view, spec)
-            systems = fleet.systems_needing_driver(holdings.pool)
+            systems = fleet.systems_needing_driver(operand_set.pool)
     if not isinstance(spec, GPUClusterSpec):
-        _for_driver(found, view, fleet, spec, holdings, daemonsets)
+        _for_driver(found, view, fleet, spec, operand_set, daemonsets)
     _for_mounted_files(found, view, spec)
     if not isinstance(spec, NVIDIADriverSpec):
-        served = view.served_as(owned.source_of(owned.SERVICE_MONITOR, holdings.namespace))
+        served = view.served_as(owned.source_of(owned.SERVICE_MONITOR, operand_set.namespace))
         found.site = replace(found.site, has_service_monitors=served is not None)
     if not daemonsets:
         _for_first_pods(found, view, spec)
     if any(system and system.id == "rhcos" for system in systems):
-        found.unsupported.insert(0, Obstacle("OpenShift", "we label OpenShift's nodes, but deploy no pods for them"))
-        found.held |= set(_EVERYTHING)
+        found.unsupported.insert(0, SiteProblem("OpenShift", "we label OpenShift's nodes, but deploy no pods for them"))
+        found.frozen |= set(_EVERYTHING)
     return found
 
 
@@ -121,24 +121,24 @@ def _for_first_pods(found: SiteSurvey, view: View, spec: Spec) -> None:
             roles.add(other_stacks.PLUGIN)
     # A migration that is being undone has just deleted our DaemonSets, and our caches may not yet show why.
     if found.site.came_by_migration and why_stand_down(Snapshot.uncached(view)):
-        found.held |= set(_EVERYTHING)
+        found.frozen |= set(_EVERYTHING)
     site = found.site
-    rival = other_stacks.pod_behind_our_gates(view, roles, site.namespace, is_migrating=site.came_by_migration)
-    if rival and not read_policy(view, "").takes_over:
+    other = other_stacks.pod_behind_our_gates(view, roles, site.namespace, is_migrating=site.came_by_migration)
+    if other and not read_policy(view, "").takes_over:
         message = (
-            f"{rival}, which NVIDIA's operator left, serves a node that our pods would go to. Remove its pods, or set "
+            f"{other}, which NVIDIA's operator left, serves a node that our pods would go to. Remove its pods, or set "
             "takeOverNodes in the policy"
         )
-        found.missing.insert(0, Obstacle(OTHER_STACK, message))
-        found.held |= set(_EVERYTHING)
+        found.missing.insert(0, SiteProblem(OTHER_STACK, message))
+        found.frozen |= set(_EVERYTHING)
 
 
 def _for_driver(
     found: SiteSurvey,
     view: View,
-    fleet: Fleet,
+    fleet: NodeGroups,
     spec: ClusterPolicySpec | NVIDIADriverSpec,
-    holdings: Holdings,
+    operand_set: Holdings,
     daemonsets: Sequence[Obj],
 ) -> None:
     driver = spec.driver if isinstance(spec, ClusterPolicySpec) else spec
@@ -147,30 +147,30 @@ def _for_driver(
             "we deploy a precompiled driver only once its version names a branch, such as 595; one that we deployed "
             "before stays until you set enabled: false"
         )
-        found.unsupported.append(Obstacle("PrecompiledDriver", message))
-        found.held.add(marks.DRIVER)
+        found.unsupported.append(SiteProblem("PrecompiledDriver", message))
+        found.frozen.add(marks.DRIVER)
     if not driver_build(spec):
         return
-    needed, deployed = fleet.systems_needing_driver(holdings.pool), _deployed_systems(daemonsets, marks.DRIVER)
+    needed, deployed = fleet.systems_needing_driver(operand_set.pool), _deployed_systems(daemonsets, marks.DRIVER)
     if None in needed or (driver.use_precompiled and not all(system and system.kernel for system in needed)):
         message = "some GPU nodes lack the OS labels of node feature discovery, which choose the driver's image"
-        found.missing.append(Obstacle("OSLabelsMissing", message))
+        found.missing.append(SiteProblem("OSLabelsMissing", message))
         # Those nodes would be left with a pod that has no successor.
         if driver.use_precompiled and not all(system.kernel for system in deployed):
-            found.held.add(marks.DRIVER)
+            found.frozen.add(marks.DRIVER)
     # With this setting 0.1.0 left the driver to its users, whose nodes have our gates already.
     if driver.use_precompiled and not deployed and not read_policy(view, "").takes_over:
         gated = (node for node in view.all(NODE_METADATA) if node.labels.get(keys.deploy("driver")) == "true")
-        if rival := other_stacks.any_foreign_driver(view, gated):
-            message = f"{rival} already brings a driver to the GPU nodes. Remove it, or set takeOverNodes in the policy"
-            found.missing.append(Obstacle(OTHER_STACK, message))
-            found.held.add(marks.DRIVER)
+        if other := other_stacks.any_foreign_driver(view, gated):
+            message = f"{other} already brings a driver to the GPU nodes. Remove it, or set takeOverNodes in the policy"
+            found.missing.append(SiteProblem(OTHER_STACK, message))
+            found.frozen.add(marks.DRIVER)
     systems = tuple(sorted({*filter(None, needed), *filter(fleet.may_have, deployed)}))
     found.site = replace(found.site, systems=systems)
 
 
 def _deployed_systems(daemonsets: Sequence[Obj], component: str) -> list[System]:
-    # From the selector, which nobody can edit.
+    # Read from the selector, which is immutable.
     selectors = (dig(obj, "spec", "selector", "matchLabels") for obj in daemonsets if component_of(obj) == component)
     return [system_served(s) for s in selectors if {marks.OS_ID, marks.OS_VERSION} <= set(s or ())]
 
@@ -185,12 +185,12 @@ def _for_mounted_files(found: SiteSurvey, view: View, spec: Spec) -> None:
             config_keys[name] = config["keys"]
         else:
             found.missing.append(_lacking(name, "the driver", found.site.namespace))
-            found.held |= {marks.DRIVER, marks.VGPU_MANAGER}
+            found.frozen |= {marks.DRIVER, marks.VGPU_MANAGER}
     found.site = replace(found.site, config_keys=tuple(config_keys.items()))
 
 
 def note_missing_config_maps(found: SiteSurvey, view: View, spec: Spec, rendered: Sequence[Obj]) -> None:
-    """We may not read Secrets: a pod that lacks one is named once it is stuck."""
+    """Adds the ConfigMaps that pods need and lack. We may not read Secrets, so a stuck pod reveals a missing Secret."""
     names = {needed.name for needed in needed_by(rendered) if needed.kind == CONFIG_MAP.name}
     for name in sorted(names - mounted_file_by_file(spec)):
         if not _config_map(view, found.site.namespace, name):
@@ -201,8 +201,8 @@ def _config_map(view: View, namespace: str, name: str) -> Obj | None:
     return next(iter(view.all(Source(CONFIG_MAP, namespace, fields=f"metadata.name={name}", keep=keep_keys))), None)
 
 
-def _lacking(name: str, user: str, namespace: str) -> Obstacle:
-    return Obstacle("ConfigMapMissing", f"{user} needs the ConfigMap {name} in {namespace}; create it")
+def _lacking(name: str, user: str, namespace: str) -> SiteProblem:
+    return SiteProblem("ConfigMapMissing", f"{user} needs the ConfigMap {name} in {namespace}; create it")
 
 
 def keep_keys(config: Obj) -> Obj:
@@ -211,17 +211,17 @@ def keep_keys(config: Obj) -> Obj:
 
 
 def _for_device_plugin(
-    found: SiteSurvey, view: View, fleet: Fleet, owner: Obj, spec: ClusterPolicySpec, daemonsets: Sequence[Obj]
+    found: SiteSurvey, view: View, fleet: NodeGroups, owner: Obj, spec: ClusterPolicySpec, daemonsets: Sequence[Obj]
 ) -> None:
     found.runtime = read_runtime(view, fleet, dig(owner, "status", "containerRuntime"))
     if found.runtime:
         found.site = _with_runtimes(found.site, found.runtime.name, fleet.labeled_runtimes, daemonsets)
     elif spec.toolkit.enabled and not chosen_runtime(spec.toolkit):
         # A guess would be started on the first node to join, and would write another runtime's configuration.
-        found.held.add(marks.TOOLKIT)
+        found.frozen.add(marks.TOOLKIT)
         if fleet.systems_in_mode(keys.DEVICE_PLUGIN):
             message = "the GPU nodes report no container runtime that we know; set RUNTIME in toolkit.env"
-            found.missing.append(Obstacle("RuntimeUnknown", message))
+            found.missing.append(SiteProblem("RuntimeUnknown", message))
     names_socket = any(variable.name.endswith("_SOCKET") for variable in spec.toolkit.env)
     uses_nri = spec.cdi.enabled and spec.cdi.nri_plugin_enabled
     if found.runtime and found.runtime.is_k3s and spec.toolkit.enabled and not (names_socket or uses_nri):
@@ -229,9 +229,9 @@ def _for_device_plugin(
             "on k3s and RKE2, set CONTAINERD_SOCKET=/run/k3s/containerd/containerd.sock and "
             "CONTAINERD_CONFIG=/var/lib/rancher/<k3s or rke2>/agent/etc/containerd/config.toml in toolkit.env"
         )
-        found.missing.append(Obstacle("RuntimePathsMissing", message))
+        found.missing.append(SiteProblem("RuntimePathsMissing", message))
         # At the usual paths it would reconfigure and restart some other containerd, such as Docker's.
-        found.held.add(marks.TOOLKIT)
+        found.frozen.add(marks.TOOLKIT)
     if driver_build(spec):
         found.site = replace(found.site, rival_pools=_rival_pools(view, fleet, owner))
         if found.site.rival_pools:
@@ -239,9 +239,9 @@ def _for_device_plugin(
 
 
 def _with_runtimes(site: Site, reported: str, labeled: set[str], daemonsets: Sequence[Obj]) -> Site:
-    """A toolkit that is deployed keeps its runtime and stays, so that nodes that come and go disturb no other."""
+    """A deployed toolkit keeps its runtime and is not removed, so that nodes that come and go disturb no other node."""
     deployed = {name_of(obj): _runtime_served(obj) for obj in daemonsets if component_of(obj) == marks.TOOLKIT}
-    # Any node but one with containerd is about to be labeled.
+    # A node with any runtime other than containerd is about to get the runtime label.
     first = (deployed.pop(DAEMONSET, "") if labeled or reported != "containerd" else "") or reported
     deployed.pop(DAEMONSET, "")
     others = {reported, *labeled, *deployed.values()} - {first, ""}
@@ -251,32 +251,35 @@ def _with_runtimes(site: Site, reported: str, labeled: set[str], daemonsets: Seq
 def _runtime_served(toolkit: Obj) -> str:
     if name_of(toolkit) != DAEMONSET:
         return labels_of(toolkit).get(marks.RUNTIME, "")
-    if basis := Basis.on(toolkit):
-        return basis.runtime
+    if inputs := RenderInputs.on(toolkit):
+        return inputs.runtime
     variables = (v for c in toolkit["spec"]["template"]["spec"]["containers"] for v in c.get("env", ()))
     return next((v["value"] for v in variables if v["name"] == "RUNTIME" and v.get("value") in RUNTIMES), "")
 
 
-def _for_virtual_machines(found: SiteSurvey, fleet: Fleet, spec: ClusterPolicySpec, daemonsets: Sequence[Obj]) -> None:
+def _for_virtual_machines(
+    found: SiteSurvey, fleet: NodeGroups, spec: ClusterPolicySpec, daemonsets: Sequence[Obj]
+) -> None:
     components = vm_components(spec)
     if spec.sandbox_workloads.enabled and not components:
         message = "we label the nodes for virtual machines, but none of the VM and Kata components is enabled"
-        found.unsupported.append(Obstacle("SandboxWorkloads", message))
+        found.unsupported.append(SiteProblem("SandboxWorkloads", message))
     kept = filter(fleet.may_have, _deployed_systems(daemonsets, marks.VGPU_MANAGER))
     found.site = replace(found.site, vgpu_systems=tuple(sorted({*filter(None, fleet.vgpu_systems), *kept})))
     if marks.VGPU_MANAGER in components and not spec.vgpu_manager.has_image:
         message = "NVIDIA publishes no image of the vGPU manager; build one, and set its repository and version"
-        found.missing.append(Obstacle("ImageMissing", message))
-        found.held.add(marks.VGPU_MANAGER)
+        found.missing.append(SiteProblem("ImageMissing", message))
+        found.frozen.add(marks.VGPU_MANAGER)
     if marks.VGPU_DEVICE_MANAGER in components and fleet.vgpu_systems and not spec.vgpu_device_manager.config.name:
         message = "no vGPU is made until vgpuDeviceManager.config names a ConfigMap with layouts"
-        found.missing.append(Obstacle("ConfigMapMissing", message))
+        found.missing.append(SiteProblem("ConfigMapMissing", message))
 
 
-def _rival_pools(view: View, fleet: Fleet, owner: Obj) -> tuple[str, ...]:
-    """Pools that own nodes of this stack from earlier times, and that labeling no longer takes those nodes from.
+def _rival_pools(view: View, fleet: NodeGroups, owner: Obj) -> tuple[str, ...]:
+    """The NVIDIADrivers that still own nodes in device-plugin mode, though labeling no longer assigns owners.
 
-    To shun the owner label at all times would stop every driver at once when useNvidiaDriverCRD is turned on.
+    The ClusterPolicy's driver avoids only their nodes. If it avoided every node with an owner label, turning on
+    useNvidiaDriverCRD would stop every driver at once.
     """
     if not (owners := fleet.pools_in_mode(keys.DEVICE_PLUGIN)):
         return ()
@@ -289,14 +292,14 @@ def _rival_pools(view: View, fleet: Fleet, owner: Obj) -> tuple[str, ...]:
 
 def _for_pool(found: SiteSurvey, view: View, spec: NVIDIADriverSpec) -> None:
     if spec.driver_type == "vgpu-host-manager":
-        found.unsupported.append(Obstacle("SandboxWorkloads", "we deploy no vGPU host driver"))
-        found.held |= {marks.DRIVER} if spec.enabled else set()
+        found.unsupported.append(SiteProblem("SandboxWorkloads", "we deploy no vGPU host driver"))
+        found.frozen |= {marks.DRIVER} if spec.enabled else set()
     if not read_policy(view, "").assigns_owners:
         message = "it is given no nodes until there is a GPUCluster, or a ClusterPolicy with driver.useNvidiaDriverCRD"
-        found.missing.append(Obstacle("NoPolicyUsesIt", message))
+        found.missing.append(SiteProblem("NoPolicyUsesIt", message))
 
 
-def _for_driver_dir(found: SiteSurvey, view: View, fleet: Fleet, spec: GPUClusterSpec) -> None:
+def _for_driver_dir(found: SiteSurvey, view: View, fleet: NodeGroups, spec: GPUClusterSpec) -> None:
     if has_usual_driver_dir(spec):
         return
     deployed = view.groups(owned.source_of(DAEMON_SET, found.site.namespace), _by_pool)
@@ -305,7 +308,7 @@ def _for_driver_dir(found: SiteSurvey, view: View, fleet: Fleet, spec: GPUCluste
             f"NVIDIADriver {some_of(pools)} puts its driver in {DEFAULT_DRIVER_DIR}, where validation does not look; "
             "leave out hostPaths.driverInstallDir, or turn that driver off"
         )
-        found.missing.append(Obstacle("DriverDirDiffers", message))
+        found.missing.append(SiteProblem("DriverDirDiffers", message))
 
 
 def _by_pool(daemonset: Obj) -> list[str]:
@@ -317,8 +320,8 @@ def _for_dra(found: SiteSurvey, view: View, spec: GPUClusterSpec, live: Sequence
     served = view.served_as(owned.source_of(owned.DEVICE_CLASS, namespace))
     if served is None:
         message = "the cluster does not serve resource.k8s.io; use Kubernetes 1.34 or later, or turn on its beta API"
-        found.missing.insert(0, Obstacle(NO_DRA_API, message))
-        found.held |= set(_EVERYTHING)
+        found.missing.insert(0, SiteProblem(NO_DRA_API, message))
+        found.frozen |= set(_EVERYTHING)
         return
     domains = spec.dra_driver.compute_domains
     wants_domains = spec.dra_driver.enabled and domains.enabled
@@ -330,7 +333,7 @@ def _for_dra(found: SiteSurvey, view: View, spec: GPUClusterSpec, live: Sequence
     if wants_domains and not has_domains:
         message = "compute domains need NVIDIA's CRDs computedomains and computedomaincliques of resource.nvidia.com"
         if "enabled" in domains.model_fields_set:
-            found.missing.append(Obstacle("ComputeDomainCRDsMissing", f"{message}; install them"))
+            found.missing.append(SiteProblem("ComputeDomainCRDsMissing", f"{message}; install them"))
         else:
             found.remarks.append(f"{message}, and are left out")
     switches = {
@@ -338,11 +341,11 @@ def _for_dra(found: SiteSurvey, view: View, spec: GPUClusterSpec, live: Sequence
         marks.DCGM: spec.dcgm.enabled,
         marks.DCGM_EXPORTER: spec.dcgm_exporter.enabled,
     }
-    claimants = {component for component, is_on in switches.items() if is_on}
-    home = view.get(Source(NAMESPACE, fields=f"metadata.name={namespace}"), namespace) if claimants else None
-    if home and labels_of(home).get(ADMIN_ACCESS) != "true":
+    claiming = {component for component, is_on in switches.items() if is_on}
+    found_namespace = view.get(Source(NAMESPACE, fields=f"metadata.name={namespace}"), namespace) if claiming else None
+    if found_namespace and labels_of(found_namespace).get(ADMIN_ACCESS) != "true":
         message = (
-            f"{some_of(claimants)} need admin access to GPUs: kubectl label namespace {namespace} {ADMIN_ACCESS}=true"
+            f"{some_of(claiming)} need admin access to GPUs: kubectl label namespace {namespace} {ADMIN_ACCESS}=true"
         )
-        found.missing.append(Obstacle("AdminAccessMissing", message))
-        found.held |= claimants
+        found.missing.append(SiteProblem("AdminAccessMissing", message))
+        found.frozen |= claiming

@@ -1,7 +1,7 @@
 """Removes operands, but not from the nodes that still need them.
 
-A DaemonSet that some nodes need is narrowed to those by its node affinity, under OnDelete so that no pod restarts. That
-is one write, which no cache of Kubernetes' can see half of, and it holds with no controller of ours running.
+A DaemonSet that some nodes need is narrowed to those nodes by its node affinity, with OnDelete so that no pod restarts.
+That is a single write, so no Kubernetes cache can see half of it, and it stays in effect while our controller is down.
 """
 
 from collections import defaultdict
@@ -14,13 +14,13 @@ from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import component_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_of
-from gpusteward.fleet.retention import GPUS_IN_USE, Need, describe, needs_of
+from gpusteward.fleet.retention import GPUS_IN_USE, RemovalBlockers, describe, needs_of
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting
 from gpusteward.runtime.kube.patches import merged
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import plural, some_of
 from gpusteward_render.operands import marks
 
 LEAVING_MARK = {"metadata": {"annotations": {marks.LEAVING: "it stays only on the nodes whose GPUs are in use"}}}
@@ -28,8 +28,8 @@ CLAIMS_HELD = "ClaimsHeld"
 
 HOSTNAME = "kubernetes.io/hostname"
 _TERMS = ("spec", "template", "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-# Components that stay for as long as any of these others does.
-_SERVING = {
+# Each key stays for as long as any of its values stays.
+_NEEDED_BY = {
     marks.RUNTIME_CLASSES: (marks.TOOLKIT, marks.DEVICE_PLUGIN),
     marks.COMPUTE_DOMAINS: (marks.DRA_PLUGIN,),
     marks.CONFIG: marks.PROTECTED,
@@ -40,10 +40,10 @@ _SERVING = {
 class Removal:
     actions: list[Action] = field(default_factory=list)
     # For each component that has to stay, what keeps it on each node.
-    needs: defaultdict[str, dict[str, Need]] = field(default_factory=lambda: defaultdict(dict))
+    needs: defaultdict[str, dict[str, RemovalBlockers]] = field(default_factory=lambda: defaultdict(dict))
 
     @property
-    def by_node(self) -> dict[str, Need]:
+    def by_node(self) -> dict[str, RemovalBlockers]:
         return {node: need for needs in self.needs.values() for node, need in needs.items()}
 
     @property
@@ -54,8 +54,8 @@ class Removal:
 
     @property
     def waiting(self) -> str:
-        """A sentence, while something has to stay."""
-        stay = "stays" if len(self.needs) == 1 else "stay"
+        """A sentence that says what has to stay and for whom. Empty if nothing has to."""
+        stay = plural(len(self.needs), "stays", "stay")
         return f"the {some_of(self.needs)} {stay} for {describe(self.by_node)}" if self.needs else ""
 
 
@@ -92,7 +92,7 @@ def remove(
     removal.actions += [Delete(pod.identity(), why) for pod in pods if pod not in staying]
     for obj in (obj for obj in unwanted if obj not in staying):
         component = component_of(obj)
-        is_needed = any(name in removal.needs for name in _SERVING.get(component, (component,)))
+        is_needed = any(name in removal.needs for name in _NEEDED_BY.get(component, (component,)))
         if is_needed and obj["kind"] != DAEMON_SET.name:
             removal.actions += owned.hand_to(obj, [])
         else:
@@ -117,11 +117,11 @@ def _nodes_of(view: View, obj: Obj) -> list[str]:
     if obj["kind"] != DAEMON_SET.name:
         return []
     nodes = filter(None, (view.get(NODE_METADATA, pod.node) for pod in pods_of(view, obj)))
-    # A node that was let go is never taken back, though its pod may linger.
+    # A node that was removed from the affinity is never added again, though its pod may still be there.
     return [node.name for node in nodes if not is_leaving(obj) or is_kept_on(obj, node)]
 
 
-def _narrow(view: View, daemonset: Obj, needed: dict[str, Need], why: str) -> list[Action]:
+def _narrow(view: View, daemonset: Obj, needed: dict[str, RemovalBlockers], why: str) -> list[Action]:
     # A field selector takes only one name, so the label is much shorter where there is one.
     hostnames = {name: node.labels.get(HOSTNAME) for name in needed if (node := view.get(NODE_METADATA, name))}
     labeled = sorted(set(filter(None, hostnames.values())))
@@ -138,7 +138,7 @@ def _narrow(view: View, daemonset: Obj, needed: dict[str, Need], why: str) -> li
         changes = {step: changes}
     changes["spec"]["updateStrategy"] = {"type": "OnDelete", "rollingUpdate": None}
     changes |= LEAVING_MARK
-    return [Apply(merged(as_applied(daemonset), changes), f"{why}; stops its pods, but for {describe(needed)}")]
+    return [Apply(merged(as_applied(daemonset), changes), f"{why}; stops its pods, except for {describe(needed)}")]
 
 
 def _delete(obj: Obj, why: str, leaves_pods: bool) -> Delete:

@@ -1,4 +1,4 @@
-"""What a driver's or toolkit's DaemonSet was rendered from. It tells a new spec from a new release of ours."""
+"""What a driver's or toolkit's DaemonSet was rendered from. It distinguishes a new spec from a new release of ours."""
 
 import json
 from collections.abc import Sequence
@@ -20,10 +20,10 @@ from gpusteward_render.operands.driver import Build
 _CONTAINERS = {"driver": "nvidia-driver-ctr", "gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}
 
 
-class Basis(Model):
+class RenderInputs(Model):
     # With `versions` filled in.
     spec: Obj
-    # Those that the spec left to us, by part.
+    # The default versions in use, for the parts whose spec names no version.
     versions: dict[str, str] = {}  # noqa: RUF012
     runtime: str
     config_keys: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -32,7 +32,7 @@ class Basis(Model):
     template: Obj
 
     @classmethod
-    def on(cls, daemonset: Obj) -> "Basis | None":
+    def on(cls, daemonset: Obj) -> "RenderInputs | None":
         try:
             return cls.model_validate_json(annotations_of(daemonset).get(BASIS, ""), extra="ignore")
         except ValidationError:
@@ -44,7 +44,7 @@ class Basis(Model):
 
 
 def default_versions(build: Build | None) -> dict[str, str]:
-    """Ours, for each part that is deployed and whose spec names none."""
+    """This release's default version of each part that is deployed and whose spec names no version."""
     return {
         part: image.version
         for part, image in _images(build).items()
@@ -53,17 +53,17 @@ def default_versions(build: Build | None) -> dict[str, str]:
 
 
 def versions_in_use(build: Build | None, live: Sequence[Obj]) -> dict[str, str]:
-    """For the same parts. A default that is running stays, whatever this release's is."""
+    """Like `default_versions`, but a version that is already running takes precedence over this release's default."""
     versions, images = default_versions(build), _images(build)
     for daemonset in (obj for obj in live if obj["kind"] == DAEMON_SET.name and component_of(obj) == marks.DRIVER):
-        basis = Basis.on(daemonset)
-        running = basis.versions if basis else {part: _version_in(daemonset, part, images[part]) for part in versions}
+        inputs = RenderInputs.on(daemonset)
+        running = inputs.versions if inputs else {part: _version_in(daemonset, part, images[part]) for part in versions}
         versions |= {part: running[part] for part in versions if running.get(part)}
     return versions
 
 
 def with_versions(owner: Obj, versions: dict[str, str]) -> Obj:
-    """The owner's spec as it is rendered. The stored one is never written."""
+    """The owner's spec with these versions filled in, for rendering. The stored spec is never changed."""
     patch: Obj = {part: {"version": version} for part, version in versions.items()}
     if owner["kind"] == NVIDIA_DRIVER.name:
         patch |= patch.pop("driver", {})
@@ -81,7 +81,7 @@ def _images(build: Build | None) -> dict[str, Image]:
 
 
 def _version_in(daemonset: Obj, part: str, image: Image) -> str:
-    """For a DaemonSet that has no basis, as those of 0.1.0 do not."""
+    """The version in the container's image, for a DaemonSet of version 0.1.0, which recorded no inputs."""
     containers = dig(daemonset, "spec", "template", "spec", "containers", default=())
     running = next((c.get("image", "") for c in containers if c["name"] == _CONTAINERS[part]), "")
     system = system_served(labels_of(daemonset))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from gpusteward.controllers.operands.removal import CLAIMS_HELD
-from gpusteward.controllers.operands.rollout import Count
+from gpusteward.controllers.operands.rollout import PodCounts
 from gpusteward.fleet.retention import GPUS_IN_USE
 from gpusteward.runtime.engine.actions import Action, Announce
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
@@ -31,15 +31,15 @@ GAUGES = (PODS, IS_READY)
 
 
 @dataclass(frozen=True)
-class Report:
+class OperandReport:
     state: State
     conditions: Sequence[NewCondition]
-    counts: Sequence[Count] | None = None
+    counts: Sequence[PodCounts] | None = None
     # Other fields of the status. A ClusterPolicy's has all those of the other two kinds.
     more: Obj = field(default_factory=dict)
 
     @classmethod
-    def halted(cls, state: State, reason: str, message: str, is_ready: bool = False) -> "Report":
+    def halted(cls, state: State, reason: str, message: str, is_ready: bool = False) -> "OperandReport":
         """For a resource whose spec is not being acted on."""
         return cls(
             state, [NewCondition(READY, is_ready, reason, message), NewCondition(ROLLED_OUT, False, reason, message)]
@@ -51,23 +51,23 @@ class Report:
 
     def write(self, owner: Obj, now: datetime) -> list[Action]:
         counts = self.counts or ()
-        unjudged = {PREREQUISITES, SUPPORTED, CURRENT} - {condition.type for condition in self.conditions}
+        absent = {PREREQUISITES, SUPPORTED, CURRENT} - {condition.type for condition in self.conditions}
         status = ClusterPolicyStatus(
             state=self.state,
             observed_generation=owner["metadata"].get("generation", 1),
             pods=None if self.counts is None else f"{sum(c.ready for c in counts)}/{sum(c.desired for c in counts)}",
             components=[ComponentStatus(name=c.name, **_by_state(c)) for c in counts],
-            conditions=conditions_with(owner, self.conditions, now, without=unjudged),
+            conditions=conditions_with(owner, self.conditions, now, without=absent),
             **self.more,
         )
         actions = set_status(owner, status, f"its state is {self.state}")
         for condition in self.conditions:
-            # Rollouts come and go with every node that joins, which is no news.
+            # Rollouts come and go with every node that joins, which deserves no Event.
             before = dig(condition_of(owner, condition.type), "reason")
-            is_news = condition.type != ROLLED_OUT or (
+            deserves_event = condition.type != ROLLED_OUT or (
                 condition.reason in (GPUS_IN_USE, CLAIMS_HELD) and not self._is_halted
             )
-            if is_news and before != condition.reason and (before or not condition.holds):
+            if deserves_event and before != condition.reason and (before or not condition.holds):
                 actions.append(Announce(owner, condition.message, condition.reason, warning=not condition.holds))
         return actions
 
@@ -77,5 +77,5 @@ class Report:
         return [] if self.state == "ignored" else [Reading(IS_READY, int(self.state == "ready"), subject), *pods]
 
 
-def _by_state(count: Count) -> dict[str, int]:
+def _by_state(count: PodCounts) -> dict[str, int]:
     return {"desired": count.desired, "ready": count.ready, "updated": count.updated}

@@ -1,6 +1,6 @@
-"""Takes back the fields of operands that were restored from a backup.
+"""Makes us the field manager again of operands that were restored from a backup.
 
-Whatever restored them is their field manager, so a field that we stop applying would never be removed.
+The backup tool is their field manager, so a field that we stop applying would never be removed.
 """
 
 from gpusteward.controllers.operands.drift import APPLIED
@@ -14,8 +14,8 @@ from gpusteward_render.operands import marks
 _WHY = "it was restored from a backup; no pod restarts"
 
 
-def take_back(live: Obj, to_apply: Obj) -> Action:
-    """The next step. What someone else had added to the object stays, with no manager."""
+def reclaim_fields(live: Obj, to_apply: Obj) -> Action:
+    """The next step toward owning the fields. Fields that someone else had added stay, with no manager."""
     entries = live["restoredFields"]
     others = [entry for entry in entries if not is_restorer(entry)]
     if live["ourFields"]:

@@ -1,4 +1,4 @@
-"""How far the pods have come, and why one that lags does."""
+"""Counts each component's pods, and says why a rollout is not finishing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from gpusteward.controllers.operands.owned import component_of
 from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning, probe_failures
 from gpusteward.diagnosis.findings import DEFAULT_GRACE, diagnose
-from gpusteward.diagnosis.pods import Trouble, without_output
+from gpusteward.diagnosis.pods import PodProblem, pod_and_node, without_output
 from gpusteward.fleet.pods import Pod, driver_pods_in, pods_in
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
@@ -16,7 +16,7 @@ from gpusteward.runtime.kube.objects import Obj, dig, has_labels, name_of
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.needs import needed_by
 
-# A rollout gets this long before its pods are looked at, and so does each pod before it is named.
+# How long a rollout may take before its pods are diagnosed, and a pod before the status names it.
 GRACE = timedelta(seconds=30)
 _MAX_PODS_DIAGNOSED = 50
 # With more unready pods than this, only a sample is read. Otherwise every restart of one would cause a new decision.
@@ -25,7 +25,7 @@ _ALL, _SAMPLE = "all", "sample"
 
 
 @dataclass(frozen=True)
-class Count:
+class PodCounts:
     name: str
     desired: int
     ready: int
@@ -44,15 +44,15 @@ class Count:
         )
 
 
-def count_pods(workloads: Sequence[Obj], changing: set[str]) -> list[Count]:
-    """For each component that has a workload, or is about to get a new or changed one."""
+def count_pods(workloads: Sequence[Obj], changing: set[str]) -> list[PodCounts]:
+    """The counts of each component that has a workload, or is about to get a new or changed one."""
     counts = []
     for component in marks.COMPONENTS:
         own = [workload for workload in workloads if component_of(workload) == component]
         if own or component in changing:
             desired, ready, updated = (sum(numbers) for numbers in zip((0, 0, 0), *map(_numbers, own), strict=True))
             is_current = component not in changing and all(map(_is_counted, own))
-            counts.append(Count(component, desired, ready, updated, is_current))
+            counts.append(PodCounts(component, desired, ready, updated, is_current))
     return counts
 
 
@@ -71,39 +71,40 @@ def _is_counted(workload: Obj) -> bool:
 
 
 @dataclass(frozen=True)
-class Lag:
+class RolloutDelay:
     cause: str = ""
-    # To be stored and passed back, so that Events are listed once an episode.
+    # The caller stores these and passes them back, so that Events are listed once an episode.
     probe_failures: Mapping[str, str] = field(default_factory=dict)
 
 
-def why_lagging(view: View, workloads: Sequence[Obj], now: datetime, known: Mapping[str, str] | None = None) -> Lag:
-    """The cause in the first workload that has unready pods, since the later ones wait for it."""
+def why_lagging(
+    view: View, workloads: Sequence[Obj], now: datetime, known: Mapping[str, str] | None = None
+) -> RolloutDelay:
+    """The cause in the first workload that has unready pods, since the later components wait for it."""
     for workload in (w for component in marks.COMPONENTS for w in workloads if component_of(w) == component):
         desired, ready, _ = _numbers(workload)
         if ready >= desired:
             continue
         has_no_pod = workload["kind"] == DAEMON_SET.name and not dig(workload, "status", "currentNumberScheduled")
         if has_no_pod and (refusal := creation_refusal(view, workload)):
-            return Lag(f"{name_of(workload)}: {with_advice(refusal, workload['metadata']['namespace'])}")
+            return RolloutDelay(f"{name_of(workload)}: {with_advice(refusal, workload['metadata']['namespace'])}")
         pods = _unready_pods(view, workload, _SAMPLE if desired - ready > _SAMPLE_ABOVE else _ALL)
-        for trouble in diagnose(map(without_output, pods[:_MAX_PODS_DIAGNOSED]), now, GRACE).stuck:
-            return _explain(view, trouble, now, known)
-        # A pod that cannot mount a Secret seems to be starting, and only an Event tells why.
+        for problem in diagnose(map(without_output, pods[:_MAX_PODS_DIAGNOSED]), now, GRACE).stuck:
+            return _explain(view, problem, now, known)
+        # A pod that cannot mount a Secret seems to be starting, and only an Event says why.
         placed = next((pod for pod in pods if pod.node), None)
         uses_secrets = any(needed.kind == "Secret" for needed in needed_by([workload]))
         if placed and uses_secrets and "secret" in (warning := newest_warning(view, placed.identity())):
-            return Lag(f"pod {placed.name} on {placed.node}: {warning}")
+            return RolloutDelay(f"{pod_and_node(placed)}: {warning}")
         break
-    return Lag()
+    return RolloutDelay()
 
 
-def _explain(view: View, trouble: Trouble, now: datetime, known: Mapping[str, str] | None) -> Lag:
-    # The first answer is kept, and any sooner the driver's probe has not run, or fails only because of the build.
-    probes = probe_failures(view, [trouble], known) if now >= trouble.counts_from + DEFAULT_GRACE else {}
-    cause = probes.get(trouble.pod.uid) or trouble.cause
-    node = trouble.pod.node
-    return Lag(f"pod {trouble.pod.name}{f' on {node}' if node else ''}: {cause}", probes)
+def _explain(view: View, problem: PodProblem, now: datetime, known: Mapping[str, str] | None) -> RolloutDelay:
+    # The first answer is kept, so it must not come too early: the driver's probe fails while the driver is built.
+    probes = probe_failures(view, [problem], known) if now >= problem.counts_from + DEFAULT_GRACE else {}
+    cause = probes.get(problem.pod.uid) or problem.cause
+    return RolloutDelay(f"{pod_and_node(problem.pod)}: {cause}", probes)
 
 
 def _unready_pods(view: View, workload: Obj, group: str) -> list[Pod]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.leftovers import remove_all
 from gpusteward.controllers.operands.owned import Holdings
-from gpusteward.controllers.operands.report import Report
+from gpusteward.controllers.operands.report import OperandReport
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.fleet.retention import is_forced
 from gpusteward.runtime.engine.actions import Require
@@ -19,41 +19,45 @@ from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
 
-def let_go(settings: Settings, view: View, owner: Obj, heirs: Sequence[Obj], now: datetime) -> Decision:
-    """For a resource that is being deleted. Its operands go to the first of the heirs, if there is one."""
+def tear_down(settings: Settings, view: View, owner: Obj, successors: Sequence[Obj], now: datetime) -> Decision:
+    """Handles a resource that is being deleted. Its operands pass to the first successor, if there is one."""
     # Under `--cascade=orphan`, the garbage collector first takes the owner references away.
     if not has_finalizer(owner) or "orphan" in owner["metadata"]["finalizers"]:
         return Decision()
-    hook = _argo_cds_hook(settings, view, owner)
+    hook = _argo_cd_hook(settings, view, owner)
     if hook and not ending_of(hook):
         # Argo CD does not always wait for its hook, but it does for our finalizer, which the hook removes last.
-        return Decision(Report.halted("notReady", "Deleting", f"Job {name_of(hook)} removes it.").write(owner, now))
-    holdings = Holdings.of(owner, settings.operand_namespace)
-    live = holdings.fetch(view)
-    if heirs:
-        handovers = [action for obj in live for action in owned.hand_to(obj, heirs)]
-        report = Report.halted("ignored", "Deleting", f"{owner['kind']} {name_of(heirs[0])} has the operands")
+        return Decision(
+            OperandReport.halted("notReady", "Deleting", f"Job {name_of(hook)} removes it.").write(owner, now)
+        )
+    operand_set = Holdings.of(owner, settings.operand_namespace)
+    live = operand_set.fetch(view)
+    if successors:
+        handovers = [action for obj in live for action in owned.hand_to(obj, successors)]
+        report = OperandReport.halted(
+            "ignored", "Deleting", f"{owner['kind']} {name_of(successors[0])} has the operands"
+        )
         return Decision([*handovers, *report.write(owner, now), *remove_finalizer(owner)])
     if any(map(owned.was_orphaned, live)):
-        report = Report.halted("ignored", "Deleting", "Its operands stay for a later resource.")
+        report = OperandReport.halted("ignored", "Deleting", "Its operands stay for a later resource.")
         return Decision([*report.write(owner, now), *remove_finalizer(owner)])
 
     subject = f"{owner['kind']} {name_of(owner)}"
-    removal = remove_all(view, holdings, live, f"{subject} is being deleted", is_forced=is_forced(owner))
+    removal = remove_all(view, operand_set, live, f"{subject} is being deleted", is_forced=is_forced(owner))
     reason, message = (
         (removal.reason, removal.waiting) if removal.waiting else ("Deleting", "Its operands are removed.")
     )
     held_back = [f"{subject}: {removal.waiting}"] if removal.waiting else []
-    # The resource waits for no job. While it is terminating, a revert in Git could not bring it back.
+    # The finalizer does not wait for jobs: a revert in Git cannot recreate a resource that is still terminating.
     actions = [
         *removal.actions,
-        *Report.halted("notReady", reason, message).write(owner, now),
+        *OperandReport.halted("notReady", reason, message).write(owner, now),
         *remove_finalizer(owner),
     ]
     return Decision([Require(owner, "it has not been recreated"), *actions], warnings=held_back, held_back=held_back)
 
 
-def _argo_cds_hook(settings: Settings, view: View, owner: Obj) -> Obj | None:
+def _argo_cd_hook(settings: Settings, view: View, owner: Obj) -> Obj | None:
     """The pre-delete Job, while Argo CD is deleting the Application that the resource came from."""
     if ARGO_TRACKING not in annotations_of(owner):
         return None

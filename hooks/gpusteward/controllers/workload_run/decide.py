@@ -33,64 +33,66 @@ def decide_run(settings: Settings, view: View, key: str, now: datetime) -> Decis
     if not run or is_deleting(run):
         return Decision()
     namespace = run["metadata"]["namespace"]
-    is_in_reach = settings.workload_namespaces is None or namespace in settings.workload_namespaces
+    has_access = settings.workload_namespaces is None or namespace in settings.workload_namespaces
     # One cache serves every namespace, where we may read them all.
     scope = None if settings.workload_namespaces is None else namespace
-    remembering = remember_progress(run) if is_in_reach else []
+    remembering = remember_progress(run) if has_access else []
     if outcome_of(run):
         seen = set_status(run, Status(observed_generation=run["metadata"]["generation"]), "the run is over")
-        return Decision([*(_tidy(view, run, scope) if is_in_reach else ()), *seen, *remembering])
+        return Decision([*(_clean_up_job(view, run, scope) if has_access else ()), *seen, *remembering])
     try:
         decision = (
             _advance(settings, view, run, scope, now)
-            if is_in_reach
-            else _out_of_reach(run, "NamespaceNotAllowed", f"gpusteward may not make Jobs in {namespace}", now)
+            if has_access
+            else _no_access(run, "NamespaceNotAllowed", f"gpusteward may not create Jobs in {namespace}", now)
         )
     except Unreadable as error:
         if not error.is_forbidden:
             raise
-        decision = _out_of_reach(run, "Forbidden", str(error), now)
+        decision = _no_access(run, "Forbidden", str(error), now)
     readings = [Reading(UNFINISHED, 1, (state_of(run),))] if state_of(run) else []
     return replace(decision, actions=[*decision.actions, *remembering], readings=readings)
 
 
 def _advance(settings: Settings, view: View, run: Obj, scope: str | None, now: datetime) -> Decision:
     job = view.get(jobs_in(scope), key_of(run))
-    if job and _is_of(job, run):
+    if job and _is_owned_by(job, run):
         return _follow(view, run, job, scope, now)
-    # The cache may lag, and holds no Job without our label. Neither means that there is none.
+    # The cache may lag, and contains no Job without our label, so the API server is asked.
     by_name = replace(jobs_in(run["metadata"]["namespace"]), labels="", fields=f"metadata.name={name_of(run)}")
     job = next(iter(view.fetch(by_name)), None)
-    if job and _is_of(job, run):
+    if job and _is_owned_by(job, run):
         decision = _follow(view, run, job, scope, now)
         return replace(decision, again_at=min(decision.again_at or now + RETRY, now + RETRY))
     if has_started(run):
-        return _lost(run, now)
+        return _job_deleted(run, now)
     if restoring := after_a_restore(run, job, now):
         return Decision(restoring)
     if job:
         message = f"a Job named {name_of(run)} exists and is not this run's: delete it, or give the run another name"
-        return Decision(report.held_back(run, "JobNameTaken", message, now), again_at=now + RETRY)
+        return Decision(report.cannot_proceed(run, "JobNameTaken", message, now), again_at=now + RETRY)
     return start(settings, view, run, now)
 
 
 def _follow(view: View, run: Obj, job: Obj, scope: str | None, now: datetime) -> Decision:
     return (
-        _lost(run, now) if is_deleting(job) and not ending_of(job) else follow(view, run, job, run_pods_in(scope), now)
+        _job_deleted(run, now)
+        if is_deleting(job) and not ending_of(job)
+        else follow(view, run, job, run_pods_in(scope), now)
     )
 
 
-def _lost(run: Obj, now: datetime) -> Decision:
+def _job_deleted(run: Obj, now: datetime) -> Decision:
     message = f"Job {name_of(run)} was deleted before it was seen to end"
     fields = {"jobName": name_of(run), "completionTime": format_time(now)}
     return Decision(report.finished(run, False, "JobDeleted", message, fields, now))
 
 
-def _tidy(view: View, run: Obj, scope: str | None) -> list[Action]:
-    """What is done to the Job only once the outcome is safely stored."""
+def _clean_up_job(view: View, run: Obj, scope: str | None) -> list[Action]:
+    """Deletes a Job that has timed out, or lets a Job expire. Both must wait until the run's outcome is stored."""
     ttl, has_timed_out = template_of(run).get(TTL), state_of(run) == TIMED_OUT
     job = view.get(jobs_in(scope), key_of(run)) if has_timed_out or ttl is not None else None
-    if not job or not _is_of(job, run) or is_deleting(job):
+    if not job or not _is_owned_by(job, run) or is_deleting(job):
         return []
     if has_timed_out and not ending_of(job):
         return [Delete(job, "its run's time limit ran out")]
@@ -99,13 +101,13 @@ def _tidy(view: View, run: Obj, scope: str | None) -> list[Action]:
     return []
 
 
-def _out_of_reach(run: Obj, reason: str, fault: str, now: datetime) -> Decision:
+def _no_access(run: Obj, reason: str, problem: str, now: datetime) -> Decision:
     remedy = f"add {run['metadata']['namespace']} to the chart value rbac.namespaces, or set rbac.scope=cluster"
-    message = f"{fault}: {remedy}"
+    message = f"{problem}: {remedy}"
     # We may not write Events there either.
-    actions = report.held_back(run, reason, message, now, announce=False)
+    actions = report.cannot_proceed(run, reason, message, now, announce=False)
     return Decision(actions, warnings=[f"WorkloadRun {key_of(run)}: {message}"])
 
 
-def _is_of(job: Obj, run: Obj) -> bool:
+def _is_owned_by(job: Obj, run: Obj) -> bool:
     return any(owner["uid"] == run["metadata"]["uid"] for owner in job["metadata"].get("ownerReferences", ()))

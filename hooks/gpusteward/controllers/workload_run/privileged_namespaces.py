@@ -1,6 +1,7 @@
-"""Our own namespaces allow privileged pods and hold our accounts and Secrets. A run there may use none of that.
+"""Our namespaces allow privileged pods and contain our ServiceAccounts and Secrets. A run there may use none of them.
 
-What Kubernetes' baseline Pod Security profile forbids is refused, and every way to a Secret or another pod's data.
+A run is refused what Kubernetes' baseline Pod Security profile forbids, and any access to a Secret or to another pod's
+data.
 """
 
 from collections.abc import Iterator
@@ -17,16 +18,16 @@ _CAPABILITIES = {"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KI
 _CAPABILITIES |= {"SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"}
 
 
-def borrowed_right(settings: Settings, run: Obj) -> tuple[str, str] | None:
-    """The reason and the message of a refusal."""
+def forbidden_privilege(settings: Settings, run: Obj) -> tuple[str, str] | None:
+    """The reason and message with which the run is refused, or None if it is allowed."""
     namespace, pod = run["metadata"]["namespace"], dig(template_of(run), "template", "spec", default={})
     if namespace not in (settings.namespace, settings.operand_namespace):
         return None
-    advice = "make the run in another namespace"
+    advice = "create the run in another namespace"
     # Kubernetes still honours the older name of the field.
     if (account := dig(pod, "serviceAccountName") or dig(pod, "serviceAccount") or "default") != "default":
         return "ServiceAccountNotAllowed", (
-            f"namespace {namespace} holds gpusteward's own ServiceAccounts, so a run there may use only `default`, "
+            f"namespace {namespace} contains gpusteward's own ServiceAccounts, so a run there may use only `default`, "
             f"not {account}: {advice}"
         )
     metadatas = dig(run, "spec", "jobTemplate", "metadata"), dig(template_of(run), "template", "metadata")
@@ -71,7 +72,7 @@ def _of_security_context(context: Obj | None) -> Iterator[str]:
 
 
 def _of_metadata(metadata: Obj | None) -> Iterator[str]:
-    """With our labels it would pass for a reset, an operand or the controller."""
+    """With our labels, the run's pod would be mistaken for a reset, an operand or the controller."""
     labels, annotations = (dig(metadata, part) for part in ("labels", "annotations"))
     if dig(labels, "app.kubernetes.io/name") == "gpusteward":
         yield "the label app.kubernetes.io/name=gpusteward"
@@ -80,7 +81,7 @@ def _of_metadata(metadata: Obj | None) -> Iterator[str]:
 
 
 def _items(obj: Obj, *path: str) -> Iterator[Obj]:
-    """The template is stored as typed. The API server refuses a Job with a field of the wrong type."""
+    """The dicts in a list. The template is stored unvalidated; the API server later refuses fields of a wrong type."""
     return (item for item in _listed(dig(obj, *path)) if isinstance(item, dict))
 
 

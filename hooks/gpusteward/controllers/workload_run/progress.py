@@ -1,4 +1,4 @@
-"""How far a run has come, in an annotation. A restore drops the status, and the run must not start again."""
+"""Records a run's progress in an annotation, because a restore drops the status and the run must not start again."""
 
 from datetime import datetime
 
@@ -19,7 +19,10 @@ def remember_progress(run: Obj) -> list[Action]:
 
 
 def after_a_restore(run: Obj, job: Obj | None, now: datetime) -> list[Action]:
-    """Empty unless the run had started before it lost its status. `job` has its name, and is not owned by it."""
+    """The actions for a run that had started before a restore dropped its status. Empty for any other run.
+
+    `job` is a Job with the run's name that the run does not own.
+    """
     identity, _, state = annotations_of(run).get(PROGRESS, "").partition("/")
     if identity != run["identity"] or has_started(run):
         return []

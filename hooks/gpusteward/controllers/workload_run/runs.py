@@ -1,4 +1,4 @@
-"""Reading WorkloadRuns and what they make. Only Jobs and pods with our label are ever cached."""
+"""Reads WorkloadRuns, their Jobs and their pods. Only Jobs and pods with our label are cached."""
 
 from gpusteward.controllers.workload_run.missing_pods import WANTED_PODS
 from gpusteward.diagnosis.jobs import TTL, keep_job
@@ -20,7 +20,7 @@ _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creat
 
 
 def keep_run(run: Obj) -> Obj:
-    """Finished runs pile up, so the template of one whose Job exists is dropped."""
+    """Drops the Job template of a run that has started, to save memory: finished runs accumulate."""
     kept = run | {"metadata": pick(run["metadata"], *_METADATA) | {"annotations": pick(annotations_of(run), PROGRESS)}}
     # A copy with another name or template is another run.
     kept["identity"] = digest(name_of(run), dig(run, "spec", "jobTemplate"))
@@ -69,8 +69,13 @@ def known_probe_failures(run: Obj) -> dict[str, str]:
     return {pod["uid"]: pod["probeFailure"] for pod in pods if "probeFailure" in pod}
 
 
+def is_blocked(run: Obj) -> bool:
+    """Whether the run's status says that it is stuck or cannot start."""
+    return not outcome_of(run) and state_of(run) not in ("", RUNNING)
+
+
 def blocked_line(run: Obj) -> str | None:
-    """`Blocked: reason: message` for a run whose status says that it is stuck or cannot start."""
-    if outcome_of(run) or state_of(run) in ("", RUNNING):
+    """`Blocked: reason: message` for a run that is blocked, and otherwise None."""
+    if not is_blocked(run):
         return None
     return f"Blocked: {state_of(run)}: {dig(condition_of(run, 'InProgress'), 'message', default='')}"

@@ -1,1 +1,1 @@
-"""Why a workload's pods do not run, with one Cause for each cause. `why` and a WorkloadRun's status both tell these."""
+"""Why a workload's pods do not run, as a list of causes. `gpusteward why` and a WorkloadRun's status show the list."""

@@ -1,10 +1,10 @@
-"""Why a pod's ResourceClaims get no device. A class's CEL is not evaluated, so only what is certain is said."""
+"""Why a pod's ResourceClaims get no device. A DeviceClass's CEL is not evaluated, so only certain causes are named."""
 
 import difflib
 import re
 from collections.abc import Iterator
 
-from gpusteward.diagnosis.causes.fit_analysis import Sum
+from gpusteward.diagnosis.causes.fit_analysis import FitResult, key_and_value
 from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.resource_claims import CLAIMS, devices_of
 from gpusteward.runtime.engine.view import View
@@ -18,30 +18,29 @@ _CLASSES = Source(Kind(RESOURCE_CLAIM.api_version, "DeviceClass"), older_version
 _DRIVER = re.compile(r"""device\.driver *== *['"]([^'"]+)""")
 
 
-def explain_claims(view: View, pod: Pod, schedulers_word: str) -> Sum | None:
-    """Raises Unreadable."""
-    requests = list(_open_requests(view, pod))
+def explain_claims(view: View, pod: Pod, scheduler_message: str) -> FitResult | None:
+    """Why a claim of the pod cannot be allocated, or None if that is not known. Raises Unreadable."""
+    requests = list(_unallocated_requests(view, pod))
     classes = {name_of(found): found for found in view.fetch(_CLASSES)} if requests else {}
     for request in requests:
         name = request.get("deviceClassName", "")
         # A dump may have left the classes out.
-        if name not in classes and (classes or "device class" in schedulers_word):
+        if name not in classes and (classes or "device class" in scheduler_message):
             close = difflib.get_close_matches(name, classes, 1)
             step = f"Did you mean {close[0]}?" if close else "Install the DRA driver that brings it"
-            return Sum(
-                f"there is no DeviceClass {name}" + f"; there are {some_of(classes)}" * bool(classes), step, True
-            )
+            hint = f"; there are {some_of(classes)}" if classes else ""
+            return FitResult(f"there is no DeviceClass {name}{hint}", step, cannot_ever_fit=True)
         expressions = (
             dig(one, "cel", "expression", default="") for one in dig(classes, name, "spec", "selectors", default=())
         )
         if (driver := next(filter(None, map(_DRIVER.search, expressions)), None)) and (
-            told := _count(view, driver[1], request)
+            result := _count_devices(view, driver[1], request)
         ):
-            return told
+            return result
     return None
 
 
-def _open_requests(view: View, pod: Pod) -> Iterator[Obj]:
+def _unallocated_requests(view: View, pod: Pod) -> Iterator[Obj]:
     for name in pod.placement.claims if pod.placement else ():
         source = Source(
             RESOURCE_CLAIM,
@@ -50,18 +49,18 @@ def _open_requests(view: View, pod: Pod) -> Iterator[Obj]:
             older_versions=OLDER_DRA_VERSIONS,
         )
         for claim in (claim for claim in view.fetch(source) if not dig(claim, "status", "allocation")):
-            # One with alternatives may be met by any of them.
+            # A request with alternatives may be met by any of them.
             asked = (
                 one for one in dig(claim, "spec", "devices", "requests", default=()) if "firstAvailable" not in one
             )
             yield from (one.get("exactly", one) for one in asked)
 
 
-def _count(view: View, driver: str, request: Obj) -> Sum | None:
+def _count_devices(view: View, driver: str, request: Obj) -> FitResult | None:
     slices = view.fetch(
         Source(RESOURCE_SLICE, fields=f"spec.driver={driver}", keep=_keep, older_versions=OLDER_DRA_VERSIONS)
     )
-    taken = {
+    in_use = {
         (d["pool"], d["device"])
         for claim in view.all(CLAIMS)
         for d in devices_of(claim)
@@ -70,20 +69,20 @@ def _count(view: View, driver: str, request: Obj) -> Sum | None:
     total, allocated, tainted = 0, 0, []
     for one in slices:
         for name, taints in one["devices"].items():
-            barring = [t for t in taints if t["effect"] != "None" and not tolerates(request.get("tolerations", ()), t)]
+            untolerated = [
+                t for t in taints if t["effect"] != "None" and not tolerates(request.get("tolerations", ()), t)
+            ]
             total += 1
-            if barring:
-                tainted.append(
-                    f"{name} of {one['pool']} ({barring[0]['key']}={barring[0].get('value', '')})".replace("=)", ")")
-                )
+            if untolerated:
+                tainted.append(f"{name} of {one['pool']} ({key_and_value(untolerated[0])})")
             else:
-                allocated += (one["pool"], name) in taken
+                allocated += (one["pool"], name) in in_use
     if not total:
         return None
     text = f"a pod needs {request.get('count', 1)} of the {total} devices of {driver}; {allocated} are allocated"
     if not tainted:
-        return Sum(text)
-    return Sum(
+        return FitResult(text)
+    return FitResult(
         f"{text}; {len(tainted)} are tainted: {some_of(tainted, limit=3)}",
         "`gpusteward recovery list` shows their repair",
     )

@@ -13,7 +13,7 @@ _EXAMPLES = 3
 
 
 class Topic(StrEnum):
-    """The earlier in a pod's life, the nearer to the root."""
+    """The kinds of cause, in the order of a pod's life. An earlier one is more likely the root cause."""
 
     QUEUE = "Queue"
     NO_POD = "NoPod"
@@ -30,11 +30,11 @@ class Cause:
     message: str
     since: datetime
     is_stuck: bool = True
-    # What we have worked out beside it.
+    # What we have found out in addition to the message.
     detail: str = ""
     next_step: str = ""
     pods: Sequence[Pod] = ()
-    # Equal for the same cause in another workload.
+    # The same cause in another workload has the same key.
     key: str = ""
 
     @property
@@ -53,8 +53,8 @@ class Cause:
     def to_obj(self, max_bytes: int = MAX_MESSAGE_BYTES) -> Obj:
         texts = {"message": self.message, "detail": self.detail, "nextStep": self.next_step}
         examples = {"pods": [pod.name for pod in self.pods[:_EXAMPLES]], "nodes": self.nodes[:_EXAMPLES]}
-        told = {field: cut(text, max_bytes) for field, text in texts.items()}
-        return {"topic": self.topic.value, "stuck": self.is_stuck, **told, "podCount": len(self.pods), **examples}
+        shortened = {field: cut(text, max_bytes) for field, text in texts.items()}
+        return {"topic": self.topic.value, "stuck": self.is_stuck, **shortened, "podCount": len(self.pods), **examples}
 
 
 def root_first(causes: Sequence[Cause]) -> list[Cause]:
@@ -62,7 +62,7 @@ def root_first(causes: Sequence[Cause]) -> list[Cause]:
 
 
 def blocked_by(causes: Sequence[Cause], diagnosis: Diagnosis) -> Blocked | None:
-    """The root cause, which for pods that are unschedulable or not Ready counts all that are."""
+    """The root cause, or None if nothing is stuck. For unschedulable or unready pods, its count covers all of them."""
     root = next((cause for cause in causes if cause.is_stuck), None)
     if root and root.topic in (Topic.UNSCHEDULABLE, Topic.NOT_READY):
         return replace(diagnosis, stuck=[one for one in diagnosis.stuck if one.reason == root.reason]).blocked

@@ -10,12 +10,12 @@ from gpusteward.runtime.kube.typed import Condition
 # A fault is noticed some time after it has killed a process.
 _NOTICED_WITHIN = timedelta(minutes=5)
 
-# A node's entries of the kind `fault`.
+# Given a node's name, returns the entries of its history that have the kind `fault`.
 Faults = Callable[[str], Sequence[Obj]]
 
 
-def fault_under(pod: Pod, faults: Faults, now: datetime) -> str:
-    """A phrase."""
+def gpu_fault_affecting(pod: Pod, faults: Faults, now: datetime) -> str:
+    """A phrase that names the fault which the pod's node had at the time of the pod's problem, or an empty string."""
     if not (node := pod.node) or not (known := faults(node)):
         return ""
     ends = (state.terminated for c in pod.status.all_containers for state in (c.state, c.last_state))

@@ -1,4 +1,4 @@
-"""What the pods on each node have taken of it."""
+"""The resources that the pods on each node request."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,20 +15,20 @@ _GPU_LIKE = re.compile(r".+/.*(gpu|mig-)|(nvi|gpu\.)[a-z.]*/.+", re.IGNORECASE)
 
 @lru_cache(256)
 def is_a_gpu(resource: str) -> bool:
-    """Misspelt ones too."""
+    """Whether the name looks like a GPU resource, even a misspelled one."""
     return bool(_GPU_LIKE.match(resource))
 
 
 class Occupancy:
     def __init__(self, *, has_only_gpus: bool = False) -> None:
         self.has_only_gpus = has_only_gpus
-        # By node: thousandths of each resource, and how many of its GPUs each job has.
-        self.taken: dict[str, Counter[str]] = defaultdict(Counter)
-        self.holders: dict[str, Counter[str]] = defaultdict(Counter)
+        # By node, in thousandths: the requests for each resource, and the GPUs of each job.
+        self.requested: dict[str, Counter[str]] = defaultdict(Counter)
+        self.gpus_by_job: dict[str, Counter[str]] = defaultdict(Counter)
 
     @classmethod
     def cached(cls, view: View) -> "Occupancy":
-        """From the controller's own cache of pods."""
+        """Counts only GPUs, from the controller's cache of pods."""
         found = cls(has_only_gpus=True)
         for pod in view.select(PODS, _with_gpus, ""):
             found._take(pod, {name: amount for name, amount in pod.spec.requests if name.startswith(GPU_RESOURCES)})
@@ -39,9 +39,9 @@ class Occupancy:
             self._take(pod, dict(pod.spec.requests, pods=1000))
 
     def _take(self, pod: Pod, asked: Mapping[str, int]) -> None:
-        self.taken[pod.node].update(asked)
+        self.requested[pod.node].update(asked)
         if gpus := [amount for name, amount in asked.items() if is_a_gpu(name)]:
-            self.holders[pod.node][job_named_in(pod)] += sum(gpus)
+            self.gpus_by_job[pod.node][job_named_in(pod)] += sum(gpus)
 
 
 def _with_gpus(pod: Pod) -> list[str]:

@@ -1,4 +1,4 @@
-"""What Kueue's Workload and the PodGroups of Volcano and KAI say of a job that waits."""
+"""Why a job waits in a queue, according to Kueue's Workload or the PodGroup of Volcano or KAI."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum, auto
 
 from gpusteward.diagnosis.causes.model import Cause, Topic
+from gpusteward.diagnosis.pods import colon_joined
 from gpusteward.fleet.placement import GANGS
 from gpusteward.runtime.kube.api_pod import amount_of
 from gpusteward.runtime.kube.kinds import Kind
@@ -19,27 +20,29 @@ GROUP_NAMED_BY = dict(zip(GANGS, (VOLCANO_GROUP, KAI_GROUP), strict=True))
 
 _NEVER_ADMITTED = ("Inadmissible", "Misconfigured", "Suspended", "ExceedsMaxQuota", "NoMatchingFlavor")
 # Before Kueue 0.19 the reason is `Pending` either way. The message has a part for each flavor.
-_NEVER_WORDS = (
+_NEVER_PHRASES = (
     "> maximum capacity",
     "unavailable in ClusterQueue",
     "untolerated taint",
     "doesn't match",
     "is inactive",
 )
-_TURN_WORDS = ("insufficient unused quota", "Pending the preemption", "allow to fit", "allows to fit")
+_QUEUED_PHRASES = ("insufficient unused quota", "Pending the preemption", "allow to fit", "allows to fit")
 
 
 class Outlook(Enum):
+    # The queue will not let the job run until someone changes the queue or the job.
     NEVER = auto()
-    ITS_TURN = auto()
-    # A person holds it back.
-    HELD = auto()
-    # The queue has let it through, and its pods do not all fit.
+    # The job waits for its turn.
+    QUEUED = auto()
+    # A user has suspended or deactivated the job.
+    SUSPENDED = auto()
+    # The queue has admitted the job, and its pods do not all fit.
     NO_ROOM = auto()
 
 
 @dataclass(frozen=True)
-class Wait:
+class QueueWait:
     outlook: Outlook
     message: str
     since: str | None = None
@@ -53,89 +56,87 @@ class Wait:
         return Cause(Topic.QUEUE, self.message, since, is_stuck, next_step=self.next_step)
 
 
-# Given its name: a Volcano queue, an empty one if there is none, and None if that cannot be known.
+# Given a name, returns that Volcano queue: an empty dict if there is none, and None if queues cannot be read.
 Queues = Callable[[str], Obj | None]
 
 
-def wait_of(obj: Obj, queues: Queues = lambda name: None) -> Wait | None:
-    """None if it holds nothing up."""
+def wait_of(obj: Obj, queues: Queues = lambda name: None) -> QueueWait | None:
+    """What a Workload or PodGroup waits for, or None if it is not waiting."""
     group = Kind.of(obj).group
-    return (
-        _of_kueue(obj)
-        if group == WORKLOAD.group
-        else _of_kai(obj)
-        if group == KAI_GROUP.group
-        else _of_volcano(obj, queues)
-    )
+    if group == WORKLOAD.group:
+        return _of_kueue(obj)
+    return _of_kai(obj) if group == KAI_GROUP.group else _of_volcano(obj, queues)
 
 
-def _holds(obj: Obj, condition: str) -> Obj:
+def _true_condition(obj: Obj, condition: str) -> Obj:
     found = condition_of(obj, condition) or {}
     return found if found.get("status") == "True" else {}
 
 
-def _of_kueue(workload: Obj) -> Wait | None:
-    evicted, quota = _holds(workload, "Evicted"), condition_of(workload, "QuotaReserved") or {}
+def _of_kueue(workload: Obj) -> QueueWait | None:
+    evicted, quota = _true_condition(workload, "Evicted"), condition_of(workload, "QuotaReserved") or {}
     is_active = dig(workload, "spec", "active", default=True)
-    if _holds(workload, "Finished") or (_holds(workload, "Admitted") and is_active and not evicted):
+    if _true_condition(workload, "Finished") or (_true_condition(workload, "Admitted") and is_active and not evicted):
         return None
     queue, namespace = dig(workload, "spec", "queueName", default=""), workload["metadata"]["namespace"]
     checks = [
         check for check in dig(workload, "status", "admissionChecks", default=()) if check.get("state") != "Ready"
     ]
     of_checks = "; ".join(
-        f"the admission check {c.get('name')} is {c.get('state')}: {c.get('message', '')}".removesuffix(": ")
-        for c in checks
+        colon_joined(f"the admission check {c.get('name')} is {c.get('state')}", c.get("message", "")) for c in checks
     )
     back_at = dig(workload, "status", "requeueState", "requeueAt")
-    past = f"it was evicted ({evicted.get('reason')}: {evicted.get('message', '')})" * bool(evicted)
-    past += f", and backs off until {back_at}" * bool(evicted and back_at and is_active)
+    eviction = f"it was evicted ({evicted.get('reason')}: {evicted.get('message', '')})" if evicted else ""
+    if evicted and back_at and is_active:
+        eviction += f", and backs off until {back_at}"
     since = (evicted or quota).get("lastTransitionTime") or workload["metadata"].get("creationTimestamp")
 
-    def wait(outlook: Outlook, why: str, next_step: str = "") -> Wait:
-        told = "; ".join(dict.fromkeys(filter(None, (why, past))))
-        return Wait(
-            outlook, f"Kueue's Workload {name_of(workload)}, in the queue {queue or '(none)'}: {told}", since, next_step
+    def wait(outlook: Outlook, why: str, next_step: str = "") -> QueueWait:
+        text = "; ".join(dict.fromkeys(filter(None, (why, eviction))))
+        return QueueWait(
+            outlook, f"Kueue's Workload {name_of(workload)}, in the queue {queue or '(none)'}: {text}", since, next_step
         )
 
-    revive = f"Mend that, then set spec.active to true: kubectl edit workload {name_of(workload)} -n {namespace}"
+    reactivate = f"Fix that, then set spec.active to true: kubectl edit workload {name_of(workload)} -n {namespace}"
     if any(check.get("state") == "Rejected" for check in checks):
-        return wait(Outlook.NEVER, of_checks, revive)
+        return wait(Outlook.NEVER, of_checks, reactivate)
     if not is_active:
-        is_kueues_doing = "DueTo" in evicted.get("reason", "") or "due to" in evicted.get("message", "")
+        was_by_kueue = "DueTo" in evicted.get("reason", "") or "due to" in evicted.get("message", "")
         return (
-            wait(Outlook.NEVER, "it is deactivated", revive)
-            if is_kueues_doing
-            else wait(Outlook.HELD, "it is deactivated")
+            wait(Outlook.NEVER, "it is deactivated", reactivate)
+            if was_by_kueue
+            else wait(Outlook.SUSPENDED, "it is deactivated")
         )
     if quota.get("status") == "True":
         return wait(
-            Outlook.ITS_TURN, of_checks or dig(condition_of(workload, "Admitted"), "message") or "it has its quota"
+            Outlook.QUEUED, of_checks or dig(condition_of(workload, "Admitted"), "message") or "it has its quota"
         )
     reason, message = quota.get("reason", ""), quota.get("message") or "Kueue has not looked at it yet"
-    is_hopeless = any(words in message for words in _NEVER_WORDS) and not any(words in message for words in _TURN_WORDS)
-    if reason in _NEVER_ADMITTED or (reason == "Pending" and is_hopeless and not evicted):
+    is_permanent = any(phrase in message for phrase in _NEVER_PHRASES) and not any(
+        phrase in message for phrase in _QUEUED_PHRASES
+    )
+    if reason in _NEVER_ADMITTED or (reason == "Pending" and is_permanent and not evicted):
         return wait(
             Outlook.NEVER,
             message,
-            f"Name another queue, or have this one mended: kubectl get localqueues -n {namespace} -o wide",
+            f"Name another queue, or have this one fixed: kubectl get localqueues -n {namespace} -o wide",
         )
-    return wait(Outlook.HELD if reason == "OnHold" else Outlook.ITS_TURN, message)
+    return wait(Outlook.SUSPENDED if reason == "OnHold" else Outlook.QUEUED, message)
 
 
-def _of_volcano(group: Obj, queues: Queues) -> Wait | None:
-    """Its condition Unschedulable stays long after it has been placed."""
-    phase, refusal = dig(group, "status", "phase") or "Pending", _holds(group, "Unschedulable")
+def _of_volcano(group: Obj, queues: Queues) -> QueueWait | None:
+    """The phase decides, because the condition Unschedulable stays long after the group has been scheduled."""
+    phase, refusal = dig(group, "status", "phase") or "Pending", _true_condition(group, "Unschedulable")
     name = dig(group, "spec", "queue") or "default"
     if phase not in ("Pending", "Inqueue", "Unknown") or (phase != "Pending" and not refusal):
         return None
     since = refusal.get("lastTransitionTime") or group["metadata"].get("creationTimestamp")
-    about, said = f"Volcano's PodGroup {name_of(group)}, in the queue {name}", refusal.get("message", "")
+    about, refusal_message = f"Volcano's PodGroup {name_of(group)}, in the queue {name}", refusal.get("message", "")
     if (queue := queues(name)) is not None and (never := _why_never_in(queue, group)):
-        told = "; ".join(filter(None, (never, said)))
-        return Wait(Outlook.NEVER, f"{about}: {told}", since, "Name another queue, or have this one mended")
-    outlook = Outlook.ITS_TURN if phase == "Pending" else Outlook.NO_ROOM
-    return Wait(outlook, f"{about}: {said or 'the queue has not let it in yet'}", since)
+        text = "; ".join(filter(None, (never, refusal_message)))
+        return QueueWait(Outlook.NEVER, f"{about}: {text}", since, "Name another queue, or have this one fixed")
+    outlook = Outlook.QUEUED if phase == "Pending" else Outlook.NO_ROOM
+    return QueueWait(outlook, f"{about}: {refusal_message or 'the queue has not let it in yet'}", since)
 
 
 def _why_never_in(queue: Obj, group: Obj) -> str:
@@ -146,7 +147,7 @@ def _why_never_in(queue: Obj, group: Obj) -> str:
     return _excess(dig(group, "spec", "minResources", default={}), dig(queue, "spec", "capability", default={}))
 
 
-def _of_kai(group: Obj) -> Wait | None:
+def _of_kai(group: Obj) -> QueueWait | None:
     conditions = dig(group, "status", "schedulingConditions", default=())
     refusal = next((c for c in reversed(conditions) if c.get("type") == "UnschedulableOnNodePool"), None)
     if not refusal or refusal.get("status") == "False":
@@ -155,20 +156,20 @@ def _of_kai(group: Obj) -> Wait | None:
     message = (
         f"KAI's PodGroup {name_of(group)}: {'; '.join(one.get('message') or one.get('reason', '') for one in reasons)}"
     )
-    since, words = refusal.get("lastTransitionTime"), {one.get("reason") for one in reasons}
-    if "QueueDoesNotExist" in words or any(map(_is_past_any_quota, reasons)):
-        return Wait(
+    since, reason_names = refusal.get("lastTransitionTime"), {one.get("reason") for one in reasons}
+    if "QueueDoesNotExist" in reason_names or any(map(_exceeds_the_whole_quota, reasons)):
+        return QueueWait(
             Outlook.NEVER,
             message,
             since,
-            "Name another queue in the label kai.scheduler/queue, or have this one mended",
+            "Name another queue in the label kai.scheduler/queue, or have this one fixed",
         )
-    return Wait(
-        Outlook.ITS_TURN if words & {"OverLimit", "NonPreemptibleOverQuota"} else Outlook.NO_ROOM, message, since
+    return QueueWait(
+        Outlook.QUEUED if reason_names & {"OverLimit", "NonPreemptibleOverQuota"} else Outlook.NO_ROOM, message, since
     )
 
 
-def _is_past_any_quota(reason: Obj) -> bool:
+def _exceeds_the_whole_quota(reason: Obj) -> bool:
     parts = {
         "OverLimit": ("podGroupRequestedResources", "queueResourceLimits"),
         "NonPreemptibleOverQuota": ("podGroupRequestedNonPreemptibleResources", "queueDeservedResources"),
@@ -178,6 +179,6 @@ def _is_past_any_quota(reason: Obj) -> bool:
 
 
 def _excess(asked: Obj, most: Obj) -> str:
-    """A negative amount is no limit."""
+    """A phrase for each request that is over its limit. A negative limit means none."""
     over = (name for name in asked.keys() & most.keys() if 0 <= amount_of(most[name]) < amount_of(asked[name]))
     return "; ".join(f"it needs {asked[name]} of {name}, and the queue allows {most[name]}" for name in sorted(over))

@@ -1,12 +1,12 @@
-"""Who owns whom. There may be as many owners as pods, so little is kept of each."""
+"""The owners of pods, and their owners. There may be as many owners as pods, so little is kept of each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from gpusteward.controllers.workload_run.missing_pods import WANTED_PODS, lacks_pods
 from gpusteward.reports.why.catalog import REPLICA_SET, STATEFUL_SET, Catalog
-from gpusteward.reports.why.states import PLACES, state_of
+from gpusteward.reports.why.states import STATE_FIELDS, OwnerState, owner_state
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.kinds import DAEMON_SET, DEPLOYMENT, JOB, POD, WORKLOAD_RUN, Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, name_of, pick, uid_of
@@ -14,7 +14,7 @@ from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.kube.typed import OwnerReference
 
 _USUAL = (WORKLOAD_RUN, JOB, DAEMON_SET, STATEFUL_SET, DEPLOYMENT, REPLICA_SET)
-_DEEPEST = 10
+_MAX_DEPTH = 10
 _kind = cache(Kind)
 
 
@@ -23,8 +23,8 @@ class Owner:
     ref: Ref
     uid: str
     parent: str = ""
-    state: tuple[str, str] = ("", "")
-    # Only where it has more to tell: a run, and one that lacks pods.
+    state: OwnerState = field(default_factory=OwnerState)
+    # Kept only for a WorkloadRun, and for an owner that lacks pods.
     obj: Obj | None = None
     wants_pods: bool = True
 
@@ -41,7 +41,7 @@ def parent_among(owners: Sequence[OwnerReference]) -> OwnerReference | None:
     return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
 
-def whole(obj: Obj) -> Obj:
+def keep_everything(obj: Obj) -> Obj:
     return obj
 
 
@@ -51,10 +51,10 @@ class Owners:
         self.by_uid: dict[str, Owner] = {}
         self.forbidden: list[Kind] = []
         self._asked: set[tuple[str, str]] = set()
-        self._due = [*((kind.group, kind.name) for kind in _USUAL), *PLACES]
+        self._unread = [*((kind.group, kind.name) for kind in _USUAL), *STATE_FIELDS]
 
-    def note(self, reference: OwnerReference | None, namespace: str | None) -> str:
-        """Gives its UID. Until the owner is read, if it can be, the reference stands in for it."""
+    def add_reference(self, reference: OwnerReference | None, namespace: str | None) -> str:
+        """Returns the owner's UID. The reference stands in for the owner until the owner itself is read."""
         if not reference:
             return ""
         if (uid := reference.uid) not in self.by_uid:
@@ -63,7 +63,7 @@ class Owners:
             self.by_uid[uid] = Owner(
                 Ref(kind, reference.name, None if entry and not entry.is_namespaced else namespace), uid
             )
-            self._due += [(kind.group, kind.name)] if (kind.group, kind.name) not in self._due else []
+            self._unread += [(kind.group, kind.name)] if (kind.group, kind.name) not in self._unread else []
         return self.by_uid[uid].uid
 
     def add(self, obj: Obj) -> Owner:
@@ -71,40 +71,40 @@ class Owners:
         owner = self.by_uid[uid_of(obj)] = Owner(
             Ref(_kind(obj["apiVersion"], obj["kind"]), name_of(obj), namespace),
             uid_of(obj),
-            self.note(parent_among(owner_references_of(obj)), namespace),
-            state_of(obj),
+            self.add_reference(parent_among(owner_references_of(obj)), namespace),
+            owner_state(obj),
             _keep(obj) if is_a_run or _lacks_pods(obj) else None,
             dig(obj, "spec", "replicas") != 0,
         )
         return owner
 
     def read(self) -> None:
-        """Every kind that is usual, or that something has named as its owner."""
-        while self._due:
-            entry = self._catalog.find(*(key := self._due.pop(0)))
+        """Lists the common kinds of owner, and every kind that an owner reference has named."""
+        while self._unread:
+            entry = self._catalog.find(*(key := self._unread.pop(0)))
             # What a pod owns is known from the pods.
             if key in self._asked or not entry or not entry.is_namespaced or entry.kind == POD:
                 continue
             self._asked.add(key)
             try:
-                for obj in self._view.each(Source(entry.kind, self._namespace, keep=whole)):
+                for obj in self._view.each(Source(entry.kind, self._namespace, keep=keep_everything)):
                     self.add(obj)
             except Unreadable as error:
                 if not error.is_forbidden:
                     raise
                 self.forbidden.append(entry.kind)
 
-    def line_of(self, uid: str) -> Iterator[Owner]:
-        """It, and all above it."""
-        for _ in range(_DEEPEST):
+    def chain_from(self, uid: str) -> Iterator[Owner]:
+        """The object and all its owners, from the bottom up."""
+        for _ in range(_MAX_DEPTH):
             if not (owner := self.by_uid.get(uid)):
                 return
             yield owner
             uid = owner.parent
 
     def top_of(self, uid: str) -> Owner | None:
-        """One without a namespace, as a Node or a policy, is no workload."""
-        return next(reversed([owner for owner in self.line_of(uid) if owner.ref.namespace]), None)
+        """The top-level owner. A cluster-scoped owner, such as a Node or a policy, is no workload and is skipped."""
+        return next(reversed([owner for owner in self.chain_from(uid) if owner.ref.namespace]), None)
 
 
 def _lacks_pods(owner: Obj) -> bool:

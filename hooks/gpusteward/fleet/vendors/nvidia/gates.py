@@ -1,4 +1,4 @@
-"""Which gates, the labels `nvidia.com/gpu.deploy.*`, a node has."""
+"""A gate is a label `nvidia.com/gpu.deploy.*`. An operand's pod runs only on nodes where its gate is `true`."""
 
 from collections.abc import Mapping
 
@@ -6,10 +6,10 @@ from gpusteward.fleet.vendors.nvidia import keys
 
 
 def has_gate(labels: Mapping[str, str], gate: str) -> bool:
-    """Open, closed or paused. An empty one is none: NVIDIA's driver manager writes "" for the gates that are absent."""
+    """Whether the gate has a value. NVIDIA's driver manager writes an empty value for the gates that are absent."""
     return bool(labels.get(gate))
 
 
 def gates_in(labels: Mapping[str, str]) -> set[str]:
-    """Of the gates that labeling sets."""
+    """The gates that have a value, among those that labeling sets."""
     return {gate for gate in keys.DEPLOY_LABELS if has_gate(labels, gate)}

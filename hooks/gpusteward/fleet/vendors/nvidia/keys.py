@@ -15,21 +15,23 @@ VGPU_STATE = "nvidia.com/vgpu.config.state"
 CC_STATE = "nvidia.com/cc.mode.state"
 VGPU_HOST_DRIVER = "nvidia.com/vgpu.host-driver-version"
 
-# Ours. With the value "true", the node is taken though another stack serves it.
+# Our label. With the value "true", we take over the node even though another stack serves it.
 TAKE_OVER = "gpusteward.dev/take-over"
 
-# Annotations. The second is ours, and holds a time or HELD.
+# The rest are annotations.
 AUTO_UPGRADE = "nvidia.com/gpu-driver-upgrade-enabled"
+# Its value is a time, or DISCOVERY_OUTAGE.
 DISCOVERY_MISSING = "gpusteward.dev/discovery-missing-since"
-HELD = "held"
-# Each names what is in the way: of labeling the node at all, and of taking labels off it.
+DISCOVERY_OUTAGE = "held"
+# Names the other stack that serves the node, which we therefore do not label.
 LEFT_TO = "gpusteward.dev/left-to"
+# Names what blocks the removal of the node's deploy labels.
 KEPT_FOR = "gpusteward.dev/stack-kept-for"
 # The pool that a busy node is to move to. That pool's upgrade then changes the owner label.
 NEXT_OWNER = "gpusteward.dev/next-driver"
 # On our ClusterPolicy, from `migrate` until it is finished or undone.
 MIGRATING = "gpusteward.dev/migrating"
-# On NVIDIA's ClusterPolicy, for as long. It stays in the cluster for the way back, and no longer holds us back.
+# On NVIDIA's ClusterPolicy, for the same time. That policy stays so that `migrate` can be undone, and is ignored.
 TAKEN_OVER = "gpusteward.dev/taken-over"
 
 DEVICE_PLUGIN = "device-plugin"
@@ -60,8 +62,8 @@ PROTECTED = _deploy_set(
     "sandbox-device-plugin",
     "kata-sandbox-device-plugin",
 )
-# The pod behind each of these first takes the GPUs from whatever has them.
-SEIZING = _deploy_set("driver", "vfio-manager", "vgpu-manager", "vgpu-device-manager", "cc-manager")
+# The gates of the pods that, when they start, take the GPUs from whatever uses them.
+TAKING_THE_GPUS = _deploy_set("driver", "vfio-manager", "vgpu-manager", "vgpu-device-manager", "cc-manager")
 
 CONTAINER_SET = _deploy_set(
     "driver",

@@ -8,24 +8,25 @@ PAUSE = "paused-for-mig-change"
 
 
 def lacks_manager(labels: Mapping[str, str]) -> str:
-    """As a predicate of the node."""
+    """A phrase to follow the node's name if the node has no MIG manager. Otherwise empty."""
     return "" if labels.get(keys.MIG_MANAGER) == "true" else f"has no MIG manager ({keys.MIG_MANAGER} is not true)"
 
 
 def asking_for(labels: Mapping[str, str], layout: str) -> dict[str, str]:
-    """The labels to set, if any. The verdict on the last layout goes with it, or it would pass for this one's."""
+    """The labels that request a layout, if any. They reset the state, or the last result would pass for the new one."""
     return {} if labels.get(keys.MIG_CONFIG) == layout else {keys.MIG_CONFIG: layout, keys.MIG_STATE: "pending"}
 
 
 def has_paused(labels: Mapping[str, str]) -> bool:
-    """The driver manager adds its own pause to the value."""
+    """Whether the MIG manager has paused a gate. The driver manager may have added its own pause to the value."""
     return any(PAUSE in labels.get(gate, "") for gate in keys.DEPLOY_LABELS)
 
 
 def verdict_in(labels: Mapping[str, str]) -> bool | None:
+    """Whether the last change of layout succeeded. None while there is no result."""
     return {"success": True, "failed": False}.get(labels.get(keys.MIG_STATE, ""))
 
 
 def is_stuck(labels: Mapping[str, str]) -> bool:
-    """It says `pending` before it pauses the gates, and should open them before it gives its verdict."""
+    """Whether the MIG manager has reported a result and left gates paused. It should open them first."""
     return verdict_in(labels) is not None and has_paused(labels)

@@ -1,7 +1,7 @@
-"""Keeps a new release of ours from disturbing jobs by what it renders differently.
+"""Keeps a new gpusteward release from disturbing jobs where it renders an operand differently.
 
-The driver keeps its template until its spec changes. The toolkit takes the new one, but only on idle nodes.
-Operands whose restart can end a job get every change in that way.
+The driver keeps its old template until its spec changes. The toolkit gets the new template, but only on idle nodes.
+Operands whose restart can end a job get every change only on idle nodes.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from gpusteward.controllers.operands.drift import as_applied, drift
 from gpusteward.controllers.operands.owned import address_of, component_of
 from gpusteward.controllers.operands.removal import is_leaving
-from gpusteward.controllers.operands.render_inputs import Basis
+from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.disruption.admission import allowed
 from gpusteward.fleet.pods import pods_of
-from gpusteward.fleet.retention import Need, cached_need, describe, needs_of
+from gpusteward.fleet.retention import RemovalBlockers, cached_blockers, describe, needs_of
 from gpusteward.runtime.engine.actions import Action, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
@@ -26,7 +26,7 @@ from gpusteward_render.operands.site import Site
 
 
 @dataclass
-class Continuity:
+class ReleaseChanges:
     view: View
     owner: Obj
     spec: Obj
@@ -34,50 +34,51 @@ class Continuity:
     site: Site
     render: Callable[[Obj, Site], list[Obj]]
     actions: list[Action] = field(default_factory=list)
-    # What is held back, in sentences.
+    # A sentence for each change that is postponed.
     notices: list[str] = field(default_factory=list)
 
-    def steady(self, wanted: Sequence[Obj], live: Sequence[Obj]) -> list[Obj]:
+    def adjust(self, wanted: Sequence[Obj], live: Sequence[Obj]) -> list[Obj]:
+        """The wanted objects, with the changes that must wait taken out. Adds to `actions` and `notices`."""
         by_address = {address_of(obj): obj for obj in live}
         for obj in (obj for obj in wanted if obj["kind"] == DAEMON_SET.name):
             if component_of(obj) in marks.REPLACED_WHEN_IDLE and (current := by_address.get(address_of(obj))):
-                self._catch_up(obj, current)
+                self._replace_outdated_pods(obj, current)
         return [
-            self._steady(obj, by_address.get(address_of(obj)))
+            self._adjust(obj, by_address.get(address_of(obj)))
             if obj["kind"] == DAEMON_SET.name and component_of(obj) in (marks.DRIVER, marks.TOOLKIT)
             else obj
             for obj in wanted
         ]
 
-    def _catch_up(self, wanted: Obj, live: Obj) -> None:
+    def _replace_outdated_pods(self, wanted: Obj, live: Obj) -> None:
         status = live.get("status") or {}
         is_behind = status.get("updatedNumberScheduled", 0) < status.get("currentNumberScheduled", 0)
         if is_behind and _is_settled(live, wanted) and dig(self.spec, "daemonsets", "updateStrategy") != "OnDelete":
             self._replace_idle_pods(live, 1)
 
-    def _steady(self, wanted: Obj, live: Obj | None) -> Obj:
-        fresh = self._basis(wanted, wanted["spec"]["template"])
-        basis = live and (Basis.on(live) or self._guessed_basis(wanted, live))
-        if not live or not basis or self._is_asked_for(wanted, basis):
+    def _adjust(self, wanted: Obj, live: Obj | None) -> Obj:
+        fresh = self._inputs(wanted, wanted["spec"]["template"])
+        inputs = live and (RenderInputs.on(live) or self._guessed_inputs(wanted, live))
+        if not live or not inputs or self._is_changed_by_user(wanted, inputs):
             return fresh.annotating(wanted)
-        if basis.versions != fresh.versions:
-            basis = self._basis(wanted, basis.template)
-        if basis.template == fresh.template:
-            return basis.annotating(wanted)
+        if inputs.versions != fresh.versions:
+            inputs = self._inputs(wanted, inputs.template)
+        if inputs.template == fresh.template:
+            return inputs.annotating(wanted)
         if component_of(wanted) == marks.DRIVER:
             self.notices.append("this release has a newer template for the driver, which comes with its next change")
-            return basis.annotating(_with(wanted, template=basis.template))
+            return inputs.annotating(_with(wanted, template=inputs.template))
         if wanted["spec"]["updateStrategy"]["type"] == "OnDelete":
             return fresh.annotating(wanted)
-        gentle = basis.annotating(_with(wanted, updateStrategy={"type": "OnDelete"}))
-        if not _is_settled(live, gentle):
-            return gentle
+        on_delete = inputs.annotating(_with(wanted, updateStrategy={"type": "OnDelete"}))
+        if not _is_settled(live, on_delete):
+            return on_delete
         at_a_time = wanted["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"]
-        return gentle if self._replace_idle_pods(live, at_a_time) else fresh.annotating(wanted)
+        return on_delete if self._replace_idle_pods(live, at_a_time) else fresh.annotating(wanted)
 
-    def _basis(self, wanted: Obj, template: Obj) -> Basis:
+    def _inputs(self, wanted: Obj, template: Obj) -> RenderInputs:
         site = self.site
-        return Basis(
+        return RenderInputs(
             spec={name: value for name, value in self.spec.items() if name != "configMaps"},
             versions=self.versions if component_of(wanted) == marks.DRIVER else {},
             runtime=site.runtime,
@@ -87,8 +88,8 @@ class Continuity:
             template=template,
         )
 
-    def _guessed_basis(self, wanted: Obj, live: Obj) -> Basis | None:
-        """0.1.0 wrote none. If it had applied the spec that is stored now, whatever differs is our doing."""
+    def _guessed_inputs(self, wanted: Obj, live: Obj) -> RenderInputs | None:
+        """Version 0.1.0 recorded no inputs. If it had applied the current spec, any difference comes from us."""
         ready = condition_of(self.owner, "Ready") or {}
         was_applied = (ready.get("reason"), ready.get("observedGeneration")) == (
             "Applied",
@@ -97,24 +98,24 @@ class Continuity:
         found = drift(live, wanted)
         if not was_applied or is_leaving(live) or not (found and found.changes_pods):
             return None
-        return self._basis(wanted, as_applied(live, like=wanted)["spec"]["template"])
+        return self._inputs(wanted, as_applied(live, like=wanted)["spec"]["template"])
 
-    def _is_asked_for(self, wanted: Obj, basis: Basis) -> bool:
-        """Both specs are rendered by this release, so only a change that someone made can show."""
+    def _is_changed_by_user(self, wanted: Obj, inputs: RenderInputs) -> bool:
+        """Renders the old and the new inputs with this release, so that only a user's change makes them differ."""
         then = replace(
             self.site,
-            runtime=basis.runtime,
-            config_keys=basis.config_keys,
-            rival_pools=basis.rival_pools,
-            conventions=basis.conventions,
+            runtime=inputs.runtime,
+            config_keys=inputs.config_keys,
+            rival_pools=inputs.rival_pools,
+            conventions=inputs.conventions,
         )
         with suppress(InputError):
-            earlier = (obj for obj in self.render(basis.spec, then) if address_of(obj) == address_of(wanted))
+            earlier = (obj for obj in self.render(inputs.spec, then) if address_of(obj) == address_of(wanted))
             return all(obj["spec"]["template"] != wanted["spec"]["template"] for obj in earlier)
         return True
 
     def _replace_idle_pods(self, live: Obj, at_a_time: int | str) -> bool:
-        """False once no pod is outdated."""
+        """Deletes outdated pods on idle nodes. Returns False once no pod is outdated."""
         view, namespace = self.view, self.site.namespace
         revisions = view.fetch(Source(CONTROLLER_REVISION, namespace, f"{marks.OPERAND}={component_of(live)}"))
         own = (r for r in revisions if any(o["uid"] == uid_of(live) for o in r["metadata"].get("ownerReferences", ())))
@@ -123,7 +124,7 @@ class Continuity:
         if newest is None:
             return True
         outdated = [pod for pod in pods if pod.revision != labels_of(newest).get(REVISION_HASH)]
-        needs: dict[str, Need] = {pod.node: cached_need(view, pod.node, namespace) for pod in outdated}
+        needs: dict[str, RemovalBlockers] = {pod.node: cached_blockers(view, pod.node, namespace) for pod in outdated}
         desired = dig(live, "status", "desiredNumberScheduled", default=0)
         room = allowed(at_a_time, desired) - (desired - sum(pod.is_ready for pod in pods))
         idle = [pod for pod in outdated if not needs[pod.node]]

@@ -1,35 +1,35 @@
-"""What `why` reads beside the workloads. Whatever the user may not read only makes the answer poorer."""
+"""The nodes, faults and queues that `why` reads. If the user may not read some, the answer only has less detail."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from gpusteward.diagnosis.causes.fit_analysis import Arithmetic
+from gpusteward.diagnosis.causes.fit_analysis import FitAnalysis
 from gpusteward.diagnosis.causes.occupancy import Occupancy
 from gpusteward.diagnosis.causes.queues import VOLCANO_QUEUE
 from gpusteward.fleet.history.sources import faults_by_node
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.pods import PODS
 from gpusteward.reports.why.catalog import Catalog
-from gpusteward.reports.why.owners import whole
+from gpusteward.reports.why.owners import keep_everything
 from gpusteward.runtime.engine.view import Unreadable, View
 from gpusteward.runtime.kube.kinds import NODE, NODE_HISTORY, POD, Kind
 from gpusteward.runtime.kube.objects import Obj, dig, name_of, pick
 from gpusteward.runtime.kube.source import Source, T
 
 
-class Background:
+class ClusterContext:
     def __init__(self, view: View, catalog: Catalog) -> None:
         self._view, self._catalog = view, catalog
         self.forbidden: list[Kind] = []
         # Set where every pod of the cluster is read anyway.
         self.occupancy: Occupancy | None = None
-        self.gaps: dict[str, None] = {}
+        self.omissions: dict[str, None] = {}
 
     def each(self, kind: Kind, namespace: str | None = None) -> Iterator[Obj]:
-        """In the version that is served. Nothing, if none is or the user may not list it."""
+        """The objects of a kind, in the version that is served. Nothing if it is not served or may not be listed."""
         entry = self._catalog.find(kind.group, kind.name)
-        return self._each(Source(entry.kind, namespace, keep=whole), kind) if entry else iter(())
+        return self._each(Source(entry.kind, namespace, keep=keep_everything), kind) if entry else iter(())
 
     def _each(self, source: Source[T], kind: Kind) -> Iterator[T]:
         try:
@@ -41,7 +41,7 @@ class Background:
 
     @cached_property
     def faults(self) -> dict[str, list[Obj]]:
-        """By node, the oldest first."""
+        """Each node's GPU faults, the oldest first."""
         by_id: dict[str, dict[str, Obj]] = defaultdict(dict)
         for history in self.each(NODE_HISTORY):
             for entry in (entry for entry in dig(history, "spec", "entries", default=()) if entry["kind"] == "fault"):
@@ -58,12 +58,12 @@ class Background:
         return self._volcano_queues.get(name, {}) if self._volcano_queues else None
 
     @cached_property
-    def arithmetic(self) -> Arithmetic:
+    def fit_analysis(self) -> FitAnalysis:
         nodes = list(self._each(NODES, NODE))
         if not nodes:
             why = "you may not list nodes" if NODE in self.forbidden else "no node is known"
-            self.gaps[f"{why}, so what is in the way of GPU pods is left out"] = None
-        return Arithmetic(nodes, lambda: self._all_pods, self._open_fault)
+            self.omissions[f"{why}, so GPU pods are not compared with the nodes"] = None
+        return FitAnalysis(nodes, lambda: self._all_pods, self._open_fault)
 
     def _open_fault(self, node: str) -> str:
         return next((str(fault["reason"]) for fault in self.faults.get(node, ()) if not fault.get("end")), "")
@@ -81,5 +81,7 @@ class Background:
             occupancy.add(pod)
         if POD not in self.forbidden:
             return occupancy
-        self.gaps["you may not list the pods of other namespaces, so who has the GPUs is left out"] = None
+        self.omissions["you may not list the pods of other namespaces, so the jobs that use the GPUs are left out"] = (
+            None
+        )
         return None
