@@ -7,14 +7,14 @@ from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NODE, NODE_SETUP
 from gpusteward.runtime.kube.objects import condition_of
 from tests.controllers.recovery.stage import QUARANTINE, Stage, standing
-from tests.disruption.machine.cluster import Caches
 from tests.disruption.machine.objects import new_policy, new_setup
 from tests.disruption.stored import hold_on
+from tests.support.memory import LaggingView
 from tests.support.objects import NS
 
 
 def brake(stage, reason):
-    ledger = Ledger(Caches(stage.cluster), NS)
+    ledger = Ledger(LaggingView(stage.cluster), NS)
     set_brake(ledger, reason)
     for action in ledger.actions():
         stage.cluster.change(action.target, action.changes) if action.verb == "patch" else stage.cluster.create(

@@ -5,7 +5,7 @@ Besides the assertions here, the invariants are checked after every write, and t
 
 import pytest
 
-from gpusteward.controllers.node_setup.records import DRAINING
+from gpusteward.disruption.reboot_steps import DRAINING
 from gpusteward.fleet.holds import FENCE
 from gpusteward.runtime.kube.kinds import JOB, NODE, NODE_SETUP, POD, Ref
 from gpusteward.runtime.kube.objects import annotations_of

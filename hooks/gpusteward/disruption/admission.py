@@ -1,7 +1,7 @@
 """The one answer to "may this node start now"."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,14 +27,21 @@ class Limit:
     """On the nodes that the holder's group has."""
 
     nodes: int
-    # A phrase for when it is reached, which may use `nodes` and `taken`.
-    says: str = "maxUnavailable allows {nodes} out of service, taken by {taken}"
+    # The start of the message for when the limit is reached.
+    says: str = "maxUnavailable allows {nodes} out of service"
     # Nodes that count besides. One of them adds nothing to their number, so they do not count against it.
     besides: frozenset[str] = frozenset()
     counts_isolated: bool = True
     counts_waiting: bool = False
     # Whether a node that the group has already must fit in anew.
     is_strict: bool = False
+    # The words before the names of the nodes that fill the limit. If empty, the message names no node.
+    before_names: str = "taken by"
+
+    def message(self, counted: Iterable[str]) -> str:
+        names = some_of(counted, limit=3)
+        rule = self.says.format(nodes=self.nodes, taken=names)
+        return f"{rule}, {self.before_names} {names}" if names and self.before_names else rule
 
 
 Limits = Callable[[Node], Sequence[Limit]]
@@ -87,8 +94,7 @@ class Admission:
             counted = {other for other in taken if limit.counts_isolated or other not in self._isolated}
             counted |= set() if name in limit.besides else limit.besides
             if name not in taken and len(counted) >= limit.nodes:
-                names = some_of((n + " (isolated)" * (n in self._isolated) for n in counted), limit=3)
-                return (limit.says if counted else limit.says.partition(",")[0]).format(nodes=limit.nodes, taken=names)
+                return limit.message(f"{other} (isolated)" if other in self._isolated else other for other in counted)
         if limits is None and (shared := self.shared.why_not(name, self.at_work(only_slots), only_slots=only_slots)):
             return shared
         is_full = self.ledger.size > FULL_BYTES_FOR_SLOTS and not any(name in some for some in known)

@@ -42,45 +42,64 @@ class Drain:
     def chosen(self, pods: list[Pod], settings: Settings) -> list[Pod]:
         return [pod for pod in pods if pod.is_evictable and not _is_ours(pod, settings) and self.wanted(pod)]
 
-    def refusal(self, view: View, settings: Settings, node: str, but: Callable[[Pod], bool]) -> str:
-        """A phrase with the pods that it is known not to evict, other than those that are expected to end first."""
-        pods = (pod for pod in self.chosen(pods_on(view, node), settings) if not (pod.is_deleting or but(pod)))
+    def pods_to_evict(self, view: View, settings: Settings, node: Node) -> list[Pod]:
+        return self.chosen(pods_on(view, node.name), settings)
+
+    def objection(self, view: View, settings: Settings, node: Node, ends_first: Callable[[Pod], bool]) -> str:
+        """Why the drain is known to fail, to follow a node's name. Pods that `ends_first` accepts do not count."""
         refused = []
-        for pod in pods:
-            budgets = _budgets_over(view, pod)
-            if why := self._option_against(pod) or (len(budgets) > 1 and _budgets_against(budgets)):
-                refused.append(f"pod {key_of(pod)}{why}")
-        return some_of(refused, limit=3)
+        for pod in self.pods_to_evict(view, settings, node):
+            if not (pod.is_deleting or ends_first(pod)):
+                budgets = _budgets_over(view, pod)
+                if why := self._option_against(pod) or (len(budgets) > 1 and _budgets_against(budgets)):
+                    refused.append(f"pod {key_of(pod)}{why}")
+        return f"cannot be drained of {some_of(refused, limit=3)}" if refused else ""
+
+    def what_is_left(self, visit: Visit) -> str:
+        """The pods and claims that the drain still waits for, as text. Empty once the node is drained."""
+        return self._describe(visit, self._remaining_pods(visit))
 
     def __call__(self, visit: Visit) -> Outcome:
-        view, name = visit.view, visit.node.name
-        # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
-        cached = pods_on(view, name)
-        hung = {pod.uid for pod in cached if self.leaves_hung_pods and is_hung(pod, visit.now)}
-
-        def left_of(pods: list[Pod]) -> list[Pod]:
-            return [pod for pod in self.chosen(pods, visit.settings) if pod.uid not in hung]
-
-        pods = left_of(cached) or left_of(fetch_by_node(view, [name])[name])
-        if spared := some_of(key_of(pod) for pod in pods if visit.spares(pod) and not pod.is_deleting):
-            return Wait(f"waiting for the protected pod {spared}")
-        blockers = [f"pod {key_of(pod)} (terminating)" for pod in pods if pod.is_deleting]
-        evictions, is_forbidden, is_hopeless = [], False, False
-        for pod in (pod for pod in pods if not pod.is_deleting):
-            budgets = _budgets_over(view, pod)
-            is_forbidden |= bool(option := self._option_against(pod))
-            is_hopeless |= len(budgets) > 1
-            blockers.append(f"pod {key_of(pod)}{option or _budgets_against(budgets)}")
-            refused = partial(_refused, visit.node, pod)
-            evictions.append(Evict(pod.identity(), f"drain node {name}", independent=True, if_refused=refused))
-        blockers += _held_claims(view, name, self.devices, hung) if self.devices else []
-        if not (left := some_of(blockers, limit=10)):
+        pods = self._remaining_pods(visit)
+        running = [pod for pod in pods if not pod.is_deleting]
+        if protected := some_of(key_of(pod) for pod in running if visit.spares(pod)):
+            return Wait(f"waiting for the protected pod {protected}")
+        if not (left := self._describe(visit, pods)):
             return Advance("it is drained")
-        if is_hopeless or not evictions:
+        if not running or any(len(_budgets_over(visit.view, pod)) > 1 for pod in running):
             graces = (pod.deletion_deadline for pod in pods if self.leaves_hung_pods and pod.deletion_deadline)
             return Wait(f"waiting for {left}", self.late(left), again_at=min(graces, default=None))
-        evicting = Wait(f"waiting for {left}", self.late(left), evictions, again_at=visit.now + EVICTION_RETRY)
-        return self.late(left) if is_forbidden else evicting
+        if any(map(self._option_against, running)):
+            return self.late(left)
+        node, why = visit.node, f"drain node {visit.node.name}"
+        evictions = [
+            Evict(pod.identity(), why, independent=True, if_refused=partial(_refused, node, pod)) for pod in running
+        ]
+        return Wait(f"waiting for {left}", self.late(left), evictions, again_at=visit.now + EVICTION_RETRY)
+
+    def _hung_pod_uids(self, visit: Visit) -> set[str]:
+        pods = pods_on(visit.view, visit.node.name) if self.leaves_hung_pods else ()
+        return {pod.uid for pod in pods if is_hung(pod, visit.now)}
+
+    def _remaining_pods(self, visit: Visit) -> list[Pod]:
+        view, name, hung = visit.view, visit.node.name, self._hung_pod_uids(visit)
+
+        def remaining(pods: list[Pod]) -> list[Pod]:
+            return [pod for pod in self.chosen(pods, visit.settings) if pod.uid not in hung]
+
+        # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
+        return remaining(pods_on(view, name)) or remaining(fetch_by_node(view, [name])[name])
+
+    def _describe(self, visit: Visit, pods: list[Pod]) -> str:
+        def detail(pod: Pod) -> str:
+            if pod.is_deleting:
+                return " (terminating)"
+            return self._option_against(pod) or _budgets_against(_budgets_over(visit.view, pod))
+
+        blockers = [f"pod {key_of(pod)}{detail(pod)}" for pod in pods]
+        if self.devices:
+            blockers += _held_claims(visit.view, visit.node.name, self.devices, self._hung_pod_uids(visit))
+        return some_of(blockers, limit=10)
 
     def _option_against(self, pod: Pod) -> str:
         if not self.force and not pod.controller:
@@ -102,7 +121,7 @@ def _is_ours(pod: Pod, settings: Settings) -> bool:
 
 def _budgets_over(view: View, pod: Pod) -> list[Obj]:
     """The API server lets a pending pod go whatever its budgets say."""
-    return [] if (pod.status.phase == "Pending") else budgets_of(view, pod)
+    return [] if pod.status.phase == "Pending" else budgets_of(view, pod)
 
 
 def _budgets_against(budgets: list[Obj]) -> str:
@@ -114,9 +133,8 @@ def _budgets_against(budgets: list[Obj]) -> str:
 
 def _refused(node: Node, pod: Pod, error: ApiError) -> list[Action]:
     why = f"Pod {key_of(pod)} could not be evicted: {error.message}"
-    return (
-        [] if error.code == 429 else [Announce(node.identity(), why, "EvictionRefused", warning=True, lane=node.name)]
-    )
+    warning = Announce(node.identity(), why, "EvictionRefused", warning=True, lane=node.name)
+    return [] if error.code == 429 else [warning]
 
 
 def _held_claims(view: View, node: str, devices: Callable[[Obj], bool], hung: set[str]) -> list[str]:

@@ -94,7 +94,8 @@ class StartJob:
         is_for_kueue = QUEUED in annotations_of(job) and dig(job, "spec", "suspend") and not hold.stuck
         if is_for_kueue and visit.now >= since + GRACE and not has_workload(visit.view, job):
             return self._resume(visit, job)
-        cause, again_at = obstacle_of(visit.view, job, pods, since, visit.now, hold.stuck)
+        obstacle = obstacle_of(visit.view, job, pods, since, visit.now, hold.stuck)
+        cause, again_at = obstacle.cause, obstacle.again_at
         seconds = dig(job, "spec", "activeDeadlineSeconds", default=0)
         patience = min(seconds / 2, _RECREATE_SECONDS) if cause else max(seconds / 2, seconds - _MARGIN_SECONDS)
         due = since + timedelta(seconds=patience)

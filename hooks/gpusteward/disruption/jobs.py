@@ -42,6 +42,11 @@ def node_of(obj: Obj | Pod) -> str:
     return _annotations(obj).get(NODE_NAME) or (obj.node if isinstance(obj, Pod) else "")
 
 
+def job_name(prefix: str, owner: str, work: str, suffix: str) -> str:
+    """A name that is a valid label value, however long the names of the owner and of the work are."""
+    return "-".join([prefix, *(part[:20].replace(".", "-").rstrip("-") for part in (owner, work)), suffix])
+
+
 def is_a_jobs(pod: Pod) -> bool:
     return bool(_by_holder(pod))
 

@@ -22,7 +22,7 @@ from gpusteward.fleet.holds import (
     with_record,
 )
 from gpusteward.fleet.nodes import Node, live_node
-from gpusteward.runtime.engine.actions import Action, Patch, Require
+from gpusteward.runtime.engine.actions import Action, Announce, Patch, Require
 from gpusteward.runtime.kube.objects import Obj, format_time
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds import nodehistory
@@ -199,6 +199,10 @@ class Turn:
     def mark(self, changes: Obj, why: str) -> None:
         """A merge patch that is never undone."""
         self._become(self.node.patched(changes), why)
+
+    def announce(self, message: str, reason: str, *, warning: bool = False) -> None:
+        """Adds an Event about the node."""
+        self.then(Announce(self.node.identity(), message, reason, warning=warning))
 
     def then(self, *actions: Action) -> None:
         self._actions += actions

@@ -7,8 +7,13 @@ from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Step, Visit, nothing
+from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.runtime.kube.objects import Obj
+from gpusteward_render.node_jobs import NodeJob
 
+# The stored names of the steps that a setup and a maintenance share. ARMING creates the Job of a reboot.
+DRAINING, PREPARING, RUNNING = "draining", "preparing", "running"
 ARMING, REBOOTING, RESTORING = "arming", "rebooting", "restoring"
 # Past a Job's own time: a webhook that is down answers 500, which is tried again.
 CREATION_SECONDS = 300
@@ -17,6 +22,11 @@ CREATION_SECONDS = 300
 def kind_of_step(step: str) -> str:
     """Where an operation has a step several times, each has a number after a hyphen."""
     return step.partition("-")[0]
+
+
+def reboot_node_job(name: str, namespace: str, node: Node) -> NodeJob:
+    """Identifies a Job that ends the node's present boot, and no later one."""
+    return NodeJob(name, namespace, node.name, node.uid, boot=node.boot_id, talos=talos_version(node))
 
 
 def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) -> list[Step]:

@@ -36,7 +36,8 @@ class SharedLimit:
             return ""
         self._refused |= {node} if is_repair(self._holder) else set()
         taken = some_of((f"{name} (for a repair)" if name not in at_work else name for name in counted), limit=3)
-        return f"maintenance.maxUnavailable allows {self.most} out of service" + f", taken by {taken}" * bool(taken)
+        rule = f"maintenance.maxUnavailable allows {self.most} out of service"
+        return f"{rule}, taken by {taken}" if taken else rule
 
     def why_make_way(self, ours: Set[str]) -> str:
         """While a repair needs the room of work that has yet to change its node."""

@@ -34,10 +34,8 @@ class AwaitStack:
     def __call__(self, visit: Visit) -> Outcome:
         node, present = visit.node, _operands(visit.view, visit.node.name, self.vendor)
         wanted = {*self.before.operands, *(name for name, (_, is_needed) in present.items() if is_needed)}
-        ready, offered = (
-            {name for name, (is_ready, _) in present.items() if is_ready},
-            gpus_of(node.allocatable, self.vendor),
-        )
+        ready = {name for name, (is_ready, _) in present.items() if is_ready}
+        offered = gpus_of(node.allocatable, self.vendor)
         short = (
             f"{count} of {name}, where it offers {offered.get(name, 0)}"
             for name, count in self.before.gpus.items()
@@ -49,9 +47,14 @@ class AwaitStack:
             or some_of(wanted - ready)
             or some_of(short)
         )
-        if not awaited:
-            return Advance("its GPU stack is up")
-        return Wait(f"waiting for {awaited}", Failed(f"its GPU stack has not come back: it waited for {awaited}"))
+        return stack_outcome(awaited)
+
+
+def stack_outcome(awaited: str) -> Outcome:
+    """The outcome of a step that waits for these parts of the GPU stack. With none, the step is over."""
+    if not awaited:
+        return Advance("its GPU stack is up")
+    return Wait(f"waiting for {awaited}", Failed(f"its GPU stack has not come back: it waited for {awaited}"))
 
 
 def working_stacks(view: View, node: Node) -> dict[str, Stack]:

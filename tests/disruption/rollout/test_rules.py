@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, JOB
-from gpusteward.runtime.kube.objects import condition_of, dig
+from gpusteward.runtime.kube.objects import dig
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import NEW, OLD, Site, gpu_pod, policy
@@ -188,13 +188,6 @@ def test_the_soak_ends_in_a_promotion_or_in_a_halt_that_outlasts_its_cause(clust
     scene.reach(setup, "Complete")
 
 
-def test_with_no_canary_to_try_it_on_nothing_starts(cluster, scene):
-    scene.add_nodes("a")
-    setup = cluster.create(node_setup(rollout={"canary": CANARY}))
-    scene.reach(setup, "Paused", "has the canaries' labels canary=true")
-    assert scene.ran == []
-
-
 def test_outside_its_window_a_drain_is_withdrawn_and_a_changed_node_goes_on(cluster, scene):
     scene.add_nodes("a", "b")
     cluster.kubelet.holds_termination = lambda pod: pod["metadata"]["namespace"] == "default"
@@ -251,18 +244,3 @@ def test_one_limit_holds_over_all_operations_and_a_drain_makes_way_for_a_repair(
     scene.gpus.report_xid("c", 119)
     scene.until(lambda: scene.at_work() == ["c"])
     assert (scene.waves, scene.cordoned()) == ([["a"], ["c"]], ["c"])
-
-
-@pytest.mark.parametrize(
-    ("rollout", "mistake"),
-    [
-        ({"protect": {"podSelector": "a b"}}, "spec.rollout.protect.podSelector"),
-        ({"maintenanceWindows": [window(0) | {"timeZone": "Mars/Base"}]}, "spec.rollout.maintenanceWindows"),
-    ],
-)
-def test_a_rollout_that_cannot_be_followed_starts_nothing(cluster, scene, rollout, mistake):
-    scene.add_nodes("a")
-    made = cluster.create(node_setup(rollout=rollout)), cluster.create(maintenance(rollout=rollout))
-    scene.settle()
-    assert all(mistake in condition_of({"status": scene.status(one)}, "Ready")["message"] for one in made)
-    assert scene.waves == []

@@ -57,24 +57,30 @@ class _Standing:
         return _STANDINGS.get(state_of(node)) if is_ours else None
 
 
-def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> Pacer:
+def rollout_rules(resource: Obj, upgrade: Rules, now: datetime) -> rules.Rules:
     """Raises InputError for a `rollout` that cannot be followed."""
+    return rules.Rules.of(resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now)
+
+
+def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> Pacer:
+    """Raises InputError if the ledger or the stored status cannot be read."""
     view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
     most = allowed(policy.max_unavailable, view.count(NODES, index, context.pool))
     limits = cache(lambda: _limits(context, runner, most))
     runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits())
-    driver = dig(resource, "spec", *["driver"] * (context.pool == POLICY_POOL), default={})
+    path = ("spec", "driver") if context.pool == POLICY_POOL else ("spec",)
+    driver = dig(resource, *path, default={}) | {"upgradePolicy": None}
     campaign = Campaign(
         resource,
         context.holder,
-        rules.Rules.of(resource, policy.rollout, f"{context.rules.where}.rollout", now),
-        digest(driver | {"upgradePolicy": None}, changed_revisions(view, context.namespace, context.pool)),
+        rollout_rules(resource, context.rules, now),
+        digest(driver, changed_revisions(view, context.namespace, context.pool)),
         _Standing(context.coverage, context.pool),
         most=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
         objection=partial(_objection, settings, context),
         evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
-        declared_version=digest(driver | {"upgradePolicy": None}),
+        declared_version=digest(driver),
         awaited=policy.wait_for_completion.pod_selector,
         has_it=lambda node: not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision)),
     )
@@ -113,6 +119,6 @@ def _limits(context: Context, runner: Runner, most: int) -> list[Limit]:
     others = (node for slot, node in reserved if node and not (slot.waits and _is_queued(node)))
     in_the_pool = [node for node in others if context.coverage.pool_of(node) == context.pool]
     besides = frozenset(node.name for node in (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable")))
-    parallel = [Limit(policy.max_parallel_upgrades, "maxParallelUpgrades allows {nodes} at once")]
-    unavailable = Limit(most, "maxUnavailable allows {nodes} out of service, counting {taken}", besides)
+    parallel = [Limit(policy.max_parallel_upgrades, "maxParallelUpgrades allows {nodes} at once", before_names="")]
+    unavailable = Limit(most, besides=besides, before_names="counting")
     return [*(parallel if policy.max_parallel_upgrades else ()), unavailable]

@@ -8,12 +8,10 @@ from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.fleet.vendors.nvidia.operands import driver_digest
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.api_pod import ApiPodSpec
-from gpusteward.runtime.kube.objects import (
-    Obj,
-    dig,
-)
+from gpusteward.runtime.kube.objects import Obj, dig
 
 MOST_RESTARTS = 10
+_CANNOT_START = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 
 
 def driver_pods(view: View, namespace: str, node: str) -> list[Pod]:
@@ -33,6 +31,16 @@ def is_crashing(pod: Pod) -> bool:
 def waiting_reason(pod: Pod) -> str:
     """Why its first unready container does not start, such as ImagePullBackOff."""
     return next((status.waiting_reason for status in pod.status.all_containers if not status.ready), "")
+
+
+def cannot_start(pod: Pod) -> bool:
+    """Whether an image, a Secret or a ConfigMap of the pod is missing. No restart is counted for that."""
+    return any(status.waiting_reason in _CANNOT_START for status in pod.status.all_containers)
+
+
+def is_unschedulable(pod: Pod) -> bool:
+    scheduled = pod.condition("PodScheduled")
+    return not pod.node and scheduled is not None and scheduled.reason == "Unschedulable"
 
 
 def owner_of(obj: Obj) -> str:

@@ -6,7 +6,7 @@ from gpusteward.controllers.driver_upgrade.resources import decide_upgrades
 from gpusteward.controllers.driver_upgrade.state_label import decide_mark
 from gpusteward.controllers.driver_upgrade.work import wind_up
 from gpusteward.disruption.cleanup import Holders
-from gpusteward.disruption.rollout.pacer import STOPPED
+from gpusteward.disruption.rollout.state import STOPPED
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.runtime.engine.reconciler import Reconciler
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER

@@ -3,46 +3,51 @@
 from datetime import datetime
 
 from gpusteward.disruption.rollout.rules import at_its_end
-from gpusteward.disruption.runner import WRITE_REFUSED
+from gpusteward.disruption.rollout.state import (
+    DRIVER_UPGRADE,
+    NODES_SKIPPED,
+    RolloutState,
+    condition_reason,
+)
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import SKIP
 from gpusteward.runtime.engine.actions import Action, Announce
 from gpusteward.runtime.engine.reconciler import Gauge
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, remove_condition, set_status
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig
+from gpusteward.runtime.text import count_of
 from gpusteward_render.api.rollout import RollingStatus, RolloutStatus
-
-CONDITION = "DriverUpgrade"
-UP_TO_DATE = "UpToDate"
-UPGRADING = "Upgrading"
-WAITING = "Waiting"
-FAILED = "UpgradeFailed"
-HALTED = "Halted"
-INVALID = "InvalidUpgradePolicy"
 
 NODES_BY_STATE = Gauge(
     "gpusteward_driver_upgrade_nodes", "Nodes of a driver with autoUpgrade, by state.", ("kind", "name", "state")
 )
 
 
-def at_rest(skipped: int) -> NewCondition:
+def condition_for(resource: Obj, state: RolloutState, message: str, *, is_busy: bool = False) -> NewCondition:
+    reason = condition_reason(resource["kind"], state, is_busy=is_busy)
+    return NewCondition(DRIVER_UPGRADE, state == RolloutState.FINISHED, reason, message)
+
+
+def at_rest(resource: Obj, skipped: int) -> NewCondition:
     if skipped:
-        return NewCondition(
-            CONDITION, False, "NodesSkipped", f"Outdated, and held back by the label {SKIP}: {skipped}."
-        )
-    return NewCondition(CONDITION, True, UP_TO_DATE, "No node waits for an upgrade.")
+        message = f"Outdated, and skipped because of the label {SKIP}: {count_of(skipped, 'node')}."
+        return NewCondition(DRIVER_UPGRADE, False, NODES_SKIPPED, message)
+    return condition_for(resource, RolloutState.FINISHED, "No node waits for an upgrade.")
 
 
-def record(resource: Obj, condition: NewCondition, rollout: RolloutStatus | None, now: datetime) -> list[Action]:
+def record(
+    resource: Obj, state: RolloutState, condition: NewCondition, rollout: RolloutStatus | None, now: datetime
+) -> list[Action]:
+    kind = resource["kind"]
     fields = RollingStatus(conditions=conditions_with(resource, [condition], now), rollout=rollout)
-    actions = set_status(resource, fields, f"{CONDITION} is {condition.holds} ({condition.reason})")
-    before = dig(condition_of(resource, CONDITION), "reason", default=UP_TO_DATE)
-    # A rollout goes back and forth between these two with every node.
-    if before != condition.reason and {before, condition.reason} != {UPGRADING, WAITING}:
-        is_bad = condition.reason in (FAILED, HALTED, INVALID, WRITE_REFUSED)
-        actions.append(Announce(resource, condition.message, condition.reason, warning=is_bad))
+    actions = set_status(resource, fields, f"{DRIVER_UPGRADE} is {condition.holds} ({condition.reason})")
+    before = dig(condition_of(resource, DRIVER_UPGRADE), "reason") or condition_reason(kind, RolloutState.FINISHED)
+    # A rollout goes back and forth between these two reasons with every node.
+    routine = {condition_reason(kind, RolloutState.ROLLING, is_busy=is_busy) for is_busy in (True, False)}
+    if before != condition.reason and {before, condition.reason} != routine:
+        actions.append(Announce(resource, condition.message, condition.reason, warning=state.needs_manual_action))
     return actions
 
 
 def erase(resource: Obj) -> list[Action]:
     why, rest = "it does not upgrade its driver", RollingStatus(rollout=at_its_end(resource))
-    return remove_condition(resource, CONDITION, why) or set_status(resource, rest, why)
+    return remove_condition(resource, DRIVER_UPGRADE, why) or set_status(resource, rest, why)

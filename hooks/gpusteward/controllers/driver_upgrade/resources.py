@@ -4,21 +4,24 @@ from dataclasses import replace
 from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade import report
-from gpusteward.controllers.driver_upgrade.campaign import pacer_for
+from gpusteward.controllers.driver_upgrade.campaign import pacer_for, rollout_rules
 from gpusteward.controllers.driver_upgrade.context import Context, Rules
 from gpusteward.controllers.driver_upgrade.coverage import SKIPPED, Coverage
-from gpusteward.controllers.driver_upgrade.rollout import roll_out
+from gpusteward.controllers.driver_upgrade.rollout import UpgradeResult, roll_out
 from gpusteward.disruption.cleanup import holders_of_nodes
 from gpusteward.disruption.ledger import Ledger
-from gpusteward.disruption.rollout.pacer import stopped
 from gpusteward.disruption.rollout.rules import at_its_end
+from gpusteward.disruption.rollout.state import (
+    RolloutFacts,
+    rollout_state,
+    stopped_reading,
+)
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import State
 from gpusteward.runtime.engine.reconciler import Decision, Reading
-from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.kinds import Kind
-from gpusteward.runtime.kube.objects import is_deleting
+from gpusteward.runtime.kube.objects import Obj, is_deleting, kind_and_name, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
@@ -33,27 +36,42 @@ def decide_upgrades(kind: Kind, settings: Settings, view: View, name: str, now: 
         return Decision(report.erase(resource))
 
     counts = {str(state): view.count(NODE_METADATA, coverage, f"{pool} {state}") for state in (*State, SKIPPED)}
-    rollout = at_its_end(resource)
-    if counts[State.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace)):
-        try:
-            live, rules = Snapshot.uncached(view), Rules.of(resource, pool)
-            context = Context(view, live, settings.operand_namespace, coverage, pool, holder, rules)
-            pacer = pacer_for(settings, context, resource, now)
-        except InputError as error:
-            condition = NewCondition(report.CONDITION, False, report.INVALID, f"{error}; no upgrade goes on")
-            decision = Decision(errors=[f"{kind.name} {name}: {condition.message}"])
-        else:
-            decision, condition, rollout = roll_out(context, pacer, counts[State.REQUIRED])
-    else:
-        decision, condition = Decision(), report.at_rest(counts[SKIPPED])
-
-    is_stuck = condition.reason in (report.FAILED, report.HALTED, report.WAITING) and not decision.actions
+    result = _upgrade_nodes(settings, view, resource, coverage, pool, counts, now)
+    decision, condition, state = result.decision, result.condition, rollout_state(result.facts)
+    is_blocked = not (result.facts.is_finished or result.is_busy) or state.needs_manual_action
+    is_worth_a_warning = is_blocked and not (decision.actions or decision.errors)
     return replace(
         decision,
-        actions=[*decision.actions, *report.record(resource, condition, rollout, now)],
-        warnings=[f"the driver upgrade of {kind.name} {name}: {condition.message}"] if is_stuck else [],
+        actions=[*decision.actions, *report.record(resource, state, condition, result.status, now)],
+        warnings=[f"the driver upgrade of {kind.name} {name}: {condition.message}"] if is_worth_a_warning else [],
         readings=[
-            *(Reading(report.NODES_BY_STATE, count, (kind.name, name, state)) for state, count in counts.items()),
-            stopped(holder, condition.reason == report.HALTED),
+            *(Reading(report.NODES_BY_STATE, count, (kind.name, name, label)) for label, count in counts.items()),
+            stopped_reading(resource, result.facts),
         ],
     )
+
+
+def _upgrade_nodes(
+    settings: Settings, view: View, resource: Obj, coverage: Coverage, pool: str, counts: dict[str, int], now: datetime
+) -> UpgradeResult:
+    holder = kind_and_name(resource)
+    if not (counts[State.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace))):
+        condition = report.at_rest(resource, counts[SKIPPED])
+        return UpgradeResult(Decision(), RolloutFacts("Finished", is_finished=True), condition, at_its_end(resource))
+    try:
+        rules = Rules.of(resource, pool)
+        rollout_rules(resource, rules, now)
+    except InputError as error:
+        return _refused(resource, RolloutFacts(is_spec_invalid=True), error)
+    context = Context(view, Snapshot.uncached(view), settings.operand_namespace, coverage, pool, holder, rules)
+    try:
+        pacer = pacer_for(settings, context, resource, now)
+    except InputError as error:
+        return _refused(resource, RolloutFacts(is_unreadable=True), error)
+    return roll_out(context, pacer, counts[State.REQUIRED])
+
+
+def _refused(resource: Obj, facts: RolloutFacts, error: InputError) -> UpgradeResult:
+    condition = report.condition_for(resource, rollout_state(facts), f"{error}; no upgrade continues")
+    decision = Decision(errors=[f"{resource['kind']} {name_of(resource)}: {condition.message}"])
+    return UpgradeResult(decision, facts, condition, at_its_end(resource))

@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass
 
-from gpusteward.controllers.driver_upgrade.driver_pods import digest_in, driver_pods, owner_of, owner_uid
+from gpusteward.controllers.driver_upgrade.driver_pods import (
+    digest_in,
+    driver_pods,
+    is_unschedulable,
+    owner_of,
+    owner_uid,
+)
 from gpusteward.controllers.labeling.migration import is_yet_to_move
 from gpusteward.controllers.operands.fleet import system_of, system_served
 from gpusteward.controllers.operands.removal import is_leaving
@@ -43,6 +49,8 @@ class Driver:
     terminating: list[Pod]
     # A migration has yet to take NVIDIA's pods off the node.
     is_inherited: bool = False
+    # A pod of the target revision that the scheduler cannot place on the node.
+    unschedulable: Pod | None = None
 
     @property
     def is_ready(self) -> bool:
@@ -69,14 +77,19 @@ def read_driver(view: View, namespace: str, node: Node, pool: str) -> Driver | N
     is_moving = keys.NEXT_OWNER in node.annotations
     ours = [pod for pod in pods if _matters(pod, target) or (is_moving and pod.node)]
     live = [pod for pod in ours if not pod.is_deleting] if target.revision else []
-    current = next((pod for pod in live if (owner_uid(pod), pod.revision) == (target.owner, target.revision)), None)
+    current = next((pod for pod in live if _is_of(pod, target)), None)
     return Driver(
         target,
         [pod for pod in live if pod is not current],
         current,
         [pod for pod in ours if pod.is_deleting],
         is_yet_to_move(node),
+        next((pod for pod in pods if _is_of(pod, target) and is_unschedulable(pod)), None),
     )
+
+
+def _is_of(pod: Pod, target: Target) -> bool:
+    return (owner_uid(pod), pod.revision) == (target.owner, target.revision)
 
 
 def _matters(pod: Pod, target: Target) -> bool:

@@ -1,12 +1,18 @@
 """One pass over a driver that has nodes to upgrade: first those that it holds, then those that wait."""
 
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gpusteward.controllers.driver_upgrade.context import Context
-from gpusteward.controllers.driver_upgrade.report import CONDITION, FAILED, HALTED, UPGRADING, WAITING
+from gpusteward.controllers.driver_upgrade.report import condition_for
 from gpusteward.controllers.driver_upgrade.work import Progress, carry_on, start
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
+from gpusteward.disruption.rollout.state import (
+    RolloutFacts,
+    RolloutState,
+    rollout_state,
+)
 from gpusteward.disruption.runner import WRITE_REFUSED
 from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.reconciler import Decision
@@ -17,7 +23,18 @@ from gpusteward_render.api.rollout import RolloutStatus
 _BROKEN = "no other node starts until that is mended"
 
 
-def roll_out(context: Context, pacer: Pacer, waiting: int) -> tuple[Decision, NewCondition, RolloutStatus]:
+@dataclass(frozen=True)
+class UpgradeResult:
+    # Without the write of the status.
+    decision: Decision
+    facts: RolloutFacts
+    condition: NewCondition
+    status: RolloutStatus | None
+    # Whether any node is being upgraded.
+    is_busy: bool = False
+
+
+def roll_out(context: Context, pacer: Pacer, waiting: int) -> UpgradeResult:
     def go_on(turn: Turn) -> Progress | None:
         return carry_on(context, turn, turn.hold) if turn.hold else None
 
@@ -38,11 +55,14 @@ def roll_out(context: Context, pacer: Pacer, waiting: int) -> tuple[Decision, Ne
         f"Still to start: {left}{f' ({reasons})' if reasons else ''}." if left > 0 else "",
         runner.damage,
     ]
-    reasons_by_weight = (
-        (WRITE_REFUSED, runner.troubles),
-        (FAILED, failures),
-        (HALTED, verdict.status.phase == "Halted"),
-        (UPGRADING, under_way),
+    facts = RolloutFacts(
+        verdict.status.phase,
+        has_failed_nodes=bool(failures),
+        has_stuck_nodes=bool(runner.troubles) or any(moved.is_stuck for moved in progress.values()),
+        has_no_canaries=verdict.has_no_canaries,
     )
-    reason = next((reason for reason, applies in reasons_by_weight if applies), WAITING)
-    return runner.decision(), NewCondition(CONDITION, False, reason, " ".join(filter(None, parts))), verdict.status
+    message, is_busy = " ".join(filter(None, parts)), bool(under_way)
+    condition = condition_for(pacer.campaign.resource, rollout_state(facts), message, is_busy=is_busy)
+    if runner.troubles and rollout_state(facts) == RolloutState.STUCK:
+        condition = replace(condition, reason=WRITE_REFUSED)
+    return UpgradeResult(runner.decision(), facts, condition, verdict.status, is_busy)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.context import Context
-from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, is_crashing, waiting_reason
+from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, cannot_start, is_crashing, waiting_reason
 from gpusteward.controllers.driver_upgrade.records import Notes
 from gpusteward.controllers.driver_upgrade.revisions import Driver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
@@ -66,8 +66,7 @@ class Steps:
         return self.driver.is_ready and not self._doomed
 
     def evicted(self, settings: Settings, node: Node) -> list[Pod]:
-        pods = [] if self.notes.keeps else pods_on(self.context.view, node.name)
-        return Drain(self._uses_a_gpu).chosen(pods, settings)
+        return [] if self.notes.keeps else Drain(self._uses_a_gpu).pods_to_evict(self.context.view, settings, node)
 
     def refusal(self, settings: Settings, node: Node, spares: Callable[[Pod], bool]) -> str:
         """A predicate, if it is known beforehand that its GPUs cannot be freed."""
@@ -80,16 +79,14 @@ class Steps:
         def ends_first(pod: Pod) -> bool:
             return spares(pod) or bool(rules.jobs and selects(rules.jobs, pod))
 
-        ways = [rules.policy.pod_deletion, *[rules.policy.drain] * rules.policy.drain.enable]
+        ways = [rules.policy.pod_deletion, *([rules.policy.drain] if rules.policy.drain.enable else [])]
         drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in ways)
-        refusals = [drain.refusal(view, settings, node.name, ends_first) for drain in drains]
-        return f"cannot be freed of {refusals[-1]}" if all(refusals) else ""
+        refusals = [drain.objection(view, settings, node, ends_first) for drain in drains]
+        return refusals[-1] if all(refusals) else ""
 
     def gpus_in_use_by(self, visit: Visit) -> str:
         """A phrase, while anything uses a GPU of the node."""
-        found = Drain(self._uses_a_gpu, _is_gpu, late=Failed)(visit)
-        left = found.overdue.why if isinstance(found, Wait) and found.overdue else ""
-        return left or unevictable_users(self.context, visit.node)
+        return Drain(self._uses_a_gpu, _is_gpu).what_is_left(visit) or unevictable_users(self.context, visit.node)
 
     def unproven(self, node: Node) -> str:
         """What has yet to show that the new driver works."""
@@ -99,7 +96,8 @@ class Steps:
         if self.driver.terminating:
             return f"the old driver pod {self.driver.terminating[0].name} to end"
         if pod is None:
-            return "a new driver pod"
+            unplaced = self.driver.unschedulable
+            return f"the driver pod {unplaced.name} to be scheduled (Unschedulable)" if unplaced else "a new driver pod"
         if not pod.is_true("Ready"):
             return f"the driver pod {pod.name} to be ready" + (f" ({why})" if (why := waiting_reason(pod)) else "")
         if any(OWN_PAUSE in value for value in pauses_on(node).values()):
@@ -178,7 +176,8 @@ class Steps:
             return Advance("the new driver pod is ready")
         if pod and is_crashing(pod):
             return Failed(f"the driver pod {pod.name} has restarted over {MOST_RESTARTS} times")
-        return Wait(f"waits for {self.unproven(visit.node)}")
+        is_stuck = cannot_start(pod) if pod else self.driver.unschedulable is not None
+        return Wait(f"waits for {self.unproven(visit.node)}", is_stuck=is_stuck)
 
     def _validate(self, visit: Visit) -> Outcome:
         if self.driver.outdated:

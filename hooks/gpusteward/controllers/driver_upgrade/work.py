@@ -24,7 +24,6 @@ from gpusteward.fleet.vendors.nvidia.upgrade_marks import (
     marks,
     state_of,
 )
-from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
@@ -42,6 +41,8 @@ class Progress:
     has_failed: bool = False
     # The new driver is at fault, and would be on the next node too.
     is_broken: bool = False
+    # The new driver pod cannot start, which usually takes a change to the spec.
+    is_stuck: bool = False
 
 
 def start(context: Context, turn: Turn) -> str:
@@ -58,7 +59,7 @@ def start(context: Context, turn: Turn) -> str:
     begun = turn.begin(first, f"cordon it for {context.holder}", notes.as_notes(), _work(driver), annotations)
     if isinstance(begun, Wait):
         return f"waits: {begun.why}"
-    turn.then(Announce(node.identity(), f"{context.holder} upgrades the driver.", "DriverUpgradeStarted"))
+    turn.announce(f"{context.holder} upgrades the driver.", "DriverUpgradeStarted")
     return ""
 
 
@@ -112,7 +113,7 @@ def _take_a_step(steps: Steps, turn: Turn, hold: Hold) -> Progress:
     match outcome := turn.carry_on(list(steps.by_state().values())):
         case Done() if turn.give_back():
             turn.mark(marks(State.DONE, _AFTERWARDS), "the driver works")
-            turn.then(Announce(turn.node.identity(), "The driver is current.", "DriverUpgraded"))
+            turn.announce("The driver is current.", "DriverUpgraded")
         case Failed():
             # Only a node whose driver does not work is isolated: any other is fit to be given back at any time.
             why, is_broken = cut(outcome.why, 1024), bool(hold.disruptive)
@@ -121,13 +122,9 @@ def _take_a_step(steps: Steps, turn: Turn, hold: Hold) -> Progress:
             turn.mark(marks(State.FAILED), why)
             if is_broken:
                 turn.isolate(f"its driver upgrade failed: {why}")
-            turn.then(
-                Announce(
-                    turn.node.identity(), f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True
-                )
-            )
+            turn.announce(f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True)
             return Progress(f"{why} (no time limit)", has_failed=True, is_broken=is_broken)
-    return Progress(outcome.why if isinstance(outcome, Wait) else "")
+    return Progress(outcome.why, is_stuck=outcome.is_stuck) if isinstance(outcome, Wait) else Progress()
 
 
 def _attempt(steps: Steps, is_broken: bool) -> str:
@@ -145,11 +142,7 @@ def _stop(turn: Turn, why: str) -> str:
         return "waits for a Job to end (no time limit)"
     turn.mark(marks(None, _AFTERWARDS), why)
     rest = " It stays cordoned, since its driver does not work." if is_unfit else ""
-    turn.then(
-        Announce(
-            turn.node.identity(), f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", is_unfit
-        )
-    )
+    turn.announce(f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", warning=is_unfit)
     return ""
 
 

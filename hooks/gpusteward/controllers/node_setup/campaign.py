@@ -16,8 +16,6 @@ from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.states import state_of
 from gpusteward.fleet.holds import quarantined_nodes
 from gpusteward.fleet.nodes import NODES, Node
-from gpusteward.fleet.pods import pods_on
-from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
@@ -36,6 +34,12 @@ class _Standing:
         return Standing.DONE if self.program.selects(node) else None
 
 
+def rollout_rules(setup: Obj, program: Program, now: datetime) -> Rules:
+    """Raises InputError for a `rollout` that cannot be followed."""
+    policy = program.spec.rollout.model_copy(update={"canary": None} if program.is_removing else {})
+    return Rules.of(setup, policy, "spec.rollout", now)
+
+
 class SetupCampaign:
     def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
         self._settings, self._view, self._program = settings, view, program
@@ -48,17 +52,16 @@ class SetupCampaign:
         self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
         # It grows during the decision.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
-        policy = program.spec.rollout.model_copy(update={"canary": None} if program.is_removing else {})
         campaign = Campaign(
             setup,
             program.holder,
-            Rules.of(setup, policy, "spec.rollout", now),
-            digest([str(task) for task in program.tasks]),
+            rollout_rules(setup, program, now),
+            program.version,
             _Standing(program, self._taint),
             most=self.most,
             max_unavailable=self.most,
             objection=self._objection,
-            evicts=lambda node: Drain().chosen(pods_on(view, node.name), settings) if program.drains(node) else [],
+            evicts=lambda node: Drain().pods_to_evict(view, settings, node) if program.drains(node) else [],
             drains=any(task.package.drains for task in program.tasks),
         )
         self.pacer = Pacer(Runner(settings, view, program.holder, now, SET_UP, self._limits), campaign)
@@ -76,8 +79,7 @@ class SetupCampaign:
     def _objection(self, node: Node, spares: Spares) -> str:
         if (task := self._program.next_task(node)) and not self.may_go_on(node, task):
             return "waits, as a failure has stopped the rollout"
-        refusal = self._program.drains(node) and Drain().refusal(self._view, self._settings, node.name, spares)
-        return f"cannot be freed of {refusal}" if refusal else ""
+        return Drain().objection(self._view, self._settings, node, spares) if self._program.drains(node) else ""
 
     def _limits(self, node: Node) -> list[Limit]:
         # A tainted node is not in service, so its set-up takes nothing away.

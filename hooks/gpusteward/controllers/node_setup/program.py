@@ -51,6 +51,14 @@ class Program:
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
 
+    @property
+    def version(self) -> str:
+        """The rollout's version. Promotions and halts are stored under it, so these texts must never change."""
+        packages = (task.package for task in self.tasks)
+        if self.is_removing:
+            return digest([f"the uninstall step of {package.name}" for package in packages])
+        return digest([f"package {package.name} {package.version}" for package in packages])
+
     def selects(self, node: Node) -> bool:
         """A package is for Linux, unless the selector says otherwise."""
         is_meant = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")

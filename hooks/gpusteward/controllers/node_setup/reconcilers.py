@@ -6,7 +6,7 @@ from gpusteward.controllers.node_setup.rollout import decide_setup
 from gpusteward.controllers.node_setup.taints import decide_taints
 from gpusteward.controllers.node_setup.work import wind_up
 from gpusteward.disruption.cleanup import Holders
-from gpusteward.disruption.rollout.pacer import STOPPED
+from gpusteward.disruption.rollout.state import STOPPED
 from gpusteward.runtime.engine.reconciler import Reconciler
 from gpusteward.runtime.kube.kinds import NODE_SETUP
 from gpusteward.runtime.kube.objects import name_of

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from gpusteward.disruption.reboot_steps import ARMING, REBOOTING, RESTORING
+from gpusteward.disruption.reboot_steps import ARMING, DRAINING, PREPARING, REBOOTING, RESTORING, RUNNING
 from gpusteward.disruption.stack_ready import Stack
 from gpusteward.fleet.holds import hold_of, kind_of, with_record
 from gpusteward.fleet.nodes import Node
@@ -16,7 +16,6 @@ from gpusteward_render.api.base import GROUP
 from gpusteward_render.errors import InputError
 
 PREFIX = f"{GROUP}/setup."
-DRAINING, PREPARING, RUNNING = "draining", "preparing", "running"
 AFTER_THE_JOB = (ARMING, REBOOTING, RESTORING)
 STEPS = (DRAINING, PREPARING, RUNNING, *AFTER_THE_JOB)
 

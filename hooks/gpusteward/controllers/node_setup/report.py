@@ -5,6 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, SELECTED
+from gpusteward.disruption.rollout.state import (
+    COMPLETE_CONDITION,
+    RolloutFacts,
+    RolloutState,
+    condition_reason,
+    not_ready,
+    rollout_state,
+    stopped_reading,
+)
 from gpusteward.disruption.states import RETRY, worst_first
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
@@ -16,7 +25,7 @@ from gpusteward_render.api.rollout import RolloutStatus
 
 NODES_BY_STATE = Gauge("gpusteward_nodesetup_nodes", "Nodes of each NodeSetup, by state.", ("setup", "state"))
 
-_OF_THE_CANARIES = ("Soaking", "AwaitingPromotion", "Halted")
+_WHILE_DELETING = {"RollingOut": "Uninstalling", "Complete": "Removed"}
 
 
 def taint_warning(nodes: Sequence[str], taint: str, limit: int = 5) -> str:
@@ -25,11 +34,12 @@ def taint_warning(nodes: Sequence[str], taint: str, limit: int = 5) -> str:
     return f"The taint {taint} stays until you remove it, or another NodeSetup does, on: {some_of(nodes, limit)}"
 
 
-def unreadable(setup: Obj, why: str, now: datetime) -> list[Action]:
-    news = [NewCondition("Ready", False, "Unreadable", why), NewCondition("Complete", None, "Unreadable", why)]
+def refusal(setup: Obj, facts: RolloutFacts, why: str, now: datetime) -> list[Action]:
+    state = rollout_state(facts)
+    news = [not_ready(state, why), NewCondition(COMPLETE_CONDITION, None, condition_reason(setup["kind"], state), why)]
     generation = setup["metadata"]["generation"]
     status = NodeSetupStatus(observed_generation=generation, conditions=conditions_with(setup, news, now))
-    return set_status(setup, status, "say what cannot be read")
+    return set_status(setup, status, "say why it cannot be followed")
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Report:
     setup: Obj
     counts: Mapping[str, int]
     states: Sequence[NodeState]
-    is_over: bool
+    facts: RolloutFacts
     # Why no more nodes start.
     paused: str
     stranded: Sequence[str]
@@ -62,37 +72,38 @@ class Report:
         )
         return set_status(self.setup, status, f"{complete.reason}: {complete.message}")
 
-    @property
-    def is_stopped(self) -> bool:
-        """A failure has an alert of its own."""
-        return self.rollout.phase == "Halted" or any(node.state == "Stuck" for node in self.states)
-
     def warnings(self) -> list[str]:
-        complete = self._complete()
-        is_news = complete.reason in ("PackageFailed", "PackageStuck", "Halted") or self.stranded
-        return [f"NodeSetup {name_of(self.setup)}: {complete.message}"] if is_news else []
+        is_bad = rollout_state(self.facts).needs_manual_action or self.stranded
+        return [f"NodeSetup {name_of(self.setup)}: {self._complete().message}"] if is_bad else []
 
     def readings(self) -> list[Reading]:
         states = (COMPLETE, PENDING, FAILED)
-        return [Reading(NODES_BY_STATE, self.counts[state], (name_of(self.setup), state)) for state in states]
+        counts = (Reading(NODES_BY_STATE, self.counts[state], (name_of(self.setup), state)) for state in states)
+        return [*counts, stopped_reading(self.setup, self.facts)]
 
     def _complete(self) -> NewCondition:
-        reason, message = self._situation()
-        holds = self.is_over and not is_deleting(self.setup)
-        return NewCondition("Complete", holds, reason, f"{message} {taint_warning(self.stranded, self.taint)}".rstrip())
-
-    def _situation(self) -> tuple[str, str]:
-        first = next(iter(worst_first(self.states)), None)
-        news = f" Node {first.name}: {first.message}." if first else ""
-        if first and first.state == "Failed":
-            return "PackageFailed", f"Stopped.{news} To try again, change the package or the annotation {RETRY}."
+        state = rollout_state(self.facts)
+        message = f"{self._message(state)} {taint_warning(self.stranded, self.taint)}".rstrip()
+        reason = condition_reason(self.setup["kind"], state, is_busy=not self._is_held_back)
         if is_deleting(self.setup):
-            tally, reason = f"Nodes left to uninstall from: {self.counts[PENDING]}.", "Uninstalling"
+            return NewCondition(COMPLETE_CONDITION, False, _WHILE_DELETING.get(reason, reason), message)
+        return NewCondition(COMPLETE_CONDITION, self.facts.is_finished, reason, message)
+
+    @property
+    def _is_held_back(self) -> bool:
+        return bool(self.paused) and not self.states
+
+    def _message(self, state: RolloutState) -> str:
+        worst = next(iter(worst_first(self.states)), None)
+        detail = f" Node {worst.name}: {worst.message}." if worst else ""
+        if state == RolloutState.FAILED:
+            return f"Stopped.{detail} To try again, change the package or the annotation {RETRY}."
+        if is_deleting(self.setup):
+            tally = f"Nodes left to uninstall from: {self.counts[PENDING]}."
         else:
-            tally, reason = f"{self.counts[COMPLETE]} of {self.counts[SELECTED]} nodes are set up.", "RollingOut"
-        if self.is_over:
-            return ("Removed", "Its marks are off the nodes.") if is_deleting(self.setup) else ("Complete", tally)
-        if self.paused and not news:
-            reason = self.rollout.phase if self.rollout.phase in _OF_THE_CANARIES else "Paused"
-            return reason, f"{tally} No more start for now: {self.paused}."
-        return "PackageStuck" if first and first.state == "Stuck" else reason, tally + news
+            tally = f"{self.counts[COMPLETE]} of {self.counts[SELECTED]} nodes are set up."
+        if state == RolloutState.FINISHED:
+            return "Its annotations are removed from the nodes." if is_deleting(self.setup) else tally
+        if self._is_held_back or state in (RolloutState.HALTED, RolloutState.NO_CANARIES):
+            return f"{tally} No more start for now: {self.paused}.{detail}"
+        return tally + detail

@@ -4,20 +4,21 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from gpusteward.controllers.node_setup.campaign import SetupCampaign
+from gpusteward.controllers.node_setup.campaign import SetupCampaign, rollout_rules
 from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, RECORDED, SELECTED, SETUPS, Program
 from gpusteward.controllers.node_setup.records import storing
-from gpusteward.controllers.node_setup.report import Report, taint_warning, unreadable
+from gpusteward.controllers.node_setup.report import Report, refusal, taint_warning
 from gpusteward.controllers.node_setup.taints import staying_tainted
 from gpusteward.controllers.node_setup.work import OF_THE_REBOOT, Work
-from gpusteward.disruption.job_steps import is_a_start
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout.model import Verdict
-from gpusteward.disruption.rollout.pacer import stopped, why_held_back
+from gpusteward.disruption.rollout.state import (
+    RolloutFacts,
+)
 from gpusteward.disruption.states import state_of
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node
-from gpusteward.runtime.engine.actions import Action, Announce, Delete, Evict, Patch, Require
+from gpusteward.runtime.engine.actions import Action, Announce, Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import add_finalizer, has_finalizer, remove_finalizer
 from gpusteward.runtime.engine.view import View
@@ -37,11 +38,19 @@ def decide_setup(settings: Settings, view: View, key: str, now: datetime) -> Dec
     setup = view.get(SETUPS, key)
     if not setup or (is_deleting(setup) and not has_finalizer(setup)):
         return Decision()
-    program = Program.of(setup)
+    try:
+        program = Program.of(setup)
+        rollout_rules(setup, program, now)
+    except InputError as error:
+        return _refused(setup, RolloutFacts(is_spec_invalid=True), error, now)
     try:
         return _Rollout(settings, view, setup, program, now).decide()
     except InputError as error:
-        return Decision(unreadable(setup, str(error), now), errors=[f"NodeSetup {key}: {error}"])
+        return _refused(setup, RolloutFacts(is_unreadable=True), error, now)
+
+
+def _refused(setup: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:
+    return Decision(refusal(setup, facts, str(error), now), errors=[f"NodeSetup {name_of(setup)}: {error}"])
 
 
 class _Rollout:
@@ -68,21 +77,21 @@ class _Rollout:
         is_over = not held and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
         states = list((self._states | self._failed | stuck).values())
         paused, rollout = self._why_held_back(verdict), self._remembered(verdict.status)
-        report = Report(self._setup, counts, states, is_over, paused, stranded, self._taint, runner.damage, rollout)
+        facts = RolloutFacts(
+            verdict.status.phase,
+            is_finished=is_over,
+            has_failed_nodes=any(node.state == "Failed" for node in states),
+            has_stuck_nodes=any(node.state == "Stuck" for node in states),
+            has_no_canaries=verdict.has_no_canaries,
+        )
+        report = Report(self._setup, counts, states, facts, paused, stranded, self._taint, runner.damage, rollout)
         if program.is_removing and is_over:
             return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
         runner.reap(self._needs_job, _JOB_KEPT_SECONDS)
         last = [*self._unmark({node.name for node in held}), *report.actions(self._now)]
         decision = runner.decision(first=add_finalizer(self._setup), last=last)
-        # Our cache may still show a package that is no longer wanted.
-        is_bold = runner.taken_now or any(isinstance(a, Evict) or is_a_start(a) for a in decision.actions)
-        actions = [*([Require(self._setup, "its packages are still wanted")] if is_bold else []), *decision.actions]
-        return replace(
-            decision,
-            actions=actions,
-            warnings=report.warnings(),
-            readings=[*report.readings(), stopped(program.holder, report.is_stopped)],
-        )
+        decision = self._campaign.pacer.requiring_the_present_spec(decision)
+        return replace(decision, warnings=report.warnings(), readings=report.readings())
 
     def _turn(self, node: Node) -> str:
         """Says why the node is at no step afterwards."""
@@ -101,10 +110,8 @@ class _Rollout:
 
     def _why_held_back(self, verdict: Verdict) -> str:
         """Why no more nodes start, where that is not its own pace."""
-        if not self._campaign.most:
-            return "maxUnavailable is 0"
         is_others_doing = self._campaign.quarantined or self._runner.admission.shared.most is not None
-        return why_held_back(verdict) or (verdict.full if is_others_doing else "")
+        return verdict.why or (verdict.full if is_others_doing else "")
 
     def _remembered(self, status: RolloutStatus) -> RolloutStatus:
         """What the whole fleet runs needs no canary before it reaches a new node."""

@@ -88,11 +88,7 @@ def _required(setups: Iterable[Obj]) -> tuple[Program, ...]:
 
 
 def _lift(node: Node, key: str) -> Patch:
-    others = [taint for taint in node.taints if not _is_ours(taint, key)]
+    others = [taint for taint in node.taints if (taint.get("key"), taint.get("effect")) != (key, "NoSchedule")]
     told = {"metadata": {"annotations": {WAITS_FOR: None}}} if _told(node) else {}
     changes = {"spec": {"taints": others or None}, **told}
     return Patch(node.identity(), f"it is set up, so the taint {key} goes", changes, independent=True)
-
-
-def _is_ours(taint: Obj, key: str) -> bool:
-    return (taint.get("key"), taint.get("effect")) == (key, "NoSchedule")

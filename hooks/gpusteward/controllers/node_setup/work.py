@@ -9,9 +9,6 @@ from gpusteward.controllers.node_setup import records
 from gpusteward.controllers.node_setup.program import HOLDER_PREFIX, SETUPS, Program, Task
 from gpusteward.controllers.node_setup.records import (
     AFTER_THE_JOB,
-    DRAINING,
-    PREPARING,
-    RUNNING,
     Failure,
     Run,
     after_success,
@@ -20,15 +17,24 @@ from gpusteward.controllers.node_setup.records import (
 )
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
-from gpusteward.disruption.jobs import is_unstarted
+from gpusteward.disruption.jobs import is_unstarted, job_name
 from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.reboot_steps import CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps, see_through
+from gpusteward.disruption.reboot_steps import (
+    CREATION_SECONDS,
+    DRAINING,
+    PREPARING,
+    REBOOTING,
+    RESTORING,
+    RUNNING,
+    reboot_node_job,
+    reboot_steps,
+    see_through,
+)
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
 from gpusteward.disruption.states import state_of
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Step, Wait, nothing
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
@@ -67,9 +73,8 @@ class Work:
             return None
         # With the node's version in it, going back to an earlier package version never meets that one's Job.
         suffix = digest(self.program.name, task.attempt, turn.node.uid, str(turn.node.resource_version))
-        words = (word[:20].replace(".", "-").rstrip("-") for word in (self.program.name, task.package.name))
         run = Run(
-            job="-".join(["undo" if task.uninstall else "setup", *words, suffix]),
+            job=job_name("undo" if task.uninstall else "setup", self.program.name, task.package.name, suffix),
             package=task.package.name,
             version=task.package.version,
             uninstall=task.uninstall,
@@ -97,14 +102,7 @@ class Work:
             _running(run, namespace, "" if task else "its package is no longer due", emptied, cordon),
         ]
         if run.reboot_seconds:
-            job = NodeJob(
-                run.job + OF_THE_REBOOT,
-                namespace,
-                name,
-                turn.node.uid,
-                boot=turn.node.boot_id,
-                talos=talos_version(turn.node),
-            )
+            job = reboot_node_job(run.job + OF_THE_REBOOT, namespace, turn.node)
             render = partial(reboot_job, job, self.program.name, self.program.spec)
             steps += reboot_steps(job.name, render, f"reboot {name} after {run.title}", run.reboot_seconds)
             steps.append(Step(RESTORING, await_stacks(run.stacks), _STACK_SECONDS, "it is coming back from its reboot"))

@@ -12,31 +12,39 @@ from gpusteward.controllers.planned_maintenance.steps import MAINTAIN
 from gpusteward.controllers.planned_maintenance.work import carry_on, start
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
-from gpusteward.disruption.job_steps import is_a_start
 from gpusteward.disruption.ledger import FULL_BYTES, Ledger
 from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
-from gpusteward.disruption.rollout.pacer import Pacer, stopped, why_waiting
+from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
 from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.state import (
+    COMPLETE_CONDITION,
+    RolloutFacts,
+    RolloutState,
+    condition_reason,
+    not_ready,
+    rollout_state,
+    stopped_reading,
+)
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.states import RETRY, state_of, worst_first
 from gpusteward.fleet.holds import hold_of, quarantined_nodes
 from gpusteward.fleet.nodes import NODES, Node
-from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.nvidia import mig
-from gpusteward.runtime.engine.actions import Action, Evict, Require
+from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, has_labels, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
+from gpusteward.runtime.text import count_of
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceStatus
 from gpusteward_render.errors import InputError
 
 _JOB_KEPT_SECONDS = 3600
 # A section of the ledger, by the name of the resource.
 _FINISHED = "maintained"
-_BAD_NEWS = ("NoNodes", "Failed", "Stuck", "Halted")
 _ACCEPTED = NewCondition("Ready", True, "Accepted", "The condition Complete follows the work.")
 
 
@@ -45,7 +53,7 @@ class _Finished(Record):
 
 
 def is_active(resource: Obj) -> bool:
-    return not is_deleting(resource) and dig(condition_of(resource, "Complete"), "status") != "True"
+    return not is_deleting(resource) and dig(condition_of(resource, COMPLETE_CONDITION), "status") != "True"
 
 
 def decide_maintenance(settings: Settings, view: View, name: str, now: datetime) -> Decision:
@@ -54,14 +62,43 @@ def decide_maintenance(settings: Settings, view: View, name: str, now: datetime)
     if not is_active(resource):
         return Decision(_telling(resource, now, _ACCEPTED))
     try:
-        if dig(resource, "status", "selectedNodes") is None:
-            return Decision(_select(settings, view, resource, now))
-        if remembering := remember_selection(resource, resource["status"].get("selection", ())):
-            return Decision(remembering)
-        return _decide(settings, view, resource, now)
+        maintenance = Maintenance.of(resource)
     except InputError as error:
-        refusal = NewCondition("Ready", False, "InvalidSpec", str(error))
-        return Decision(_telling(resource, now, refusal), errors=[f"PlannedMaintenance {name}: {error}"])
+        return _refused(resource, RolloutFacts(is_spec_invalid=True), error, now)
+    try:
+        return _select_or_decide(settings, view, resource, maintenance, now)
+    except InputError as error:
+        return _refused(resource, RolloutFacts(is_unreadable=True), error, now)
+
+
+def _select_or_decide(
+    settings: Settings, view: View, resource: Obj, maintenance: Maintenance, now: datetime
+) -> Decision:
+    if dig(resource, "status", "selectedNodes") is None:
+        return Decision(_select(settings, view, resource, now))
+    if remembering := remember_selection(resource, resource["status"].get("selection", ())):
+        return Decision(remembering)
+    # Checked only after the selection, so that a later correction adds no node that has joined in the meantime.
+    try:
+        _rollout_rules(resource, maintenance, now)
+    except InputError as error:
+        return _refused(resource, RolloutFacts(is_spec_invalid=True), error, now)
+    return _decide(settings, view, resource, now)
+
+
+def _rollout_rules(resource: Obj, maintenance: Maintenance, now: datetime) -> Rules:
+    return Rules.of(resource, maintenance.spec.rollout, "spec.rollout", now)
+
+
+def _refused(resource: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:
+    state = rollout_state(facts)
+    actions = _telling(resource, now, not_ready(state, str(error)), _complete(state, str(error)))
+    return Decision(actions, errors=[f"PlannedMaintenance {name_of(resource)}: {error}"])
+
+
+def _complete(state: RolloutState, message: str) -> NewCondition:
+    reason = condition_reason(PLANNED_MAINTENANCE.name, state)
+    return NewCondition(COMPLETE_CONDITION, state == RolloutState.FINISHED, reason, message)
 
 
 def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
@@ -86,8 +123,8 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
 def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> list[Action]:
     if (selection := _selection(settings, view, resource)) is None:
         why = "One of its name has done the same work. To do it again, give it another name or reason."
-        return _telling(resource, now, _ACCEPTED, NewCondition("Complete", True, "DoneBefore", why))
-    beginning = NewCondition("Complete", False, "UnderWay", f"It has {len(selection)} nodes.")
+        return _telling(resource, now, _ACCEPTED, NewCondition(COMPLETE_CONDITION, True, "DoneBefore", why))
+    beginning = _complete(RolloutState.ROLLING, f"It has {count_of(len(selection), 'node')}.")
     return _telling(resource, now, beginning, selected_nodes=len(selection), selection=selection)
 
 
@@ -95,8 +132,7 @@ def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenan
     def objection(node: Node, spares: Spares) -> str:
         if spec.mig_config and (lack := mig.lacks_manager(node.labels)):
             return lack
-        refusal = Drain().refusal(view, settings, node.name, spares)
-        return refusal and f"cannot be freed of {refusal}"
+        return Drain().objection(view, settings, node, spares)
 
     spec = maintenance.spec
     most = allowed(spec.max_unavailable, len(maintenance.selection))
@@ -104,13 +140,13 @@ def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenan
     campaign = Campaign(
         resource,
         maintenance.holder,
-        Rules.of(resource, spec.rollout, "spec.rollout", now),
+        _rollout_rules(resource, maintenance, now),
         maintenance.work,
         maintenance,
         most=most,
         max_unavailable=most,
         objection=objection,
-        evicts=lambda node: Drain().chosen(pods_on(view, node.name), settings),
+        evicts=partial(Drain().pods_to_evict, view, settings),
     )
     return Pacer(Runner(settings, view, maintenance.holder, now, MAINTAIN, lambda _: [limit]), campaign)
 
@@ -129,7 +165,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     pacer = _pacer(settings, view, resource, maintenance, now)
     runner = pacer.runner
     turns = (runner.turn(node, partial(carry_on, maintenance)) for node in pacer.tend())
-    states = {state.name: state for state in turns if state}
+    states = {entry.name: entry for entry in turns if entry}
     verdict = pacer.admit(take)
     runner.reap(needs_job, _JOB_KEPT_SECONDS)
 
@@ -141,12 +177,13 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     is_complete = bool(maintenance.selection) and done == len(nodes) and not runner.held_nodes()
     if is_complete and runner.ledger.size < FULL_BYTES:
         runner.ledger.put(_FINISHED, maintenance.name, _Finished(work=maintenance.work), "note that it is done")
-    reasons = (
-        ("NoNodes", not maintenance.selection),
-        ("Complete", is_complete),
-        ("Failed", failures),
-        ("Stuck", worst and worst[0].state == "Stuck"),
-        (verdict.status.phase, verdict.status.phase not in ("Rolling", "Finished")),
+    facts = RolloutFacts(
+        verdict.status.phase,
+        has_no_nodes=not maintenance.selection,
+        is_finished=is_complete,
+        has_failed_nodes=bool(failures),
+        has_stuck_nodes=any(entry.state == "Stuck" for entry in states.values()),
+        has_no_canaries=verdict.has_no_canaries,
     )
     sentences = (
         f"{done} of {len(nodes)} nodes are done."
@@ -157,19 +194,16 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         f"Others wait: {why}." if (why := why_waiting(verdict)) else "",
         runner.damage,
     )
-    reason = next((reason for reason, applies in reasons if applies), "UnderWay")
-    complete = NewCondition("Complete", is_complete, reason, " ".join(filter(None, sentences)))
+    state = rollout_state(facts)
+    complete = _complete(state, " ".join(filter(None, sentences)))
     counts = {"complete_nodes": done, "failed_nodes": len(failures)}
     decision = runner.decision(
         last=_telling(resource, now, _ACCEPTED, complete, nodes=worst, rollout=verdict.status, **counts)
     )
-    # Our cache may still show work that is no longer wanted.
-    is_bold = runner.taken_now or any(isinstance(a, Evict) or is_a_start(a) for a in decision.actions)
     return replace(
-        decision,
-        actions=[*([Require(resource, "its work is still wanted")] if is_bold else []), *decision.actions],
-        warnings=[f"PlannedMaintenance {maintenance.name}: {complete.message}"] if reason in _BAD_NEWS else [],
-        readings=[stopped(maintenance.holder, reason in ("Failed", "Halted", "Stuck"))],
+        pacer.requiring_the_present_spec(decision),
+        warnings=[f"PlannedMaintenance {maintenance.name}: {complete.message}"] if state.needs_manual_action else [],
+        readings=[stopped_reading(resource, facts)],
     )
 
 

@@ -4,7 +4,7 @@ from gpusteward.controllers.planned_maintenance.decide import decide_maintenance
 from gpusteward.controllers.planned_maintenance.records import HOLDER_PREFIX, MAINTENANCES
 from gpusteward.controllers.planned_maintenance.work import wind_up
 from gpusteward.disruption.cleanup import Holders
-from gpusteward.disruption.rollout.pacer import STOPPED
+from gpusteward.disruption.rollout.state import STOPPED
 from gpusteward.runtime.engine.reconciler import Reconciler
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE

@@ -7,12 +7,22 @@ from functools import partial
 from gpusteward.controllers.planned_maintenance.records import FINISHED, Maintenance, Notes
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
-from gpusteward.disruption.reboot_steps import ARMING, CREATION_SECONDS, REBOOTING, RESTORING, reboot_steps
+from gpusteward.disruption.jobs import job_name
+from gpusteward.disruption.reboot_steps import (
+    ARMING,
+    CREATION_SECONDS,
+    DRAINING,
+    PREPARING,
+    REBOOTING,
+    RESTORING,
+    RUNNING,
+    reboot_node_job,
+    reboot_steps,
+)
 from gpusteward.disruption.runner import Operation
-from gpusteward.disruption.stack_ready import Stack, await_stacks
+from gpusteward.disruption.stack_ready import Stack, await_stacks, stack_outcome
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, Wait, in_turn
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.nvidia import mig
 from gpusteward.runtime.kube.objects import Obj
@@ -21,7 +31,7 @@ from gpusteward_render.api.node_work import MAX_PACKAGES
 from gpusteward_render.node_jobs import NodeJob
 from gpusteward_render.setup_jobs import reboot_job, setup_job, verify_job
 
-DRAINING, PREPARING, RUNNING, PARTITIONING, HOLDING = "draining", "preparing", "running", "partitioning", "holding"
+PARTITIONING, HOLDING = "partitioning", "holding"
 _KINDS = (DRAINING, PREPARING, RUNNING, ARMING, REBOOTING, RESTORING, PARTITIONING, HOLDING)
 MAINTAIN = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
 
@@ -40,8 +50,7 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -
     name, spec, timeouts = maintenance.name, maintenance.spec, maintenance.spec.timeouts
 
     def job(word: str) -> NodeJob:
-        words = (part[:20].replace(".", "-").rstrip("-") for part in (name, word))
-        return NodeJob("-".join(["maint", *words, notes.run]), namespace, node.name, node.uid)
+        return NodeJob(job_name("maint", name, word, notes.run), namespace, node.name, node.uid)
 
     def running(made: NodeJob, what: str, render: Callable[[NodeJob], Obj]) -> Iterator[Step]:
         making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", Drain())
@@ -51,7 +60,7 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -
         )
 
     def rebooting(word: str) -> Iterator[Step]:
-        made = replace(job(word), boot=node.boot_id, talos=talos_version(node))
+        made = reboot_node_job(job(word).name, namespace, node)
         render = partial(reboot_job, made, name, spec)
         yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds)
         yield Step(RESTORING, await_stacks(notes.stacks), timeouts.stack_seconds)
@@ -98,9 +107,7 @@ def _partition(layout: str, visit: Visit) -> Outcome:
 
 def _await_operands(visit: Visit) -> Outcome:
     """After a layout that failed, the next attempt may find no working stack to compare with."""
-    if lacking := some_of(Operands(visit.view, visit.settings.operand_namespace).lacking(visit.node)):
-        return Wait(f"waiting for {lacking}", Failed(f"its GPU stack has not come back: it waited for {lacking}"))
-    return Advance("its GPU stack is up")
+    return stack_outcome(some_of(Operands(visit.view, visit.settings.operand_namespace).lacking(visit.node)))
 
 
 def _hold(maintenance: Maintenance, notes: Notes, visit: Visit) -> Outcome:

@@ -13,24 +13,21 @@ from gpusteward.controllers.planned_maintenance.records import (
     storing,
 )
 from gpusteward.controllers.planned_maintenance.steps import (
-    DRAINING,
     HOLDING,
     MAINTAIN,
     PARTITIONING,
-    RUNNING,
     await_layout,
     steps_of,
 )
 from gpusteward.disruption.job_steps import FollowJob
 from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.reboot_steps import RESTORING, kind_of_step, see_through
+from gpusteward.disruption.reboot_steps import DRAINING, RESTORING, RUNNING, kind_of_step, see_through
 from gpusteward.disruption.rollout.campaign import Standing
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
 from gpusteward.disruption.states import state_of
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Wait
 from gpusteward.fleet.records import digest
-from gpusteward.runtime.engine.actions import Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import name_of
@@ -79,16 +76,12 @@ def carry_on(maintenance: Maintenance, turn: Turn) -> NodeState | None:
             Result(uid=notes.uid, work=notes.work, failure=why, retry=maintenance.retry, run=notes.run),
         )
         _set_aside(turn, f"{maintenance.holder}: {why}")
-        turn.then(
-            Announce(
-                turn.node.identity(), f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True
-            )
-        )
+        turn.announce(f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True)
         return state_of(name, "Failed", why)
     if isinstance(outcome, Done):
         _record(turn, maintenance.name, Result(uid=notes.uid, work=notes.work))
         turn.give_back()
-        turn.then(Announce(turn.node.identity(), f"{maintenance.holder} is done here.", "MaintenanceDone"))
+        turn.announce(f"{maintenance.holder} is done here.", "MaintenanceDone")
         return None
     if isinstance(outcome, Wait) and outcome.is_stuck:
         return state_of(name, "Stuck", outcome.why)

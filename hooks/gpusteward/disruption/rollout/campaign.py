@@ -1,8 +1,11 @@
 """What a capability tells a rollout about its work."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
 
 from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.fleet.holds import hold_of, is_repair
@@ -50,6 +53,25 @@ class Campaign:
     declared_version: str = ""
 
 
+class GroupKey(NamedTuple):
+    """Identifies a group of nodes. Groups sort in the order in which they are rolled out."""
+
+    is_after_canaries: bool
+    lacks_label: bool
+    name: str
+
+
+@lru_cache(1024)
+def index_key(standing: Standing, group: GroupKey) -> str:
+    return json.dumps([standing, *group])
+
+
+@lru_cache(1024)
+def read_index_key(key: str) -> tuple[Standing, GroupKey]:
+    standing, *group = json.loads(key)
+    return Standing(standing), GroupKey(*group)
+
+
 @dataclass(frozen=True)
 class Census:
     """An index of NODES, by `<standing>|<group>`. The groups sort in the order that they go in."""
@@ -67,18 +89,18 @@ class Census:
 
     def __call__(self, node: Node) -> Iterator[str]:
         if standing := self._standing_of(node):
-            yield f"{standing}|{self.group_of(node)}"
+            yield index_key(standing, self.group_of(node))
 
     def is_canary(self, node: Node) -> bool:
         return bool(self.canary) and has_labels(node, dict(self.canary))
 
-    def group_of(self, node: Node) -> str:
+    def group_of(self, node: Node) -> GroupKey:
         value = node.labels.get(self.group_by or "")
         place = f"no {self.group_by}" if value is None else f"{self.group_by}={value}"
         is_canary = self.is_canary(node)
         words = ["the canaries"] * is_canary + [place] * bool(self.group_by)
         name = " of ".join(words) or ("the other nodes" if self.canary else "all nodes")
-        return f"{int(not is_canary)}{int(value is None)}{name}"
+        return GroupKey(not is_canary, value is None, name)
 
     def _standing_of(self, node: Node) -> Standing | None:
         standing, hold = self.standing(node), hold_of(node)

@@ -27,6 +27,7 @@ def judge(canary: Canary, fleet: Fleet, verdict: Verdict, now: datetime) -> None
         verdict.enter("Canary", "the canaries go first")
     elif not any(group.done for group in groups):
         labels = ",".join(f"{key}={value}" for key, value in canary.node_selector.items())
+        verdict.has_no_canaries = not groups
         verdict.enter("Canary", f"no node in service that it could be tried on has the canaries' labels {labels}")
     elif not since and (unproven := fleet.unproven_canary()):
         verdict.enter("Canary", f"the soak has yet to begin, as {unproven}")

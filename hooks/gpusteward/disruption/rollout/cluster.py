@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
 from gpusteward.disruption.admission import allowed
-from gpusteward.disruption.rollout.campaign import Campaign, Census, Spares, Standing
+from gpusteward.disruption.rollout.campaign import Campaign, Census, GroupKey, Spares, Standing, read_index_key
 from gpusteward.disruption.rollout.model import Group
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.faults import fault_on, faults_since
@@ -137,29 +137,36 @@ class ClusterFleet:
         return ""
 
     def _count(self) -> list[Group]:
-        groups: dict[str, Group] = {}
+        groups: dict[GroupKey, Group] = {}
         for key in self._view.groups(NODES, self._census):
-            standing, _, place = key.partition("|")
+            standing, group_key = read_index_key(key)
             if standing == Standing.NEW:
                 self.newcomers += self._names_in(key)
                 continue
-            group = groups.setdefault(place, Group(place[2:], is_canary=place[0] == "0"))
-            if standing == Standing.DONE:
-                group.done = self._view.count(NODES, self._census, key)
-            elif standing == Standing.QUARANTINED:
-                group.quarantined = self._view.count(NODES, self._census, key)
-            else:
-                setattr(group, standing.replace(" ", "_"), self._names_in(key))
-        return [groups[place] for place in sorted(groups)]
+            group = groups.setdefault(group_key, Group(group_key.name, is_canary=not group_key.is_after_canaries))
+            match standing:
+                case Standing.DONE:
+                    group.done = self._view.count(NODES, self._census, key)
+                case Standing.QUARANTINED:
+                    group.quarantined = self._view.count(NODES, self._census, key)
+                case Standing.DUE:
+                    group.due = self._names_in(key)
+                case Standing.UNDER_WAY:
+                    group.under_way = self._names_in(key)
+                case Standing.FAILED:
+                    group.failed = self._names_in(key)
+        return [groups[group_key] for group_key in sorted(groups)]
 
     def _names_in(self, key: str) -> list[str]:
         found = self._view.select_by_key(NODES, self._census, key)
         self.nodes |= found
         return list(found)
 
-    def _done(self, prefix: str = "") -> Iterator[Node]:
-        keys = (key for key in self._view.groups(NODES, self._census) if key.startswith(f"{Standing.DONE}|{prefix}"))
-        return (node for key in keys for node in self._view.select(NODES, self._census, key))
+    def _done(self, *, only_canaries: bool = False) -> Iterator[Node]:
+        for key in self._view.groups(NODES, self._census):
+            standing, group_key = read_index_key(key)
+            if standing == Standing.DONE and not (only_canaries and group_key.is_after_canaries):
+                yield from self._view.select(NODES, self._census, key)
 
     @cached_property
     def _cordoned(self) -> set[str]:
@@ -168,7 +175,7 @@ class ClusterFleet:
     @cached_property
     def _canaries(self) -> list[Node]:
         """Those that have the change."""
-        return list(self._done("0"))
+        return list(self._done(only_canaries=True))
 
     @cached_property
     def _is_behind(self) -> bool:

@@ -69,7 +69,7 @@ def forecast(pacer: Pacer) -> Forecast:
             after.append(step)
             now = verdict.again_at or now
         elif step is None:
-            told.blocked |= dict.fromkeys(fleet.due(), f"waits, as {verdict.full or verdict.status.message}")
+            told.blocked |= dict.fromkeys(fleet.due(), f"waits, as {verdict.full or verdict.why}")
             fleet.finish(fleet.due())
         status = verdict.status
     told.later, told.notes = len(fleet.due()), list(dict.fromkeys(told.notes))

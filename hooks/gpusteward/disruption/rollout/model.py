@@ -75,6 +75,10 @@ class Fleet(Protocol):
 class Verdict:
     # What is to be remembered.
     status: RolloutStatus
+    # Why the rollout is in its phase. Empty in the phase Rolling.
+    why: str = ""
+    # Whether no node of the rollout has the labels of a canary.
+    has_no_canaries: bool = False
     started: list[str] = field(default_factory=list)
     # The nodes that are to be cordoned while they wait.
     queue: list[str] = field(default_factory=list)
@@ -89,4 +93,5 @@ class Verdict:
         self.status = self.status.model_copy(update=fields)
 
     def enter(self, phase: Phase, why: str = "") -> None:
-        self.remember(phase=phase, message=why or None)
+        self.why = why
+        self.remember(phase=phase)

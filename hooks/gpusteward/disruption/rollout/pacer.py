@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.job_steps import is_a_start
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout import order
 from gpusteward.disruption.rollout.campaign import Campaign, Census, Standing
@@ -18,20 +19,11 @@ from gpusteward.disruption.steps import Restraint
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS
-from gpusteward.runtime.engine.reconciler import Gauge, Reading
+from gpusteward.runtime.engine.actions import Evict, Require
+from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import cut, sentence, some_of
 from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, GroupProgress, RolloutStatus, Waiting
-
-STOPPED = Gauge(
-    "gpusteward_rollout_stopped",
-    "1 while a canary has halted a rollout, a maintenance has failed, or work on a node is stuck.",
-    ("kind", "name"),
-)
-
-
-def stopped(holder: str, is_stopped: bool) -> Reading:
-    return Reading(STOPPED, is_stopped, tuple(holder.split("/")))
 
 
 class Pacer:
@@ -64,7 +56,7 @@ class Pacer:
     def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
         """`start` takes a node, or says why not as a predicate. `stop` says why none may start."""
         runner, fleet = self.runner, self.fleet(start)
-        rules = replace(self._rules, stopped=stop or why_braked(runner.ledger))
+        rules = replace(self._rules, stopped=stop or why_braked(runner.ledger) or self._why_limit_is_zero())
         verdict = order.admit(rules, fleet, self.status, runner.now)
         for name in verdict.queue:
             runner.turn(fleet.nodes[name], lambda turn: turn.queue("keep new work off it until its turn"))
@@ -75,6 +67,21 @@ class Pacer:
         verdict.status = _told(verdict, fleet)
         remember_halt(verdict.status, runner.ledger, self.campaign)
         return verdict
+
+    def requiring_the_present_spec(self, decision: Decision) -> Decision:
+        """Our cache may show a spec that has changed since. So the spec is checked before anything is disrupted."""
+        starts_disruption = self.runner.taken_now or any(
+            isinstance(action, Evict) or is_a_start(action) for action in decision.actions
+        )
+        check = Require(self.campaign.resource, "its spec has not changed")
+        return replace(decision, actions=[check, *decision.actions]) if starts_disruption else decision
+
+    def _why_limit_is_zero(self) -> str:
+        limits = {
+            "maxUnavailable": self.campaign.max_unavailable,
+            "maintenance.maxUnavailable": self.runner.admission.shared.most,
+        }
+        return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
     def _why_stalled(self, node: Node) -> str:
         pods = self.runner.view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else ()
@@ -104,12 +111,11 @@ def _give_back(why: str, turn: Turn) -> None:
 
 def _told(verdict: Verdict, fleet: Fleet) -> RolloutStatus:
     status, started, queue = verdict.status, set(verdict.started), set(verdict.queue)
-    held_back = status.message if status.phase != "Rolling" else ""
     progress, waits = [], defaultdict(list)
     for group in sorted(fleet.groups, key=lambda group: (not group.is_open, group.name != status.group)):
         due = [node for node in group.due if node not in started]
         is_its_turn = group.name == status.group and status.phase in ("Rolling", "Canary")
-        shared = verdict.full if is_its_turn else held_back or f"it is the turn of {status.group}"
+        shared = verdict.full if is_its_turn else verdict.why or f"it is the turn of {status.group}"
         for node in due:
             waits[verdict.waits.get(node, shared) + ", cordoned" * (node in queue)].append(node)
         progress.append(
@@ -123,21 +129,15 @@ def _told(verdict: Verdict, fleet: Fleet) -> RolloutStatus:
             )
         )
     for node in (node for node in fleet.newcomers if node not in started):
-        waits[verdict.waits.get(node) or verdict.full or held_back or ""].append(node)
+        waits[verdict.waits.get(node) or verdict.full or verdict.why].append(node)
     told = [Waiting(reason=cut(why, 512), count=len(some), nodes=some[:MAX_NAMED]) for why, some in waits.items()]
-    message = " ".join(sentence(phrase) for phrase in (status.message, *verdict.notes) if phrase)
+    message = " ".join(sentence(phrase) for phrase in (verdict.why, *verdict.notes) if phrase)
     return status.model_copy(
         update={"message": cut(message, 1024) or None, "groups": progress[:MAX_GROUPS], "waits": told[:MAX_WAITS]}
     )
 
 
-def why_held_back(verdict: Verdict) -> str:
-    """A phrase, while more than the limits keeps nodes from starting."""
-    why = "" if verdict.status.phase == "Rolling" else (verdict.status.message or "").rstrip(".")
-    return why[:1].lower() + why[1:]
-
-
 def why_waiting(verdict: Verdict) -> str:
     """One phrase for a condition's message."""
     nodes = some_of((f"{name} {why}" for name, why in verdict.waits.items()), limit=3)
-    return "; ".join(filter(None, (why_held_back(verdict), verdict.full, nodes, *verdict.notes)))
+    return "; ".join(filter(None, (verdict.why, verdict.full, nodes, *verdict.notes)))

@@ -58,13 +58,13 @@ def _without_empty(fields: Obj) -> Obj:
     default="1",
     show_default=True,
     metavar="N",
-    help="The limit nodes of this maintenance out at once: a count or a percentage.",
+    help="How many nodes may be out of service at once: a count or a percentage.",
 )
 @click.option(
     "--group-by", metavar="LABEL", help="Finish all nodes with one value of this label before the next value."
 )
 @click.option("--protect", metavar="SELECTOR", help="Wait for the pods with these labels to end.")
-@click.option("--max-wait", type=period, metavar="PERIOD", help="Wait for those pods at limit this long, such as 3d.")
+@click.option("--max-wait", type=period, metavar="PERIOD", help="Wait for those pods at most this long, such as 3d.")
 @click.option(
     "--window",
     "windows",

@@ -7,12 +7,16 @@ from gpusteward.cli.terminal import print_data, print_table, say
 from gpusteward.controllers.planned_maintenance.records import FINISHED, HOLDER_PREFIX, MAINTENANCES
 from gpusteward.controllers.planned_maintenance.steps import HOLDING
 from gpusteward.disruption.reboot_steps import kind_of_step
+from gpusteward.disruption.rollout.state import (
+    RolloutState,
+    rollout_condition,
+)
 from gpusteward.fleet.holds import Hold, all_holds
 from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, uid_of
+from gpusteward.runtime.kube.objects import Obj, dig, name_of, uid_of
 from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
 
@@ -25,6 +29,10 @@ def _find(view: View, name: str) -> Obj:
 
 def _holds_of(view: View, name: str) -> dict[str, tuple[Node, Hold]]:
     return {node.name: (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
+
+
+def _waiting_for_manual_work(holds: dict[str, tuple[Node, Hold]]) -> list[str]:
+    return [node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING]
 
 
 @click.command("list")
@@ -43,11 +51,11 @@ def list_maintenances(target: Target, output: str) -> None:
     found = [
         {
             "name": name_of(one),
-            "state": dig(condition_of(one, "Complete"), "reason", default="Unseen"),
+            "state": rollout_condition(one).get("reason", RolloutState.UNSEEN.value),
             "reason": dig(one, "spec", "reason", default=""),
             **{count: dig(one, "status", f"{count}Nodes", default=0) for count in ("selected", "complete", "failed")},
-            "held": [n for n, (_, hold) in _holds_of(view, name_of(one)).items() if kind_of_step(hold.step) == HOLDING],
-            "message": dig(condition_of(one, "Complete"), "message", default=""),
+            "held": _waiting_for_manual_work(_holds_of(view, name_of(one))),
+            "message": rollout_condition(one).get("message", ""),
         }
         for one in view.all(MAINTENANCES)
     ]
@@ -89,7 +97,7 @@ def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
     """
     view = Snapshot.of_cluster(target.client)
     holds = _holds_of(view, name_of(_find(view, name)))
-    held = [node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING]
+    held = _waiting_for_manual_work(holds)
     if others := set(nodes) - {*held, *(node for node, (_, hold) in holds.items() if hold.isolated)}:
         raise Problem(f"{name} does not hold {some_of(others)} for you; it holds {some_of(held) or 'none'}")
     if not (nodes or held):
@@ -122,7 +130,7 @@ def cancel(target: Target, name: str, yes: bool) -> None:
     """
     view = Snapshot.of_cluster(target.client)
     resource, holds = _find(view, name), _holds_of(view, name)
-    if (held := some_of(node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING)) and not yes:
+    if (held := some_of(_waiting_for_manual_work(holds))) and not yes:
         click.confirm(f"Someone may be at work on {held}. Return to service without verification?", abort=True)
     target.client.delete(Ref.of(resource), uid=uid_of(resource))
     say(f"Deleted the PlannedMaintenance {name}.")

@@ -2,7 +2,7 @@
 
 import click
 
-from gpusteward.cli.commands.rollout.lookup import holder_of, named, policy_of
+from gpusteward.cli.commands.rollout.lookup import named, policy_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.disruption.global_pause import PAUSED
@@ -10,7 +10,7 @@ from gpusteward.disruption.rollout.rules import PROMOTED
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
-from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.objects import Obj, dig, kind_and_name
 
 
 def _annotate(target: Target, resource: Obj, key: str, value: str | None) -> None:
@@ -32,7 +32,7 @@ def pause(target: Target, name: str, reason: str) -> None:
     """
     resource = named(Snapshot.of_cluster(target.client), name)
     _annotate(target, resource, PAUSED, reason)
-    say(f"Paused the rollout of {holder_of(resource)}.")
+    say(f"Paused the rollout of {kind_and_name(resource)}.")
 
 
 @click.command()
@@ -48,10 +48,12 @@ def resume(target: Target, name: str) -> None:
     resource = named(Snapshot.of_cluster(target.client), name)
     _annotate(target, resource, PAUSED, None)
     if policy_of(resource).get("paused"):
-        raise Problem(f"{holder_of(resource)} is still paused by rollout.paused. Change that at its source, as in Git")
+        raise Problem(
+            f"{kind_and_name(resource)} is still paused by rollout.paused. Change that at its source, as in Git"
+        )
     if trouble := dig(resource, "status", "rollout", "haltedBy"):
-        raise Problem(f"{holder_of(resource)} is still halted, as {trouble}. Change it, or promote it with --force")
-    say(f"The rollout of {holder_of(resource)} is no longer paused.")
+        raise Problem(f"{kind_and_name(resource)} is still halted, as {trouble}. Change it, or promote it with --force")
+    say(f"The rollout of {kind_and_name(resource)} is no longer paused.")
 
 
 @click.command()
@@ -68,7 +70,7 @@ def promote(target: Target, name: str, force: bool) -> None:
       gpusteward rollout promote training
     """
     resource = named(Snapshot.of_cluster(target.client), name)
-    holder, status = holder_of(resource), dig(resource, "status", "rollout", default={})
+    holder, status = kind_and_name(resource), dig(resource, "status", "rollout", default={})
     if not policy_of(resource).get("canary"):
         raise Problem(f"{holder} has no canaries, so there is nothing to promote")
     if dig(resource, "status", "observedGeneration") != resource["metadata"]["generation"]:

@@ -16,10 +16,6 @@ _POLICY_PATHS = {
 }
 
 
-def holder_of(resource: Obj) -> str:
-    return kind_and_name(resource)
-
-
 def policy_of(resource: Obj) -> Obj:
     path = next(path for kind, path in _POLICY_PATHS.items() if kind.name == resource["kind"])
     return dict(dig(resource, *path, default={}))
@@ -39,6 +35,6 @@ def named(view: View, text: str) -> Obj:
 
     found = list(filter(is_meant, resources := all_resources(view)))
     if len(found) != 1:
-        there = some_of(map(holder_of, found or resources), limit=10) or "none"
+        there = some_of(map(kind_and_name, found or resources), limit=10) or "none"
         raise InputError(f"{'several rollouts are' if found else 'no rollout is'} called {text}; there are: {there}")
     return found[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gpusteward.cli.commands.rollout.lookup import holder_of, named
+from gpusteward.cli.commands.rollout.lookup import named
 from gpusteward.cli.options import Target, files_option, output_option, settings_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
@@ -18,7 +18,7 @@ from gpusteward.reports.review.simulation import Foresight, inputs_of
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NODE, Kind
-from gpusteward.runtime.kube.objects import Obj, key_of, pick
+from gpusteward.runtime.kube.objects import Obj, key_of, kind_and_name, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.errors import InputError
 
@@ -63,7 +63,7 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
         new, new_settings = [*wanted.inputs, *new], replace(wanted.settings, **target.overrides)
         settings = replace(settings, operand_namespace=new_settings.operand_namespace)
     foresight = Foresight(view, old, new, settings, new_settings, datetime.now(UTC), is_dump=bool(dump))
-    holder = holder_of(named(foresight.after, name)) if name else None
+    holder = kind_and_name(named(foresight.after, name)) if name else None
     rollouts = [rollout for rollout in foresight.rollouts if holder in (None, rollout.holder)]
     if found.warning and rollouts and not values:
         warn(found.warning)

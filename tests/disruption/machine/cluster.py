@@ -1,3 +1,0 @@
-from tests.support.memory import LaggingView as Caches
-
-__all__ = ["Caches"]
