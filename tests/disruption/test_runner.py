@@ -31,7 +31,7 @@ from tests.support.objects import NS, is_cordoned, pod
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 US, REPAIR = "NodeSetup/a", "GPURecoveryPlan/x"
-WAITING = Step("first", lambda visit: Wait("it waits"))
+WAITING = Step("first", lambda inputs: Wait("it waits"))
 
 
 class Bench:
@@ -75,7 +75,7 @@ WORK = {"kind": "setup", "reason": "a package"}
 
 
 def beginning(step=WAITING):
-    return lambda turn: turn.begin(step, "take it", {}, WORK)
+    return lambda update: update.begin(step, "take it", {}, WORK)
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_giving_back_restores_exactly_what_was_changed(bench):
     bench.take(step=paused)
     assert (is_cordoned(bench.node()), labels_of(bench.node())["on"]) == (True, "paused")
     assert [annotations_of(bench.node())[mark] for mark in SCALE_DOWN_MARKS] == ["true", "true"]
-    assert bench.plan(lambda turn: turn.carry_on([paused]))[1] == []
+    assert bench.plan(lambda update: update.carry_on([paused]))[1] == []
     bench.cluster.patch(bench.node(), {"metadata": {"labels": {"also": "false"}}})
 
     bench.give_back()
@@ -109,10 +109,10 @@ def test_giving_back_restores_exactly_what_was_changed(bench):
 
 def test_steps_follow_each_other_and_a_wait_says_when_it_ends(bench):
     late = Failed("too late")
-    steps = [Step("first", nothing), Step("second", lambda visit: Wait("it waits", late), 30)]
+    steps = [Step("first", nothing), Step("second", lambda inputs: Wait("it waits", late), 30)]
 
     def carry_on(seconds, steps=steps):
-        return bench.do(lambda turn: turn.carry_on(steps), now=NOW + timedelta(seconds=seconds))
+        return bench.do(lambda update: update.carry_on(steps), now=NOW + timedelta(seconds=seconds))
 
     bench.take(step=steps[0])
     assert carry_on(0, [WAITING]).why == "it waits (no time limit)"
@@ -135,7 +135,7 @@ def test_a_hold_needs_no_cordon_and_lifts_nobody_elses(bench):
 def test_a_cordon_that_someone_lifts_is_put_back_before_any_step_goes_on(bench):
     bench.take()
     bench.cluster.patch(bench.node(), {"spec": {"unschedulable": None}})
-    bench.do(lambda turn: turn.carry_on([Step("first", nothing), Step("second", nothing)]))
+    bench.do(lambda update: update.carry_on([Step("first", nothing), Step("second", nothing)]))
     assert (is_cordoned(bench.node()), hold_on(bench.node()).step) == (True, "first")
 
 
@@ -158,7 +158,7 @@ def test_a_node_has_one_holder_and_limits_count_by_group(bench):
 def test_a_repair_outranks_only_work_that_has_not_changed_the_node(bench, state):
     bench.take(step=Step("first", nothing, disruptive="a Job" * (state == "disruptive"), labels=lambda _: {"on": "x"}))
     if state in ("isolated", "retrying"):
-        bench.do(lambda turn: turn.isolate("it is half changed"))
+        bench.do(lambda update: update.isolate("it is half changed"))
     if state == "retrying":
         bench.take()
     bench.take(holder=REPAIR)
@@ -209,7 +209,7 @@ def test_withdrawing_waits_for_a_disruptive_step_and_leaves_an_isolated_node_cor
     bench.take(step=Step("first", nothing, disruptive="a reset", labels=lambda _: {"on": "paused"}))
     assert bench.plan(Turn.withdraw) == (False, [])
 
-    bench.do(lambda turn: turn.isolate("its GPU is broken"))
+    bench.do(lambda update: update.isolate("its GPU is broken"))
     assert isinstance(bench.take("b"), Wait)
     assert bench.do(Turn.withdraw)
     assert is_cordoned(bench.node())
@@ -231,7 +231,7 @@ def test_withdrawing_waits_for_a_disruptive_step_and_leaves_an_isolated_node_cor
 def test_a_hold_that_is_not_understood_is_left_as_it_is(bench, text):
     bench.take()
     bench.cluster.patch(bench.cluster.get(NODE, "a"), {"metadata": {"annotations": {MAINTENANCE: text}}})
-    for work in (Turn.withdraw, Turn.give_back, lambda turn: turn.isolate("why"), beginning()):
+    for work in (Turn.withdraw, Turn.give_back, lambda update: update.isolate("why"), beginning()):
         assert bench.plan(work)[1] == []
     runner = bench.runner()
     answer = runner.turn(Node.of(bench.node()), beginning())
@@ -248,7 +248,7 @@ def test_a_ledger_in_an_unknown_format_starts_nothing(bench):
 
 def draining(**options):
     step = Step("first", Drain(**options), 30)
-    return step, lambda turn: turn.carry_on([step])
+    return step, lambda update: update.carry_on([step])
 
 
 def test_a_drain_evicts_only_the_chosen_pods_and_never_our_own(bench):
@@ -280,13 +280,13 @@ def test_a_late_drain_evicts_nothing_from_a_node_that_was_given_back(bench):
 
 def test_the_reason_for_a_hand_over_outlasts_later_holders_while_the_cordon_does(bench):
     def hand_over(reason):
-        bench.do(lambda turn: turn.hand_over(reason), holder=REPAIR)
+        bench.do(lambda update: update.hand_over(reason), holder=REPAIR)
 
     def reason():
         return annotations_of(bench.node()).get(ISOLATED)
 
-    def isolate(turn):
-        return turn.isolate("a package failed")
+    def isolate(update):
+        return update.isolate("a package failed")
 
     hand_over("its GPU is broken")
     for ends_isolated in (False, True):

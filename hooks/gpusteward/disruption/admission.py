@@ -28,9 +28,9 @@ class Limit:
 
     nodes: int
     # The start of the message for when the limit is reached.
-    says: str = "maxUnavailable allows {nodes} out of service"
+    rule_text: str = "maxUnavailable allows {nodes} out of service"
     # Nodes that count besides. One of them adds nothing to their number, so they do not count against it.
-    besides: frozenset[str] = frozenset()
+    also_counted: frozenset[str] = frozenset()
     counts_isolated: bool = True
     counts_waiting: bool = False
     # Whether a node that the group has already must fit in anew.
@@ -40,7 +40,7 @@ class Limit:
 
     def message(self, counted: Iterable[str]) -> str:
         names = some_of(counted, limit=3)
-        rule = self.says.format(nodes=self.nodes, taken=names)
+        rule = self.rule_text.format(nodes=self.nodes, taken=names)
         return f"{rule}, {self.before_names} {names}" if names and self.before_names else rule
 
 
@@ -66,38 +66,44 @@ class Admission:
 
     def objection(self, node: Node, *, fences: bool = False) -> str:
         """What about the node itself rules it out, as a predicate. Work that `fences` it needs nothing of it."""
-        if taken := self.why_not_ours(node):
+        if taken := self.why_held_by_another(node):
             return taken
-        if not fences and (at_work := self.jobs.at_work_on(node)):
-            return f"is in use by Job {at_work}: it or its pod has not ended"
+        if not fences and (working_nodes := self.jobs.at_work_on(node)):
+            return f"is in use by Job {working_nodes}: it or its pod has not ended"
         return "" if fences and not node.is_deleting else why_unready(node)
 
-    def why_not_ours(self, node: Node) -> str:
+    def why_held_by_another(self, node: Node) -> str:
         hold = hold_of(node)
         # A repair outranks work that has yet to change the node.
-        yields = hold and hold.format > 1 and hold.is_interruptible
-        outranked = hold.holder if hold and yields and is_repair(self.holder) and not is_repair(hold.holder) else None
+        can_be_taken_over = hold and hold.format > 1 and hold.is_interruptible
+        overridden = (
+            hold.holder
+            if hold and can_be_taken_over and is_repair(self.holder) and not is_repair(hold.holder)
+            else None
+        )
         for other in (hold and hold.holder, self.slots.holder_of(node)):
-            if other not in (None, self.holder, outranked):
+            if other not in (None, self.holder, overridden):
                 return f"is held by {other}"
         is_ours = hold and hold.holder == self.holder
         return "cannot be written" if node.name in self.unwritable and not is_ours else ""
 
     def why_no_room(self, node: Node, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
         """A hold counts even without its slot, as after the loss of the ledger, unless `only_slots`."""
-        if not only_slots and (braked := why_braked(self.ledger)):
-            return braked
-        name, known = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
+        if not only_slots and (paused := why_braked(self.ledger)):
+            return paused
+        name, sources = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
         for limit in self.limits(node) if limits is None else limits:
-            taken = {other for some in known for other, waits in some.items() if limit.counts_waiting or not waits}
+            taken = {other for nodes in sources for other, waits in nodes.items() if limit.counts_waiting or not waits}
             taken -= {name} if limit.is_strict else set()
             counted = {other for other in taken if limit.counts_isolated or other not in self._isolated}
-            counted |= set() if name in limit.besides else limit.besides
+            counted |= set() if name in limit.also_counted else limit.also_counted
             if name not in taken and len(counted) >= limit.nodes:
                 return limit.message(f"{other} (isolated)" if other in self._isolated else other for other in counted)
-        if limits is None and (shared := self.shared.why_not(name, self.at_work(only_slots), only_slots=only_slots)):
+        if limits is None and (
+            shared := self.shared.why_not(name, self.working_nodes(only_slots), only_slots=only_slots)
+        ):
             return shared
-        is_full = self.ledger.size > FULL_BYTES_FOR_SLOTS and not any(name in some for some in known)
+        is_full = self.ledger.size > FULL_BYTES_FOR_SLOTS and not any(name in nodes for nodes in sources)
         return f"the ConfigMap {NAME} is full" if is_full else ""
 
     def why_no_room_for_all(self, nodes: Sequence[Node]) -> str:
@@ -106,18 +112,18 @@ class Admission:
             for node in nodes:
                 if full := self.why_no_room(node):
                     return full
-                self.count_in(node, waits=False)
+                self.count_node(node, waits=False)
             return ""
         finally:
             self._reserved.clear()
             self._reserved.update(before)
 
-    def at_work(self, only_slots: bool = False) -> set[str]:
+    def working_nodes(self, only_slots: bool = False) -> set[str]:
         """The group's nodes that do more than wait."""
-        known = (self._reserved,) if only_slots else (self._reserved, self._held)
-        return {name for some in known for name, waits in some.items() if not waits}
+        sources = (self._reserved,) if only_slots else (self._reserved, self._held)
+        return {name for nodes in sources for name, waits in nodes.items() if not waits}
 
-    def count_in(self, node: Node, waits: bool) -> None:
+    def count_node(self, node: Node, waits: bool) -> None:
         self._reserved[node.name] = waits and self._reserved.get(node.name, True)
 
     @cached_property

@@ -21,9 +21,9 @@ class AwaitBoot:
     before: str
     seconds: int
 
-    def __call__(self, visit: Visit) -> Advance | Wait:
-        is_new = has_booted(visit.node, self.before)
-        if is_new and not why_unready(visit.node):
+    def __call__(self, inputs: Visit) -> Advance | Wait:
+        is_new = has_booted(inputs.node, self.before)
+        if is_new and not why_unready(inputs.node):
             return Advance("it is Ready in a new boot")
         awaited = "become Ready after its boot" if is_new else "boot anew"
         return Wait(f"waiting for the node to {awaited}", Failed(f"the node did not {awaited} in {self.seconds} s"))
@@ -36,34 +36,34 @@ class FollowReboot:
     follow: FollowJob
     boot: AwaitBoot
 
-    def __call__(self, visit: Visit) -> Outcome:
-        if unstarted := self.follow.before_its_start(visit):
+    def __call__(self, inputs: Visit) -> Outcome:
+        if unstarted := self.follow.before_start(inputs):
             return unstarted
-        of_the_job = self.follow.after_its_start(visit)
-        if isinstance(waiting := self.boot(visit), Advance):
+        job_outcome = self.follow.after_start(inputs)
+        if isinstance(waiting := self.boot(inputs), Advance):
             return waiting
-        name = visit.hold.job
-        job, pods = visit.jobs.get(name, visit.hold.job_uid), visit.jobs.pods_of(name)
+        name = inputs.hold.job
+        job, pods = inputs.jobs.get(name, inputs.hold.job_uid), inputs.jobs.pods_of(name)
         containers = (container for pod in pods for container in pod.status.all_containers)
         is_refused = any(is_reboot_refusal(c.name, end.exit_code) for c in containers if (end := c.state.terminated))
-        if is_refused and not has_booted(visit.node, self.boot.before):
+        if is_refused and not has_booted(inputs.node, self.boot.before):
             return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
         waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting
-        if isinstance(of_the_job, Wait):
+        if isinstance(job_outcome, Wait):
             # A node that is down is what this Job is for, and does not make it stuck.
-            record = pick(of_the_job.record, "began") if why_unready(visit.node) else of_the_job.record
-            waiting = replace(waiting, actions=of_the_job.actions, record=record)
-        if why_unready(visit.node):
+            record = pick(job_outcome.record, "began") if why_unready(inputs.node) else job_outcome.record
+            waiting = replace(waiting, actions=job_outcome.actions, record=record)
+        if why_unready(inputs.node):
             return waiting
-        ending = of_the_job.overdue if isinstance(of_the_job, Wait) else of_the_job
+        ending = job_outcome.overdue if isinstance(job_outcome, Wait) else job_outcome
         if isinstance(ending, Failed) and ending.is_inconclusive:
             waiting = replace(waiting, overdue=ending)
-        if isinstance(of_the_job, Wait):
-            why = f"{waiting.why}; {of_the_job.why}"
-            return replace(waiting, why=why, again_at=of_the_job.again_at, is_stuck=of_the_job.is_stuck)
+        if isinstance(job_outcome, Wait):
+            why = f"{waiting.why}; {job_outcome.why}"
+            return replace(waiting, why=why, again_at=job_outcome.again_at, is_stuck=job_outcome.is_stuck)
         return waiting
 
 
 def follow_reboot(seconds: int, follow: FollowJob) -> Check:
     """Of the boot that the latest Job was made to end."""
-    return lambda visit: FollowReboot(follow, AwaitBoot(visit.hold.ends_boot, seconds))(visit)
+    return lambda inputs: FollowReboot(follow, AwaitBoot(inputs.hold.ends_boot, seconds))(inputs)

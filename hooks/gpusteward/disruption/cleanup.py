@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gpusteward.disruption.global_pause import mirror_brake
+from gpusteward.disruption.global_pause import mirror_fleet_pause
 from gpusteward.disruption.jobs import Jobs
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.shared_limit import WANTED, Wanted
@@ -30,16 +30,16 @@ class Holders:
     def clean_up(self, settings: Settings, view: View, _key: str, now: datetime) -> Decision:
         gone = self._with_leftovers(settings, view)
         # Another writer may already be at work for a resource that our cache has yet to show.
-        for witness in (view, Snapshot.uncached(view)):
-            gone -= set(self.active(witness)) if gone else set()
-        decision = _together(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
+        for source in (view, Snapshot.uncached(view)):
+            gone -= set(self.active(source)) if gone else set()
+        decision = _combine(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
         # The command line of 0.2.0 pauses and resumes without the marker.
-        mirror_brake(ledger := Ledger(view, settings.namespace))
+        mirror_fleet_pause(ledger := Ledger(view, settings.namespace))
         return replace(decision, actions=decision.actions or ledger.actions())
 
     def uninstall(self, settings: Settings, view: View, now: datetime) -> Decision:
-        everyone = self._with_leftovers(settings, view) | set(self.active(view))
-        return _together(self.wind_up(settings, view, holder, now, True) for holder in sorted(everyone))
+        holders = self._with_leftovers(settings, view) | set(self.active(view))
+        return _combine(self.wind_up(settings, view, holder, now, True) for holder in sorted(holders))
 
     def _with_leftovers(self, settings: Settings, view: View) -> set[str]:
         ledger = Ledger(view, settings.namespace)
@@ -57,15 +57,17 @@ def holders_of_nodes(view: View, ledger: Ledger) -> set[str]:
     return {*holders_with_holds(view), *(slot.holder for slot in slots_of(ledger).values())}
 
 
-def _together(decisions: Iterable[Decision]) -> Decision:
+def _combine(decisions: Iterable[Decision]) -> Decision:
     """Each has read the same nodes and ledger, so one that would write what another does waits for the next round."""
-    whole = Decision()
+    combined = Decision()
     for decision in decisions:
-        is_apart = {action.lane for action in whole.actions}.isdisjoint(action.lane for action in decision.actions)
-        whole = Decision(
-            [*whole.actions, *(decision.actions if is_apart else ())],
-            min(filter(None, (whole.again_at, decision.again_at)), default=None),
-            warnings=[*whole.warnings, *decision.warnings],
-            unread={**whole.unread, **decision.unread},
+        is_independent = {action.lane for action in combined.actions}.isdisjoint(
+            action.lane for action in decision.actions
         )
-    return whole
+        combined = Decision(
+            [*combined.actions, *(decision.actions if is_independent else ())],
+            min(filter(None, (combined.again_at, decision.again_at)), default=None),
+            warnings=[*combined.warnings, *decision.warnings],
+            unread={**combined.unread, **decision.unread},
+        )
+    return combined

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from gpusteward.disruption.jobs import is_a_jobs
+from gpusteward.disruption.jobs import is_pod_of_our_job
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
 from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.nodes import Node
@@ -55,50 +55,50 @@ class Drain:
                     refused.append(f"pod {key_of(pod)}{why}")
         return f"cannot be drained of {some_of(refused, limit=3)}" if refused else ""
 
-    def what_is_left(self, visit: Visit) -> str:
+    def what_is_left(self, inputs: Visit) -> str:
         """The pods and claims that the drain still waits for, as text. Empty once the node is drained."""
-        return self._describe(visit, self._remaining_pods(visit))
+        return self._describe(inputs, self._remaining_pods(inputs))
 
-    def __call__(self, visit: Visit) -> Outcome:
-        pods = self._remaining_pods(visit)
+    def __call__(self, inputs: Visit) -> Outcome:
+        pods = self._remaining_pods(inputs)
         running = [pod for pod in pods if not pod.is_deleting]
-        if protected := some_of(key_of(pod) for pod in running if visit.spares(pod)):
+        if protected := some_of(key_of(pod) for pod in running if inputs.is_protected(pod)):
             return Wait(f"waiting for the protected pod {protected}")
-        if not (left := self._describe(visit, pods)):
+        if not (left := self._describe(inputs, pods)):
             return Advance("it is drained")
-        if not running or any(len(_budgets_over(visit.view, pod)) > 1 for pod in running):
+        if not running or any(len(_budgets_over(inputs.view, pod)) > 1 for pod in running):
             graces = (pod.deletion_deadline for pod in pods if self.leaves_hung_pods and pod.deletion_deadline)
             return Wait(f"waiting for {left}", self.late(left), again_at=min(graces, default=None))
         if any(map(self._option_against, running)):
             return self.late(left)
-        node, why = visit.node, f"drain node {visit.node.name}"
+        node, why = inputs.node, f"drain node {inputs.node.name}"
         evictions = [
             Evict(pod.identity(), why, independent=True, if_refused=partial(_refused, node, pod)) for pod in running
         ]
-        return Wait(f"waiting for {left}", self.late(left), evictions, again_at=visit.now + EVICTION_RETRY)
+        return Wait(f"waiting for {left}", self.late(left), evictions, again_at=inputs.now + EVICTION_RETRY)
 
-    def _hung_pod_uids(self, visit: Visit) -> set[str]:
-        pods = pods_on(visit.view, visit.node.name) if self.leaves_hung_pods else ()
-        return {pod.uid for pod in pods if is_hung(pod, visit.now)}
+    def _hung_pod_uids(self, inputs: Visit) -> set[str]:
+        pods = pods_on(inputs.view, inputs.node.name) if self.leaves_hung_pods else ()
+        return {pod.uid for pod in pods if is_hung(pod, inputs.now)}
 
-    def _remaining_pods(self, visit: Visit) -> list[Pod]:
-        view, name, hung = visit.view, visit.node.name, self._hung_pod_uids(visit)
+    def _remaining_pods(self, inputs: Visit) -> list[Pod]:
+        view, name, hung = inputs.view, inputs.node.name, self._hung_pod_uids(inputs)
 
         def remaining(pods: list[Pod]) -> list[Pod]:
-            return [pod for pod in self.chosen(pods, visit.settings) if pod.uid not in hung]
+            return [pod for pod in self.chosen(pods, inputs.settings) if pod.uid not in hung]
 
         # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
         return remaining(pods_on(view, name)) or remaining(fetch_by_node(view, [name])[name])
 
-    def _describe(self, visit: Visit, pods: list[Pod]) -> str:
+    def _describe(self, inputs: Visit, pods: list[Pod]) -> str:
         def detail(pod: Pod) -> str:
             if pod.is_deleting:
                 return " (terminating)"
-            return self._option_against(pod) or _budgets_against(_budgets_over(visit.view, pod))
+            return self._option_against(pod) or _budgets_against(_budgets_over(inputs.view, pod))
 
         blockers = [f"pod {key_of(pod)}{detail(pod)}" for pod in pods]
         if self.devices:
-            blockers += _held_claims(visit.view, visit.node.name, self.devices, self._hung_pod_uids(visit))
+            blockers += _held_claims(inputs.view, inputs.node.name, self.devices, self._hung_pod_uids(inputs))
         return some_of(blockers, limit=10)
 
     def _option_against(self, pod: Pod) -> str:
@@ -116,7 +116,7 @@ def _is_ours(pod: Pod, settings: Settings) -> bool:
     """Without the controller, nobody would give the node back. The pods of our Jobs are waited for elsewhere."""
     namespace = pod.namespace
     is_the_charts = (namespace, pod.labels.get("app.kubernetes.io/name")) == (settings.namespace, "gpusteward")
-    return is_the_charts or (namespace == settings.operand_namespace and is_a_jobs(pod))
+    return is_the_charts or (namespace == settings.operand_namespace and is_pod_of_our_job(pod))
 
 
 def _budgets_over(view: View, pod: Pod) -> list[Obj]:

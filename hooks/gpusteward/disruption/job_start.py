@@ -36,19 +36,19 @@ _RECREATE_SECONDS = 120
 # One that is only slow is left until this long before its deadline. A CronJob looks only once a minute.
 _MARGIN_SECONDS = 90
 # Half of Kubernetes' default.
-_EVENTS_LAST = timedelta(minutes=30)
+_EVENT_LIFETIME = timedelta(minutes=30)
 _MAX_CAUSE_BYTES = 700
 _RESUMED: Obj = {"suspend": False}
 
 
-def why_no_kubelet(visit: Visit) -> str:
-    return "" if visit.hold.remote else why_unready(visit.node, "the node ")
+def why_no_kubelet(inputs: Visit) -> str:
+    return "" if inputs.hold.remote else why_unready(inputs.node, "the node ")
 
 
-def may_have_started(visit: Visit, job: Obj | None, pods: list[Pod]) -> bool:
+def may_have_started(inputs: Visit, job: Obj | None, pods: list[Pod]) -> bool:
     """A pod can take its node down before the kubelet has reported on it."""
-    hold = visit.hold
-    has_been_down = why_no_kubelet(visit) or (hold.ends_boot and visit.node.boot_id != hold.ends_boot)
+    hold = inputs.hold
+    has_been_down = why_no_kubelet(inputs) or (hold.ends_boot and inputs.node.boot_id != hold.ends_boot)
     is_bound = any(pod.node for pod in pods) if pods else dig(job, "status", "active")
     return hold.began or any(map(has_started, pods)) or bool(has_been_down and is_bound)
 
@@ -58,115 +58,115 @@ class StartJob:
     objection: Callable[[Visit], str]
     needs: Check
 
-    def __call__(self, visit: Visit, job: Obj | None, pods: list[Pod]) -> Outcome | None:
+    def __call__(self, inputs: Visit, job: Obj | None, pods: list[Pod]) -> Outcome | None:
         """None once the Job has started, or may have."""
-        if visit.hold.replacing:
-            return self._recreate(visit)
-        if not job or may_have_started(visit, job, pods):
+        if inputs.hold.replacing:
+            return self._recreate(inputs)
+        if not job or may_have_started(inputs, job, pods):
             return None
         if CANCELLED in annotations_of(job):
-            return self._finish_cancelling(visit, job)
+            return self._finish_cancelling(inputs, job)
         if is_deleting(job) or not is_sure_not_to_have_started(job, pods):
             return None
         if is_unstarted(job) and not ending_of(job, is_doom_enough=True):
-            return self._start(visit, job)
-        if not pods and _may_have_run_unseen(job, visit.now):
+            return self._start(inputs, job)
+        if not pods and _may_have_run_unseen(job, inputs.now):
             return Wait(f"Job {name_of(job)} was suspended too long ago to tell if it ran", record={"began": True})
-        return self._await(visit, job, pods)
+        return self._await(inputs, job, pods)
 
-    def _why_unwanted(self, visit: Visit) -> str:
-        return self.objection(visit) or visit.called_off or why_no_kubelet(visit)
+    def _why_unwanted(self, inputs: Visit) -> str:
+        return self.objection(inputs) or inputs.why_cancelled or why_no_kubelet(inputs)
 
-    def _start(self, visit: Visit, job: Obj) -> Wait:
-        why = self._why_unwanted(visit)
-        if not why and not isinstance(unmet := self.needs(visit), Advance):
+    def _start(self, inputs: Visit, job: Obj) -> Wait:
+        why = self._why_unwanted(inputs)
+        if not why and not isinstance(unmet := self.needs(inputs), Advance):
             why = f"the node is no longer ready for it: {unmet.why}"
         if why:
             return Wait(f"Job {name_of(job)} is being called off", None, [cancelling(job, why)])
         # To resume a Job that Kueue has not admitted makes a pod that Kueue then kills, so Kueue goes first.
-        is_queued = QUEUE_LABEL in labels_of(job) or visit.hold.replaced_for or has_workload(visit.view, job)
-        marks = {STARTED: format_time(visit.now), ADMISSION_GATE: None} | ({QUEUED: "true"} if is_queued else {})
+        is_queued = QUEUE_LABEL in labels_of(job) or inputs.hold.replaced_for or has_workload(inputs.view, job)
+        marks = {STARTED: format_time(inputs.now), ADMISSION_GATE: None} | ({QUEUED: "true"} if is_queued else {})
         changes = {"metadata": {"annotations": marks}, "spec": {"parallelism": 1} | ({} if is_queued else _RESUMED)}
-        return replace(_waiting(visit, visit.hold.replaced_for), actions=[Patch(job, "start it", changes)])
+        return replace(_waiting(inputs, inputs.hold.replaced_for), actions=[Patch(job, "start it", changes)])
 
-    def _await(self, visit: Visit, job: Obj, pods: list[Pod]) -> Wait:
-        hold, since = visit.hold, started_at(job)
+    def _await(self, inputs: Visit, job: Obj, pods: list[Pod]) -> Wait:
+        hold, since = inputs.hold, started_at(job)
         is_for_kueue = QUEUED in annotations_of(job) and dig(job, "spec", "suspend") and not hold.stuck
-        if is_for_kueue and visit.now >= since + GRACE and not has_workload(visit.view, job):
-            return self._resume(visit, job)
-        obstacle = obstacle_of(visit.view, job, pods, since, visit.now, hold.stuck)
+        if is_for_kueue and inputs.now >= since + GRACE and not has_workload(inputs.view, job):
+            return self._resume(inputs, job)
+        obstacle = obstacle_of(inputs.view, job, pods, since, inputs.now, hold.stuck)
         cause, again_at = obstacle.cause, obstacle.again_at
         seconds = dig(job, "spec", "activeDeadlineSeconds", default=0)
-        patience = min(seconds / 2, _RECREATE_SECONDS) if cause else max(seconds / 2, seconds - _MARGIN_SECONDS)
-        due = since + timedelta(seconds=patience)
-        why = self._why_unwanted(visit) if cause or visit.now >= due else ""
-        is_held_up = cause and (visit.why_stalled() or not isinstance(self.needs(visit), Advance))
-        if not (why or is_held_up or visit.now >= due):
-            waiting = _waiting(visit, cause or (hold.replaced_for if visit.now < since + GRACE else ""))
+        wait_seconds = min(seconds / 2, _RECREATE_SECONDS) if cause else max(seconds / 2, seconds - _MARGIN_SECONDS)
+        due = since + timedelta(seconds=wait_seconds)
+        why = self._why_unwanted(inputs) if cause or inputs.now >= due else ""
+        is_blocked = cause and (inputs.why_paused() or not isinstance(self.needs(inputs), Advance))
+        if not (why or is_blocked or inputs.now >= due):
+            waiting = _waiting(inputs, cause or (hold.replaced_for if inputs.now < since + GRACE else ""))
             return replace(waiting, record={"stuck": cut(cause, _MAX_CAUSE_BYTES)}, again_at=min(again_at or due, due))
         # The cache may be behind, and a container that runs must not be killed.
-        if any(map(has_started, visit.jobs.live_pods_of(job))):
-            return _waiting(visit, "")
-        cause = cause or f"its pod took more than {int(patience)} s to start"
+        if any(map(has_started, inputs.jobs.live_pods_of(job))):
+            return _waiting(inputs, "")
+        cause = cause or f"its pod took more than {int(wait_seconds)} s to start"
         cancel = cancelling(job, why or cause, recreate=not why)
-        return replace(_waiting(visit, cause), actions=[cancel], record={"stuck": cut(cause, _MAX_CAUSE_BYTES)})
+        return replace(_waiting(inputs, cause), actions=[cancel], record={"stuck": cut(cause, _MAX_CAUSE_BYTES)})
 
-    def _resume(self, visit: Visit, job: Obj) -> Wait:
+    def _resume(self, inputs: Visit, job: Obj) -> Wait:
         """Kueue has taken no notice of it."""
-        if why := self._why_unwanted(visit):
+        if why := self._why_unwanted(inputs):
             return Wait(f"Job {name_of(job)} is being called off", None, [cancelling(job, why)])
-        marks = {QUEUED: None, STARTED: format_time(visit.now)}
+        marks = {QUEUED: None, STARTED: format_time(inputs.now)}
         resume = Patch(job, "start it, as no queue has it", {"metadata": {"annotations": marks}, "spec": _RESUMED})
-        return replace(_waiting(visit, visit.hold.replaced_for), actions=[resume])
+        return replace(_waiting(inputs, inputs.hold.replaced_for), actions=[resume])
 
-    def _finish_cancelling(self, visit: Visit, job: Obj) -> Outcome:
+    def _finish_cancelling(self, inputs: Visit, job: Obj) -> Outcome:
         why = annotations_of(job)[CANCELLED]
         if STARTED in annotations_of(job):
-            pods = visit.jobs.live_pods_of(job)
-            if any(map(has_started, pods)) or has_started_a_container(visit.view, job):
+            pods = inputs.jobs.live_pods_of(job)
+            if any(map(has_started, pods)) or has_started_a_container(inputs.view, job):
                 return Wait(f"Job {name_of(job)} started just as it was cancelled", record={"began": True})
             if not (_has_stopped(job) and all(pod.is_finished for pod in pods)):
-                return _waiting(visit, visit.hold.stuck or why)
+                return _waiting(inputs, inputs.hold.stuck or why)
         if RECREATE not in annotations_of(job):
-            return _never_started(visit, why)
+            return _never_started(inputs, why)
         record = {"replacing": True, "replaced_for": cut(why, _MAX_CAUSE_BYTES), "stuck": ""}
-        return replace(_waiting(visit, why), record=record)
+        return replace(_waiting(inputs, why), record=record)
 
-    def _recreate(self, visit: Visit) -> Outcome:
-        hold, waiting = visit.hold, _waiting(visit, visit.hold.replaced_for)
-        if why := self._why_unwanted(visit):
-            return _never_started(visit, why)
-        if stalled := visit.why_stalled():
-            return replace(waiting, why=f"Job {hold.job} has not started, and waits: {stalled}")
-        if (old := visit.jobs.cached(hold.job)) and uid_of(old) == hold.job_uid:
+    def _recreate(self, inputs: Visit) -> Outcome:
+        hold, waiting = inputs.hold, _waiting(inputs, inputs.hold.replaced_for)
+        if why := self._why_unwanted(inputs):
+            return _never_started(inputs, why)
+        if paused := inputs.why_paused():
+            return replace(waiting, why=f"Job {hold.job} has not started, and waits: {paused}")
+        if (old := inputs.jobs.cached(hold.job)) and uid_of(old) == hold.job_uid:
             return replace(
                 waiting, actions=[] if is_deleting(old) else [Delete(old, "recreate it, as it never started")]
             )
-        match made := visit.earlier_step(visit):
+        match made := inputs.previous_check(inputs):
             case Advance():
-                fresh = {"replaced_for": hold.replaced_for, "step_since": visit.now.replace(microsecond=0)}
+                fresh = {"replaced_for": hold.replaced_for, "step_since": inputs.now.replace(microsecond=0)}
                 return replace(waiting, record=made.record | fresh)
             case Wait():
                 return replace(made, why=f"{waiting.why}; {made.why}", overdue=None, is_stuck=True)
             case Failed():
-                return _never_started(visit, made.why)
+                return _never_started(inputs, made.why)
         return made
 
 
-def _waiting(visit: Visit, cause: str) -> Wait:
+def _waiting(inputs: Visit, cause: str) -> Wait:
     why = f"has not started: {cause}" if cause else "is starting"
-    return Wait(f"Job {visit.hold.job} {why}", is_stuck=bool(cause))
+    return Wait(f"Job {inputs.hold.job} {why}", is_stuck=bool(cause))
 
 
-def _never_started(visit: Visit, why: str) -> Failed:
-    return Failed(f"Job {visit.hold.job} was never started, as {why}", is_cancelled=True, never_started=True)
+def _never_started(inputs: Visit, why: str) -> Failed:
+    return Failed(f"Job {inputs.hold.job} was never started, as {why}", is_cancelled=True, never_started=True)
 
 
 def _may_have_run_unseen(job: Obj, now: datetime) -> bool:
     """Whether it was resumed for a while and then suspended, so long ago that its pod's Events may have expired."""
     suspended, since = condition_of(job, "Suspended") or {}, started_at(job)
     at = parse_time(moment) if (moment := suspended.get("lastTransitionTime")) else since
-    return suspended.get("status") == "True" and at > since + GRACE and now > since + _EVENTS_LAST
+    return suspended.get("status") == "True" and at > since + GRACE and now > since + _EVENT_LIFETIME
 
 
 def _has_stopped(job: Obj) -> bool:

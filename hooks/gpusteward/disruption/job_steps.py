@@ -26,10 +26,10 @@ from gpusteward_render.node_jobs import BOOT
 # For Kubernetes to say that a Job is past its deadline.
 SLACK_SECONDS = 60
 # For this long, a busy or failing API server needs nobody's help.
-_PASSING = timedelta(seconds=60)
+_TRANSIENT_ERROR_GRACE = timedelta(seconds=60)
 
 
-def is_a_start(action: Action) -> bool:
+def is_job_start(action: Action) -> bool:
     return isinstance(action, Patch) and bool(dig(action.changes, "metadata", "annotations", STARTED))
 
 
@@ -42,41 +42,45 @@ class MakeJob:
     # It runs on another node and fences this one, so it waits for none of our Jobs here.
     is_remote: bool = False
 
-    def __call__(self, visit: Visit) -> Outcome:
-        job = visit.jobs.cached(self.name)
-        outlived = tuple(name for name in visit.hold.ended_by_reboot(visit.node) if name != self.name)
+    def __call__(self, inputs: Visit) -> Outcome:
+        job = inputs.jobs.cached(self.name)
+        outlived = tuple(name for name in inputs.hold.ended_by_reboot(inputs.node) if name != self.name)
         record = {
             "job": self.name,
             "job_uid": uid_of(job) if job else "",
-            "boot": visit.node.boot_id,
+            "boot": inputs.node.boot_id,
             "ends_boot": annotations_of(job).get(BOOT, "") if job else "",
             "began": False,
             "replacing": False,
             "replaced_for": "",
             "outlived": outlived,
             "remote": self.is_remote,
-            "fenced": tuple(sorted({*visit.jobs.all_at_work_on(visit.node)} - {self.name})) if self.is_remote else (),
+            "fenced": tuple(sorted({*inputs.jobs.active_jobs_on(inputs.node)} - {self.name})) if self.is_remote else (),
         }
-        recording = Advance(f"Job {self.name} is made", record=record)
+        recorded = Advance(f"Job {self.name} is made", record=record)
         # The release of 0.1.0 made some Jobs that started at once.
         if job and not is_unstarted(job):
-            return recording
-        if not isinstance(unmet := self.needs(visit), Advance):
+            return recorded
+        if not isinstance(unmet := self.needs(inputs), Advance):
             return unmet
-        if not self.is_remote and (other := visit.jobs.at_work_on(visit.node)):
+        if not self.is_remote and (other := inputs.jobs.at_work_on(inputs.node)):
             return Wait(f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be made in time"))
         if job:
-            return recording
-        create = Create(conform(self.render(), conventions_in(visit.view, visit.settings.operand_namespace)), self.why)
-        if not ((setback := visit.setback) and setback.is_of(create)):
+            return recorded
+        create = Create(
+            conform(self.render(), conventions_in(inputs.view, inputs.settings.operand_namespace)), self.why
+        )
+        if not ((setback := inputs.setback) and setback.is_of(create)):
             return Wait(f"the node is ready for Job {self.name}", None, [create])
         # A quota or a webhook is waited for. So is a fix of the spec, once the node cannot simply be uncordoned.
-        namespace = visit.settings.operand_namespace
-        if not (setback.is_transient or advice_on(setback.message, namespace) or visit.hold.changed):
+        namespace = inputs.settings.operand_namespace
+        if not (setback.is_transient or advice_on(setback.message, namespace) or inputs.hold.changed):
             return Failed(f"Job {self.name} was rejected: {setback.message}")
         why = f"Job {self.name} has not started: it was rejected: {with_advice(setback.message, namespace)}"
-        is_passing = setback.is_transient and visit.now < (visit.hold.step_since or visit.now) + _PASSING
-        return Wait(why, None, [create], is_stuck=not is_passing)
+        is_within_grace = (
+            setback.is_transient and inputs.now < (inputs.hold.step_since or inputs.now) + _TRANSIENT_ERROR_GRACE
+        )
+        return Wait(why, None, [create], is_stuck=not is_within_grace)
 
 
 @dataclass(frozen=True)
@@ -84,30 +88,30 @@ class FollowJob:
     """It comes right after the step that makes the Job."""
 
     # We may have been dead for a long time since the Job was recorded, so these two are asked once more.
-    objection: Callable[[Visit], str] = lambda visit: ""
+    objection: Callable[[Visit], str] = lambda inputs: ""
     needs: Check = nothing
     # Whether the step fails once the Job is past its deadline. Even then the node waits for the Job to be over.
     gives_up: bool = True
 
-    def __call__(self, visit: Visit) -> Outcome:
-        return self.before_its_start(visit) or self.after_its_start(visit)
+    def __call__(self, inputs: Visit) -> Outcome:
+        return self.before_start(inputs) or self.after_start(inputs)
 
-    def before_its_start(self, visit: Visit) -> Outcome | None:
-        return StartJob(self.objection, self.needs)(visit, *_job_and_pods(visit))
+    def before_start(self, inputs: Visit) -> Outcome | None:
+        return StartJob(self.objection, self.needs)(inputs, *_job_and_pods(inputs))
 
-    def after_its_start(self, visit: Visit) -> Outcome:
-        job, pods = _job_and_pods(visit)
-        began = may_have_started(visit, job, pods)
+    def after_start(self, inputs: Visit) -> Outcome:
+        job, pods = _job_and_pods(inputs)
+        began = may_have_started(inputs, job, pods)
         outcome = (
-            self._watch(visit, job, pods, began) if job and is_running(job) else self._end(visit, job, pods, began)
+            self._watch(inputs, job, pods, began) if job and is_running(job) else self._end(inputs, job, pods, began)
         )
-        if isinstance(outcome, Wait) and began and not visit.hold.began:
+        if isinstance(outcome, Wait) and began and not inputs.hold.began:
             # Its pod may be gone by the next look.
             return replace(outcome, record=outcome.record | {"began": True, "replaced_for": ""})
         return outcome
 
-    def _end(self, visit: Visit, job: Obj | None, pods: list[Pod], began: bool) -> Outcome:
-        name, ending = visit.hold.job, ending_of(job, pods, is_doom_enough=True) if job else None
+    def _end(self, inputs: Visit, job: Obj | None, pods: list[Pod], began: bool) -> Outcome:
+        name, ending = inputs.hold.job, ending_of(job, pods, is_doom_enough=True) if job else None
         stopped = annotations_of(job).get(CANCELLED) if job else ""
         if ending and (ending.succeeded or not stopped):
             cause = ending.message
@@ -118,26 +122,26 @@ class FollowJob:
                 else f"Job {name} was deleted before it was seen to end"
             )
         # Kubernetes deletes the pod of a Job that runs out of time, and with it the reason.
-        stuck = f"; it was stuck: {visit.hold.stuck}" if visit.hold.stuck and not stopped else ""
-        failure = Failed(cause + stuck, is_inconclusive=bool(stopped) or not began or _was_held_up(visit, ending))
-        at_work = visit.jobs.all_at_work_on(visit.node, confirm=True)
-        if lingering := next((other for other in at_work if other == name or not visit.hold.remote), ""):
+        stuck = f"; it was stuck: {inputs.hold.stuck}" if inputs.hold.stuck and not stopped else ""
+        failure = Failed(cause + stuck, is_inconclusive=bool(stopped) or not began or _was_blocked(inputs, ending))
+        working_nodes = inputs.jobs.active_jobs_on(inputs.node, confirm=True)
+        if lingering := next((other for other in working_nodes if other == name or not inputs.hold.remote), ""):
             return Wait(f"{cause}, and a pod of Job {lingering} has not stopped", failure if self.gives_up else None)
         return Advance(cause) if ending and ending.succeeded else failure
 
-    def _watch(self, visit: Visit, job: Obj, pods: list[Pod], began: bool) -> Wait:
+    def _watch(self, inputs: Visit, job: Obj, pods: list[Pod], began: bool) -> Wait:
         name, again_at = name_of(job), None
         if dig(job, "spec", "suspend"):
             # Resumed, it would run a second time.
             cancel = cancelling(job, "Kueue or another controller suspended it in mid-run")
             return Wait(f"Job {name} was suspended in mid-run", None, [cancel])
         # With no kubelet to stop its pod, the Job outlasts even its time limit.
-        if unready := why_no_kubelet(visit):
+        if unready := why_no_kubelet(inputs):
             stuck = unready
         elif all(pod.is_deleting for pod in pods):
-            stuck = visit.hold.stuck
+            stuck = inputs.hold.stuck
         else:
-            diagnosis = diagnose(pods, visit.now, GRACE)
+            diagnosis = diagnose(pods, inputs.now, GRACE)
             stuck, again_at = diagnosis.blocked.message if diagnosis.blocked else "", diagnosis.again_at
         is_inconclusive = not began or bool(stuck and not unready)
         late = Failed(f"Job {name} is past its deadline and has not ended", is_inconclusive=is_inconclusive)
@@ -152,14 +156,14 @@ class FollowJob:
         )
 
 
-def _job_and_pods(visit: Visit) -> tuple[Obj | None, list[Pod]]:
-    if visit.hold.replacing:
+def _job_and_pods(inputs: Visit) -> tuple[Obj | None, list[Pod]]:
+    if inputs.hold.replacing:
         return None, []
-    job = visit.jobs.get(visit.hold.job, visit.hold.job_uid)
-    return job, visit.jobs.own_pods(job) if job else visit.jobs.pods_of(visit.hold.job)
+    job = inputs.jobs.get(inputs.hold.job, inputs.hold.job_uid)
+    return job, inputs.jobs.own_pods(job) if job else inputs.jobs.pods_of(inputs.hold.job)
 
 
-def _was_held_up(visit: Visit, ending: Ending | None) -> bool:
+def _was_blocked(inputs: Visit, ending: Ending | None) -> bool:
     """Whether it ran out of time while a later container could not start, as when only its first image exists."""
     is_late = ending is not None and ending.reason == "DeadlineExceeded"
-    return is_late and bool(visit.hold.stuck) and not why_no_kubelet(visit)
+    return is_late and bool(inputs.hold.stuck) and not why_no_kubelet(inputs)

@@ -47,14 +47,14 @@ def job_name(prefix: str, owner: str, work: str, suffix: str) -> str:
     return "-".join([prefix, *(part[:20].replace(".", "-").rstrip("-") for part in (owner, work)), suffix])
 
 
-def is_a_jobs(pod: Pod) -> bool:
+def is_pod_of_our_job(pod: Pod) -> bool:
     return bool(_by_holder(pod))
 
 
 def is_unstarted(job: Obj) -> bool:
     """Whether it can make no pod until we let it. Kueue resumes a Job by itself, but leaves its parallelism alone."""
-    is_older_kind = bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
-    return dig(job, "spec", "parallelism") == 0 or is_older_kind
+    is_from_an_older_release = bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
+    return dig(job, "spec", "parallelism") == 0 or is_from_an_older_release
 
 
 def cancelling(job: Obj, why: str, *, recreate: bool = False) -> Patch:
@@ -67,8 +67,8 @@ def cancelling(job: Obj, why: str, *, recreate: bool = False) -> Patch:
 def started_at(job: Obj) -> datetime:
     """When we let it start or, if that was later, when a queue did."""
     ours = annotations_of(job).get(STARTED) or job["metadata"]["creationTimestamp"]
-    queues = dig(job, "status", "startTime") if QUEUED in annotations_of(job) else None
-    return max(parse_time(ours), parse_time(queues or ours))
+    by_queue = dig(job, "status", "startTime") if QUEUED in annotations_of(job) else None
+    return max(parse_time(ours), parse_time(by_queue or ours))
 
 
 def is_running(job: Obj) -> bool:
@@ -103,11 +103,11 @@ class Jobs:
         return list(map(without_output, self._view.select(self._pods, _by_job, job)))
 
     def own_pods(self, job: Obj) -> list[Pod]:
-        return _not_of_a_namesake(job, self.pods_of(name_of(job)))
+        return _owned_by(job, self.pods_of(name_of(job)))
 
     def live_pods_of(self, job: Obj) -> list[Pod]:
         live = self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={name_of(job)}"))
-        return _not_of_a_namesake(job, list(map(without_output, live)))
+        return _owned_by(job, list(map(without_output, live)))
 
     def survives_a_boot(self, job: str) -> bool:
         """The kubelet may run a pod again after a boot, but never one that is being stopped."""
@@ -118,9 +118,9 @@ class Jobs:
         return {*self._view.groups(self._jobs, _running_by_node), *self._view.groups(self._pods, _unfinished_by_node)}
 
     def at_work_on(self, node: Node, *, confirm: bool = False) -> str:
-        return next(self.all_at_work_on(node, confirm=confirm), "")
+        return next(self.active_jobs_on(node, confirm=confirm), "")
 
-    def all_at_work_on(self, node: Node, *, confirm: bool = False) -> Iterator[str]:
+    def active_jobs_on(self, node: Node, *, confirm: bool = False) -> Iterator[str]:
         """The names of our Jobs that are not over there. One is over once its pods are, or the boot or machine is."""
         name, hold = node.name, hold_of(node)
         yield from (
@@ -130,8 +130,10 @@ class Jobs:
 
         def lingering(pods: Iterable[Pod]) -> Iterator[str]:
             for pod in filter(_unfinished_by_node, pods):
-                is_a_guest = node_of(pod) != name
-                if is_a_guest or (_acts_on(pod, node) and not (pod.is_deleting and pod.labels[_JOB_NAME] in ended)):
+                is_only_hosted_here = node_of(pod) != name
+                if is_only_hosted_here or (
+                    _acts_on(pod, node) and not (pod.is_deleting and pod.labels[_JOB_NAME] in ended)
+                ):
                     yield pod.labels[_JOB_NAME]
 
         yield from lingering(self._view.select(self._pods, _unfinished_by_node, name))
@@ -164,7 +166,7 @@ class Jobs:
         return [Delete(job, "nothing needs it any more", independent=True)]
 
 
-def _not_of_a_namesake(job: Obj, pods: list[Pod]) -> list[Pod]:
+def _owned_by(job: Obj, pods: list[Pod]) -> list[Pod]:
     """The pods of a Job that was recreated outlast it for a moment."""
     return [pod for pod in pods if uid_of(job) in (by_owner_uid(pod) or [uid_of(job)])]
 

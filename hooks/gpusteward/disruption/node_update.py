@@ -42,13 +42,13 @@ class Turn:
         self.needs_slot = False
         self._whys: dict[str, None] = {}
         self._actions: list[Action] = []
-        self._become(runner.migrated(node), "store its records in the present format")
+        self._change_to(runner.migrated(node), "store its records in the present format")
         if (hold := self.hold) and hold.job and hold.boot != node.boot_id:
             ended = (job for job in hold.fenced if not self.jobs.survives_a_boot(job))
             after = hold.but(fenced=(), outlived=(*hold.outlived, *ended)[-5:])
             after = after.but(boot=node.boot_id) if self.jobs.survives_a_boot(hold.job) else after
             if after != hold:
-                self._become(with_record(self.node, after), "note which Jobs its boot has ended")
+                self._change_to(with_record(self.node, after), "note which Jobs its boot has ended")
 
     @property
     def hold(self) -> Hold | None:
@@ -62,11 +62,11 @@ class Turn:
 
     @property
     def visit(self) -> Visit:
-        run, setback = self._runner, self._runner.view.setbacks.get(self.node.name)
-        hold, restraint = self._ours, run.restraint
-        called_off = "" if hold.changed or hold.unfit else restraint.why_called_off(self.node)
-        basics = (run.settings, run.view, run.jobs, self.node, hold, run.now, setback)
-        return Visit(*basics, called_off, restraint.spares, self._why_stalled)
+        runner, setback = self._runner, self._runner.view.setbacks.get(self.node.name)
+        hold, constraints = self._own_hold, runner.constraints
+        why_cancelled = "" if hold.changed or hold.unfit else constraints.why_cancelled(self.node)
+        basics = (runner.settings, runner.view, runner.jobs, self.node, hold, runner.now, setback)
+        return Visit(*basics, why_cancelled, constraints.is_protected, self._why_paused)
 
     @property
     def is_promised(self) -> bool:
@@ -82,8 +82,8 @@ class Turn:
         if objection := self._runner.admission.why_not(self.node, fences=step.fences, waits=step.waits):
             return Wait(objection)
         self._take(why, step.waits)
-        self._count_in(step.waits)
-        hold, id = self._ours, f"{self.node.uid[:8]}-{self.read.resource_version}"
+        self._count_against_limits(step.waits)
+        hold, id = self._own_hold, f"{self.node.uid[:8]}-{self.read.resource_version}"
         entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=self.node.machine_id, **work)
         self.mark(beginning(self.node, entry, self.now), why)
         hold = hold.but(isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False)
@@ -92,23 +92,23 @@ class Turn:
 
     def carry_on(self, steps: Sequence[Step]) -> Outcome:
         """After `Done` or `Failed` the node is still held: begin anew, isolate it or give it back."""
-        hold, before = self._ours, self.node
+        hold, before = self._own_hold, self.node
         position = [step.name for step in steps].index(hold.step)
         step = steps[position]
         if why := self._why_no_slot():
             return self._waiting(Wait(f"it has lost its slot, and {why}"), None)
-        may_stall = step.is_a_break or not any(earlier.disruptive for earlier in steps[: position + 1])
-        if may_stall and (stalled := self._why_stalled()):
+        may_pause = step.may_pause_here or not any(earlier.disruptive for earlier in steps[: position + 1])
+        if may_pause and (paused := self._why_paused()):
             # Its time begins anew afterwards.
-            self._store(hold.but(step_since=None), stalled, step)
-            return self._waiting(Wait(stalled), None)
+            self._store(hold.but(step_since=None), paused, step)
+            return self._waiting(Wait(paused), None)
         if hold.step_since is None:
             self._enter(step, hold, "its pause is over")
-        self._store(self._ours, "put the marks of its hold back", step)
+        self._store(self._own_hold, "put the marks of its hold back", step)
         if self.node != before:
             return Wait("its cordon and marks are being put back")
 
-        outcome = step.check(replace(self.visit, earlier_step=steps[position - 1].check) if position else self.visit)
+        outcome = step.check(replace(self.visit, previous_check=steps[position - 1].check) if position else self.visit)
         if isinstance(outcome, Wait):
             limit = hold.step_since + timedelta(seconds=step.seconds) if hold.step_since and step.seconds else None
             deadline = outcome.until or (limit if outcome.overdue else None)
@@ -130,7 +130,7 @@ class Turn:
 
     def rest(self, why: str, notes: Obj | None = None) -> None:
         """Ends the operation, and keeps the node."""
-        hold = self._ours
+        hold = self._own_hold
         notes = hold.notes if notes is None else notes
         self._why_no_slot()
         self.mark(ending(self.node, "withdrawn", why, self.now), why)
@@ -142,8 +142,8 @@ class Turn:
             return
         self._take(why, waits=True)
         self._why_no_slot()
-        hold = self._ours.but(queued=True, waits=True)
-        self._become(held(self.node, hold, cordon=True, labels={}), why)
+        hold = self._own_hold.but(queued=True, waits=True)
+        self._change_to(held(self.node, hold, cordon=True, labels={}), why)
 
     def isolate(self, reason: str) -> bool:
         """Leaves the node cordoned with the reason on it, and it keeps its slot. False if it cannot be had."""
@@ -157,38 +157,44 @@ class Turn:
         admission, other = self._runner.admission, hold_of(self.node)
         if limit and (full := admission.why_no_room(self.node, limits=[limit])):
             return full
-        taken = "" if self.hold else "is being deleted" if self.node.is_deleting else admission.why_not_ours(self.node)
-        if not taken:
+        unavailable = (
+            ""
+            if self.hold
+            else "is being deleted"
+            if self.node.is_deleting
+            else admission.why_held_by_another(self.node)
+        )
+        if not unavailable:
             self._leave_cordoned(reason, waits=True)
         elif other and other is not UNREADABLE and other.format > 1 and (self.is_promised or not other.heir):
             heir = Heir(holder=self._runner.holder, reason=cut(reason, 1024))
             other = other.but(heir=heir, cordoned=other.cordoned or not self.node.is_cordoned)
-            admission.count_in(self.node, waits=True)
-            self._become(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
+            admission.count_node(self.node, waits=True)
+            self._change_to(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
         else:
-            return f"the node {taken}"
+            return f"the node {unavailable}"
         return ""
 
     def give_back(self, why: str = "give it back") -> bool:
         """Undoes exactly what the hold changed. False while anything of ours may still run there."""
         if not (hold := self.hold):
             if self.is_promised and (other := hold_of(self.node)):
-                self._become(with_record(self.node, other.but(heir=None)), "it needs no quarantine")
+                self._change_to(with_record(self.node, other.but(heir=None)), "it needs no quarantine")
             return True
         if self._runner.jobs.at_work_on(self.node, confirm=True):
             return False
         self.mark(ending(self.node, "withdrawn", why, self.now), why)
-        self._become(released(self.node, hold, keep_cordon=False), why)
+        self._change_to(released(self.node, hold, keep_cordon=False), why)
         if hold.heir:
             since, reason = format_time(self.now), hold.heir.reason
             next_hold = Hold(format=2, holder=hold.heir.holder, since=since, isolated=reason, waits=True)
-            self._become(held(self.node, next_hold, cordon=True, labels={}), f"it stays cordoned: {reason}")
+            self._change_to(held(self.node, next_hold, cordon=True, labels={}), f"it stays cordoned: {reason}")
         return True
 
     def hand_over(self, reason: str) -> None:
         """The node is a person's from now on. It stays cordoned, with the reason on it."""
         self._leave_cordoned(reason, waits=bool(self.hold and self.hold.waits))
-        self._become(released(self.node, self._ours, keep_cordon=True), "hand it over, still cordoned")
+        self._change_to(released(self.node, self._own_hold, keep_cordon=True), "hand it over, still cordoned")
 
     def withdraw(self) -> bool:
         """For a holder that wants the node no more. False while it has to keep it."""
@@ -198,13 +204,13 @@ class Turn:
 
     def mark(self, changes: Obj, why: str) -> None:
         """A merge patch that is never undone."""
-        self._become(self.node.patched(changes), why)
+        self._change_to(self.node.patched(changes), why)
 
     def announce(self, message: str, reason: str, *, warning: bool = False) -> None:
         """Adds an Event about the node."""
-        self.then(Announce(self.node.identity(), message, reason, warning=warning))
+        self.add_actions(Announce(self.node.identity(), message, reason, warning=warning))
 
-    def then(self, *actions: Action) -> None:
+    def add_actions(self, *actions: Action) -> None:
         self._actions += actions
 
     def actions(self) -> list[Action]:
@@ -216,20 +222,20 @@ class Turn:
         return [*first, *self._actions]
 
     @property
-    def _ours(self) -> Hold:
+    def _own_hold(self) -> Hold:
         if self.hold is None:
             raise ValueError(f"node {self.node.name} is not held")
         return self.hold
 
-    def _why_stalled(self) -> str:
-        return why_braked(self._runner.ledger) or self._runner.restraint.why_stalled(self.node)
+    def _why_paused(self) -> str:
+        return why_braked(self._runner.ledger) or self._runner.constraints.why_paused(self.node)
 
     def _leave_cordoned(self, reason: str, waits: bool) -> None:
         why = f"leave it cordoned: {reason}"
         self._take(why, waits)
-        self._store(self._ours.but(waits=waits), why)
+        self._store(self._own_hold.but(waits=waits), why)
         self.rest(why)
-        self._store(self._ours.but(isolated=cut(reason, 1024), unfit=""), why)
+        self._store(self._own_hold.but(isolated=cut(reason, 1024), unfit=""), why)
 
     def _take(self, why: str, waits: bool) -> None:
         """Work that a repair outranks passes its cordon on, so that nothing lands in between."""
@@ -237,33 +243,33 @@ class Turn:
             return
         other = hold_of(self.node)
         since, is_cordon_ours = format_time(self.now), bool(other and other.cordoned)
-        self._count_in(waits)
+        self._count_against_limits(waits)
         self.mark(ending(self.node, "withdrawn", f"{self._runner.holder} has taken the node", self.now), why)
         self._store(Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits), why)
 
     def _why_no_slot(self) -> str:
         """A hold has no slot if the ledger was lost, or a repair is about to take the node over."""
         slots = self._runner.slots
-        if slots.covers(self.node, self._ours.waits) or self.needs_slot:
+        if slots.covers(self.node, self._own_hold.waits) or self.needs_slot:
             return ""
-        has_it = None if slots.holder_of(self.node) == self._runner.holder else slots.holder_of(self.node)
-        why = f"{has_it} is taking it" if has_it else self._why_no_room_again()
-        if why and (self._ours.is_interruptible or (has_it and self._is_outdated())):
+        other_holder = None if slots.holder_of(self.node) == self._runner.holder else slots.holder_of(self.node)
+        why = f"{other_holder} is taking it" if other_holder else self._why_no_room_again()
+        if why and (self._own_hold.is_interruptible or (other_holder and self._is_cache_outdated())):
             return why
-        self._count_in(self._ours.waits)
+        self._count_against_limits(self._own_hold.waits)
         return ""
 
     def _why_no_room_again(self) -> str:
-        return "" if self._ours.queued else self._runner.admission.why_no_room(self.node, only_slots=True)
+        return "" if self._own_hold.queued else self._runner.admission.why_no_room(self.node, only_slots=True)
 
-    def _is_outdated(self) -> bool:
+    def _is_cache_outdated(self) -> bool:
         """Our cache may show a hold that has since made way for another."""
         live = live_node(self._runner.view, self.read.name, self.read.uid)
         return not live or live.resource_version != self.read.resource_version
 
-    def _count_in(self, waits: bool) -> None:
+    def _count_against_limits(self, waits: bool) -> None:
         self.needs_slot = not self._runner.slots.covers(self.node, waits)
-        self._runner.admission.count_in(self.node, waits)
+        self._runner.admission.count_node(self.node, waits)
 
     def _enter(self, step: Step, hold: Hold, why: str, annotations: Marks | None = None) -> None:
         # Stored times are whole seconds, and no step gets less than its time.
@@ -275,15 +281,15 @@ class Turn:
         labels = step.labels(restored(self.node).labels) if step else {}
         # What was cordoned for the work stays so until it is over, whoever uncordons it.
         cordon = bool(hold.cordoned or hold.isolated or (step and step.cordon))
-        self._become(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
+        self._change_to(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
 
-    def _become(self, node: Node, why: str) -> None:
+    def _change_to(self, node: Node, why: str) -> None:
         self._whys |= {why: None} if node != self.node else {}
         self.node = node
 
     def _waiting(self, wait: Wait, deadline: datetime | None) -> Wait:
         self.mark(wait.marks, wait.why)
-        self.then(*wait.actions)
+        self.add_actions(*wait.actions)
         self._runner.wake_at(wait.again_at, deadline)
         limit = f"until {format_time(deadline)}" if deadline and self.now < deadline else "no time limit"
         return replace(wait, why=f"{wait.why} ({limit})")

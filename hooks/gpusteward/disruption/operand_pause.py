@@ -13,15 +13,15 @@ from gpusteward.runtime.text import some_of
 class Pause:
     gates: Gates
 
-    def __call__(self, visit: Visit) -> Outcome:
-        closed = self.gates.apps.keys() & visit.hold.labels.keys()
+    def __call__(self, inputs: Visit) -> Outcome:
+        closed = self.gates.apps.keys() & inputs.hold.labels.keys()
         apps = {self.gates.apps[gate] for gate in closed} - {""} | (
-            {AGENT_APP} if AGENT_PAUSED in visit.hold.labels else set()
+            {AGENT_APP} if AGENT_PAUSED in inputs.hold.labels else set()
         )
-        pods = pods_on(visit.view, visit.node.name)
-        behind = (pod for pod in pods if pod.labels.get("app") in apps or closed.intersection(pod.spec.selector_keys))
-        foreign = self.gates.foreign_work(visit.node.labels)
-        if blockers := some_of(filter(None, (foreign, *(f"pod {key_of(pod)}" for pod in behind)))):
+        pods = pods_on(inputs.view, inputs.node.name)
+        gated = (pod for pod in pods if pod.labels.get("app") in apps or closed.intersection(pod.spec.selector_keys))
+        foreign = self.gates.foreign_work(inputs.node.labels)
+        if blockers := some_of(filter(None, (foreign, *(f"pod {key_of(pod)}" for pod in gated)))):
             late = Failed(f"the operands did not stop: {blockers}")
             return Wait(f"pausing the operands, and waiting for {blockers}", late)
         return Advance("its operands have stopped")

@@ -32,21 +32,23 @@ def reboot_node_job(name: str, namespace: str, node: Node) -> NodeJob:
 def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) -> list[Step]:
     making = MakeJob(job, render, why, Drain())
     return [
-        Step(ARMING, making, CREATION_SECONDS, "its reboot is due", is_a_break=True),
+        Step(ARMING, making, CREATION_SECONDS, "its reboot is due", may_pause_here=True),
         Step(REBOOTING, follow_reboot(seconds, FollowJob(needs=Drain())), seconds, "it is rebooting"),
     ]
 
 
-def see_through(turn: Turn, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False) -> Outcome:
+def finish_current_step(
+    update: Turn, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False
+) -> Outcome:
     """Ends the operation as cancelled once its present step is over. `others` check steps beside a reboot, by kind."""
-    hold = turn.visit.hold
+    hold = update.visit.hold
     if not hold.disruptive:
-        turn.rest(why)
+        update.rest(why)
         return Failed(why, is_cancelled=True)
     checks = {REBOOTING: follow_reboot(seconds, FollowJob(lambda _: why)), **others}
 
-    def check(visit: Visit) -> Outcome:
-        outcome = checks.get(kind_of_step(hold.step), nothing)(visit)
+    def check(inputs: Visit) -> Outcome:
+        outcome = checks.get(kind_of_step(hold.step), nothing)(inputs)
         return Failed(why, is_cancelled=True) if isinstance(outcome, Advance) and not is_last else outcome
 
-    return turn.carry_on([Step(hold.step, check, seconds, hold.disruptive)])
+    return update.carry_on([Step(hold.step, check, seconds, hold.disruptive)])

@@ -12,7 +12,7 @@ from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.shared_limit import SharedLimit
 from gpusteward.disruption.slots import Slots, fence
-from gpusteward.disruption.steps import Restraint
+from gpusteward.disruption.steps import RolloutConstraints
 from gpusteward.fleet.gpu_nodes import gpu_nodes
 from gpusteward.fleet.holds import UNREADABLE, hold_of, holds_of_group
 from gpusteward.fleet.nodes import NODES, Node
@@ -57,7 +57,7 @@ class Runner:
         self.slots = Slots(view, self.ledger, holder, unwritable)
         shared = SharedLimit(view, self.ledger, self.slots, holder, _shared_limit(settings, view))
         self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
-        self.restraint = Restraint()
+        self.constraints = RolloutConstraints()
         # A sentence for each node on which something goes wrong. Its turn may not land, so show it as it was read.
         self.troubles = {
             name: f"a write for node {name} is refused: {setback.message}"
@@ -66,14 +66,14 @@ class Runner:
             for name, setback in view.setbacks.items()
         }
         self._operation = operation
-        self._turns: dict[str, Turn] = {}
+        self._updates: dict[str, Turn] = {}
         self._reaping: list[Action] = []
         self._unread = self.slots.unread
         self._again_at: datetime | None = None
 
     @property
-    def taken_now(self) -> int:
-        return sum(turn.needs_slot and not (turn.hold and turn.hold.queued) for turn in self._turns.values())
+    def started_count(self) -> int:
+        return sum(update.needs_slot and not (update.hold and update.hold.queued) for update in self._updates.values())
 
     @property
     def damage(self) -> str:
@@ -94,7 +94,7 @@ class Runner:
 
     def turn(self, node: Node, work: Callable[[Turn], T]) -> T | None:
         """None if it fails for this node, which is then left exactly as it is. `troubles` says why."""
-        return self.guarded(node.name, partial(self._turn, node, work))
+        return self.guarded(node.name, partial(self._update, node, work))
 
     def take(self, node: Node, start: Callable[[Turn], str]) -> str:
         """Why the node has not started, if it has not."""
@@ -124,9 +124,9 @@ class Runner:
             actions = self.guarded(node_of(job), partial(self.jobs.reap, job, is_kept, keep_seconds))
             self._reaping += _in_lane(node_of(job), actions or ())
 
-    def wind_up(self, let_go: Callable[[Turn], bool]) -> Decision:
+    def wind_up(self, release: Callable[[Turn], bool]) -> Decision:
         """For a holder that is going. `let_go` says whether it is done with the node."""
-        busy = [node.name for node in self.held_nodes() if self.turn(node, let_go) is False]
+        busy = [node.name for node in self.held_nodes() if self.turn(node, release) is False]
         self.reap(lambda job, node: bool((hold := hold_of(node)) and hold.holder == self.holder))
         return replace(self.decision(), warnings=[f"node {name} is still at work for {self.holder}" for name in busy])
 
@@ -136,12 +136,14 @@ class Runner:
     def decision(self, *, first: Sequence[Action] = (), last: Sequence[Action] = ()) -> Decision:
         """A node that is held already needs nothing of the ledger, so it goes ahead of that write."""
         self.admission.shared.record()
-        unslotted = {name: turn for name, turn in self._turns.items() if turn.needs_slot and turn.hold}
-        for turn in unslotted.values():
-            self.slots.reserve(turn.read, waits=bool(turn.hold and turn.hold.waits))
+        unslotted = {name: update for name, update in self._updates.items() if update.needs_slot and update.hold}
+        for update in unslotted.values():
+            self.slots.reserve(update.read, waits=bool(update.hold and update.hold.waits))
         # The slot of a node that could not be written is freed with no fence, so our cache may show one that has gone.
-        unslotted |= {name: turn for name, turn in self._turns.items() if turn.hold and name in self.slots.pending}
-        lanes = {name: turn.actions() for name, turn in self._turns.items()}
+        unslotted |= {
+            name: update for name, update in self._updates.items() if update.hold and name in self.slots.pending
+        }
+        lanes = {name: update.actions() for name, update in self._updates.items()}
         lanes |= {name: fence(node) for name, node in self.slots.pending.items() if not lanes.get(name)}
         actions = [
             *first,
@@ -153,9 +155,9 @@ class Runner:
         ]
         return Decision(actions, self._again_at, unread=self._unread)
 
-    def _turn(self, node: Node, work: Callable[[Turn], T]) -> T:
-        result = work(turn := Turn(self, node))
-        self._turns[node.name] = turn
+    def _update(self, node: Node, work: Callable[[Turn], T]) -> T:
+        result = work(update := Turn(self, node))
+        self._updates[node.name] = update
         return result
 
 

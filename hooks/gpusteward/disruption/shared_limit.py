@@ -12,7 +12,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
 
 WANTED = "wanted"
-_MOST_WANTED = 50
+_MAX_WANTED = 50
 
 
 class Wanted(Record):
@@ -30,21 +30,23 @@ class SharedLimit:
         """`ours` are the nodes on which the holder's own group is at work."""
         if self.most is None:
             return ""
-        at_work = ours | self._others[0] | (set() if only_slots else self._others[1])
-        counted = at_work if only_slots or is_repair(self._holder) else at_work | self._quarantined | self._wanted
-        if node in at_work or len(counted) < self.most:
+        working_nodes = ours | self._others[0] | (set() if only_slots else self._others[1])
+        counted = (
+            working_nodes if only_slots or is_repair(self._holder) else working_nodes | self._quarantined | self._wanted
+        )
+        if node in working_nodes or len(counted) < self.most:
             return ""
         self._refused |= {node} if is_repair(self._holder) else set()
-        taken = some_of((f"{name} (for a repair)" if name not in at_work else name for name in counted), limit=3)
+        taken = some_of((f"{name} (for a repair)" if name not in working_nodes else name for name in counted), limit=3)
         rule = f"maintenance.maxUnavailable allows {self.most} out of service"
         return f"{rule}, taken by {taken}" if taken else rule
 
-    def why_make_way(self, ours: Set[str]) -> str:
+    def why_make_room(self, ours: Set[str]) -> str:
         """While a repair needs the room of work that has yet to change its node."""
         if self.most is None or not self._wanted:
             return ""
-        is_tight = len(ours | self._others[0] | self._others[1] | self._wanted) > self.most
-        return f"the repair of {some_of(self._wanted, limit=3)} goes first" if is_tight else ""
+        is_over_limit = len(ours | self._others[0] | self._others[1] | self._wanted) > self.most
+        return f"the repair of {some_of(self._wanted, limit=3)} goes first" if is_over_limit else ""
 
     def is_shared_with_work(self) -> bool:
         """Whether the end of another holder's work may make room."""
@@ -52,7 +54,7 @@ class SharedLimit:
         return self.most is not None and any(hold.step and not hold.waits for hold in others)
 
     def record(self) -> None:
-        nodes = tuple(sorted(self._refused)[:_MOST_WANTED])
+        nodes = tuple(sorted(self._refused)[:_MAX_WANTED])
         entry = Wanted(holder=self._holder, nodes=nodes) if nodes else None
         self._ledger.put(WANTED, self._holder.replace("/", "."), entry, "note which repairs wait for room")
 

@@ -31,8 +31,8 @@ class AwaitStack:
     before: Stack
     vendor: Vendor
 
-    def __call__(self, visit: Visit) -> Outcome:
-        node, present = visit.node, _operands(visit.view, visit.node.name, self.vendor)
+    def __call__(self, inputs: Visit) -> Outcome:
+        node, present = inputs.node, _operands(inputs.view, inputs.node.name, self.vendor)
         wanted = {*self.before.operands, *(name for name, (_, is_needed) in present.items() if is_needed)}
         ready = {name for name, (is_ready, _) in present.items() if is_ready}
         offered = gpus_of(node.allocatable, self.vendor)

@@ -28,13 +28,13 @@ class Visit:
     # What the API server last refused for this node.
     setback: Setback | None
     # Why work that has yet to change the node must not do so now.
-    called_off: str = ""
+    why_cancelled: str = ""
     # The pods that no drain may evict now.
-    spares: Callable[[Pod], bool] = lambda pod: False
+    is_protected: Callable[[Pod], bool] = lambda pod: False
     # Why no new work may start on the node for now, as during a pause.
-    why_stalled: Callable[[], str] = lambda: ""
+    why_paused: Callable[[], str] = lambda: ""
     # The check of the step before this one. For a step that follows a Job, that makes the Job.
-    earlier_step: "Check" = lambda visit: Failed("its work is being wound up", is_cancelled=True)
+    previous_check: "Check" = lambda inputs: Failed("its work is being wound up", is_cancelled=True)
 
 
 @dataclass(frozen=True)
@@ -99,31 +99,31 @@ class Step:
     # The node is out of service anyway, and this step takes no slot for work.
     waits: bool = False
     # Nothing is half done here, so a pause holds the node at this step even after a disruptive one.
-    is_a_break: bool = False
+    may_pause_here: bool = False
 
 
 @dataclass(frozen=True)
-class Restraint:
+class RolloutConstraints:
     """What a rollout asks of the work that is under way."""
 
     # Given a node, why work there that is at a harmless step must stand still.
-    why_stalled: Callable[[Node], str] = lambda node: ""
+    why_paused: Callable[[Node], str] = lambda node: ""
     # Given a node, why work that has yet to change it must end.
-    why_called_off: Callable[[Node], str] = lambda node: ""
-    spares: Callable[[Pod], bool] = lambda pod: False
+    why_cancelled: Callable[[Node], str] = lambda node: ""
+    is_protected: Callable[[Pod], bool] = lambda pod: False
 
 
-def nothing(_visit: Visit) -> Outcome:
+def nothing(_inputs: Visit) -> Outcome:
     return Advance("nothing is in the way")
 
 
 def in_turn(*checks: Check) -> Check:
     """The first that does not advance has the word. So a step can insist on what an earlier one achieved."""
 
-    def check(visit: Visit) -> Outcome:
-        outcome = nothing(visit)
+    def check(inputs: Visit) -> Outcome:
+        outcome = nothing(inputs)
         for each in checks:
-            if not isinstance(outcome := each(visit), Advance):
+            if not isinstance(outcome := each(inputs), Advance):
                 break
         return outcome
 

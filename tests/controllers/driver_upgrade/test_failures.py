@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from gpusteward.controllers.driver_upgrade.resources import decide_upgrades
+from gpusteward.controllers.driver_upgrade.decide import decide_upgrades
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.fleet.holds import ISOLATED

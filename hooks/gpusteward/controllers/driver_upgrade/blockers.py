@@ -1,6 +1,6 @@
 """What keeps a node from starting an upgrade, beside what keeps it from any operation."""
 
-from gpusteward.controllers.driver_upgrade.revisions import Driver
+from gpusteward.controllers.driver_upgrade.revisions import NodeDriver
 from gpusteward.fleet.faults import fault_on
 from gpusteward.fleet.node_state import isolation_reason, node_state
 from gpusteward.fleet.nodes import Node
@@ -16,7 +16,7 @@ _ALWAYS_TOLERATED = tuple(
 )
 
 
-def objection_to(view: View, node: Node, driver: Driver) -> str:
+def objection_to(view: View, node: Node, driver: NodeDriver) -> str:
     annotations = node.annotations
     if fault := fault_on(view, node.name):
         return f"has the open GPU fault {fault}"
@@ -38,5 +38,5 @@ def objection_to(view: View, node: Node, driver: Driver) -> str:
     return ""
 
 
-def _lets_a_new_pod_in(taint: Obj, driver: Driver) -> bool:
+def _lets_a_new_pod_in(taint: Obj, driver: NodeDriver) -> bool:
     return taint["key"] in _ALWAYS_TOLERATED or tolerates(driver.target.tolerations, taint)

@@ -13,8 +13,8 @@ from gpusteward.controllers.driver_upgrade.revisions import changed_revisions
 from gpusteward.controllers.driver_upgrade.steps import Steps
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.rollout import rules
-from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
-from gpusteward.disruption.rollout.pacer import Pacer
+from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node, why_unready
@@ -26,10 +26,10 @@ from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
-_STANDINGS: dict[str, Standing] = {
-    State.REQUIRED: Standing.DUE,
-    State.DONE: Standing.DONE,
-    State.FAILED: Standing.FAILED,
+_PROGRESS_BY_LABEL: dict[str, NodeProgress] = {
+    State.REQUIRED: NodeProgress.DUE,
+    State.DONE: NodeProgress.DONE,
+    State.FAILED: NodeProgress.FAILED,
 }
 
 
@@ -48,13 +48,13 @@ class _Availability:
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _ProgressOf:
     coverage: Coverage
     pool: str
 
-    def __call__(self, node: Node) -> Standing | None:
+    def __call__(self, node: Node) -> NodeProgress | None:
         is_ours = self.coverage.pool_of(node) == self.pool and not is_skipped(node)
-        return _STANDINGS.get(state_of(node)) if is_ours else None
+        return _PROGRESS_BY_LABEL.get(state_of(node)) if is_ours else None
 
 
 def rollout_rules(resource: Obj, upgrade: Rules, now: datetime) -> rules.Rules:
@@ -62,7 +62,7 @@ def rollout_rules(resource: Obj, upgrade: Rules, now: datetime) -> rules.Rules:
     return rules.Rules.of(resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now)
 
 
-def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> Pacer:
+def coordinator_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> RolloutCoordinator:
     """Raises InputError if the ledger or the stored status cannot be read."""
     view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
     most = allowed(policy.max_unavailable, view.count(NODES, index, context.pool))
@@ -70,31 +70,33 @@ def pacer_for(settings: Settings, context: Context, resource: Obj, now: datetime
     runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits())
     path = ("spec", "driver") if context.pool == POLICY_POOL else ("spec",)
     driver = dig(resource, *path, default={}) | {"upgradePolicy": None}
-    campaign = Campaign(
+    campaign = RolloutDefinition(
         resource,
         context.holder,
         rollout_rules(resource, context.rules, now),
         digest(driver, changed_revisions(view, context.namespace, context.pool)),
-        _Standing(context.coverage, context.pool),
+        _ProgressOf(context.coverage, context.pool),
         most=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
         objection=partial(_objection, settings, context),
         evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
         declared_version=digest(driver),
         awaited=policy.wait_for_completion.pod_selector,
-        has_it=lambda node: not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision)),
+        has_version=lambda node: (
+            not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision))
+        ),
     )
-    return Pacer(runner, campaign)
+    return RolloutCoordinator(runner, campaign)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
+def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
     if (coverage := Coverage.read(view)) is None:
         return
     for holder, pool in coverage.holders(view).items():
         kind = CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER
         if resource := view.get(Source(kind), holder.partition("/")[2]):
             context = Context(view, view, settings.operand_namespace, coverage, pool, holder, Rules.of(resource, pool))
-            yield pacer_for(settings, context, resource, now)
+            yield coordinator_for(settings, context, resource, now)
 
 
 def _steps_for(context: Context, node: Node) -> Steps | None:
@@ -102,10 +104,10 @@ def _steps_for(context: Context, node: Node) -> Steps | None:
     return Steps(context, driver, Notes().for_a_try(driver, is_requested(node))) if driver else None
 
 
-def _objection(settings: Settings, context: Context, node: Node, spares: Spares) -> str:
+def _objection(settings: Settings, context: Context, node: Node, is_protected: PodFilter) -> str:
     if not (steps := _steps_for(context, node)):
         return "has no driver DaemonSet"
-    return objection_to(context.view, node, steps.driver) or steps.refusal(settings, node, spares)
+    return objection_to(context.view, node, steps.driver) or steps.refusal(settings, node, is_protected)
 
 
 def _is_queued(node: Node) -> bool:
@@ -118,7 +120,9 @@ def _limits(context: Context, runner: Runner, most: int) -> list[Limit]:
     reserved = ((slot, view.get(NODES, slot.node)) for slot in runner.slots.by_uid.values())
     others = (node for slot, node in reserved if node and not (slot.waits and _is_queued(node)))
     in_the_pool = [node for node in others if context.coverage.pool_of(node) == context.pool]
-    besides = frozenset(node.name for node in (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable")))
+    also_counted = frozenset(
+        node.name for node in (*in_the_pool, *view.select(NODES, index, f"{context.pool} unavailable"))
+    )
     parallel = [Limit(policy.max_parallel_upgrades, "maxParallelUpgrades allows {nodes} at once", before_names="")]
-    unavailable = Limit(most, besides=besides, before_names="counting")
+    unavailable = Limit(most, also_counted=also_counted, before_names="counting")
     return [*(parallel if policy.max_parallel_upgrades else ()), unavailable]

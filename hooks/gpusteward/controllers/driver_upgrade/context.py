@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
-from gpusteward.controllers.driver_upgrade.revisions import Driver, Target, is_still_wanted, read_driver
+from gpusteward.controllers.driver_upgrade.revisions import DriverRevision, NodeDriver, is_still_wanted, read_driver
 from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, dig
@@ -39,11 +39,11 @@ class Context:
     holder: str
     rules: Rules
 
-    def driver_of(self, node: Node) -> Driver | None:
+    def driver_of(self, node: Node) -> NodeDriver | None:
         """None if the node is not, or no longer, one of this driver's."""
         is_ours = self.coverage.pool_of(node) == self.pool
         return read_driver(self.view, self.namespace, node, self.pool) if is_ours else None
 
-    def is_confirmed(self, target: Target) -> bool:
+    def is_confirmed(self, target: DriverRevision) -> bool:
         """If not, a cache is behind, and the decision is made again when it catches up."""
         return is_still_wanted(self.live, self.namespace, self.pool, target)

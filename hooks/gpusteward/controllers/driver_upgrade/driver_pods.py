@@ -10,7 +10,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.api_pod import ApiPodSpec
 from gpusteward.runtime.kube.objects import Obj, dig
 
-MOST_RESTARTS = 10
+MAX_RESTARTS = 10
 _CANNOT_START = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 
 
@@ -25,7 +25,7 @@ def owner_uid(pod: Pod) -> str:
 
 
 def is_crashing(pod: Pod) -> bool:
-    return any(not status.ready and status.restart_count > MOST_RESTARTS for status in pod.status.all_containers)
+    return any(not status.ready and status.restart_count > MAX_RESTARTS for status in pod.status.all_containers)
 
 
 def waiting_reason(pod: Pod) -> str:

@@ -1,8 +1,8 @@
 from functools import partial
 
 from gpusteward.controllers.driver_upgrade.coverage import HOLDER_KINDS, active_holders
+from gpusteward.controllers.driver_upgrade.decide import decide_upgrades
 from gpusteward.controllers.driver_upgrade.report import NODES_BY_STATE
-from gpusteward.controllers.driver_upgrade.resources import decide_upgrades
 from gpusteward.controllers.driver_upgrade.state_label import decide_mark
 from gpusteward.controllers.driver_upgrade.work import wind_up
 from gpusteward.disruption.cleanup import Holders

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade.coverage import is_upgrade
-from gpusteward.controllers.driver_upgrade.revisions import Driver
+from gpusteward.controllers.driver_upgrade.revisions import NodeDriver
 from gpusteward.disruption.runner import Operation
 from gpusteward.fleet.holds import Change, hold_of, with_record
 from gpusteward.fleet.nodes import Node
@@ -24,7 +24,7 @@ class Notes(Record):
     # A revision that did not work here. It outlasts a new try, which proves nothing until it has passed.
     broke: str = ""
 
-    def for_a_try(self, driver: Driver, is_forced: bool) -> "Notes":
+    def for_a_try(self, driver: NodeDriver, is_forced: bool) -> "Notes":
         replaces = driver.current.uid if is_forced and driver.current else ""
         keeps = driver.target.digest if driver.keeps_modules and not is_forced else ""
         return Notes(replaces=replaces, keeps=keeps, broke=self.broke)

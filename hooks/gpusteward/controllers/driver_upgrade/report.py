@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from gpusteward.disruption.rollout.rules import at_its_end
+from gpusteward.disruption.rollout.rules import final_status
 from gpusteward.disruption.rollout.state import (
     DRIVER_UPGRADE,
     NODES_SKIPPED,
@@ -48,6 +48,6 @@ def record(
     return actions
 
 
-def erase(resource: Obj) -> list[Action]:
-    why, rest = "it does not upgrade its driver", RollingStatus(rollout=at_its_end(resource))
+def remove_status(resource: Obj) -> list[Action]:
+    why, rest = "it does not upgrade its driver", RollingStatus(rollout=final_status(resource))
     return remove_condition(resource, DRIVER_UPGRADE, why) or set_status(resource, rest, why)

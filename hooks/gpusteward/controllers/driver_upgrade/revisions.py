@@ -30,7 +30,7 @@ from gpusteward_render.operands import marks
 
 
 @dataclass(frozen=True)
-class Target:
+class DriverRevision:
     owner: str
     # Empty until Kubernetes has caught up with the DaemonSet's latest change.
     revision: str = ""
@@ -40,10 +40,10 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Driver:
+class NodeDriver:
     """One node's driver. Pods that are terminating are neither outdated nor current."""
 
-    target: Target
+    target: DriverRevision
     outdated: list[Pod]
     current: Pod | None
     terminating: list[Pod]
@@ -63,7 +63,7 @@ class Driver:
         return bool(self.target.digest) and loaded == {self.target.digest}
 
 
-def read_driver(view: View, namespace: str, node: Node, pool: str) -> Driver | None:
+def read_driver(view: View, namespace: str, node: Node, pool: str) -> NodeDriver | None:
     """None if the pool has no DaemonSet for this node."""
     pods = driver_pods(view, namespace, node.name)
     candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
@@ -75,10 +75,10 @@ def read_driver(view: View, namespace: str, node: Node, pool: str) -> Driver | N
         return None
     target = _target(view, namespace, daemon_set)
     is_moving = keys.NEXT_OWNER in node.annotations
-    ours = [pod for pod in pods if _matters(pod, target) or (is_moving and pod.node)]
+    ours = [pod for pod in pods if _is_relevant(pod, target) or (is_moving and pod.node)]
     live = [pod for pod in ours if not pod.is_deleting] if target.revision else []
     current = next((pod for pod in live if _is_of(pod, target)), None)
-    return Driver(
+    return NodeDriver(
         target,
         [pod for pod in live if pod is not current],
         current,
@@ -88,18 +88,18 @@ def read_driver(view: View, namespace: str, node: Node, pool: str) -> Driver | N
     )
 
 
-def _is_of(pod: Pod, target: Target) -> bool:
+def _is_of(pod: Pod, target: DriverRevision) -> bool:
     return (owner_uid(pod), pod.revision) == (target.owner, target.revision)
 
 
-def _matters(pod: Pod, target: Target) -> bool:
+def _is_relevant(pod: Pod, target: DriverRevision) -> bool:
     if pod.node:
         return owner_uid(pod) in (target.owner, "")
     # Under OnDelete an outdated pod that fits on no node would keep its successor out for ever.
     return owner_uid(pod) == target.owner and pod.revision != target.revision
 
 
-def is_still_wanted(view: View, namespace: str, pool: str, target: Target) -> bool:
+def is_still_wanted(view: View, namespace: str, pool: str, target: DriverRevision) -> bool:
     candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
     return any(_target(view, namespace, d) == target for d in candidates if d["metadata"]["uid"] == target.owner)
 
@@ -115,9 +115,9 @@ def validator_selectors(view: View, namespace: str) -> list[dict[str, str]]:
     return [d["nodeSelector"] for d in view.select(_daemon_sets(namespace), _by_role, f"{marks.VALIDATOR} ")]
 
 
-def _target(view: View, namespace: str, daemon_set: Obj) -> Target:
+def _target(view: View, namespace: str, daemon_set: Obj) -> DriverRevision:
     newest = _newest_revision(view, namespace, daemon_set)
-    return newest["target"] if newest and daemon_set["isObserved"] else Target(daemon_set["metadata"]["uid"])
+    return newest["target"] if newest and daemon_set["isObserved"] else DriverRevision(daemon_set["metadata"]["uid"])
 
 
 def _newest_revision(view: View, namespace: str, daemon_set: Obj) -> Obj | None:
@@ -147,7 +147,9 @@ def _keep_revision(revision: Obj) -> Obj:
     spec = dig(revision, "data", "spec", "template", "spec", default={})
     tolerations = tuple(spec.get("tolerations", ()))
     image = next((container.get("image", "") for container in spec.get("containers", ())), "")
-    target = Target(owner_of(revision), labels_of(revision).get(REVISION_HASH, ""), digest_in(spec), tolerations, image)
+    target = DriverRevision(
+        owner_of(revision), labels_of(revision).get(REVISION_HASH, ""), digest_in(spec), tolerations, image
+    )
     return identity(revision) | {"revision": revision.get("revision", 0), "target": target}
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from gpusteward.controllers.driver_upgrade.context import Context
 from gpusteward.controllers.driver_upgrade.report import condition_for
-from gpusteward.controllers.driver_upgrade.work import Progress, carry_on, start
+from gpusteward.controllers.driver_upgrade.work import UpgradeProgress, continue_upgrade, start
 from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
+from gpusteward.disruption.rollout.coordinator import RolloutCoordinator, why_waiting
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
     RolloutState,
@@ -20,7 +20,7 @@ from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
-_BROKEN = "no other node starts until that is mended"
+_DRIVER_IS_BROKEN = "no other node starts until that is mended"
 
 
 @dataclass(frozen=True)
@@ -34,19 +34,23 @@ class UpgradeResult:
     is_busy: bool = False
 
 
-def roll_out(context: Context, pacer: Pacer, waiting: int) -> UpgradeResult:
-    def go_on(turn: Turn) -> Progress | None:
-        return carry_on(context, turn, turn.hold) if turn.hold else None
+def roll_out(context: Context, coordinator: RolloutCoordinator, waiting: int) -> UpgradeResult:
+    def continue_node(update: Turn) -> UpgradeProgress | None:
+        return continue_upgrade(context, update, update.hold) if update.hold else None
 
     def take(node: Node) -> str:
         return runner.take(node, partial(start, context))
 
-    runner = pacer.runner
-    progress = {node.name: moved for node in pacer.tend() if (moved := runner.turn(node, go_on))}
-    verdict = pacer.admit(take, stop=_BROKEN if any(moved.is_broken for moved in progress.values()) else "")
+    runner = coordinator.runner
+    progress = {
+        node.name: result for node in coordinator.nodes_to_continue() if (result := runner.turn(node, continue_node))
+    }
+    verdict = coordinator.admit(
+        take, stop=_DRIVER_IS_BROKEN if any(result.is_broken for result in progress.values()) else ""
+    )
 
-    failures = [f"{name}: {moved.why}" for name, moved in progress.items() if moved.has_failed]
-    going = (f"{name} {moved.why}".strip() for name, moved in progress.items() if not moved.has_failed)
+    failures = [f"{name}: {result.why}" for name, result in progress.items() if result.has_failed]
+    going = (f"{name} {result.why}".strip() for name, result in progress.items() if not result.has_failed)
     under_way, reasons, left = [*going, *verdict.started], why_waiting(verdict), waiting - len(verdict.started)
     parts = [
         f"Stuck, as {some_of(runner.troubles.values(), limit=3)}." if runner.troubles else "",
@@ -58,11 +62,11 @@ def roll_out(context: Context, pacer: Pacer, waiting: int) -> UpgradeResult:
     facts = RolloutFacts(
         verdict.status.phase,
         has_failed_nodes=bool(failures),
-        has_stuck_nodes=bool(runner.troubles) or any(moved.is_stuck for moved in progress.values()),
+        has_stuck_nodes=bool(runner.troubles) or any(result.is_stuck for result in progress.values()),
         has_no_canaries=verdict.has_no_canaries,
     )
     message, is_busy = " ".join(filter(None, parts)), bool(under_way)
-    condition = condition_for(pacer.campaign.resource, rollout_state(facts), message, is_busy=is_busy)
+    condition = condition_for(coordinator.campaign.resource, rollout_state(facts), message, is_busy=is_busy)
     if runner.troubles and rollout_state(facts) == RolloutState.STUCK:
         condition = replace(condition, reason=WRITE_REFUSED)
     return UpgradeResult(runner.decision(), facts, condition, verdict.status, is_busy)

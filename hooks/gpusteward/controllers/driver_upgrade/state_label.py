@@ -23,13 +23,13 @@ def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> De
     hold, coverage = hold_of(node), Coverage.read(view)
     if coverage is None or (hold and (hold is UNREADABLE or is_upgrade(hold.holder))):
         return Decision()
-    state, why = _due(view, settings.operand_namespace, node, coverage.pool_of(node))
+    state, why = _wanted_state(view, settings.operand_namespace, node, coverage.pool_of(node))
     if not why or (state or "") == state_of(node):
         return Decision()
     return Decision([Patch(node.identity(), why, marks(state), metadata_only=True)])
 
 
-def _due(view: View, namespace: str, node: Node, pool: str | None) -> tuple[State | None, str]:
+def _wanted_state(view: View, namespace: str, node: Node, pool: str | None) -> tuple[State | None, str]:
     """The state that the node should have, and why. With no reason, it stays as it is."""
     driver = None if pool is None else read_driver(view, namespace, node, pool)
     if driver is None:

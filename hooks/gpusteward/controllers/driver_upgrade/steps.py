@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.context import Context
-from gpusteward.controllers.driver_upgrade.driver_pods import MOST_RESTARTS, cannot_start, is_crashing, waiting_reason
+from gpusteward.controllers.driver_upgrade.driver_pods import MAX_RESTARTS, cannot_start, is_crashing, waiting_reason
 from gpusteward.controllers.driver_upgrade.records import Notes
-from gpusteward.controllers.driver_upgrade.revisions import Driver, validator_selectors
+from gpusteward.controllers.driver_upgrade.revisions import NodeDriver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, Visit, Wait
@@ -33,15 +33,15 @@ _REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
 
 def unevictable_users(context: Context, node: Node) -> str:
     """A phrase, while a pod that would come straight back uses a GPU of the node."""
-    fixed = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
-    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, fixed, context.namespace))
+    unevictable = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
+    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, unevictable, context.namespace))
     return users and f"{users} (a DaemonSet's or a static pod, which cannot be evicted)"
 
 
 @dataclass(frozen=True)
 class Steps:
     context: Context
-    driver: Driver
+    driver: NodeDriver
     notes: Notes
 
     def by_state(self) -> dict[str, Step]:
@@ -62,13 +62,13 @@ class Steps:
         return {step.name: step for step in steps}
 
     @property
-    def is_done_already(self) -> bool:
-        return self.driver.is_ready and not self._doomed
+    def is_up_to_date(self) -> bool:
+        return self.driver.is_ready and not self._pods_to_replace
 
     def evicted(self, settings: Settings, node: Node) -> list[Pod]:
         return [] if self.notes.keeps else Drain(self._uses_a_gpu).pods_to_evict(self.context.view, settings, node)
 
-    def refusal(self, settings: Settings, node: Node, spares: Callable[[Pod], bool]) -> str:
+    def refusal(self, settings: Settings, node: Node, is_protected: Callable[[Pod], bool]) -> str:
         """A predicate, if it is known beforehand that its GPUs cannot be freed."""
         view, rules = self.context.view, self.context.rules
         if self.notes.keeps:
@@ -77,18 +77,18 @@ class Steps:
             return f"has its GPUs in use by {users}"
 
         def ends_first(pod: Pod) -> bool:
-            return spares(pod) or bool(rules.jobs and selects(rules.jobs, pod))
+            return is_protected(pod) or bool(rules.jobs and selects(rules.jobs, pod))
 
-        ways = [rules.policy.pod_deletion, *([rules.policy.drain] if rules.policy.drain.enable else [])]
-        drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in ways)
+        options = [rules.policy.pod_deletion, *([rules.policy.drain] if rules.policy.drain.enable else [])]
+        drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in options)
         refusals = [drain.objection(view, settings, node, ends_first) for drain in drains]
         return refusals[-1] if all(refusals) else ""
 
-    def gpus_in_use_by(self, visit: Visit) -> str:
+    def gpus_in_use_by(self, inputs: Visit) -> str:
         """A phrase, while anything uses a GPU of the node."""
-        return Drain(self._uses_a_gpu, _is_gpu).what_is_left(visit) or unevictable_users(self.context, visit.node)
+        return Drain(self._uses_a_gpu, _is_gpu).what_is_left(inputs) or unevictable_users(self.context, inputs.node)
 
-    def unproven(self, node: Node) -> str:
+    def awaited_proof(self, node: Node) -> str:
         """What has yet to show that the new driver works."""
         pod = self.driver.current
         if self.driver.is_inherited:
@@ -105,41 +105,41 @@ class Steps:
         return "the validator to be ready" if self._has_validator(node) and not self._is_validated(node) else ""
 
     @property
-    def _doomed(self) -> list[Pod]:
+    def _pods_to_replace(self) -> list[Pod]:
         current = self.driver.current
         return [*self.driver.outdated, *([current] if current and current.uid == self.notes.replaces else [])]
 
-    def _begin(self, _visit: Visit) -> Outcome:
+    def _begin(self, _inputs: Visit) -> Outcome:
         if self.notes.keeps:
             return Advance("the modules stay loaded, so no pod is evicted", State.POD_RESTART)
         return Advance("it is cordoned")
 
-    def _wait_for_jobs(self, visit: Visit) -> Outcome:
+    def _wait_for_jobs(self, inputs: Visit) -> Outcome:
         def awaited(pods: list[Pod]) -> list[Pod]:
             return [pod for pod in pods if pod.is_evictable and selects(selector, pod)]
 
-        name, selector = visit.node.name, self.context.rules.jobs
+        name, selector = inputs.node.name, self.context.rules.jobs
         if jobs := selector and (
-            awaited(pods_on(visit.view, name)) or awaited(fetch_by_node(visit.view, [name])[name])
+            awaited(pods_on(inputs.view, name)) or awaited(fetch_by_node(inputs.view, [name])[name])
         ):
             late = Advance("its jobs have had their time")
             return Wait(f"waits for the pods {some_of(map(key_of, jobs))} to finish", late)
         return Advance("there is no job to wait for")
 
-    def _evict_gpu_pods(self, visit: Visit) -> Outcome:
+    def _evict_gpu_pods(self, inputs: Visit) -> Outcome:
         policy, options = self.context.rules.policy, self.context.rules.policy.pod_deletion
-        if users := unevictable_users(self.context, visit.node):
+        if users := unevictable_users(self.context, inputs.node):
             return Failed(f"its GPUs are in use by {users}")
 
         def late(left: str) -> Advance | Failed:
             why = f"its GPUs could not be freed of {left}"
             return Advance(why, State.DRAIN) if policy.drain.enable else Failed(why)
 
-        outcome = Drain(self._uses_a_gpu, _is_gpu, options.force, options.delete_empty_dir, late)(visit)
+        outcome = Drain(self._uses_a_gpu, _is_gpu, options.force, options.delete_empty_dir, late)(inputs)
         is_over = isinstance(outcome, Advance) and not outcome.to
         return Advance("nothing uses its GPUs", State.POD_RESTART) if is_over else outcome
 
-    def _drain(self, visit: Visit) -> Outcome:
+    def _drain(self, inputs: Visit) -> Outcome:
         def is_drained(pod: Pod) -> bool:
             return selects(self.context.rules.drained, pod) and pod.labels.get(SKIP_DRAIN) != "true"
 
@@ -147,45 +147,45 @@ class Steps:
         if not options.enable:
             return Advance("the drain was turned off", State.POD_DELETION)
         drain = Drain(is_drained, _is_gpu, options.force, options.delete_empty_dir, _not_drained)
-        if isinstance(outcome := drain(visit), Advance) and (users := self.gpus_in_use_by(visit)):
+        if isinstance(outcome := drain(inputs), Advance) and (users := self.gpus_in_use_by(inputs)):
             return Failed(f"the drain spared {users}, so the driver cannot be unloaded")
         return outcome
 
-    def _restart_pod(self, visit: Visit) -> Outcome:
+    def _restart_pod(self, inputs: Visit) -> Outcome:
         keeps, pod = self.notes.keeps, self.driver.current
         if keeps and keeps != self.driver.target.digest:
             record = {"notes": self.notes.but(keeps="").as_notes()}
             return Advance("the driver has changed again, and must be unloaded", State.WAIT_FOR_JOBS, record)
-        is_theirs = served_by(visit.node) == THEIRS
-        if (doomed := self._doomed) or is_theirs:
-            if not keeps and (users := self.gpus_in_use_by(visit)):
+        is_served_by_nvidia = served_by(inputs.node) == THEIRS
+        if (old_pods := self._pods_to_replace) or is_served_by_nvidia:
+            if not keeps and (users := self.gpus_in_use_by(inputs)):
                 return Advance(f"its GPUs are in use again, by {users}", State.WAIT_FOR_JOBS)
-            if not keeps and (agent := next(iter(agents_on(visit.view, visit.node.name)), None)):
+            if not keeps and (agent := next(iter(agents_on(inputs.view, inputs.node.name)), None)):
                 return Wait(f"waits for the pod {key_of(agent)} to end")
             if not self.context.is_confirmed(self.driver.target):
                 return Wait("its DaemonSet is changing")
-            if is_theirs:
+            if is_served_by_nvidia:
                 return Wait("waits for NVIDIA's pods to end", marks=serve(NOBODY))
             # With the new owner on the node, each pool's DaemonSet does the rest.
-            if pool := visit.node.annotations.get(keys.NEXT_OWNER):
+            if pool := inputs.node.annotations.get(keys.NEXT_OWNER):
                 marks = {"metadata": {"labels": {keys.OWNER: pool}, "annotations": {keys.NEXT_OWNER: None}}}
                 return Wait(f"moves to the pool {pool}", marks=marks)
-            deletions = [Delete(old.identity(), f"upgrade the driver of node {visit.node.name}") for old in doomed]
+            deletions = [Delete(old.identity(), f"upgrade the driver of node {inputs.node.name}") for old in old_pods]
             return Wait("waits for the old driver pod to end", actions=deletions)
         if self.driver.is_ready:
             return Advance("the new driver pod is ready")
         if pod and is_crashing(pod):
-            return Failed(f"the driver pod {pod.name} has restarted over {MOST_RESTARTS} times")
+            return Failed(f"the driver pod {pod.name} has restarted over {MAX_RESTARTS} times")
         is_stuck = cannot_start(pod) if pod else self.driver.unschedulable is not None
-        return Wait(f"waits for {self.unproven(visit.node)}", is_stuck=is_stuck)
+        return Wait(f"waits for {self.awaited_proof(inputs.node)}", is_stuck=is_stuck)
 
-    def _validate(self, visit: Visit) -> Outcome:
+    def _validate(self, inputs: Visit) -> Outcome:
         if self.driver.outdated:
             record = {"notes": self.notes.for_a_try(self.driver, is_forced=False).as_notes()}
             return Advance("the driver has changed again", State.CORDON, record)
-        if unproven := self.unproven(visit.node):
-            return Wait(f"waits for {unproven}", Failed(f"it waited {VALIDATION_SECONDS} s for {unproven}"))
-        return Advance("the driver works") if visit.hold.cordoned else Done("the driver works")
+        if awaited_proof := self.awaited_proof(inputs.node):
+            return Wait(f"waits for {awaited_proof}", Failed(f"it waited {VALIDATION_SECONDS} s for {awaited_proof}"))
+        return Advance("the driver works") if inputs.hold.cordoned else Done("the driver works")
 
     def _uses_a_gpu(self, pod: Pod) -> bool:
         return bool(gpu_users(self.context.view, pod.node, [pod], self.context.namespace))

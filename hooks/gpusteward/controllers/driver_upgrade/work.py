@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade.context import Context
 from gpusteward.controllers.driver_upgrade.records import UPGRADE, Notes
-from gpusteward.controllers.driver_upgrade.revisions import Driver
+from gpusteward.controllers.driver_upgrade.revisions import NodeDriver
 from gpusteward.controllers.driver_upgrade.steps import Steps
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.runner import Runner
@@ -30,12 +30,12 @@ from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 
-_UNTOUCHED = (State.CORDON, State.WAIT_FOR_JOBS, State.POD_DELETION, State.DRAIN)
-_AFTERWARDS: dict[str, str | None] = {BEGAN_CORDONED: None, REQUESTED: None}
+_BEFORE_THE_RESTART = (State.CORDON, State.WAIT_FOR_JOBS, State.POD_DELETION, State.DRAIN)
+_CLEARED_AFTERWARDS: dict[str, str | None] = {BEGAN_CORDONED: None, REQUESTED: None}
 
 
 @dataclass(frozen=True)
-class Progress:
+class UpgradeProgress:
     # What the node waits for, or why it failed.
     why: str = ""
     has_failed: bool = False
@@ -45,104 +45,110 @@ class Progress:
     is_stuck: bool = False
 
 
-def start(context: Context, turn: Turn) -> str:
+def start(context: Context, update: Turn) -> str:
     """Takes a waiting node to which there is no objection, or says why not."""
-    node, driver = turn.node, context.driver_of(turn.node)
+    node, driver = update.node, context.driver_of(update.node)
     if driver is None:
         return "has no driver DaemonSet"
     notes = Notes().for_a_try(driver, is_requested(node))
     if not context.is_confirmed(driver.target):
         return "has a DaemonSet that is changing"
     # Under the hold, so that a request is back if a repair takes the node over.
-    annotations = {REQUESTED: None, BEGAN_CORDONED: "true" if node.is_cordoned and not turn.hold else None}
+    annotations = {REQUESTED: None, BEGAN_CORDONED: "true" if node.is_cordoned and not update.hold else None}
     first = Steps(context, driver, notes).by_state()[State.CORDON]
-    begun = turn.begin(first, f"cordon it for {context.holder}", notes.as_notes(), _work(driver), annotations)
+    begun = update.begin(first, f"cordon it for {context.holder}", notes.as_notes(), _work(driver), annotations)
     if isinstance(begun, Wait):
         return f"waits: {begun.why}"
-    turn.announce(f"{context.holder} upgrades the driver.", "DriverUpgradeStarted")
+    update.announce(f"{context.holder} upgrades the driver.", "DriverUpgradeStarted")
     return ""
 
 
-def carry_on(context: Context, turn: Turn, hold: Hold) -> Progress:
-    if is_skipped(turn.node):
-        return Progress(_stop(turn, f"the node has the label {SKIP}"))
-    if (driver := context.driver_of(turn.node)) is None:
-        return Progress(_stop(turn, f"{context.holder} has no driver for the node any more"))
+def continue_upgrade(context: Context, update: Turn, hold: Hold) -> UpgradeProgress:
+    if is_skipped(update.node):
+        return UpgradeProgress(_stop(update, f"the node has the label {SKIP}"))
+    if (driver := context.driver_of(update.node)) is None:
+        return UpgradeProgress(_stop(update, f"{context.holder} has no driver for the node any more"))
     steps = Steps(context, driver, Notes.parse(hold.notes))
-    progress = _carry_on(steps, turn, hold)
-    is_retrying = steps.notes.broke and steps.notes.broke == driver.target.revision and turn.hold
+    progress = _continue_upgrade(steps, update, hold)
+    is_retrying = steps.notes.broke and steps.notes.broke == driver.target.revision and update.hold
     return replace(progress, is_broken=True) if is_retrying else progress
 
 
-def _carry_on(steps: Steps, turn: Turn, hold: Hold) -> Progress:
+def _continue_upgrade(steps: Steps, update: Turn, hold: Hold) -> UpgradeProgress:
     notes, driver = steps.notes, steps.driver
-    resting = Progress(f"{notes.failure} (no time limit)", bool(notes.failure), bool(hold.isolated))
+    failed_before = UpgradeProgress(f"{notes.failure} (no time limit)", bool(notes.failure), bool(hold.isolated))
     if not driver.target.revision:
-        return resting if notes.failure else Progress("waits for Kubernetes to take in its DaemonSet (no time limit)")
-    if hold.is_interruptible and (fault := fault_on(steps.context.view, turn.node.name)):
-        return Progress(f"waits for its GPU fault {fault} to be mended (no time limit)")
-    if is_requested(turn.node) or state_of(turn.node) == State.REQUIRED:
-        return _jump(steps, turn, State.CORDON, "it was asked for", notes.for_a_try(driver, is_forced=True))
-    if hold.step in _UNTOUCHED and steps.is_done_already:
-        return _jump(steps, turn, State.VALIDATION, "its driver pod is current", notes)
+        return (
+            failed_before
+            if notes.failure
+            else UpgradeProgress("waits for Kubernetes to take in its DaemonSet (no time limit)")
+        )
+    if hold.is_interruptible and (fault := fault_on(steps.context.view, update.node.name)):
+        return UpgradeProgress(f"waits for its GPU fault {fault} to be mended (no time limit)")
+    if is_requested(update.node) or state_of(update.node) == State.REQUIRED:
+        return _restart_at(steps, update, State.CORDON, "it was asked for", notes.for_a_try(driver, is_forced=True))
+    if hold.step in _BEFORE_THE_RESTART and steps.is_up_to_date:
+        return _restart_at(steps, update, State.VALIDATION, "its driver pod is current", notes)
     if hold.step:
-        return _take_a_step(steps, turn, hold)
+        return _take_a_step(steps, update, hold)
 
-    turn.rest("it has failed")
+    update.rest("it has failed")
     cleared = notes.but(failure="", tried="")
-    if steps.is_done_already and not steps.unproven(turn.node):
-        return _jump(steps, turn, State.UNCORDON, "the driver works", cleared)
-    if notes.tried != _attempt(steps, is_broken=bool(hold.isolated)) or state_of(turn.node) != State.FAILED:
+    if steps.is_up_to_date and not steps.awaited_proof(update.node):
+        return _restart_at(steps, update, State.UNCORDON, "the driver works", cleared)
+    if notes.tried != _attempt_digest(steps, is_broken=bool(hold.isolated)) or state_of(update.node) != State.FAILED:
         why = "the driver, its upgrade policy or the state label has changed"
-        return _jump(steps, turn, State.CORDON, why, notes.for_a_try(driver, is_forced=False))
-    if not hold.isolated and not steps.gpus_in_use_by(turn.visit):
-        return _jump(steps, turn, State.POD_RESTART, "nothing uses its GPUs any more", cleared)
-    return resting
+        return _restart_at(steps, update, State.CORDON, why, notes.for_a_try(driver, is_forced=False))
+    if not hold.isolated and not steps.gpus_in_use_by(update.visit):
+        return _restart_at(steps, update, State.POD_RESTART, "nothing uses its GPUs any more", cleared)
+    return failed_before
 
 
-def _work(driver: Driver) -> Obj:
+def _work(driver: NodeDriver) -> Obj:
     return {"kind": "upgrade", "reason": driver.target.image or "a new driver"}
 
 
-def _jump(steps: Steps, turn: Turn, state: State, why: str, notes: Notes) -> Progress:
-    begun = turn.begin(steps.by_state()[state], f"{state}: {why}", notes.as_notes(), _work(steps.driver))
-    return Progress(f"waits: {begun.why} (no time limit)" if isinstance(begun, Wait) else "")
+def _restart_at(steps: Steps, update: Turn, state: State, why: str, notes: Notes) -> UpgradeProgress:
+    begun = update.begin(steps.by_state()[state], f"{state}: {why}", notes.as_notes(), _work(steps.driver))
+    return UpgradeProgress(f"waits: {begun.why} (no time limit)" if isinstance(begun, Wait) else "")
 
 
-def _take_a_step(steps: Steps, turn: Turn, hold: Hold) -> Progress:
-    match outcome := turn.carry_on(list(steps.by_state().values())):
-        case Done() if turn.give_back():
-            turn.mark(marks(State.DONE, _AFTERWARDS), "the driver works")
-            turn.announce("The driver is current.", "DriverUpgraded")
+def _take_a_step(steps: Steps, update: Turn, hold: Hold) -> UpgradeProgress:
+    match outcome := update.carry_on(list(steps.by_state().values())):
+        case Done() if update.give_back():
+            update.mark(marks(State.DONE, _CLEARED_AFTERWARDS), "the driver works")
+            update.announce("The driver is current.", "DriverUpgraded")
         case Failed():
             # Only a node whose driver does not work is isolated: any other is fit to be given back at any time.
             why, is_broken = cut(outcome.why, 1024), bool(hold.disruptive)
             broke = steps.driver.target.revision if is_broken else steps.notes.broke
-            turn.rest(why, steps.notes.but(failure=why, tried=_attempt(steps, is_broken), broke=broke).as_notes())
-            turn.mark(marks(State.FAILED), why)
+            update.rest(
+                why, steps.notes.but(failure=why, tried=_attempt_digest(steps, is_broken), broke=broke).as_notes()
+            )
+            update.mark(marks(State.FAILED), why)
             if is_broken:
-                turn.isolate(f"its driver upgrade failed: {why}")
-            turn.announce(f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True)
-            return Progress(f"{why} (no time limit)", has_failed=True, is_broken=is_broken)
-    return Progress(outcome.why, is_stuck=outcome.is_stuck) if isinstance(outcome, Wait) else Progress()
+                update.isolate(f"its driver upgrade failed: {why}")
+            update.announce(f"The driver upgrade failed: {why}.", "DriverUpgradeFailed", warning=True)
+            return UpgradeProgress(f"{why} (no time limit)", has_failed=True, is_broken=is_broken)
+    return UpgradeProgress(outcome.why, is_stuck=outcome.is_stuck) if isinstance(outcome, Wait) else UpgradeProgress()
 
 
-def _attempt(steps: Steps, is_broken: bool) -> str:
+def _attempt_digest(steps: Steps, is_broken: bool) -> str:
     # How pods are evicted has no bearing on a driver that does not work.
     policy = steps.context.rules.policy
     options = [] if is_broken else [policy.pod_deletion.to_obj(), policy.drain.to_obj()]
     return hashlib.sha256(repr([steps.driver.target.revision, *options]).encode()).hexdigest()[:12]
 
 
-def _stop(turn: Turn, why: str) -> str:
+def _stop(update: Turn, why: str) -> str:
     """A node on which the new driver has failed stays cordoned, with the reason on it. Says what it waits for."""
-    is_unfit = bool(turn.hold and (turn.hold.isolated or turn.hold.unfit))
-    turn.rest(why)
-    if not turn.withdraw():
+    is_unfit = bool(update.hold and (update.hold.isolated or update.hold.unfit))
+    update.rest(why)
+    if not update.withdraw():
         return "waits for a Job to end (no time limit)"
-    turn.mark(marks(None, _AFTERWARDS), why)
+    update.mark(marks(None, _CLEARED_AFTERWARDS), why)
     rest = " It stays cordoned, since its driver does not work." if is_unfit else ""
-    turn.announce(f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", warning=is_unfit)
+    update.announce(f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", warning=is_unfit)
     return ""
 
 
@@ -150,4 +156,4 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_unins
     """For a holder that has stopped upgrading, whose resource may be long gone."""
     why = "NVIDIA's operator has taken over" if why_stand_down(view) else f"{holder} no longer upgrades its driver"
     why = "gpusteward is being uninstalled" if is_uninstall else why
-    return Runner(settings, view, holder, now, UPGRADE).wind_up(lambda turn: not _stop(turn, why))
+    return Runner(settings, view, holder, now, UPGRADE).wind_up(lambda update: not _stop(update, why))

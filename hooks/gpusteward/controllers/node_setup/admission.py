@@ -23,7 +23,7 @@ def may_have_gpus(node: Node) -> bool:
     return labels_show_gpu(labels) or not any(key.startswith(_DISCOVERY) for key in labels)
 
 
-def unmet(settings: Settings, view: View, node: Node) -> Iterator[str]:
+def unmet_requirements(settings: Settings, view: View, node: Node) -> Iterator[str]:
     if not labels_show_gpu(node.labels):
         yield "node feature discovery has not labeled it"
         return

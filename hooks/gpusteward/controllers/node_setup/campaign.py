@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, Program, Task, ran
-from gpusteward.controllers.node_setup.work import SET_UP
+from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, Program, Task, ran_key
+from gpusteward.controllers.node_setup.work import SETUP
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
-from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
-from gpusteward.disruption.rollout.pacer import Pacer
+from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.states import state_of
@@ -22,16 +22,16 @@ from gpusteward.runtime.settings import Settings
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _ProgressOf:
     program: Program
     taint: str
 
-    def __call__(self, node: Node) -> Standing | None:
+    def __call__(self, node: Node) -> NodeProgress | None:
         if self.program.failure_on(node):
-            return Standing.FAILED
+            return NodeProgress.FAILED
         if self.program.next_task(node):
-            return Standing.NEW if node.is_tainted(self.taint) else Standing.DUE
-        return Standing.DONE if self.program.selects(node) else None
+            return NodeProgress.NEW if node.is_tainted(self.taint) else NodeProgress.DUE
+        return NodeProgress.DONE if self.program.selects(node) else None
 
 
 def rollout_rules(setup: Obj, program: Program, now: datetime) -> Rules:
@@ -40,7 +40,7 @@ def rollout_rules(setup: Obj, program: Program, now: datetime) -> Rules:
     return Rules.of(setup, policy, "spec.rollout", now)
 
 
-class SetupCampaign:
+class SetupRollout:
     def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
         self._settings, self._view, self._program = settings, view, program
         self._taint = settings.runtime_required_taint
@@ -52,44 +52,46 @@ class SetupCampaign:
         self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
         # It grows during the decision.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
-        campaign = Campaign(
+        campaign = RolloutDefinition(
             setup,
             program.holder,
             rollout_rules(setup, program, now),
             program.version,
-            _Standing(program, self._taint),
+            _ProgressOf(program, self._taint),
             most=self.most,
             max_unavailable=self.most,
             objection=self._objection,
             evicts=lambda node: Drain().pods_to_evict(view, settings, node) if program.drains(node) else [],
             drains=any(task.package.drains for task in program.tasks),
         )
-        self.pacer = Pacer(Runner(settings, view, program.holder, now, SET_UP, self._limits), campaign)
+        self.coordinator = RolloutCoordinator(
+            Runner(settings, view, program.holder, now, SETUP, self._limits), campaign
+        )
 
     @cached_property
     def quarantined(self) -> frozenset[str]:
         return frozenset(node.name for node in quarantined_nodes(self._view) if self._program.selects(node))
 
-    def may_go_on(self, node: Node, task: Task) -> bool:
+    def may_continue(self, node: Node, task: Task) -> bool:
         if not self.failed:
             return True
-        is_proven = not task.uninstall and self._view.count(NODES, self._program, ran(task.package))
+        is_proven = not task.uninstall and self._view.count(NODES, self._program, ran_key(task.package))
         return bool(is_proven) and self._is_new(node) and len(self.failed) < self._program.spec.max_failed_nodes
 
-    def _objection(self, node: Node, spares: Spares) -> str:
-        if (task := self._program.next_task(node)) and not self.may_go_on(node, task):
+    def _objection(self, node: Node, is_protected: PodFilter) -> str:
+        if (task := self._program.next_task(node)) and not self.may_continue(node, task):
             return "waits, as a failure has stopped the rollout"
-        return Drain().objection(self._view, self._settings, node, spares) if self._program.drains(node) else ""
+        return Drain().objection(self._view, self._settings, node, is_protected) if self._program.drains(node) else ""
 
     def _limits(self, node: Node) -> list[Limit]:
         # A tainted node is not in service, so its set-up takes nothing away.
-        besides = frozenset() if node.is_tainted(self._taint) else self.quarantined
+        also_counted = frozenset() if node.is_tainted(self._taint) else self.quarantined
         # After a failure only new nodes start, and `maxFailedNodes` bounds those that it has isolated.
-        return [Limit(self.most, besides=besides, counts_isolated=not self.failed)]
+        return [Limit(self.most, also_counted=also_counted, counts_isolated=not self.failed)]
 
     def _is_new(self, node: Node) -> bool:
         return node.is_tainted(self._taint) or bool(node.created_at and node.created_at > self._first_failure)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
-    return (SetupCampaign(settings, view, setup, Program.of(setup), now).pacer for setup in view.all(SETUPS))
+def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
+    return (SetupRollout(settings, view, setup, Program.of(setup), now).coordinator for setup in view.all(SETUPS))

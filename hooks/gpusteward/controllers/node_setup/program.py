@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gpusteward.controllers.node_setup.records import UNREADABLE, Failure, has_history, history_of
+from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, has_record, record_of
 from gpusteward.disruption.states import RETRY
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
@@ -61,34 +61,34 @@ class Program:
 
     def selects(self, node: Node) -> bool:
         """A package is for Linux, unless the selector says otherwise."""
-        is_meant = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
-        return is_meant and has_labels(node, dict(self.selector))
+        is_right_os = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
+        return is_right_os and has_labels(node, dict(self.selector))
 
     def next_task(self, node: Node) -> Task | None:
         return next(self.tasks_for(node), None)
 
     def tasks_for(self, node: Node) -> Iterator[Task]:
         """Packages are uninstalled wherever they ran, whether or not the node is still selected."""
-        history = history_of(node, self.name)
+        record = record_of(node, self.name)
         if self.is_removing:
-            return (task for task in self.tasks if task.package.name in history.packages)
-        missing = (task for task in self.tasks if not history.has(task.package.name, task.package.version))
+            return (task for task in self.tasks if task.package.name in record.packages)
+        missing = (task for task in self.tasks if not record.has(task.package.name, task.package.version))
         return missing if self.selects(node) else iter(())
 
     def drains(self, node: Node) -> bool:
         return any(task.package.drains for task in self.tasks_for(node))
 
-    def failure_on(self, node: Node) -> Failure | None:
+    def failure_on(self, node: Node) -> PackageFailure | None:
         """The failure that stands in the way, if any."""
-        history, task = history_of(node, self.name), self.next_task(node)
-        if history is UNREADABLE:
-            return history.failure if self.is_removing or self.selects(node) else None
-        return history.failure if history.failure and task and history.failure.attempt == task.attempt else None
+        record, task = record_of(node, self.name), self.next_task(node)
+        if record is UNREADABLE:
+            return record.failure if self.is_removing or self.selects(node) else None
+        return record.failure if record.failure and task and record.failure.attempt == task.attempt else None
 
     def __call__(self, node: Node) -> list[str]:
-        history = history_of(node, self.name)
-        proofs = (ran(package) for package in self.spec.packages if history.has(package.name, package.version))
-        return [*proofs, *self._groups(node)]
+        record = record_of(node, self.name)
+        succeeded = (ran_key(package) for package in self.spec.packages if record.has(package.name, package.version))
+        return [*succeeded, *self._groups(node)]
 
     def _groups(self, node: Node) -> list[str]:
         groups = [SELECTED] if self.selects(node) else []
@@ -97,11 +97,11 @@ class Program:
         if self.next_task(node):
             return [*groups, PENDING]
         if self.is_removing:
-            return [*groups, RECORDED] if has_history(node, self.name) else groups
+            return [*groups, RECORDED] if has_record(node, self.name) else groups
         return [SELECTED, COMPLETE] if groups else []
 
 
-def ran(package: Package) -> str:
+def ran_key(package: Package) -> str:
     """The group of the nodes on which it has worked."""
     return f"ran {package.name}"
 

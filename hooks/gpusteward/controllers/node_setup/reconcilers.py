@@ -1,8 +1,8 @@
 from functools import partial
 
+from gpusteward.controllers.node_setup.decide import decide_setup
 from gpusteward.controllers.node_setup.program import HOLDER_PREFIX, SETUPS
 from gpusteward.controllers.node_setup.report import NODES_BY_STATE
-from gpusteward.controllers.node_setup.rollout import decide_setup
 from gpusteward.controllers.node_setup.taints import decide_taints
 from gpusteward.controllers.node_setup.work import wind_up
 from gpusteward.disruption.cleanup import Holders

@@ -20,7 +20,7 @@ AFTER_THE_JOB = (ARMING, REBOOTING, RESTORING)
 STEPS = (DRAINING, PREPARING, RUNNING, *AFTER_THE_JOB)
 
 
-class Failure(Record):
+class PackageFailure(Record):
     # The failure stands for as long as the node's next task has this fingerprint.
     attempt: str
     message: str
@@ -28,11 +28,11 @@ class Failure(Record):
     at: AwareDatetime | None = None
 
 
-class History(Record):
+class SetupRecord(Record):
     format: Literal[1]
     # The version of each package that has run, by name.
     packages: dict[str, str]
-    failure: Failure | None = None
+    failure: PackageFailure | None = None
     # Packages whose last Job did not succeed. The node may be half changed, so even the version it had runs again.
     unfinished: tuple[str, ...] = ()
 
@@ -40,7 +40,7 @@ class History(Record):
         return self.packages.get(package) == version and package not in self.unfinished
 
 
-class Run(Record):
+class PackageRun(Record):
     """The notes of the hold. The spec may have changed since."""
 
     job: str
@@ -54,35 +54,35 @@ class Run(Record):
     stacks: dict[str, Stack] = {}
 
 
-_EMPTY = History.model_construct(format=1, packages={})
+_EMPTY = SetupRecord.model_construct(format=1, packages={})
 # It may say that a package has run, so nothing runs on that node.
 UNREADABLE = _EMPTY.but(
-    failure=Failure.model_construct(
+    failure=PackageFailure.model_construct(
         attempt="", message=f"its annotation {PREFIX}* is in no format that we know", job=""
     )
 )
 
 
-def has_history(node: Node, setup: str) -> bool:
+def has_record(node: Node, setup: str) -> bool:
     return PREFIX + setup in node.annotations
 
 
-def history_of(node: Node, setup: str) -> History:
+def record_of(node: Node, setup: str) -> SetupRecord:
     try:
-        return History.read(node.annotations[PREFIX + setup]) if has_history(node, setup) else _EMPTY
+        return SetupRecord.read(node.annotations[PREFIX + setup]) if has_record(node, setup) else _EMPTY
     except InputError:
         return UNREADABLE
 
 
-def storing(setup: str, history: History | None) -> Obj:
+def storing(setup: str, record: SetupRecord | None) -> Obj:
     """The merge patch for the node. None removes it."""
-    return {"metadata": {"annotations": {PREFIX + setup: history and history.stored()}}}
+    return {"metadata": {"annotations": {PREFIX + setup: record and record.stored()}}}
 
 
-def after_success(before: History, run: Run) -> History:
+def after_success(before: SetupRecord, run: PackageRun) -> SetupRecord:
     others = {name: version for name, version in before.packages.items() if name != run.package}
     packages = others if run.uninstall else others | {run.package: run.version}
-    return History(format=1, packages=packages, unfinished=tuple(sorted({*before.unfinished} - {run.package})))
+    return SetupRecord(format=1, packages=packages, unfinished=tuple(sorted({*before.unfinished} - {run.package})))
 
 
 def migrate(node: Node, now: datetime) -> Node:

@@ -36,21 +36,24 @@ def taint_warning(nodes: Sequence[str], taint: str, limit: int = 5) -> str:
 
 def refusal(setup: Obj, facts: RolloutFacts, why: str, now: datetime) -> list[Action]:
     state = rollout_state(facts)
-    news = [not_ready(state, why), NewCondition(COMPLETE_CONDITION, None, condition_reason(setup["kind"], state), why)]
+    conditions = [
+        not_ready(state, why),
+        NewCondition(COMPLETE_CONDITION, None, condition_reason(setup["kind"], state), why),
+    ]
     generation = setup["metadata"]["generation"]
-    status = NodeSetupStatus(observed_generation=generation, conditions=conditions_with(setup, news, now))
+    status = NodeSetupStatus(observed_generation=generation, conditions=conditions_with(setup, conditions, now))
     return set_status(setup, status, "say why it cannot be followed")
 
 
 @dataclass(frozen=True)
-class Report:
+class SetupReport:
     setup: Obj
     counts: Mapping[str, int]
     states: Sequence[NodeState]
     facts: RolloutFacts
     # Why no more nodes start.
     paused: str
-    stranded: Sequence[str]
+    left_tainted: Sequence[str]
     taint: str
     damage: str
     rollout: RolloutStatus
@@ -68,12 +71,12 @@ class Report:
             failed_nodes=self.counts[FAILED],
             nodes=worst_first(self.states),
             rollout=self.rollout,
-            tainted_nodes=list(self.stranded[:100]),
+            tainted_nodes=list(self.left_tainted[:100]),
         )
         return set_status(self.setup, status, f"{complete.reason}: {complete.message}")
 
     def warnings(self) -> list[str]:
-        is_bad = rollout_state(self.facts).needs_manual_action or self.stranded
+        is_bad = rollout_state(self.facts).needs_manual_action or self.left_tainted
         return [f"NodeSetup {name_of(self.setup)}: {self._complete().message}"] if is_bad else []
 
     def readings(self) -> list[Reading]:
@@ -83,14 +86,14 @@ class Report:
 
     def _complete(self) -> NewCondition:
         state = rollout_state(self.facts)
-        message = f"{self._message(state)} {taint_warning(self.stranded, self.taint)}".rstrip()
-        reason = condition_reason(self.setup["kind"], state, is_busy=not self._is_held_back)
+        message = f"{self._message(state)} {taint_warning(self.left_tainted, self.taint)}".rstrip()
+        reason = condition_reason(self.setup["kind"], state, is_busy=not self._is_blocked)
         if is_deleting(self.setup):
             return NewCondition(COMPLETE_CONDITION, False, _WHILE_DELETING.get(reason, reason), message)
         return NewCondition(COMPLETE_CONDITION, self.facts.is_finished, reason, message)
 
     @property
-    def _is_held_back(self) -> bool:
+    def _is_blocked(self) -> bool:
         return bool(self.paused) and not self.states
 
     def _message(self, state: RolloutState) -> str:
@@ -104,6 +107,6 @@ class Report:
             tally = f"{self.counts[COMPLETE]} of {self.counts[SELECTED]} nodes are set up."
         if state == RolloutState.FINISHED:
             return "Its annotations are removed from the nodes." if is_deleting(self.setup) else tally
-        if self._is_held_back or state in (RolloutState.HALTED, RolloutState.NO_CANARIES):
+        if self._is_blocked or state in (RolloutState.HALTED, RolloutState.NO_CANARIES):
             return f"{tally} No more start for now: {self.paused}.{detail}"
         return tally + detail

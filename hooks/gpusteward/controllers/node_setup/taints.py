@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gpusteward.controllers.node_setup.admission import may_have_gpus, unmet
+from gpusteward.controllers.node_setup.admission import may_have_gpus, unmet_requirements
 from gpusteward.controllers.node_setup.program import COMPLETE, SETUPS, Program
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, WAITS_FOR, Node
 from gpusteward.runtime.engine.actions import Patch
@@ -49,24 +49,28 @@ def decide_taints(settings: Settings, view: View, _key: str, now: datetime) -> D
     if nodes and _required(view.fetch(SETUPS)) != required:
         return Decision(again_at=now + timedelta(seconds=1))
     lifted = {node.name for node in nodes}
-    told = (view.get(NODES, name) for name in sorted({*waiting, *view.groups(NODE_METADATA, _told)} - lifted))
-    tellings = (action for node in told if node for action in _telling(node, waiting.get(node.name)))
-    return Decision([*(_lift(node, key) for node in nodes), *tellings])
+    annotated = (
+        view.get(NODES, name) for name in sorted({*waiting, *view.groups(NODE_METADATA, _if_annotated)} - lifted)
+    )
+    annotations = (action for node in annotated if node for action in _annotate(node, waiting.get(node.name)))
+    return Decision([*(_lift(node, key) for node in nodes), *annotations])
 
 
 def _why_waiting(settings: Settings, view: View, node: Node, required: tuple[Program, ...]) -> str:
     setups = (f"{p.holder} is not complete there" for p in required if p.selects(node) and COMPLETE not in p(node))
-    return "; ".join((*setups, *unmet(settings, view, node)))
+    return "; ".join((*setups, *unmet_requirements(settings, view, node)))
 
 
-def _told(node: Node) -> list[str]:
+def _if_annotated(node: Node) -> list[str]:
     return [node.name] if WAITS_FOR in node.annotations else []
 
 
-def _telling(node: Node, why: str | None) -> list[Patch]:
-    told = f"it keeps its taint, as {why}" if why else "it no longer waits for its admission"
+def _annotate(node: Node, why: str | None) -> list[Patch]:
+    annotated = f"it keeps its taint, as {why}" if why else "it no longer waits for its admission"
     changes = {"metadata": {"annotations": {WAITS_FOR: why}}}
-    return [] if node.annotations.get(WAITS_FOR) == why else [Patch(node.identity(), told, changes, independent=True)]
+    return (
+        [] if node.annotations.get(WAITS_FOR) == why else [Patch(node.identity(), annotated, changes, independent=True)]
+    )
 
 
 def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
@@ -89,6 +93,6 @@ def _required(setups: Iterable[Obj]) -> tuple[Program, ...]:
 
 def _lift(node: Node, key: str) -> Patch:
     others = [taint for taint in node.taints if (taint.get("key"), taint.get("effect")) != (key, "NoSchedule")]
-    told = {"metadata": {"annotations": {WAITS_FOR: None}}} if _told(node) else {}
-    changes = {"spec": {"taints": others or None}, **told}
+    annotated = {"metadata": {"annotations": {WAITS_FOR: None}}} if _if_annotated(node) else {}
+    changes = {"spec": {"taints": others or None}, **annotated}
     return Patch(node.identity(), f"it is set up, so the taint {key} goes", changes, independent=True)

@@ -9,10 +9,10 @@ from gpusteward.controllers.node_setup import records
 from gpusteward.controllers.node_setup.program import HOLDER_PREFIX, SETUPS, Program, Task
 from gpusteward.controllers.node_setup.records import (
     AFTER_THE_JOB,
-    Failure,
-    Run,
+    PackageFailure,
+    PackageRun,
     after_success,
-    history_of,
+    record_of,
     storing,
 )
 from gpusteward.disruption.drain import Drain
@@ -26,9 +26,9 @@ from gpusteward.disruption.reboot_steps import (
     REBOOTING,
     RESTORING,
     RUNNING,
+    finish_current_step,
     reboot_node_job,
     reboot_steps,
-    see_through,
 )
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
@@ -46,34 +46,34 @@ from gpusteward_render.api.kinds.nodesetup import NodeState
 from gpusteward_render.node_jobs import NodeJob
 from gpusteward_render.setup_jobs import reboot_job, setup_job
 
-SET_UP = Operation(records.STEPS, records.migrate)
-OF_THE_REBOOT = "-boot"
+SETUP = Operation(records.STEPS, records.migrate)
+REBOOT_JOB_SUFFIX = "-boot"
 _STACK_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class Work:
+class NodeWork:
     setup: Obj
     program: Program
     # Whether the failures elsewhere let this node have this task.
-    may_go_on: Callable[[Node, Task], bool]
+    may_continue: Callable[[Node, Task], bool]
 
-    def __call__(self, turn: Turn) -> NodeState | None:
-        task = self.program.next_task(turn.node)
-        if task and (self.program.failure_on(turn.node) or not self.may_go_on(turn.node, task)):
+    def __call__(self, update: Turn) -> NodeState | None:
+        task = self.program.next_task(update.node)
+        if task and (self.program.failure_on(update.node) or not self.may_continue(update.node, task)):
             task = None
-        if turn.hold and turn.hold.step:
-            run = Run.parse(turn.hold.notes)
+        if update.hold and update.hold.step:
+            run = PackageRun.parse(update.hold.notes)
             current = task if task and task.attempt == run.attempt else None
-            if current or _may_have_run(turn, run):
-                return self._carry_on(turn, run, current)
-            turn.rest(f"{run.title} is called off")
+            if current or _may_have_run(update, run):
+                return self._continue_package(update, run, current)
+            update.rest(f"{run.title} is called off")
         if task is None:
-            self._leave(turn)
+            self._leave(update)
             return None
         # With the node's version in it, going back to an earlier package version never meets that one's Job.
-        suffix = digest(self.program.name, task.attempt, turn.node.uid, str(turn.node.resource_version))
-        run = Run(
+        suffix = digest(self.program.name, task.attempt, update.node.uid, str(update.node.resource_version))
+        run = PackageRun(
             job=job_name("undo" if task.uninstall else "setup", self.program.name, task.package.name, suffix),
             package=task.package.name,
             version=task.package.version,
@@ -82,102 +82,104 @@ class Work:
             title=str(task),
         )
         if task.package.reboot:
-            stacks = working_stacks(turn.view, turn.node)
+            stacks = working_stacks(update.view, update.node)
             run = run.but(reboot_seconds=self.program.spec.reboot_with.timeout_seconds, stacks=stacks)
-        first = self._steps(turn, run, task)[0 if task.package.drains else 1]
+        first = self._steps(update, run, task)[0 if task.package.drains else 1]
         why = f"{'cordon' if first.cordon else 'hold'} it for {task}"
-        begun = turn.begin(first, why, run.as_notes(), {"kind": "setup", "reason": run.title})
-        return state_of(turn.node.name, "Waiting", f"{task}: {begun.why}")
+        begun = update.begin(first, why, run.as_notes(), {"kind": "setup", "reason": run.title})
+        return state_of(update.node.name, "Waiting", f"{task}: {begun.why}")
 
-    def _steps(self, turn: Turn, run: Run, task: Task | None) -> list[Step]:
-        namespace, name = turn.settings.operand_namespace, turn.node.name
+    def _steps(self, update: Turn, run: PackageRun, task: Task | None) -> list[Step]:
+        namespace, name = update.settings.operand_namespace, update.node.name
         drains = bool(task and task.package.drains)
-        emptied = Drain() if drains else nothing
+        drain = Drain() if drains else nothing
         # A job that landed during an earlier package would be in the way of a later one.
-        cordon = drains or bool(self.program.spec.rollout.protect and self.program.drains(turn.node))
-        make = MakeJob(run.job, partial(self._job, turn, run, task), f"run {run.title} on {name}", emptied)
+        cordon = drains or bool(self.program.spec.rollout.protect and self.program.drains(update.node))
+        make = MakeJob(run.job, partial(self._job, update, run, task), f"run {run.title} on {name}", drain)
         steps = [
-            Step(DRAINING, emptied, task.package.timeout_seconds if task else 0, cordon=cordon),
+            Step(DRAINING, drain, task.package.timeout_seconds if task else 0, cordon=cordon),
             Step(PREPARING, make, CREATION_SECONDS, cordon=cordon),
-            _running(run, namespace, "" if task else "its package is no longer due", emptied, cordon),
+            _running(run, namespace, "" if task else "its package is no longer due", drain, cordon),
         ]
         if run.reboot_seconds:
-            job = reboot_node_job(run.job + OF_THE_REBOOT, namespace, turn.node)
+            job = reboot_node_job(run.job + REBOOT_JOB_SUFFIX, namespace, update.node)
             render = partial(reboot_job, job, self.program.name, self.program.spec)
             steps += reboot_steps(job.name, render, f"reboot {name} after {run.title}", run.reboot_seconds)
             steps.append(Step(RESTORING, await_stacks(run.stacks), _STACK_SECONDS, "it is coming back from its reboot"))
         return steps
 
-    def _job(self, turn: Turn, run: Run, task: Task | None) -> Obj:
+    def _job(self, update: Turn, run: PackageRun, task: Task | None) -> Obj:
         assert task, "a Job that is no longer due is not made"
         package = task.package
         if task.uninstall:
-            installed = history_of(turn.node, self.program.name).packages[package.name]
+            installed = record_of(update.node, self.program.name).packages[package.name]
             package = package.model_copy(update={"version": installed})
-        job = NodeJob(run.job, turn.settings.operand_namespace, turn.node.name, turn.node.uid)
+        job = NodeJob(run.job, update.settings.operand_namespace, update.node.name, update.node.uid)
         return setup_job(job, self.program.name, self.program.spec, package, uninstall=task.uninstall)
 
-    def _carry_on(self, turn: Turn, run: Run, task: Task | None) -> NodeState:
-        name, step, history = turn.node.name, turn.step, history_of(turn.node, self.program.name)
-        match outcome := turn.carry_on(self._steps(turn, run, task)):
+    def _continue_package(self, update: Turn, run: PackageRun, task: Task | None) -> NodeState:
+        name, step, record = update.node.name, update.step, record_of(update.node, self.program.name)
+        match outcome := update.carry_on(self._steps(update, run, task)):
             case Done():
-                turn.mark(storing(self.program.name, after_success(history, run)), f"{run.title} has run")
+                update.mark(storing(self.program.name, after_success(record, run)), f"{run.title} has run")
             case Failed(is_cancelled=False):
                 message = cut(f"{run.title}: {outcome.why}", 1024)
-                failure = Failure(attempt=run.attempt, message=message, job=run.job, at=turn.now.replace(microsecond=0))
-                unfinished = tuple(sorted({*history.unfinished, *[run.package] * (step in (RUNNING, *AFTER_THE_JOB))}))
-                turn.mark(storing(self.program.name, history.but(failure=failure, unfinished=unfinished)), message)
-                self._leave(turn)
-                turn.then(Announce(self.setup, f"node {name}: {message}", "PackageFailed", warning=True))
+                failure = PackageFailure(
+                    attempt=run.attempt, message=message, job=run.job, at=update.now.replace(microsecond=0)
+                )
+                unfinished = tuple(sorted({*record.unfinished, *[run.package] * (step in (RUNNING, *AFTER_THE_JOB))}))
+                update.mark(storing(self.program.name, record.but(failure=failure, unfinished=unfinished)), message)
+                self._leave(update)
+                update.add_actions(Announce(self.setup, f"node {name}: {message}", "PackageFailed", warning=True))
                 return state_of(name, "Failed", message)
             case Wait(is_stuck=True):
                 return state_of(name, "Stuck", f"{run.title}: {outcome.why}")
-        return state_of(name, "Draining" if turn.step == DRAINING else "Running", f"{run.title}: {outcome.why}")
+        return state_of(name, "Draining" if update.step == DRAINING else "Running", f"{run.title}: {outcome.why}")
 
-    def _leave(self, turn: Turn) -> None:
+    def _leave(self, update: Turn) -> None:
         """A node that was emptied for a change, and is now half changed, must not fill up again."""
-        program, node, hold = self.program, turn.node, turn.hold
-        unfinished = {package.name for package in program.spec.packages} & {*history_of(node, program.name).unfinished}
+        program, node, hold = self.program, update.node, update.hold
+        unfinished = {package.name for package in program.spec.packages} & {*record_of(node, program.name).unfinished}
         if not (hold and hold.cordoned and unfinished):
-            turn.give_back()
+            update.give_back()
             return
         failure = program.failure_on(node)
         why = failure.message if failure else f"package {some_of(unfinished)} has yet to succeed"
-        is_lost = not program.next_task(node) and (program.is_removing or not program.selects(node))
-        (turn.hand_over if is_lost else turn.isolate)(f"{program.holder}: {why}")
+        is_abandoned = not program.next_task(node) and (program.is_removing or not program.selects(node))
+        (update.hand_over if is_abandoned else update.isolate)(f"{program.holder}: {why}")
 
 
-def _running(run: Run, namespace: str, objection: str, needs: Check, cordon: bool) -> Step:
-    follow = FollowJob(lambda visit: objection, needs, gives_up=False)
+def _running(run: PackageRun, namespace: str, objection: str, needs: Check, cordon: bool) -> Step:
+    follow = FollowJob(lambda inputs: objection, needs, gives_up=False)
     return Step(RUNNING, follow, disruptive=f"Job {namespace}/{run.job} runs {run.title}", cordon=cordon)
 
 
-def _may_have_run(turn: Turn, run: Run) -> bool:
-    job = turn.jobs.cached(run.job)
-    return turn.step in (RUNNING, *AFTER_THE_JOB) or bool(job and not is_unstarted(job))
+def _may_have_run(update: Turn, run: PackageRun) -> bool:
+    job = update.jobs.cached(run.job)
+    return update.step in (RUNNING, *AFTER_THE_JOB) or bool(job and not is_unstarted(job))
 
 
 def wind_up(settings: Settings, view: View, holder: str, now: datetime, _is_uninstall: bool) -> Decision:
     """Lets go without the uninstall steps. A node that was emptied for a package that failed stays cordoned."""
-    runner, name = Runner(settings, view, holder, now, SET_UP), holder.removeprefix(HOLDER_PREFIX)
+    runner, name = Runner(settings, view, holder, now, SETUP), holder.removeprefix(HOLDER_PREFIX)
 
-    def let_go(turn: Turn) -> bool:
-        if turn.hold and turn.hold.step and _may_have_run(turn, run := Run.parse(turn.hold.notes)):
+    def release(update: Turn) -> bool:
+        if update.hold and update.hold.step and _may_have_run(update, run := PackageRun.parse(update.hold.notes)):
             running = _running(run, settings.operand_namespace, f"{holder} is going", nothing, cordon=False)
             recording = Step(PREPARING, MakeJob(run.job, dict, ""), cordon=False)
-            if turn.step in AFTER_THE_JOB or (run.reboot_seconds and turn.step == RUNNING):
-                checks, is_last = {RUNNING: running.check}, turn.step in (REBOOTING, RESTORING)
-                outcome = see_through(turn, f"{holder} is going", run.reboot_seconds, checks, is_last)
+            if update.step in AFTER_THE_JOB or (run.reboot_seconds and update.step == RUNNING):
+                checks, is_last = {RUNNING: running.check}, update.step in (REBOOTING, RESTORING)
+                outcome = finish_current_step(update, f"{holder} is going", run.reboot_seconds, checks, is_last)
             else:
-                outcome = turn.carry_on([Step(DRAINING, nothing, cordon=False), recording, running])
+                outcome = update.carry_on([Step(DRAINING, nothing, cordon=False), recording, running])
             if isinstance(outcome, Wait | Advance):
                 return False
             if isinstance(outcome, Done):
                 if view.get(SETUPS, name):
-                    turn.mark(storing(name, after_success(history_of(turn.node, name), run)), f"{run.title} has run")
-                return turn.give_back()
-            if not outcome.is_cancelled and turn.hold.cordoned:
-                turn.hand_over(f"{holder}: {run.title}: {outcome.why}")
-        return turn.withdraw()
+                    update.mark(storing(name, after_success(record_of(update.node, name), run)), f"{run.title} has run")
+                return update.give_back()
+            if not outcome.is_cancelled and update.hold.cordoned:
+                update.hand_over(f"{holder}: {run.title}: {outcome.why}")
+        return update.withdraw()
 
-    return runner.wind_up(let_go)
+    return runner.wind_up(release)

@@ -6,15 +6,15 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from gpusteward.controllers.planned_maintenance.records import MAINTENANCES, Maintenance
+from gpusteward.controllers.planned_maintenance.records import MAINTENANCES, MaintenanceWork
 from gpusteward.controllers.planned_maintenance.selection import remember_selection, selected_before
-from gpusteward.controllers.planned_maintenance.steps import MAINTAIN
-from gpusteward.controllers.planned_maintenance.work import carry_on, start
+from gpusteward.controllers.planned_maintenance.steps import MAINTENANCE_OPERATION
+from gpusteward.controllers.planned_maintenance.work import continue_maintenance, start
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import FULL_BYTES, Ledger
-from gpusteward.disruption.rollout.campaign import Campaign, Spares, Standing
-from gpusteward.disruption.rollout.pacer import Pacer, why_waiting
+from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.coordinator import RolloutCoordinator, why_waiting
 from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
@@ -60,9 +60,9 @@ def decide_maintenance(settings: Settings, view: View, name: str, now: datetime)
     if not (resource := view.get(MAINTENANCES, name)) or is_deleting(resource):
         return Decision()
     if not is_active(resource):
-        return Decision(_telling(resource, now, _ACCEPTED))
+        return Decision(_status_update(resource, now, _ACCEPTED))
     try:
-        maintenance = Maintenance.of(resource)
+        maintenance = MaintenanceWork.of(resource)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_spec_invalid=True), error, now)
     try:
@@ -72,7 +72,7 @@ def decide_maintenance(settings: Settings, view: View, name: str, now: datetime)
 
 
 def _select_or_decide(
-    settings: Settings, view: View, resource: Obj, maintenance: Maintenance, now: datetime
+    settings: Settings, view: View, resource: Obj, maintenance: MaintenanceWork, now: datetime
 ) -> Decision:
     if dig(resource, "status", "selectedNodes") is None:
         return Decision(_select(settings, view, resource, now))
@@ -86,13 +86,13 @@ def _select_or_decide(
     return _decide(settings, view, resource, now)
 
 
-def _rollout_rules(resource: Obj, maintenance: Maintenance, now: datetime) -> Rules:
+def _rollout_rules(resource: Obj, maintenance: MaintenanceWork, now: datetime) -> Rules:
     return Rules.of(resource, maintenance.spec.rollout, "spec.rollout", now)
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:
     state = rollout_state(facts)
-    actions = _telling(resource, now, not_ready(state, str(error)), _complete(state, str(error)))
+    actions = _status_update(resource, now, not_ready(state, str(error)), _complete(state, str(error)))
     return Decision(actions, errors=[f"PlannedMaintenance {name_of(resource)}: {error}"])
 
 
@@ -101,10 +101,10 @@ def _complete(state: RolloutState, message: str) -> NewCondition:
     return NewCondition(COMPLETE_CONDITION, state == RolloutState.FINISHED, reason, message)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[Pacer]:
+def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
     for resource in filter(is_active, view.all(MAINTENANCES)):
         yield _pacer(
-            settings, view, resource, Maintenance.of(resource, _selection(settings, view, resource) or ()), now
+            settings, view, resource, MaintenanceWork.of(resource, _selection(settings, view, resource) or ()), now
         )
 
 
@@ -112,7 +112,7 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
     """None if one of its name has finished the same work."""
     if dig(resource, "status", "selectedNodes") is not None:
         return list(resource["status"].get("selection", ()))
-    maintenance = Maintenance.of(resource)
+    maintenance = MaintenanceWork.of(resource)
     if Ledger(view, settings.namespace).get(_FINISHED, maintenance.name, _Finished) == _Finished(work=maintenance.work):
         return None
     if (earlier := selected_before(resource, (node.name for node in view.all(NODES)))) is not None:
@@ -123,21 +123,23 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
 def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> list[Action]:
     if (selection := _selection(settings, view, resource)) is None:
         why = "One of its name has done the same work. To do it again, give it another name or reason."
-        return _telling(resource, now, _ACCEPTED, NewCondition(COMPLETE_CONDITION, True, "DoneBefore", why))
+        return _status_update(resource, now, _ACCEPTED, NewCondition(COMPLETE_CONDITION, True, "DoneBefore", why))
     beginning = _complete(RolloutState.ROLLING, f"It has {count_of(len(selection), 'node')}.")
-    return _telling(resource, now, beginning, selected_nodes=len(selection), selection=selection)
+    return _status_update(resource, now, beginning, selected_nodes=len(selection), selection=selection)
 
 
-def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenance, now: datetime) -> Pacer:
-    def objection(node: Node, spares: Spares) -> str:
+def _pacer(
+    settings: Settings, view: View, resource: Obj, maintenance: MaintenanceWork, now: datetime
+) -> RolloutCoordinator:
+    def objection(node: Node, is_protected: PodFilter) -> str:
         if spec.mig_config and (lack := mig.lacks_manager(node.labels)):
             return lack
-        return Drain().objection(view, settings, node, spares)
+        return Drain().objection(view, settings, node, is_protected)
 
     spec = maintenance.spec
     most = allowed(spec.max_unavailable, len(maintenance.selection))
-    limit = Limit(most, besides=maintenance.selection.intersection(node.name for node in quarantined_nodes(view)))
-    campaign = Campaign(
+    limit = Limit(most, also_counted=maintenance.selection.intersection(node.name for node in quarantined_nodes(view)))
+    campaign = RolloutDefinition(
         resource,
         maintenance.holder,
         _rollout_rules(resource, maintenance, now),
@@ -148,7 +150,9 @@ def _pacer(settings: Settings, view: View, resource: Obj, maintenance: Maintenan
         objection=objection,
         evicts=partial(Drain().pods_to_evict, view, settings),
     )
-    return Pacer(Runner(settings, view, maintenance.holder, now, MAINTAIN, lambda _: [limit]), campaign)
+    return RolloutCoordinator(
+        Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, lambda _: [limit]), campaign
+    )
 
 
 def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Decision:
@@ -161,19 +165,21 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         runs = (hold.notes.get("run") if hold and hold.step else None, failure and failure.run)
         return name_of(job).rpartition("-")[2] in runs
 
-    maintenance = Maintenance.of(resource, resource["status"].get("selection", ()))
-    pacer = _pacer(settings, view, resource, maintenance, now)
-    runner = pacer.runner
-    turns = (runner.turn(node, partial(carry_on, maintenance)) for node in pacer.tend())
-    states = {entry.name: entry for entry in turns if entry}
-    verdict = pacer.admit(take)
+    maintenance = MaintenanceWork.of(resource, resource["status"].get("selection", ()))
+    coordinator = _pacer(settings, view, resource, maintenance, now)
+    runner = coordinator.runner
+    updates = (
+        runner.turn(node, partial(continue_maintenance, maintenance)) for node in coordinator.nodes_to_continue()
+    )
+    states = {entry.name: entry for entry in updates if entry}
+    verdict = coordinator.admit(take)
     runner.reap(needs_job, _JOB_KEPT_SECONDS)
 
     nodes = [node for name in sorted(maintenance.selection) if (node := view.get(NODES, name)) and maintenance(node)]
     failures = {node.name: failure.failure for node in nodes if (failure := maintenance.failure_on(node))}
     states |= {name: state_of(name, "Failed", why) for name, why in failures.items()}
     states |= {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
-    done, worst = sum(maintenance(node) == Standing.DONE for node in nodes), worst_first(states.values())
+    done, worst = sum(maintenance(node) == NodeProgress.DONE for node in nodes), worst_first(states.values())
     is_complete = bool(maintenance.selection) and done == len(nodes) and not runner.held_nodes()
     if is_complete and runner.ledger.size < FULL_BYTES:
         runner.ledger.put(_FINISHED, maintenance.name, _Finished(work=maintenance.work), "note that it is done")
@@ -198,16 +204,16 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     complete = _complete(state, " ".join(filter(None, sentences)))
     counts = {"complete_nodes": done, "failed_nodes": len(failures)}
     decision = runner.decision(
-        last=_telling(resource, now, _ACCEPTED, complete, nodes=worst, rollout=verdict.status, **counts)
+        last=_status_update(resource, now, _ACCEPTED, complete, nodes=worst, rollout=verdict.status, **counts)
     )
     return replace(
-        pacer.requiring_the_present_spec(decision),
+        coordinator.require_current_spec(decision),
         warnings=[f"PlannedMaintenance {maintenance.name}: {complete.message}"] if state.needs_manual_action else [],
         readings=[stopped_reading(resource, facts)],
     )
 
 
-def _telling(resource: Obj, now: datetime, *news: NewCondition, **fields: Any) -> list[Action]:
-    generation, conditions = resource["metadata"]["generation"], conditions_with(resource, news, now)
+def _status_update(resource: Obj, now: datetime, *new_conditions: NewCondition, **fields: Any) -> list[Action]:
+    generation, conditions = resource["metadata"]["generation"], conditions_with(resource, new_conditions, now)
     status = PlannedMaintenanceStatus(observed_generation=generation, conditions=conditions, **fields)
-    return set_status(resource, status, f"{news[-1].reason}: {news[-1].message}")
+    return set_status(resource, status, f"{new_conditions[-1].reason}: {new_conditions[-1].message}")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gpusteward.disruption.rollout.campaign import Standing
+from gpusteward.disruption.rollout.campaign import NodeProgress
 from gpusteward.disruption.stack_ready import Stack
 from gpusteward.disruption.states import RETRY
 from gpusteward.fleet.nodes import Node
@@ -21,10 +21,10 @@ HOLDER_PREFIX = f"{PLANNED_MAINTENANCE.name}/"
 # Annotations of a node. A person sets the second to the `run` in its hold.
 RESULTS = f"{GROUP}/planned"
 FINISHED = f"{GROUP}/finished"
-_RESULTS_OF_GONE_ONES = 10
+_MAX_RESULTS_OF_DELETED = 10
 
 
-class Notes(Record):
+class MaintenanceNotes(Record):
     uid: str
     work: str
     # Ends the names of this try's Jobs.
@@ -35,7 +35,7 @@ class Notes(Record):
     seconds: int
 
 
-class Result(Record):
+class MaintenanceResult(Record):
     uid: str
     work: str
     failure: str = ""
@@ -46,11 +46,11 @@ class Result(Record):
 class _Results(Record):
     format: Literal[1]
     # By the name of the resource, the oldest first.
-    results: dict[str, Result]
+    results: dict[str, MaintenanceResult]
 
 
 @dataclass(frozen=True)
-class Maintenance:
+class MaintenanceWork:
     """Called with a node, it gives its standing."""
 
     name: str
@@ -59,11 +59,11 @@ class Maintenance:
     work: str
     retry: str
     selection: frozenset[str]
-    made_at: str
+    created_at: str
     spec: PlannedMaintenanceSpec = field(compare=False)
 
     @classmethod
-    def of(cls, resource: Obj, selection: Collection[str] = ()) -> "Maintenance":
+    def of(cls, resource: Obj, selection: Collection[str] = ()) -> "MaintenanceWork":
         # As it was typed: with a later release's defaults in it, an upgrade would make it other work.
         typed = pick(resource["spec"], "nodeSelector", "reason", "packages", "reboot", "migConfig", "verify")
         return cls(
@@ -80,39 +80,41 @@ class Maintenance:
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
 
-    def failure_on(self, node: Node) -> Result | None:
+    def failure_on(self, node: Node) -> MaintenanceResult | None:
         result = result_on(node, self.name)
-        is_standing = result and (result is _UNREADABLE or (result.work, result.retry) == (self.work, self.retry))
-        return result if result and result.failure and is_standing else None
+        still_applies = result and (result is _UNREADABLE or (result.work, result.retry) == (self.work, self.retry))
+        return result if result and result.failure and still_applies else None
 
-    def __call__(self, node: Node) -> Standing | None:
+    def __call__(self, node: Node) -> NodeProgress | None:
         # A machine that has joined since under the same name is another.
-        if node.name not in self.selection or (node.created_at and format_time(node.created_at) > self.made_at):
+        if node.name not in self.selection or (node.created_at and format_time(node.created_at) > self.created_at):
             return None
         if self.failure_on(node):
-            return Standing.FAILED
+            return NodeProgress.FAILED
         result = result_on(node, self.name)
         is_done = result and not result.failure and (result.uid == self.uid or result.work == self.work)
-        return Standing.DONE if is_done else Standing.DUE
+        return NodeProgress.DONE if is_done else NodeProgress.DUE
 
 
-_UNREADABLE = Result.model_construct(uid="", work="", failure=f"its annotation {RESULTS} is in no format that we know")
+_UNREADABLE = MaintenanceResult.model_construct(
+    uid="", work="", failure=f"its annotation {RESULTS} is in no format that we know"
+)
 
 
-def result_on(node: Node, name: str) -> Result | None:
+def result_on(node: Node, name: str) -> MaintenanceResult | None:
     try:
         return _results_on(node).get(name)
     except InputError:
         return _UNREADABLE
 
 
-def storing(node: Node, name: str, result: Result, existing: Collection[str]) -> Obj:
+def storing(node: Node, name: str, result: MaintenanceResult, existing: Collection[str]) -> Obj:
     """The merge patch for the node."""
     results = {other: found for other, found in _results_on(node).items() if other != name} | {name: result}
-    dropped = [other for other in results if other not in existing][:-_RESULTS_OF_GONE_ONES]
+    dropped = [other for other in results if other not in existing][:-_MAX_RESULTS_OF_DELETED]
     kept = _Results(format=1, results={other: found for other, found in results.items() if other not in dropped})
     return {"metadata": {"annotations": {RESULTS: kept.stored()}}}
 
 
-def _results_on(node: Node) -> dict[str, Result]:
+def _results_on(node: Node) -> dict[str, MaintenanceResult]:
     return _Results.read(node.annotations[RESULTS]).results if RESULTS in node.annotations else {}

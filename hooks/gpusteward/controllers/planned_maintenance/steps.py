@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from gpusteward.controllers.planned_maintenance.records import FINISHED, Maintenance, Notes
+from gpusteward.controllers.planned_maintenance.records import FINISHED, MaintenanceNotes, MaintenanceWork
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.jobs import job_name
@@ -33,10 +33,10 @@ from gpusteward_render.setup_jobs import reboot_job, setup_job, verify_job
 
 PARTITIONING, HOLDING = "partitioning", "holding"
 _KINDS = (DRAINING, PREPARING, RUNNING, ARMING, REBOOTING, RESTORING, PARTITIONING, HOLDING)
-MAINTAIN = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
+MAINTENANCE_OPERATION = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
 
 
-def steps_of(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -> list[Step]:
+def steps_of(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, namespace: str) -> list[Step]:
     """Once the node has been changed, no repair may take it over until the last is done."""
     steps, is_changed = [], False
     for number, step in enumerate(_steps(maintenance, notes, node, namespace)):
@@ -46,7 +46,7 @@ def steps_of(maintenance: Maintenance, notes: Notes, node: Node, namespace: str)
     return steps
 
 
-def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -> Iterator[Step]:
+def _steps(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, namespace: str) -> Iterator[Step]:
     name, spec, timeouts = maintenance.name, maintenance.spec, maintenance.spec.timeouts
 
     def job(word: str) -> NodeJob:
@@ -54,7 +54,7 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -
 
     def running(made: NodeJob, what: str, render: Callable[[NodeJob], Obj]) -> Iterator[Step]:
         making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", Drain())
-        yield Step(PREPARING, making, CREATION_SECONDS, is_a_break=True)
+        yield Step(PREPARING, making, CREATION_SECONDS, may_pause_here=True)
         yield Step(
             RUNNING, FollowJob(needs=Drain(), gives_up=False), disruptive=f"Job {namespace}/{made.name} runs {what}"
         )
@@ -72,45 +72,45 @@ def _steps(maintenance: Maintenance, notes: Notes, node: Node, namespace: str) -
         yield from rebooting(f"{number}r") if package.reboot else ()
     yield from rebooting("reboot") if spec.reboot else ()
     if spec.mig_config:
-        yield Step(DRAINING, Drain(), timeouts.drain_seconds, is_a_break=True)
+        yield Step(DRAINING, Drain(), timeouts.drain_seconds, may_pause_here=True)
         yield Step(
             PARTITIONING, partial(_partition, spec.mig_config), timeouts.mig_seconds, "its MIG layout is changing"
         )
     # It is always there, so that `hold` may change while nodes are under way.
-    yield Step(HOLDING, partial(_hold, maintenance, notes), disruptive="it is held for a person")
+    yield Step(HOLDING, partial(_await_manual_work, maintenance, notes), disruptive="it is held for a person")
     restored = await_stacks(stacks_afterwards(maintenance, notes))
     yield Step(RESTORING, in_turn(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds)
     yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
 
 
-def stacks_afterwards(maintenance: Maintenance, notes: Notes) -> dict[str, Stack]:
+def stacks_afterwards(maintenance: MaintenanceWork, notes: MaintenanceNotes) -> dict[str, Stack]:
     """A new layout offers other GPUs."""
     return {vendor: s.but(gpus={}) if maintenance.spec.mig_config else s for vendor, s in notes.stacks.items()}
 
 
-def await_layout(visit: Visit) -> Outcome:
-    if (verdict := mig.verdict_in(visit.node.labels)) is None:
+def await_layout(inputs: Visit) -> Outcome:
+    if (verdict := mig.verdict_in(inputs.node.labels)) is None:
         return Wait("waiting for the MIG manager", Failed("the MIG manager gave no verdict in time"))
-    if mig.is_stuck(visit.node.labels):
+    if mig.is_stuck(inputs.node.labels):
         # Its pod is about to be restarted, and the new one's verdict must not pass for that on a later layout.
         late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
         return Wait("waiting for the MIG manager to open the gates", late)
     return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
 
 
-def _partition(layout: str, visit: Visit) -> Outcome:
-    if labels := mig.asking_for(visit.node.labels, layout):
+def _partition(layout: str, inputs: Visit) -> Outcome:
+    if labels := mig.asking_for(inputs.node.labels, layout):
         late = Failed("its MIG layout could not be asked for")
         return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
-    return await_layout(visit)
+    return await_layout(inputs)
 
 
-def _await_operands(visit: Visit) -> Outcome:
+def _await_operands(inputs: Visit) -> Outcome:
     """After a layout that failed, the next attempt may find no working stack to compare with."""
-    return stack_outcome(some_of(Operands(visit.view, visit.settings.operand_namespace).lacking(visit.node)))
+    return stack_outcome(some_of(Operands(inputs.view, inputs.settings.operand_namespace).lacking(inputs.node)))
 
 
-def _hold(maintenance: Maintenance, notes: Notes, visit: Visit) -> Outcome:
-    if maintenance.spec.hold and visit.node.annotations.get(FINISHED) != notes.run:
+def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: Visit) -> Outcome:
+    if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
         return Wait(f"it is yours until `gpusteward maintenance finish {maintenance.name}`")
     return Advance("nobody needs it any longer")

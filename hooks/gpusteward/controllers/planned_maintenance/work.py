@@ -7,22 +7,22 @@ from gpusteward.controllers.planned_maintenance.records import (
     FINISHED,
     HOLDER_PREFIX,
     MAINTENANCES,
-    Maintenance,
-    Notes,
-    Result,
+    MaintenanceNotes,
+    MaintenanceResult,
+    MaintenanceWork,
     storing,
 )
 from gpusteward.controllers.planned_maintenance.steps import (
     HOLDING,
-    MAINTAIN,
+    MAINTENANCE_OPERATION,
     PARTITIONING,
     await_layout,
     steps_of,
 )
 from gpusteward.disruption.job_steps import FollowJob
 from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.reboot_steps import DRAINING, RESTORING, RUNNING, kind_of_step, see_through
-from gpusteward.disruption.rollout.campaign import Standing
+from gpusteward.disruption.reboot_steps import DRAINING, RESTORING, RUNNING, finish_current_step, kind_of_step
+from gpusteward.disruption.rollout.campaign import NodeProgress
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
 from gpusteward.disruption.states import state_of
@@ -35,110 +35,112 @@ from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.nodesetup import NodeState
 
-_UNFINISHED = {"metadata": {"annotations": {FINISHED: None}}}
+_CLEAR_FINISHED = {"metadata": {"annotations": {FINISHED: None}}}
 
 
-def start(maintenance: Maintenance, turn: Turn) -> str:
+def start(maintenance: MaintenanceWork, update: Turn) -> str:
     """Or says why not, as a predicate."""
-    spec, node = maintenance.spec, turn.node
-    notes = Notes(
+    spec, node = maintenance.spec, update.node
+    notes = MaintenanceNotes(
         uid=maintenance.uid,
         work=maintenance.work,
         run=digest(maintenance.uid, node.uid, str(node.resource_version)),
-        stacks=working_stacks(turn.view, node),
+        stacks=working_stacks(update.view, node),
         seconds=max(spec.reboot_with.timeout_seconds, spec.timeouts.mig_seconds, spec.timeouts.stack_seconds),
     )
-    steps = steps_of(maintenance, notes, node, turn.settings.operand_namespace)
+    steps = steps_of(maintenance, notes, node, update.settings.operand_namespace)
     entry = {"kind": "maintenance", "reason": spec.reason or maintenance.name}
-    begun = turn.begin(
+    begun = update.begin(
         steps[0], f"cordon it for {maintenance.holder}", notes.but(last=steps[-1].name).as_notes(), entry
     )
     return f"waits: {begun.why}" if isinstance(begun, Wait) else ""
 
 
-def carry_on(maintenance: Maintenance, turn: Turn) -> NodeState | None:
-    name, hold = turn.node.name, turn.visit.hold
-    notes = Notes.parse(hold.notes)
+def continue_maintenance(maintenance: MaintenanceWork, update: Turn) -> NodeState | None:
+    name, hold = update.node.name, update.visit.hold
+    notes = MaintenanceNotes.parse(hold.notes)
     if not hold.step:
-        return _between_tries(maintenance, turn, notes)
+        return _between_attempts(maintenance, update, notes)
     # Not by UID, which a restore changes.
     if notes.work == maintenance.work:
-        outcome = turn.carry_on(steps_of(maintenance, notes, turn.node, turn.settings.operand_namespace))
+        outcome = update.carry_on(steps_of(maintenance, notes, update.node, update.settings.operand_namespace))
         is_a_failure = isinstance(outcome, Failed) and (not outcome.is_cancelled or hold.changed)
     else:
-        outcome = _see_through(turn, notes.but(last=""), f"{maintenance.holder} has changed")
+        outcome = _finish_step(update, notes.but(last=""), f"{maintenance.holder} has changed")
         is_a_failure = isinstance(outcome, Failed) and not outcome.is_cancelled
     if is_a_failure:
         why = cut(f"{kind_of_step(hold.step)}: {outcome.why}", 1024)
         _record(
-            turn,
+            update,
             maintenance.name,
-            Result(uid=notes.uid, work=notes.work, failure=why, retry=maintenance.retry, run=notes.run),
+            MaintenanceResult(uid=notes.uid, work=notes.work, failure=why, retry=maintenance.retry, run=notes.run),
         )
-        _set_aside(turn, f"{maintenance.holder}: {why}")
-        turn.announce(f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True)
+        _isolate_if_changed(update, f"{maintenance.holder}: {why}")
+        update.announce(f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True)
         return state_of(name, "Failed", why)
     if isinstance(outcome, Done):
-        _record(turn, maintenance.name, Result(uid=notes.uid, work=notes.work))
-        turn.give_back()
-        turn.announce(f"{maintenance.holder} is done here.", "MaintenanceDone")
+        _record(update, maintenance.name, MaintenanceResult(uid=notes.uid, work=notes.work))
+        update.give_back()
+        update.announce(f"{maintenance.holder} is done here.", "MaintenanceDone")
         return None
     if isinstance(outcome, Wait) and outcome.is_stuck:
         return state_of(name, "Stuck", outcome.why)
-    kind = kind_of_step(turn.step)
+    kind = kind_of_step(update.step)
     return state_of(name, "Draining" if kind == DRAINING else "Waiting" if kind == HOLDING else "Running", outcome.why)
 
 
-def _between_tries(maintenance: Maintenance, turn: Turn, notes: Notes) -> NodeState | None:
-    hold, standing = turn.visit.hold, maintenance(turn.node)
-    if standing == Standing.DONE:
-        turn.give_back()
-    elif standing is None or hold.is_untouched or turn.node.annotations.get(FINISHED) == notes.run:
-        turn.mark(_UNFINISHED, "a person has taken it over")
-        turn.withdraw()
-    elif failure := maintenance.failure_on(turn.node):
-        _set_aside(turn, f"{maintenance.holder}: {failure.failure}")
+def _between_attempts(maintenance: MaintenanceWork, update: Turn, notes: MaintenanceNotes) -> NodeState | None:
+    hold, progress = update.visit.hold, maintenance(update.node)
+    if progress == NodeProgress.DONE:
+        update.give_back()
+    elif progress is None or hold.is_untouched or update.node.annotations.get(FINISHED) == notes.run:
+        update.mark(_CLEAR_FINISHED, "a person has taken it over")
+        update.withdraw()
+    elif failure := maintenance.failure_on(update.node):
+        _isolate_if_changed(update, f"{maintenance.holder}: {failure.failure}")
     else:
-        return state_of(turn.node.name, "Waiting", f"the node {start(maintenance, turn) or 'begins anew'}")
+        return state_of(update.node.name, "Waiting", f"the node {start(maintenance, update) or 'begins anew'}")
     return None
 
 
-def _set_aside(turn: Turn, why: str) -> None:
+def _isolate_if_changed(update: Turn, why: str) -> None:
     """A node that is half changed must not fill up again."""
-    if turn.visit.hold.is_untouched:
-        turn.give_back()
+    if update.visit.hold.is_untouched:
+        update.give_back()
     else:
-        turn.isolate(why)
+        update.isolate(why)
 
 
-def _record(turn: Turn, name: str, result: Result) -> None:
-    existing = set(map(name_of, turn.view.all(MAINTENANCES)))
-    turn.mark(storing(turn.node, name, result, existing), result.failure or "it is done")
-    turn.mark(_UNFINISHED, "its hold is over")
+def _record(update: Turn, name: str, result: MaintenanceResult) -> None:
+    existing = set(map(name_of, update.view.all(MAINTENANCES)))
+    update.mark(storing(update.node, name, result, existing), result.failure or "it is done")
+    update.mark(_CLEAR_FINISHED, "its hold is over")
 
 
-def _see_through(turn: Turn, notes: Notes, why: str, is_uninstall: bool = False) -> Outcome:
+def _finish_step(update: Turn, notes: MaintenanceNotes, why: str, is_uninstall: bool = False) -> Outcome:
     checks: Mapping[str, Check] = {RUNNING: FollowJob(lambda _: why, gives_up=False), PARTITIONING: await_layout}
     # In an uninstall the operands are going too.
     stacks = {} if is_uninstall else {vendor: stack.but(gpus={}) for vendor, stack in notes.stacks.items()}
-    return see_through(turn, why, notes.seconds, {**checks, RESTORING: await_stacks(stacks)}, turn.step == notes.last)
+    return finish_current_step(
+        update, why, notes.seconds, {**checks, RESTORING: await_stacks(stacks)}, update.step == notes.last
+    )
 
 
 def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
-    def let_go(turn: Turn) -> bool:
-        if turn.hold and (step := kind_of_step(turn.step)):
-            notes = Notes.parse(turn.hold.notes)
-            outcome = _see_through(turn, notes, f"{holder} is going", is_uninstall)
+    def release(update: Turn) -> bool:
+        if update.hold and (step := kind_of_step(update.step)):
+            notes = MaintenanceNotes.parse(update.hold.notes)
+            outcome = _finish_step(update, notes, f"{holder} is going", is_uninstall)
             if isinstance(outcome, Wait | Advance):
                 return False
             if isinstance(outcome, Done):
-                _record(turn, holder.removeprefix(HOLDER_PREFIX), Result(uid=notes.uid, work=notes.work))
-                return turn.give_back()
+                _record(update, holder.removeprefix(HOLDER_PREFIX), MaintenanceResult(uid=notes.uid, work=notes.work))
+                return update.give_back()
             if not outcome.is_cancelled:
-                turn.hand_over(f"{holder}: {step}: {outcome.why}")
+                update.hand_over(f"{holder}: {step}: {outcome.why}")
             elif is_uninstall and step == HOLDING:
-                turn.hand_over(f"{holder}: gpusteward was uninstalled while the node was held for a person")
-        turn.mark(_UNFINISHED, f"{holder} is going")
-        return turn.withdraw()
+                update.hand_over(f"{holder}: gpusteward was uninstalled while the node was held for a person")
+        update.mark(_CLEAR_FINISHED, f"{holder} is going")
+        return update.withdraw()
 
-    return Runner(settings, view, holder, now, MAINTAIN).wind_up(let_go)
+    return Runner(settings, view, holder, now, MAINTENANCE_OPERATION).wind_up(release)

@@ -14,10 +14,10 @@ from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, has_labels
 
-Spares = Callable[[Pod], bool]
+PodFilter = Callable[[Pod], bool]
 
 
-class Standing(StrEnum):
+class NodeProgress(StrEnum):
     DUE = "due"
     # Due, and not yet in service.
     NEW = "new"
@@ -29,18 +29,18 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
-class Campaign:
+class RolloutDefinition:
     resource: Obj
     holder: str
     rules: Rules
     version: str
     # None for a node that is none of its business. It is part of an index, so it must be hashable.
-    standing: Callable[[Node], Standing | None]
+    progress: Callable[[Node], NodeProgress | None]
     # How many nodes its own limits allow at once, and how many `maxUnavailable` does.
     most: int
     max_unavailable: int
     # What rules a node out, as a predicate, given the pods that will not be evicted.
-    objection: Callable[[Node, Spares], str]
+    objection: Callable[[Node, PodFilter], str]
     # The pods that the work on a node evicts.
     evicts: Callable[[Node], Sequence[Pod]]
     # Whether it evicts anywhere, so that it matters which nodes are idle.
@@ -48,7 +48,7 @@ class Campaign:
     # A selector of pods that make a node busy, beside those that use a GPU.
     awaited: str = ""
     # For a standing that may be behind: whether a node that is DONE has no older version.
-    has_it: Callable[[Node], bool] = lambda node: True
+    has_version: Callable[[Node], bool] = lambda node: True
     # Where `version` depends on more than the spec, and so changes in a restore: the spec's part of it.
     declared_version: str = ""
 
@@ -62,34 +62,34 @@ class GroupKey(NamedTuple):
 
 
 @lru_cache(1024)
-def index_key(standing: Standing, group: GroupKey) -> str:
-    return json.dumps([standing, *group])
+def index_key(progress: NodeProgress, group: GroupKey) -> str:
+    return json.dumps([progress, *group])
 
 
 @lru_cache(1024)
-def read_index_key(key: str) -> tuple[Standing, GroupKey]:
-    standing, *group = json.loads(key)
-    return Standing(standing), GroupKey(*group)
+def read_index_key(key: str) -> tuple[NodeProgress, GroupKey]:
+    progress, *group = json.loads(key)
+    return NodeProgress(progress), GroupKey(*group)
 
 
 @dataclass(frozen=True)
-class Census:
+class GroupIndex:
     """An index of NODES, by `<standing>|<group>`. The groups sort in the order that they go in."""
 
     holder: str
-    standing: Callable[[Node], Standing | None]
+    progress: Callable[[Node], NodeProgress | None]
     group_by: str | None
     canary: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, campaign: Campaign) -> "Census":
+    def of(cls, campaign: RolloutDefinition) -> "GroupIndex":
         policy = campaign.rules.policy
         canary = tuple(sorted(policy.canary.node_selector.items())) if policy.canary else ()
-        return cls(campaign.holder, campaign.standing, policy.group_by, canary)
+        return cls(campaign.holder, campaign.progress, policy.group_by, canary)
 
     def __call__(self, node: Node) -> Iterator[str]:
-        if standing := self._standing_of(node):
-            yield index_key(standing, self.group_of(node))
+        if progress := self._progress_of(node):
+            yield index_key(progress, self.group_of(node))
 
     def is_canary(self, node: Node) -> bool:
         return bool(self.canary) and has_labels(node, dict(self.canary))
@@ -102,13 +102,13 @@ class Census:
         name = " of ".join(words) or ("the other nodes" if self.canary else "all nodes")
         return GroupKey(not is_canary, value is None, name)
 
-    def _standing_of(self, node: Node) -> Standing | None:
-        standing, hold = self.standing(node), hold_of(node)
-        standing = Standing.DUE if standing == Standing.NEW and self.is_canary(node) else standing
+    def _progress_of(self, node: Node) -> NodeProgress | None:
+        progress, hold = self.progress(node), hold_of(node)
+        progress = NodeProgress.DUE if progress == NodeProgress.NEW and self.is_canary(node) else progress
         if hold and hold.holder == self.holder and not hold.queued:
-            if standing == Standing.NEW:
+            if progress == NodeProgress.NEW:
                 return None
-            return Standing.FAILED if standing == Standing.FAILED or hold.isolated else Standing.UNDER_WAY
-        is_a_persons = node_state(node).needs_manual_action
-        is_quarantined = is_a_persons or bool(hold and is_repair(hold.holder) and hold.waits)
-        return Standing.QUARANTINED if is_quarantined and standing == Standing.DUE else standing
+            return NodeProgress.FAILED if progress == NodeProgress.FAILED or hold.isolated else NodeProgress.UNDER_WAY
+        is_left_cordoned = node_state(node).needs_manual_action
+        is_quarantined = is_left_cordoned or bool(hold and is_repair(hold.holder) and hold.waits)
+        return NodeProgress.QUARANTINED if is_quarantined and progress == NodeProgress.DUE else progress

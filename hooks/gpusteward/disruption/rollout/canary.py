@@ -2,23 +2,23 @@
 
 from datetime import datetime, timedelta
 
-from gpusteward.disruption.rollout.model import Fleet, Verdict
+from gpusteward.disruption.rollout.model import RolloutFleet, Verdict
 from gpusteward.runtime.kube.objects import format_time, parse_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import Canary
 
 
-def judge(canary: Canary, fleet: Fleet, verdict: Verdict, now: datetime) -> None:
+def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, now: datetime) -> None:
     """Leaves the verdict promoted, or in the phase that holds the other nodes back."""
     status, groups = verdict.status, [group for group in fleet.groups if group.is_canary]
     started = parse_time(status.started_at) if status.started_at else now
     since = parse_time(status.soaking_since) if status.soaking_since else None
     is_open = any(group.is_open for group in groups)
     failed = some_of(name for group in groups for name in group.failed)
-    trouble = status.halted_by or fleet.new_fault(started, since) or (since and not is_open and fleet.unproven_canary())
-    if trouble:
-        verdict.remember(halted_by=trouble)
-        verdict.enter("Halted", f"the rollout has halted, as {trouble}; change it, or promote it all the same")
+    problem = status.halted_by or fleet.new_fault(started, since) or (since and not is_open and fleet.unproven_canary())
+    if problem:
+        verdict.remember(halted_by=problem)
+        verdict.enter("Halted", f"the rollout has halted, as {problem}; change it, or promote it all the same")
     elif failed:
         verdict.remember(soaking_since=None)
         verdict.enter("Halted", f"the rollout has halted, as it has failed on the canary {failed}")

@@ -7,7 +7,14 @@ from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
 from gpusteward.disruption.admission import allowed
-from gpusteward.disruption.rollout.campaign import Campaign, Census, GroupKey, Spares, Standing, read_index_key
+from gpusteward.disruption.rollout.campaign import (
+    GroupIndex,
+    GroupKey,
+    NodeProgress,
+    PodFilter,
+    RolloutDefinition,
+    read_index_key,
+)
 from gpusteward.disruption.rollout.model import Group
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.faults import fault_on, faults_since
@@ -23,9 +30,9 @@ from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
 # Each write brings the next decision, so this only keeps one decision short.
-_TAKEN_AT_ONCE = 20
+_MAX_STARTS_PER_DECISION = 20
 # How long a busy node waits at most for the idle ones to be found due too.
-_CENSUS = timedelta(seconds=30)
+_MARKING_GRACE = timedelta(seconds=30)
 _parsed = lru_cache(64)(parse_selector)
 
 
@@ -44,7 +51,7 @@ class Protection:
 
 
 @dataclass(frozen=True)
-class _Load:
+class _ByLoad:
     """An index of PODS."""
 
     awaited: Protection
@@ -62,11 +69,16 @@ def _if_cordoned(node: Node) -> list[str]:
 
 class ClusterFleet:
     def __init__(
-        self, runner: Runner, campaign: Campaign, spares: Spares, start: Callable[[Node], str], status: RolloutStatus
+        self,
+        runner: Runner,
+        campaign: RolloutDefinition,
+        is_protected: PodFilter,
+        start: Callable[[Node], str],
+        status: RolloutStatus,
     ) -> None:
-        self._census_by = parse_time(status.started_at) + _CENSUS if status.started_at else runner.now
+        self._marking_deadline = parse_time(status.started_at) + _MARKING_GRACE if status.started_at else runner.now
         self._runner, self._view, self._campaign = runner, runner.view, campaign
-        self._spares, self._start, self._census = spares, start, Census.of(campaign)
+        self._spares, self._start, self._index = is_protected, start, GroupIndex.of(campaign)
         protect = campaign.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
         self.nodes: dict[str, Node] = {}
@@ -108,11 +120,11 @@ class ClusterFleet:
 
     def why_no_room(self, nodes: Sequence[str]) -> str:
         full = self._runner.admission.why_no_room_for_all([self.nodes[node] for node in nodes])
-        return full or ("others are starting" if self._runner.taken_now >= _TAKEN_AT_ONCE else "")
+        return full or ("others are starting" if self._runner.started_count >= _MAX_STARTS_PER_DECISION else "")
 
     def start(self, node: str) -> str:
-        if self._runner.now < self._census_by and self._is_behind and f"heavy {node}" in self._loads:
-            self._runner.wake_at(self._census_by)
+        if self._runner.now < self._marking_deadline and self._has_unmarked_nodes and f"heavy {node}" in self._loads:
+            self._runner.wake_at(self._marking_deadline)
             return "is busy, and waits until it is known which other nodes are due"
         return self._start(self.nodes[node])
 
@@ -132,41 +144,41 @@ class ClusterFleet:
         for node in self._canaries:
             lacking = some_of(operands.lacking(node))
             why = why_unready(node, "it ") or next(failures_on(node), "") or (lacking and f"its {lacking} is not Ready")
-            if why := why or ("" if self._campaign.has_it(node) else "it lacks this version"):
+            if why := why or ("" if self._campaign.has_version(node) else "it lacks this version"):
                 return f"the canary {node.name} does not pass ({why})"
         return ""
 
     def _count(self) -> list[Group]:
         groups: dict[GroupKey, Group] = {}
-        for key in self._view.groups(NODES, self._census):
-            standing, group_key = read_index_key(key)
-            if standing == Standing.NEW:
+        for key in self._view.groups(NODES, self._index):
+            progress, group_key = read_index_key(key)
+            if progress == NodeProgress.NEW:
                 self.newcomers += self._names_in(key)
                 continue
             group = groups.setdefault(group_key, Group(group_key.name, is_canary=not group_key.is_after_canaries))
-            match standing:
-                case Standing.DONE:
-                    group.done = self._view.count(NODES, self._census, key)
-                case Standing.QUARANTINED:
-                    group.quarantined = self._view.count(NODES, self._census, key)
-                case Standing.DUE:
+            match progress:
+                case NodeProgress.DONE:
+                    group.done = self._view.count(NODES, self._index, key)
+                case NodeProgress.QUARANTINED:
+                    group.quarantined = self._view.count(NODES, self._index, key)
+                case NodeProgress.DUE:
                     group.due = self._names_in(key)
-                case Standing.UNDER_WAY:
+                case NodeProgress.UNDER_WAY:
                     group.under_way = self._names_in(key)
-                case Standing.FAILED:
+                case NodeProgress.FAILED:
                     group.failed = self._names_in(key)
         return [groups[group_key] for group_key in sorted(groups)]
 
     def _names_in(self, key: str) -> list[str]:
-        found = self._view.select_by_key(NODES, self._census, key)
+        found = self._view.select_by_key(NODES, self._index, key)
         self.nodes |= found
         return list(found)
 
     def _done(self, *, only_canaries: bool = False) -> Iterator[Node]:
-        for key in self._view.groups(NODES, self._census):
-            standing, group_key = read_index_key(key)
-            if standing == Standing.DONE and not (only_canaries and group_key.is_after_canaries):
-                yield from self._view.select(NODES, self._census, key)
+        for key in self._view.groups(NODES, self._index):
+            progress, group_key = read_index_key(key)
+            if progress == NodeProgress.DONE and not (only_canaries and group_key.is_after_canaries):
+                yield from self._view.select(NODES, self._index, key)
 
     @cached_property
     def _cordoned(self) -> set[str]:
@@ -178,12 +190,12 @@ class ClusterFleet:
         return list(self._done(only_canaries=True))
 
     @cached_property
-    def _is_behind(self) -> bool:
-        return not all(map(self._campaign.has_it, self._done()))
+    def _has_unmarked_nodes(self) -> bool:
+        return not all(map(self._campaign.has_version, self._done()))
 
     @cached_property
     def _loads(self) -> set[str]:
-        return set(self._view.groups(PODS, _Load(Protection(self._campaign.awaited))))
+        return set(self._view.groups(PODS, _ByLoad(Protection(self._campaign.awaited))))
 
     @cached_property
     def _pending(self) -> set[str]:

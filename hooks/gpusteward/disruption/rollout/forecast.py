@@ -8,13 +8,13 @@ from datetime import datetime
 from gpusteward.disruption.global_pause import why_braked
 from gpusteward.disruption.rollout import order
 from gpusteward.disruption.rollout.cluster import ClusterFleet
+from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.rollout.model import Verdict
-from gpusteward.disruption.rollout.pacer import Pacer
 from gpusteward.fleet.owners import job_of
 from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import some_of
 
-_MOST_WAVES = 200
+_MAX_WAVES = 200
 
 
 @dataclass(frozen=True)
@@ -43,47 +43,47 @@ class Forecast:
     spared: set[str] = field(default_factory=set, compare=False)
 
 
-def forecast(pacer: Pacer) -> Forecast:
-    runner, campaign = pacer.runner, pacer.campaign
-    real, rules = pacer.fleet(lambda node: ""), campaign.rules
-    told = Forecast(campaign.holder, campaign.version)
-    told.notes += (
+def forecast(coordinator: RolloutCoordinator) -> Forecast:
+    runner, campaign = coordinator.runner, coordinator.campaign
+    real, rules = coordinator.fleet(lambda node: ""), campaign.rules
+    result = Forecast(campaign.holder, campaign.version)
+    result.notes += (
         f"nothing starts now: {why}" for why in (why_braked(runner.ledger), rules.paused, rules.closed) if why
     )
     if under_way := some_of(node for group in real.groups for node in group.under_way):
-        told.notes.append(f"under way already: {under_way}")
-    fleet = _Future(real, _room(pacer, real))
+        result.notes.append(f"under way already: {under_way}")
+    fleet = _SimulatedFleet(real, _room(coordinator, real))
     for node in fleet.due():
         for job in fleet.protected.get(node, ()):
-            told.awaited.setdefault(job, []).append(node)
-    rules, status, now = replace(rules, paused="", closed="", changes_at=None), pacer.status, runner.now
+            result.awaited.setdefault(job, []).append(node)
+    rules, status, now = replace(rules, paused="", closed="", changes_at=None), coordinator.status, runner.now
     after: list[str] = []
-    while fleet.due() and len(told.waves) < _MOST_WAVES:
+    while fleet.due() and len(result.waves) < _MAX_WAVES:
         verdict = order.admit(rules, fleet, status, now)
-        told.notes += verdict.notes
+        result.notes += verdict.notes
         if verdict.started:
-            _add_wave(told, pacer, real, fleet, verdict, after)
+            _add_wave(result, coordinator, real, fleet, verdict, after)
             fleet.finish(verdict.started)
             after = []
-        elif step := _pass_time(fleet, verdict, told):
+        elif step := _pass_time(fleet, verdict, result):
             after.append(step)
             now = verdict.again_at or now
         elif step is None:
-            told.blocked |= dict.fromkeys(fleet.due(), f"waits, as {verdict.full or verdict.why}")
+            result.blocked |= dict.fromkeys(fleet.due(), f"waits, as {verdict.full or verdict.why}")
             fleet.finish(fleet.due())
         status = verdict.status
-    told.later, told.notes = len(fleet.due()), list(dict.fromkeys(told.notes))
-    return told
+    result.later, result.notes = len(fleet.due()), list(dict.fromkeys(result.notes))
+    return result
 
 
-def _room(pacer: Pacer, real: ClusterFleet) -> int:
+def _room(coordinator: RolloutCoordinator, real: ClusterFleet) -> int:
     """With its own work over, and all else as it is now."""
-    admission, room = pacer.runner.admission, sum(len(group.under_way) for group in real.groups)
-    if why_braked(pacer.runner.ledger):
+    admission, room = coordinator.runner.admission, sum(len(group.under_way) for group in real.groups)
+    if why_braked(coordinator.runner.ledger):
         return real.most
     for node in (*real.newcomers, *(node for group in real.groups for node in group.due)):
         if not admission.why_no_room(real.nodes[node]):
-            admission.count_in(real.nodes[node], waits=False)
+            admission.count_node(real.nodes[node], waits=False)
             room += 1
         elif not real.is_out(node):
             return room
@@ -91,19 +91,24 @@ def _room(pacer: Pacer, real: ClusterFleet) -> int:
 
 
 def _add_wave(
-    told: Forecast, pacer: Pacer, real: ClusterFleet, fleet: "_Future", verdict: Verdict, after: list[str]
+    result: Forecast,
+    coordinator: RolloutCoordinator,
+    real: ClusterFleet,
+    fleet: "_SimulatedFleet",
+    verdict: Verdict,
+    after: list[str],
 ) -> None:
-    view, settings, pods = pacer.runner.view, pacer.runner.settings, defaultdict(list)
-    for pod in (pod for node in verdict.started for pod in pacer.campaign.evicts(real.nodes[node])):
+    view, settings, pods = coordinator.runner.view, coordinator.runner.settings, defaultdict(list)
+    for pod in (pod for node in verdict.started for pod in coordinator.campaign.evicts(real.nodes[node])):
         pods[job_of(view, settings, pod)].append(key_of(pod))
     jobs = sorted(pods.keys() - fleet.ended)
     evicted = tuple(sorted(pod for job in jobs for pod in pods[job]))
-    told.spared.update(pod for job in pods.keys() & fleet.ended for pod in pods[job])
+    result.spared.update(pod for job in pods.keys() & fleet.ended for pod in pods[job])
     group = verdict.status.group or "new nodes"
-    told.waves.append(Wave(group, tuple(verdict.started), tuple(after), tuple(jobs), evicted))
+    result.waves.append(Wave(group, tuple(verdict.started), tuple(after), tuple(jobs), evicted))
 
 
-def _pass_time(fleet: "_Future", verdict: Verdict, told: Forecast) -> str | None:
+def _pass_time(fleet: "_SimulatedFleet", verdict: Verdict, result: Forecast) -> str | None:
     """Says what was waited for. Empty if nodes were set aside, and None if nothing would help."""
     status = verdict.status
     if status.phase == "Soaking":
@@ -120,14 +125,14 @@ def _pass_time(fleet: "_Future", verdict: Verdict, told: Forecast) -> str | None
             return f"the end of {first}"
     if not (objections := {node: why for node in verdict.waits if (why := fleet.objection(node))}):
         return None
-    told.blocked |= objections
+    result.blocked |= objections
     fleet.finish(list(objections), is_done=False)
     if any(group.due for group in fleet.groups if group.name != status.group):
-        told.notes.append(f"the groups after {status.group} wait for {some_of(objections, limit=3)}")
+        result.notes.append(f"the groups after {status.group} wait for {some_of(objections, limit=3)}")
     return ""
 
 
-class _Future:
+class _SimulatedFleet:
     def __init__(self, real: ClusterFleet, room: int) -> None:
         self._real, self.room = real, room
         self.groups = [replace(g, under_way=(), done=g.done + len(g.under_way)) for g in real.groups]
@@ -142,10 +147,10 @@ class _Future:
         return [*self.newcomers, *(node for group in self.groups for node in group.due)]
 
     def finish(self, nodes: Sequence[str], is_done: bool = True) -> None:
-        over, self._started = set(nodes), 0
-        self.newcomers = [node for node in self.newcomers if node not in over]
+        finished, self._started = set(nodes), 0
+        self.newcomers = [node for node in self.newcomers if node not in finished]
         for group in self.groups:
-            left = [node for node in group.due if node not in over]
+            left = [node for node in group.due if node not in finished]
             group.done, group.due = group.done + is_done * (len(group.due) - len(left)), left
 
     def end(self, job: str) -> None:

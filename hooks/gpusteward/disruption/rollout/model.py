@@ -23,7 +23,7 @@ class Group:
         return bool(self.due or self.under_way)
 
 
-class Fleet(Protocol):
+class RolloutFleet(Protocol):
     @property
     def groups(self) -> Sequence[Group]:
         """In the order that they go in, all else being equal."""

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.disruption.rollout.canary import judge
-from gpusteward.disruption.rollout.model import Fleet, Group, Verdict
+from gpusteward.disruption.rollout.canary import update_canary_phase
+from gpusteward.disruption.rollout.model import Group, RolloutFleet, Verdict
 from gpusteward.disruption.rollout.rules import Rules
 from gpusteward.runtime.kube.objects import format_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
 
-def admit(rules: Rules, fleet: Fleet, status: RolloutStatus, now: datetime) -> Verdict:
+def admit(rules: Rules, fleet: RolloutFleet, status: RolloutStatus, now: datetime) -> Verdict:
     verdict = Verdict(status)
     verdict.enter("Rolling")
     if rules.policy.canary and not status.promoted:
-        judge(rules.policy.canary, fleet, verdict, now)
+        update_canary_phase(rules.policy.canary, fleet, verdict, now)
     if not (fleet.newcomers or any(group.is_open for group in fleet.groups)):
         verdict.remember(group=None, group_since=None)
         if not any(group.failed for group in fleet.groups):
@@ -27,24 +27,24 @@ def admit(rules: Rules, fleet: Fleet, status: RolloutStatus, now: datetime) -> V
         if verdict.status.phase != "Halted":
             verdict.enter("Paused", rules.paused or rules.stopped)
     else:
-        _Round(rules, fleet, verdict, now).play()
+        _Pass(rules, fleet, verdict, now).run()
     verdict.again_at = min(filter(None, (verdict.again_at, rules.changes_at)), default=None)
     return verdict
 
 
 @dataclass(frozen=True)
-class _Round:
+class _Pass:
     rules: Rules
-    fleet: Fleet
+    fleet: RolloutFleet
     verdict: Verdict
     now: datetime
 
-    def play(self) -> None:
+    def run(self) -> None:
         verdict, phase = self.verdict, self.verdict.status.phase
         if phase == "Rolling":
             self._start_each(self.fleet.newcomers)
         allowed = (g for g in self.fleet.groups if phase == "Rolling" or (phase == "Canary" and g.is_canary))
-        if (group := self._present([group for group in allowed if group.is_open])) is None:
+        if (group := self._current_group([group for group in allowed if group.is_open])) is None:
             verdict.remember(group=None, group_since=None)
             return
         if group.name != verdict.status.group:
@@ -58,15 +58,15 @@ class _Round:
             verdict.remember(group_since=since if self.rules.policy.protect else None)
             self._work_on(group)
 
-    def _present(self, groups: Sequence[Group]) -> Group | None:
+    def _current_group(self, groups: Sequence[Group]) -> Group | None:
         """The one that has begun, or else the one with the least to wait for."""
 
         def rank(group: Group) -> tuple[bool, bool, bool, float]:
             busy = sum(node in self.fleet.protected for node in group.due) / max(len(group.due), 1)
             return not group.under_way, not group.is_canary, not group.done, busy
 
-        begun = next((group for group in groups if group.name == self.verdict.status.group), None)
-        return begun or (min(groups, key=rank) if len(groups) > 1 else next(iter(groups), None))
+        started_group = next((group for group in groups if group.name == self.verdict.status.group), None)
+        return started_group or (min(groups, key=rank) if len(groups) > 1 else next(iter(groups), None))
 
     def _work_on(self, group: Group) -> None:
         verdict, protected = self.verdict, self.fleet.protected
@@ -74,7 +74,7 @@ class _Round:
         if not self.rules.policy.protect:
             return
         nodes_of: dict[str, list[str]] = defaultdict(list)
-        end = self.rules.patience_ends(verdict.status)
+        end = self.rules.protection_ends_at(verdict.status)
         until = f"until {format_time(end)}" if end else "no time limit"
         for node in (node for node in group.due if node in protected):
             verdict.waits[node] = f"waits for the job {some_of(protected[node], limit=3)} ({until})"

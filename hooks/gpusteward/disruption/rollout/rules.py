@@ -39,12 +39,12 @@ class Rules:
             change,
         )
 
-    def patience_ends(self, status: RolloutStatus) -> datetime | None:
+    def protection_ends_at(self, status: RolloutStatus) -> datetime | None:
         seconds = self.policy.protect.max_wait_seconds if self.policy.protect else 0
         return parse_time(status.group_since) + timedelta(seconds=seconds) if seconds and status.group_since else None
 
 
-def recalled(resource: Obj, version: str, now: datetime) -> RolloutStatus:
+def stored_status(resource: Obj, version: str, now: datetime) -> RolloutStatus:
     """Nothing of another version counts."""
     stored = dig(resource, "status", "rollout", default={})
     fresh = {"version": version, "phase": "Rolling", "startedAt": format_time(now)}
@@ -53,7 +53,7 @@ def recalled(resource: Obj, version: str, now: datetime) -> RolloutStatus:
     return status.model_copy(update={"promoted": True, "halted_by": None}) if is_promoted else status
 
 
-def at_its_end(resource: Obj) -> RolloutStatus | None:
+def final_status(resource: Obj) -> RolloutStatus | None:
     """Only the canaries' verdict is worth keeping, for a node that is due later."""
     kept = pick(dig(resource, "status", "rollout"), "version", "promoted", "haltedBy")
     return RolloutStatus.from_stored(kept | {"phase": "Finished"}, "status.rollout") if len(kept) > 1 else None

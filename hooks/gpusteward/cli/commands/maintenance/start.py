@@ -158,7 +158,11 @@ def _show_forecast(target: Target, resource: Obj, now: datetime) -> None:
         world.delete(other)
     world.put(resource)
     rollout = forecast(
-        next(pacer for pacer in pacers(settings, world, now) if pacer.campaign.holder == HOLDER_PREFIX + name)
+        next(
+            coordinator
+            for coordinator in pacers(settings, world, now)
+            if coordinator.campaign.holder == HOLDER_PREFIX + name
+        )
     )
     if not (rollout.waves or rollout.blocked):
         raise Problem(

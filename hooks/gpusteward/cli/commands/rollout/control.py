@@ -51,8 +51,8 @@ def resume(target: Target, name: str) -> None:
         raise Problem(
             f"{kind_and_name(resource)} is still paused by rollout.paused. Change that at its source, as in Git"
         )
-    if trouble := dig(resource, "status", "rollout", "haltedBy"):
-        raise Problem(f"{kind_and_name(resource)} is still halted, as {trouble}. Change it, or promote it with --force")
+    if cause := dig(resource, "status", "rollout", "haltedBy"):
+        raise Problem(f"{kind_and_name(resource)} is still halted, as {cause}. Change it, or promote it with --force")
     say(f"The rollout of {kind_and_name(resource)} is no longer paused.")
 
 

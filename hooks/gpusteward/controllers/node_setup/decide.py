@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from gpusteward.controllers.node_setup.campaign import SetupCampaign, rollout_rules
+from gpusteward.controllers.node_setup.campaign import SetupRollout, rollout_rules
 from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, RECORDED, SELECTED, SETUPS, Program
 from gpusteward.controllers.node_setup.records import storing
-from gpusteward.controllers.node_setup.report import Report, refusal, taint_warning
+from gpusteward.controllers.node_setup.report import SetupReport, refusal, taint_warning
 from gpusteward.controllers.node_setup.taints import staying_tainted
-from gpusteward.controllers.node_setup.work import OF_THE_REBOOT, Work
+from gpusteward.controllers.node_setup.work import REBOOT_JOB_SUFFIX, NodeWork
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout.model import Verdict
 from gpusteward.disruption.rollout.state import (
@@ -29,7 +29,7 @@ from gpusteward_render.api.rollout import MAX_NAMED, RolloutStatus
 from gpusteward_render.errors import InputError
 
 # Each write brings the next decision, so this only keeps one decision short.
-_CLEANED_AT_ONCE = 200
+_MAX_CLEANED_PER_DECISION = 200
 # Long enough to read a log, and short enough that a large rollout does not fill the caches.
 _JOB_KEPT_SECONDS = 600
 
@@ -44,7 +44,7 @@ def decide_setup(settings: Settings, view: View, key: str, now: datetime) -> Dec
     except InputError as error:
         return _refused(setup, RolloutFacts(is_spec_invalid=True), error, now)
     try:
-        return _Rollout(settings, view, setup, program, now).decide()
+        return _Reconciliation(settings, view, setup, program, now).decide()
     except InputError as error:
         return _refused(setup, RolloutFacts(is_unreadable=True), error, now)
 
@@ -53,30 +53,32 @@ def _refused(setup: Obj, facts: RolloutFacts, error: InputError, now: datetime) 
     return Decision(refusal(setup, facts, str(error), now), errors=[f"NodeSetup {name_of(setup)}: {error}"])
 
 
-class _Rollout:
+class _Reconciliation:
     def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
         self._view, self._setup, self._program, self._now = view, setup, program, now
         self._taint = settings.runtime_required_taint
         groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED)
         self._counts = {group: view.count(NODES, program, group) for group in groups}
-        self._campaign = SetupCampaign(settings, view, setup, program, now)
-        self._runner, self._failed = self._campaign.pacer.runner, self._campaign.failed
+        self._rollout = SetupRollout(settings, view, setup, program, now)
+        self._runner, self._failed = self._rollout.coordinator.runner, self._rollout.failed
         self._states: dict[str, NodeState] = {}
 
     def decide(self) -> Decision:
         runner, program, counts = self._runner, self._program, self._counts
         held = runner.held_nodes()
         # Jobs are looked at first, so that nothing starts in the decision that finds a failure.
-        for node in sorted(self._campaign.pacer.tend(), key=lambda node: not getattr(hold_of(node), "disruptive", "")):
-            self._turn(node)
-        verdict = self._campaign.pacer.admit(self._turn)
-        self._tell_of_waits(verdict)
+        for node in sorted(
+            self._rollout.coordinator.nodes_to_continue(), key=lambda node: not getattr(hold_of(node), "disruptive", "")
+        ):
+            self._update_node(node)
+        verdict = self._rollout.coordinator.admit(self._update_node)
+        self._report_waits(verdict)
 
-        stranded = staying_tainted(self._view, self._taint, program) if program.is_removing else []
+        left_tainted = staying_tainted(self._view, self._taint, program) if program.is_removing else []
         stuck = {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
         is_over = not held and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
         states = list((self._states | self._failed | stuck).values())
-        paused, rollout = self._why_held_back(verdict), self._remembered(verdict.status)
+        paused, rollout = self._why_blocked(verdict), self._with_implied_promotion(verdict.status)
         facts = RolloutFacts(
             verdict.status.phase,
             is_finished=is_over,
@@ -84,36 +86,38 @@ class _Rollout:
             has_stuck_nodes=any(node.state == "Stuck" for node in states),
             has_no_canaries=verdict.has_no_canaries,
         )
-        report = Report(self._setup, counts, states, facts, paused, stranded, self._taint, runner.damage, rollout)
+        report = SetupReport(
+            self._setup, counts, states, facts, paused, left_tainted, self._taint, runner.damage, rollout
+        )
         if program.is_removing and is_over:
             return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
         runner.reap(self._needs_job, _JOB_KEPT_SECONDS)
         last = [*self._unmark({node.name for node in held}), *report.actions(self._now)]
         decision = runner.decision(first=add_finalizer(self._setup), last=last)
-        decision = self._campaign.pacer.requiring_the_present_spec(decision)
+        decision = self._rollout.coordinator.require_current_spec(decision)
         return replace(decision, warnings=report.warnings(), readings=report.readings())
 
-    def _turn(self, node: Node) -> str:
+    def _update_node(self, node: Node) -> str:
         """Says why the node is at no step afterwards."""
 
-        def work(turn: Turn) -> str:
-            if state := Work(self._setup, self._program, self._campaign.may_go_on)(turn):
+        def work(update: Turn) -> str:
+            if state := NodeWork(self._setup, self._program, self._rollout.may_continue)(update):
                 (self._failed if state.state == "Failed" else self._states)[state.name] = state
-            return "" if turn.step else "cannot start now"
+            return "" if update.step else "cannot start now"
 
         return self._runner.take(node, work)
 
-    def _tell_of_waits(self, verdict: Verdict) -> None:
+    def _report_waits(self, verdict: Verdict) -> None:
         for name, why in islice(verdict.waits.items(), 0 if self._failed else MAX_NAMED):
             if (node := self._view.get(NODES, name)) and (task := self._program.next_task(node)):
                 self._states.setdefault(name, state_of(name, "Waiting", f"{task}: the node {why}"))
 
-    def _why_held_back(self, verdict: Verdict) -> str:
+    def _why_blocked(self, verdict: Verdict) -> str:
         """Why no more nodes start, where that is not its own pace."""
-        is_others_doing = self._campaign.quarantined or self._runner.admission.shared.most is not None
-        return verdict.why or (verdict.full if is_others_doing else "")
+        has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.most is not None
+        return verdict.why or (verdict.full if has_outside_limits else "")
 
-    def _remembered(self, status: RolloutStatus) -> RolloutStatus:
+    def _with_implied_promotion(self, status: RolloutStatus) -> RolloutStatus:
         """What the whole fleet runs needs no canary before it reaches a new node."""
         is_proven = status.phase == "Finished" and any(group.done and not group.canary for group in status.groups or ())
         return status.model_copy(update={"promoted": True} if is_proven and self._program.spec.rollout.canary else {})
@@ -122,17 +126,17 @@ class _Rollout:
         """A failure keeps its Job, for the log."""
         hold, failure = hold_of(node), self._program.failure_on(node)
         noted = hold.notes.get("job") if hold and hold.step else None
-        return name_of(job).removesuffix(OF_THE_REBOOT) in (noted, failure and failure.job)
+        return name_of(job).removesuffix(REBOOT_JOB_SUFFIX) in (noted, failure and failure.job)
 
     def _unmark(self, held: set[str]) -> list[Action]:
         nodes = [node for node in self._view.select(NODES, self._program, RECORDED) if node.name not in held]
         why, removal = f"{self._program.holder} is going", storing(self._program.name, None)
-        return [Patch(node.identity(), why, removal, lane=node.name) for node in nodes[:_CLEANED_AT_ONCE]]
+        return [Patch(node.identity(), why, removal, lane=node.name) for node in nodes[:_MAX_CLEANED_PER_DECISION]]
 
-    def _finish(self, report: Report) -> list[Action]:
+    def _finish(self, report: SetupReport) -> list[Action]:
         holder = self._program.holder
         # The status goes with the object, and an Event stays a while longer.
-        warning, last_status = taint_warning(report.stranded, report.taint, limit=50), report.actions(self._now)
+        warning, last_status = taint_warning(report.left_tainted, report.taint, limit=50), report.actions(self._now)
         return [
             *(Delete(job, f"{holder} is going") for job in self._runner.jobs.of_holder(holder)),
             *last_status,

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from gpusteward.disruption.global_pause import why_braked
-from gpusteward.disruption.job_steps import is_a_start
+from gpusteward.disruption.job_steps import is_job_start
 from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.rollout import order
-from gpusteward.disruption.rollout.campaign import Campaign, Census, Standing
+from gpusteward.disruption.rollout.campaign import GroupIndex, NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.cluster import ClusterFleet, Protection
-from gpusteward.disruption.rollout.halts import remember_halt, with_lost_halt
-from gpusteward.disruption.rollout.model import Fleet, Verdict
-from gpusteward.disruption.rollout.rules import recalled
+from gpusteward.disruption.rollout.halts import remember_halt, with_restored_halt
+from gpusteward.disruption.rollout.model import RolloutFleet, Verdict
+from gpusteward.disruption.rollout.rules import stored_status
 from gpusteward.disruption.runner import Runner
-from gpusteward.disruption.steps import Restraint
+from gpusteward.disruption.steps import RolloutConstraints
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS
@@ -26,29 +26,31 @@ from gpusteward.runtime.text import cut, sentence, some_of
 from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, GroupProgress, RolloutStatus, Waiting
 
 
-class Pacer:
-    def __init__(self, runner: Runner, campaign: Campaign) -> None:
+class RolloutCoordinator:
+    def __init__(self, runner: Runner, campaign: RolloutDefinition) -> None:
         self.runner, self.campaign, self._rules = runner, campaign, campaign.rules
-        self.status = with_lost_halt(recalled(campaign.resource, campaign.version, runner.now), runner.ledger, campaign)
-        end, protect = self._rules.patience_ends(self.status), self._rules.policy.protect
-        is_patient = not (end and runner.now >= end)
-        self._protection = Protection(protect.pod_selector if protect and is_patient else "")
-        self._has_made_way = False
-        runner.restraint = Restraint(self._why_stalled, self._why_called_off, self._protection.covers)
+        self.status = with_restored_halt(
+            stored_status(campaign.resource, campaign.version, runner.now), runner.ledger, campaign
+        )
+        end, protect = self._rules.protection_ends_at(self.status), self._rules.policy.protect
+        still_protects = not (end and runner.now >= end)
+        self._protection = Protection(protect.pod_selector if protect and still_protects else "")
+        self._has_made_room = False
+        runner.constraints = RolloutConstraints(self._why_paused, self._why_cancelled, self._protection.covers)
 
-    def tend(self) -> list[Node]:
+    def nodes_to_continue(self) -> list[Node]:
         """Gives back the nodes whose work is called off. Returns those whose work is to go on."""
-        going_on = []
+        continuing = []
         for node in self.runner.held_nodes():
             hold = hold_of(node)
             if hold and hold.format > 1 and hold.queued:
                 continue
             is_untouched = bool(hold and hold.format > 1 and hold.is_untouched)
-            if is_untouched and (why := self._why_called_off(node) or self._why_make_way()):
-                self.runner.turn(node, partial(_give_back, why))
+            if is_untouched and (why := self._why_cancelled(node) or self._why_make_room()):
+                self.runner.turn(node, partial(_cancel, why))
             else:
-                going_on.append(node)
-        return going_on
+                continuing.append(node)
+        return continuing
 
     def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
         return ClusterFleet(self.runner, self.campaign, self._protection.covers, start, self.status)
@@ -59,19 +61,19 @@ class Pacer:
         rules = replace(self._rules, stopped=stop or why_braked(runner.ledger) or self._why_limit_is_zero())
         verdict = order.admit(rules, fleet, self.status, runner.now)
         for name in verdict.queue:
-            runner.turn(fleet.nodes[name], lambda turn: turn.queue("keep new work off it until its turn"))
+            runner.turn(fleet.nodes[name], lambda update: update.queue("keep new work off it until its turn"))
         for node in runner.held_nodes():
             if node.name in fleet.queued - {*verdict.queue, *verdict.started}:
-                runner.turn(node, partial(_give_back, "it no longer waits cordoned"))
+                runner.turn(node, partial(_cancel, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
-        verdict.status = _told(verdict, fleet)
+        verdict.status = _status_with_progress(verdict, fleet)
         remember_halt(verdict.status, runner.ledger, self.campaign)
         return verdict
 
-    def requiring_the_present_spec(self, decision: Decision) -> Decision:
+    def require_current_spec(self, decision: Decision) -> Decision:
         """Our cache may show a spec that has changed since. So the spec is checked before anything is disrupted."""
-        starts_disruption = self.runner.taken_now or any(
-            isinstance(action, Evict) or is_a_start(action) for action in decision.actions
+        starts_disruption = self.runner.started_count or any(
+            isinstance(action, Evict) or is_job_start(action) for action in decision.actions
         )
         check = Require(self.campaign.resource, "its spec has not changed")
         return replace(decision, actions=[check, *decision.actions]) if starts_disruption else decision
@@ -83,39 +85,39 @@ class Pacer:
         }
         return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
-    def _why_stalled(self, node: Node) -> str:
+    def _why_paused(self, node: Node) -> str:
         pods = self.runner.view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else ()
         return self._rules.paused or (f"it has the protected pod {some_of(map(key_of, pods))}" if pods else "")
 
-    def _why_called_off(self, node: Node) -> str:
-        is_new = self.campaign.standing(node) == Standing.NEW
+    def _why_cancelled(self, node: Node) -> str:
+        is_new = self.campaign.progress(node) == NodeProgress.NEW
         is_unproven = self._rules.policy.canary and not self.status.promoted
-        is_held_back = is_unproven and (self.status.halted_by or not Census.of(self.campaign).is_canary(node))
+        awaits_canaries = is_unproven and (self.status.halted_by or not GroupIndex.of(self.campaign).is_canary(node))
         closed = "" if is_new else self._rules.closed
         return (
-            self._why_stalled(node) or closed or ("this version has yet to pass its canaries" if is_held_back else "")
+            self._why_paused(node) or closed or ("this version has yet to pass its canaries" if awaits_canaries else "")
         )
 
-    def _why_make_way(self) -> str:
+    def _why_make_room(self) -> str:
         """For one node in each decision, so that the next one counts anew."""
         admission = self.runner.admission
-        why = "" if self._has_made_way else admission.shared.why_make_way(admission.at_work())
-        self._has_made_way |= bool(why)
+        why = "" if self._has_made_room else admission.shared.why_make_room(admission.working_nodes())
+        self._has_made_room |= bool(why)
         return why
 
 
-def _give_back(why: str, turn: Turn) -> None:
-    turn.rest(why)
-    turn.give_back(f"give it back, as {why}" if turn.hold and not turn.hold.queued else why)
+def _cancel(why: str, update: Turn) -> None:
+    update.rest(why)
+    update.give_back(f"give it back, as {why}" if update.hold and not update.hold.queued else why)
 
 
-def _told(verdict: Verdict, fleet: Fleet) -> RolloutStatus:
+def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatus:
     status, started, queue = verdict.status, set(verdict.started), set(verdict.queue)
     progress, waits = [], defaultdict(list)
     for group in sorted(fleet.groups, key=lambda group: (not group.is_open, group.name != status.group)):
         due = [node for node in group.due if node not in started]
-        is_its_turn = group.name == status.group and status.phase in ("Rolling", "Canary")
-        shared = verdict.full if is_its_turn else verdict.why or f"it is the turn of {status.group}"
+        is_current = group.name == status.group and status.phase in ("Rolling", "Canary")
+        shared = verdict.full if is_current else verdict.why or f"it is the turn of {status.group}"
         for node in due:
             waits[verdict.waits.get(node, shared) + ", cordoned" * (node in queue)].append(node)
         progress.append(
@@ -130,10 +132,10 @@ def _told(verdict: Verdict, fleet: Fleet) -> RolloutStatus:
         )
     for node in (node for node in fleet.newcomers if node not in started):
         waits[verdict.waits.get(node) or verdict.full or verdict.why].append(node)
-    told = [Waiting(reason=cut(why, 512), count=len(some), nodes=some[:MAX_NAMED]) for why, some in waits.items()]
+    entries = [Waiting(reason=cut(why, 512), count=len(nodes), nodes=nodes[:MAX_NAMED]) for why, nodes in waits.items()]
     message = " ".join(sentence(phrase) for phrase in (verdict.why, *verdict.notes) if phrase)
     return status.model_copy(
-        update={"message": cut(message, 1024) or None, "groups": progress[:MAX_GROUPS], "waits": told[:MAX_WAITS]}
+        update={"message": cut(message, 1024) or None, "groups": progress[:MAX_GROUPS], "waits": entries[:MAX_WAITS]}
     )
 
 

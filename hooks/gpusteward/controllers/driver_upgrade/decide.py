@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade import report
-from gpusteward.controllers.driver_upgrade.campaign import pacer_for, rollout_rules
+from gpusteward.controllers.driver_upgrade.campaign import coordinator_for, rollout_rules
 from gpusteward.controllers.driver_upgrade.context import Context, Rules
 from gpusteward.controllers.driver_upgrade.coverage import SKIPPED, Coverage
 from gpusteward.controllers.driver_upgrade.rollout import UpgradeResult, roll_out
 from gpusteward.disruption.cleanup import holders_of_nodes
 from gpusteward.disruption.ledger import Ledger
-from gpusteward.disruption.rollout.rules import at_its_end
+from gpusteward.disruption.rollout.rules import final_status
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
     rollout_state,
@@ -33,7 +33,7 @@ def decide_upgrades(kind: Kind, settings: Settings, view: View, name: str, now: 
         return Decision()
     coverage = Coverage.read(view)
     if coverage is None or (pool := coverage.holders(view).get(holder)) is None:
-        return Decision(report.erase(resource))
+        return Decision(report.remove_status(resource))
 
     counts = {str(state): view.count(NODE_METADATA, coverage, f"{pool} {state}") for state in (*State, SKIPPED)}
     result = _upgrade_nodes(settings, view, resource, coverage, pool, counts, now)
@@ -57,7 +57,7 @@ def _upgrade_nodes(
     holder = kind_and_name(resource)
     if not (counts[State.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace))):
         condition = report.at_rest(resource, counts[SKIPPED])
-        return UpgradeResult(Decision(), RolloutFacts("Finished", is_finished=True), condition, at_its_end(resource))
+        return UpgradeResult(Decision(), RolloutFacts("Finished", is_finished=True), condition, final_status(resource))
     try:
         rules = Rules.of(resource, pool)
         rollout_rules(resource, rules, now)
@@ -65,13 +65,13 @@ def _upgrade_nodes(
         return _refused(resource, RolloutFacts(is_spec_invalid=True), error)
     context = Context(view, Snapshot.uncached(view), settings.operand_namespace, coverage, pool, holder, rules)
     try:
-        pacer = pacer_for(settings, context, resource, now)
+        coordinator = coordinator_for(settings, context, resource, now)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_unreadable=True), error)
-    return roll_out(context, pacer, counts[State.REQUIRED])
+    return roll_out(context, coordinator, counts[State.REQUIRED])
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError) -> UpgradeResult:
     condition = report.condition_for(resource, rollout_state(facts), f"{error}; no upgrade continues")
     decision = Decision(errors=[f"{resource['kind']} {name_of(resource)}: {condition.message}"])
-    return UpgradeResult(decision, facts, condition, at_its_end(resource))
+    return UpgradeResult(decision, facts, condition, final_status(resource))
