@@ -14,7 +14,7 @@ from gpusteward.runtime.kube.kinds import NODE
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.kube.typed import Condition, ObjectMeta, Struct, interned, shared_map
+from gpusteward.runtime.kube.typed import Condition, ObjectMeta, Struct, interned, shared_map, to_struct
 
 # Annotations. With the value "true", an autoscaler leaves the node alone.
 SCALE_DOWN_MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
@@ -98,7 +98,7 @@ class Node(Struct, frozen=True):
 
     @classmethod
     def of(cls, obj: Obj) -> Self:
-        return cls.from_api(msgspec.convert(obj, _ApiNode))
+        return cls.from_api(to_struct(obj, _ApiNode))
 
     @property
     def key(self) -> str:

@@ -20,7 +20,7 @@ from gpusteward.runtime.kube.api_pod import ApiPod, ContainerState, ContainerSta
 from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
 from gpusteward.runtime.kube.objects import MIRROR, REVISION_HASH, Obj, key_of
 from gpusteward.runtime.kube.source import Source
-from gpusteward.runtime.kube.typed import Condition, OwnerReference, Struct, shared, shared_map
+from gpusteward.runtime.kube.typed import Condition, OwnerReference, Struct, shared, shared_map, to_struct
 from gpusteward_render.operands import marks
 
 # Past this many nodes, one list of all pods is cheaper than one for each node.
@@ -106,7 +106,7 @@ class Pod(Struct, frozen=True):
 
     @classmethod
     def of(cls, obj: Obj) -> Self:
-        return cls.from_api(msgspec.convert(obj, ApiPod))
+        return cls.from_api(to_struct(obj, ApiPod))
 
     @property
     def name(self) -> str:

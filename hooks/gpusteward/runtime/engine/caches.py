@@ -88,7 +88,7 @@ class CachedView(View):
 
     def served_as(self, source: Source[Any]) -> Kind | None:
         cache = self._cache(source)
-        cache.notify_of_relist(self._waker)
+        cache.notify_when_synced(self._waker)
         cache.current(self._waker)
         return cache.served_as
 

@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from gpusteward.runtime.kube.kinds import Kind
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
@@ -24,7 +26,7 @@ Steps = tuple[str | int, ...]
 
 
 def conformed(obj: Obj) -> Obj:
-    """Nulls are dropped, and what is always there gets its zero value. A field of the wrong type is an InputError."""
+    """Drops nulls, and gives required fields their zero value. Raises InputError for a field of the wrong type."""
     kind = Kind.of(obj)
     version = kind.api_version.rpartition("/")[2].capitalize()
     is_built_in = "." not in kind.group or kind.group.endswith(".k8s.io")
@@ -58,20 +60,21 @@ def _conform(value: Any, type_name: str, path: Steps) -> Any:
 
 def _expect(value: Any, types: tuple[type, ...], wanted: str, path: Steps) -> Any:
     if type(value) not in types:
-        raise _fault(value, wanted, path)
+        raise _type_error(value, wanted, path)
     return value
 
 
 def _time(value: Any, path: Steps) -> Any:
     try:
-        if datetime.fromisoformat(value).tzinfo:
+        # RFC 3339, as the API server demands. `fromisoformat` alone accepts other forms of ISO 8601 too.
+        if msgspec.convert(value, datetime).tzinfo and datetime.fromisoformat(value):
             return value
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, msgspec.ValidationError):
         pass
-    raise _fault(value, "a time such as 2026-01-31T12:00:00Z", path)
+    raise _type_error(value, "a time such as 2026-01-31T12:00:00Z", path)
 
 
-def _fault(value: Any, wanted: str, path: Steps) -> InputError:
+def _type_error(value: Any, wanted: str, path: Steps) -> InputError:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
     found = "a map" if isinstance(value, dict) else "a list" if isinstance(value, list) else json.dumps(value)[:40]
     return InputError(f"{place} must be {wanted}, not {found}")

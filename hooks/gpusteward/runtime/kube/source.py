@@ -13,14 +13,14 @@ from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import POD, Kind
 from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.selectors import parse_selector, selects
-from gpusteward.runtime.kube.typed import Typed
+from gpusteward.runtime.kube.typed import Typed, to_struct
 
 MANY_PODS = 2000
 
 # What a source's objects are read as: a dict, or a struct for Nodes and Pods.
 T = TypeVar("T", bound=Obj | Typed, default=Obj)
 
-# Sorts an object into any number of groups. It must be hashable, and equal to itself from one call to the next.
+# Gives the groups that an object belongs to. The function is also the key of its index, so it must not be a new lambda.
 Index = Callable[[T], Iterable[str]]
 
 
@@ -33,8 +33,8 @@ class Source(Generic[T]):
     """Equal sources share one cache, so `keep` must be a function defined once, not a lambda made on each call.
 
     `labels` is a label selector, and `fields` has terms `path=value` or `path!=value`, joined by commas. `keep` must
-    leave apiVersion, kind and the name, namespace, uid and resourceVersion in place. A change to a field that it
-    drops wakes nobody.
+    leave apiVersion, kind and the name, namespace, uid and resourceVersion in place. A change to a dropped
+    field wakes no reader.
     """
 
     kind: Kind
@@ -44,22 +44,25 @@ class Source(Generic[T]):
     metadata_only: bool = False
     keep: Callable[[Obj], Obj] = without_managed_fields
     older_versions: tuple[str, ...] = ()
-    # The struct that its objects are decoded into. `keep` is then not used.
+    # The struct that the objects are decoded into. `keep` is then not used.
     model: type[T] | None = None
-    # One that has all that this one has. Where that one is cached anyway, it can stand in.
+    # A source with all the objects and fields of this source. A process that caches the superset reads that instead.
     fuller: "Source[T] | None" = None
 
     def read(self, obj: Obj) -> T:
-        """What the source keeps of a whole object."""
+        """The part of a whole object that the source keeps."""
         if model := cast("type[Typed] | None", self.model):
-            return cast("T", model.from_api(msgspec.convert(obj, model.api_type)))
+            return cast("T", model.from_api(to_struct(obj, model.api_type)))
         return cast("T", self.keep(obj))
 
     def decode(self, raw: msgspec.Raw, kind: Kind) -> T:
-        """The same from the API server's JSON. For a struct, the other fields are never parsed."""
+        """Like `read`, but from the API server's bytes. Fields that a struct does not have are never parsed."""
         if model := cast("type[Typed] | None", self.model):
-            return cast("T", model.from_api(msgspec.json.decode(raw, type=model.api_type)))
-        return cast("T", self.keep(decode_object(raw, kind)))
+            try:
+                return cast("T", model.from_api(msgspec.json.decode(raw, type=model.api_type)))
+            except msgspec.ValidationError:
+                pass  # `read` is slower, but it accepts nulls, and its error names the object.
+        return self.read(decode_object(raw, kind))
 
     def selects(self, obj: Obj) -> bool:
         kind = Kind.of(obj)
@@ -126,16 +129,16 @@ def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) ->
         fields=source.fields,
         metadata_only=source.metadata_only,
     )
-    # To select pods, Kubernetes 1.30, and any on an old etcd, reads them all. Its cache is as true once it has
-    # reached this moment, but answers without pages.
-    may_come_at_once = source.fields.startswith("spec.nodeName=") or (is_hurried and (source.fields or source.labels))
-    if kind == POD and may_come_at_once:
+    # To select pods, Kubernetes 1.30, or any version on an old etcd, reads every pod from etcd. The server's watch
+    # cache is just as consistent once it has reached the present version, but it does not paginate.
+    may_skip_pages = source.fields.startswith("spec.nodeName=") or (is_hurried and (source.fields or source.labels))
+    if kind == POD and may_skip_pages:
         count, now = client.census(POD, source.namespace)
         try:
             if count > MANY_PODS:
                 return iter(list(pages(not_older_than=now)))
         except ApiError as error:
-            # There, only a pod's event moves the cache on, and none has come.
+            # On those servers only a pod's event advances the watch cache, and no pod has changed.
             if error.code != 504:
                 raise
     return pages()

@@ -1,4 +1,4 @@
-"""The objects of one source, with indexes, and who wants to hear when which of them changes."""
+"""The objects of one source, with their indexes and the readers to wake when something changes."""
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
@@ -17,7 +17,7 @@ _FEW = 16
 
 
 class _Sets:
-    """Sets by name. Tiny ones are tuples and the others dicts, as a `set` takes up to four times as much."""
+    """Named sets, stored as tuples while small and then as dicts. A `set` takes up to four times the memory."""
 
     def __init__(self) -> None:
         self.by_name: dict[Any, tuple[Any, ...] | dict[Any, None]] = {}
@@ -52,14 +52,21 @@ class Store(Generic[T]):
         self._indexes: dict[Index[T], _Sets] = {}
         self._indexes_in_use: set[Index[T]] = set()
         self._wakers = _Sets()
+        # The version of the latest list or watch event, and of our latest write.
         self._position = 0
+        self._written = 0
+
+    @property
+    def newest_version(self) -> int:
+        """The highest resourceVersion that the server is known to have reached."""
+        return max(self._position, self._written)
 
     def keys(self) -> list[str]:
         with self._lock:
             return list(self._items)
 
-    def same_as(self, item: T) -> T:
-        """The stored copy, if it is equal. A relist mostly shows what we have, and must not double the memory."""
+    def deduplicated(self, item: T) -> T:
+        """The stored object if it is equal to the item, or else the item. So a relist does not double the memory."""
         with self._lock:
             stored = self._items.get(key_of(item))
         return stored if stored is not None and stored == item else item
@@ -90,29 +97,34 @@ class Store(Generic[T]):
             self._wakers.add(("groups", index), waker)
             return sorted(self._index(index).by_name)
 
-    def replace(self, items: Iterable[T], resource_version: str) -> None:
-        """Takes a full list. An object that we wrote after the list was made stays."""
+    def replace(self, items: Iterable[T], resource_version: str, known_version: int = 0) -> None:
+        """Stores a full list, but keeps any object that we wrote after the list was made.
+
+        `known_version` is what `newest_version` was before the list was requested.
+        """
         listed = {key_of(item): item for item in items}
         with self._lock:
-            # Time goes back when etcd is restored or the API is gone, and takes our writes with it.
-            went_back = int(resource_version) < self._position
+            # The version goes back when etcd is restored or the API is removed. Our own writes are then lost too.
+            went_back = int(resource_version) < max(self._position, known_version)
             for key in [*listed, *(key for key in self._items if key not in listed)]:
                 if went_back or not self._is_ahead(key, int(resource_version)):
                     self._set(key, listed.get(key))
             self._position = int(resource_version)
+            if went_back:
+                self._written = 0
 
-    def observe(self, item: T, *, deleted: bool) -> int:
-        """Takes a watch event, and returns its resourceVersion."""
+    def observe(self, item: T, *, deleted: bool) -> None:
+        """Applies a watch event."""
         with self._lock:
-            if not self._is_ahead(key_of(item), _version(item)):
+            if not self._is_ahead(key_of(item), version_number(item)):
                 self._set(key_of(item), None if deleted else item)
-            self._position = _version(item)
-            return self._position
+            self._position = version_number(item)
 
     def remember_write(self, item: T) -> None:
-        """Takes the reply to our own write, so that the next decision does not wait for the watch to show it."""
+        """Stores the reply to our own write, so that the next decision sees the write before the watch shows it."""
         with self._lock:
-            if _version(item) > self._position and not self._is_ahead(key_of(item), _version(item)):
+            self._written = max(self._written, version_number(item))
+            if version_number(item) > self._position and not self._is_ahead(key_of(item), version_number(item)):
                 self._set(key_of(item), item)
 
     def sweep(self) -> None:
@@ -123,9 +135,9 @@ class Store(Generic[T]):
             self._indexes_in_use = set()
 
     def _is_ahead(self, key: str, version: int) -> bool:
-        # What is at or before our position came from the server's own stream, which is always right.
-        held = _version(self._items[key]) if key in self._items else 0
-        return held > max(version, self._position)
+        """Whether the stored object comes from a write of ours that is newer than this version and the watch."""
+        stored = version_number(self._items[key]) if key in self._items else 0
+        return stored > max(version, self._position)
 
     def _index(self, index: Index[T]) -> _Sets:
         if index not in self._indexes:
@@ -160,12 +172,13 @@ class Store(Generic[T]):
         self._on_change(key)
 
 
-def _version(item: Obj | Typed) -> int:
+def version_number(item: Obj | Typed) -> int:
+    """The object's resourceVersion as a number, which is etcd's revision."""
     return int(item["metadata"].get("resourceVersion", 0)) if isinstance(item, dict) else item.resource_version
 
 
 def _content(item: Any) -> object:
-    """All but the resourceVersion, which also moves when a field changes that we do not keep."""
+    """The object without its resourceVersion, which also changes for fields that we do not keep."""
     if isinstance(item, dict):
         return item | {"metadata": item["metadata"] | {"resourceVersion": None}}
     return item and msgspec.structs.replace(item, resource_version=0)

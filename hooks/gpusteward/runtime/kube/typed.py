@@ -1,5 +1,6 @@
 """What the typed kinds, Node and Pod, have in common. Every other kind is a plain dict."""
 
+import re
 from collections.abc import Hashable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -8,7 +9,13 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import msgspec
 
+from gpusteward_render.documents import Obj
+from gpusteward_render.errors import InputError
+
+A = TypeVar("A")
 H = TypeVar("H", bound=Hashable)
+
+_YEAR_ZERO = re.compile(r"0000-[0-9]{2}-[0-9]{2}T")
 
 
 class Struct(msgspec.Struct, frozen=True, rename="camel", gc=False):
@@ -36,7 +43,7 @@ class ObjectMeta(Struct, frozen=True):
 
 
 class Condition(Struct, frozen=True):
-    """It has no lastHeartbeatTime, so a kubelet's heartbeat changes nothing in a cache and wakes nobody."""
+    """lastHeartbeatTime is left out, so that a kubelet's heartbeat changes no cache and wakes no reader."""
 
     type: str = ""
     status: str = ""
@@ -71,17 +78,42 @@ class Typed(Protocol):
     def labels(self) -> Mapping[str, str]: ...
 
     def identity(self) -> dict[str, Any]:
-        """Its kind, name, UID and version as JSON, for the target of an action."""
+        """The kind, name, UID and version as JSON, for the target of an action."""
+
+
+def to_struct(obj: Obj, api_type: type[A]) -> A:
+    """Converts an object's JSON, with null fields taken as absent. Raises InputError for a field of the wrong type."""
+    try:
+        return msgspec.convert(obj, api_type)
+    except msgspec.ValidationError:
+        obj = _without_unset(obj)
+    try:
+        return msgspec.convert(obj, api_type)
+    except msgspec.ValidationError as error:
+        metadata = obj.get("metadata", {})
+        key = "/".join(str(metadata[part]) for part in ("namespace", "name") if part in metadata)
+        raise InputError(f"{obj.get('kind', 'the object')} {key}: {error}") from None
+
+
+def _without_unset(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_unset(item) for key, item in value.items() if not _is_unset(item)}
+    return [_without_unset(item) for item in value if not _is_unset(item)] if isinstance(value, list) else value
+
+
+def _is_unset(value: Any) -> bool:
+    # The API server accepts a time in the year 0, which `datetime` cannot represent.
+    return value is None or (isinstance(value, str) and bool(_YEAR_ZERO.match(value)))
 
 
 def shared(value: H) -> H:
-    """An equal value that was seen lately, so that similar objects hold one copy."""
+    """A recently seen value that equals this one, so that similar objects share one copy in memory."""
     same: H = _seen(value)
     return same
 
 
 def shared_map(items: Mapping[str, str]) -> Mapping[str, str]:
-    """The same for labels and the like. Maps that differ still share their strings."""
+    """Like `shared`, for maps such as labels. Maps that differ still share their strings."""
     return _seen_map(tuple(items), tuple(items.values()))
 
 
