@@ -10,5 +10,5 @@ def conventions_map(view: View, operand_namespace: str) -> Obj | None:
 
 
 def conventions_in(view: View, operand_namespace: str) -> str:
-    """They are read from the cluster, so that a run from a laptop makes what the controller makes."""
+    """The conventions as stored in the cluster, so that a run from a laptop renders the same as the controller."""
     return str(dig(conventions_map(view, operand_namespace), "data", KEY, default=""))

@@ -24,7 +24,7 @@ def read_dump(paths: Iterable[Path]) -> list[Obj]:
 
 
 def as_dump(files: Iterable[tuple[Path, list[Obj]]]) -> list[Obj]:
-    """Of two objects with one name, the later is an update. Each is checked as the API server would check its types."""
+    """The objects as the API server would store them, with their types checked. A repeated object is an update."""
     objects: dict[Ref, Obj] = {}
     for path, found in files:
         for obj in found:
@@ -38,7 +38,7 @@ def as_dump(files: Iterable[tuple[Path, list[Obj]]]) -> list[Obj]:
 
 
 def _updated(earlier: Obj, file: Obj) -> Obj:
-    """A file that is applied over an object leaves its identity, its finalizers and its status."""
+    """The object after a file is applied over it. Its UID, finalizers and status are kept."""
     kept = pick(earlier["metadata"], "uid", "creationTimestamp", "finalizers")
     kept["generation"] = earlier["metadata"]["generation"] + (file.get("spec") != earlier.get("spec"))
     return file | pick(earlier, "status") | {"metadata": file["metadata"] | kept}

@@ -20,7 +20,7 @@ def gpu_nodes(view: View) -> set[str]:
 
 
 def gpu_nodes_of(view: View, vendor: Vendor, pci_id: str = "") -> set[str]:
-    """The names of the nodes with a GPU of this vendor. `pci_id` narrows those that only a ResourceSlice shows."""
+    """The names of the nodes with a GPU of this vendor. `pci_id` filters only the nodes known by a ResourceSlice."""
     published = set(view.groups(slices_of(vendor), NodesWith(pci_id)))
     # A slice can outlive its node.
     existing = published.intersection(view.groups(NODES, _by_name)) if published else ()

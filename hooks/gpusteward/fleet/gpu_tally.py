@@ -25,35 +25,35 @@ _DRIVERS = {vendor.dra_drivers[0] for vendor in VENDORS.values()}
 
 
 @dataclass(frozen=True)
-class Gpus:
+class NodeGpus:
     total: int
     working: int
-    # Those of which any part is allocated.
+    # The GPUs of which any part is allocated.
     allocated: int
 
 
-def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> Gpus:
-    """`users` has the pods to count. With none, nothing counts as allocated."""
+def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> NodeGpus:
+    """The node's GPUs. `users` are the sources of the pods to count: with none, no GPU counts as allocated."""
     name, count, devices = node.name, count_gpus(node), devices_on(view, node)
     gpu_of = {device.name: device.uuid or device.bdf for device in devices}
     if count.shares or not devices:
         usages = (usage for pods in users for pod in view.select(pods, by_node, name) if (usage := pod.spec.usage))
         used = sum(units * count.shares.get(resource, 0) for usage in usages for resource, units in usage.amounts)
-        return Gpus(count.total, count.working, math.ceil(used))
+        return NodeGpus(count.total, count.working, math.ceil(used))
     faulty = {gpu_of[device.name] for device in devices if any(fault.need != Need.NOTHING for fault in device.faults())}
     claims = view.select(CLAIMS, held_on_node, name) if users else ()
-    held = (
+    claimed = (
         each
         for claim in claims
         for each in devices_of(claim)
         if each["driver"] in _DRIVERS and not each.get("adminAccess")
     )
     total = len(set(gpu_of.values()))
-    return Gpus(total, total - len(faulty), len({gpu_of.get(each["device"]) for each in held} - faulty - {None}))
+    return NodeGpus(total, total - len(faulty), len({gpu_of.get(each["device"]) for each in claimed} - faulty - {None}))
 
 
 def tally_of(view: View, node: Node, join_taint: str, users: Sequence[Source[Pod]] = (PODS,)) -> Counter[str]:
-    """Empty unless it is a GPU node. If the node takes no work, none of its GPUs is usable, whatever runs there."""
+    """The node's counts for FIELDS, or none if it is no GPU node. A node that takes no work has no usable GPU."""
     gpus = gpus_on(view, node, users)
     if not gpus.total:
         return Counter(nodes=1) if has_gpus(view, node) else Counter()
@@ -64,7 +64,7 @@ def tally_of(view: View, node: Node, join_taint: str, users: Sequence[Source[Pod
         return Counter(nodes=1, gpus=gpus.total, broken=gpus.total)
     if is_busy or why_unready(node):
         return Counter(nodes=1, gpus=gpus.total, maintenance=gpus.total)
-    # A fault of the whole node counts for all, unless its plugin says which.
+    # A fault of the whole node counts for all its GPUs, unless the device plugin shows which are unhealthy.
     by_faults = gpus.total if "" in faults and gpus.working == gpus.total else len(faults)
     usable = max(min(gpus.working, gpus.total - by_faults), 0)
     allocated = min(gpus.allocated, usable)

@@ -13,19 +13,19 @@ _DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"
 
 
 class Usage(NamedTuple):
-    """Whether its claims or its runtime class give the pod a GPU takes a view: see `gpu_users`."""
+    """What a pod asks for. `gpu_users` looks up whether its claims or its runtime class give it a GPU."""
 
     vendors: tuple[str, ...] = ()
     runtime_class: str = ""
     claims: tuple[str, ...] = ()
     # Anyone can copy an operand's labels, so they count only in the operand namespace.
     looks_like_operand: bool = False
-    # How many units it has of each GPU resource.
+    # How many units the pod requests of each GPU resource.
     amounts: tuple[tuple[str, int], ...] = ()
 
 
 def usage_of(pod: ApiPod, requests: Mapping[str, int]) -> Usage | None:
-    """None for a pod that is no GPU user, whatever it asks for."""
+    """What the pod asks for, or None if it is finished or is paused with the operands, and so is no GPU user."""
     if pod.status.is_finished or is_paused_with_the_stack(pod):
         return None
     labels, asked = pod.metadata.labels, set(map(_vendor_of, requests))

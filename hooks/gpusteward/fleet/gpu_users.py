@@ -17,14 +17,16 @@ _RUNTIME_CLASSES = Source(RUNTIME_CLASS)
 
 
 def gpu_users(view: View, node: str, pods: Iterable[Pod], operand_namespace: str, vendor: Vendor = NVIDIA) -> list[Pod]:
-    """Of one node's pods, those that use a GPU of this vendor. One that is terminating still does."""
+    """The pods, all on one node, that use a GPU of this vendor. A terminating pod still counts."""
     candidates = [
         (pod, usage)
         for pod in pods
         if (usage := pod.spec.usage) and not (usage.looks_like_operand and pod.namespace == operand_namespace)
     ]
-    held = view.select(CLAIMS, held_on_node, node) if candidates else []
-    claims = [claim for claim in held if any(device["driver"] in vendor.dra_drivers for device in devices_of(claim))]
+    reserved = view.select(CLAIMS, held_on_node, node) if candidates else []
+    claims = [
+        claim for claim in reserved if any(device["driver"] in vendor.dra_drivers for device in devices_of(claim))
+    ]
     return [
         pod
         for pod, usage in candidates

@@ -1,4 +1,8 @@
-"""Who holds a node, how far they are and what they changed. It is stored in the same write as those changes."""
+"""A hold is our record on a Node: which resource is working on the node, at which step, and what it has changed.
+
+The hold is stored in the same write as those changes, so the two always agree. The field names of these records are
+stored in the cluster, and must not change: see docs/reference/stored-formats.md.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,34 +21,38 @@ from gpusteward_render.node_jobs import NODE_UID
 
 # Both an annotation, with the record, and a label, `active` or `isolated`, by which held nodes can be listed.
 MAINTENANCE = "gpusteward.dev/maintenance"
-# An annotation: why the node was left cordoned. It stays when the node is handed over to a person.
+# An annotation: why the node was left cordoned. It stays after gpusteward stops managing the node.
 ISOLATED = "gpusteward.dev/isolated"
-# An annotation that is set and removed at once, only so that the node's version moves.
+# An annotation that is set and removed at once, only to change the node's resourceVersion.
 FENCE = "gpusteward.dev/fence"
-# Cheap at any size of fleet. In the controller `NODES` stands in for it, so read it only through an index.
-HELD_NODES = replace(NODES, labels=MAINTENANCE, fuller=NODES)
+# Cheap at any size of fleet. The controller reads it from the cache of all Nodes, so always filter it by an index.
+HELD_NODES = replace(NODES, labels=MAINTENANCE, superset=NODES)
 
-# None is no label or annotation.
+# Labels or annotations to set. None removes the key.
 Marks = Mapping[str, str | None]
 
 
 class Change(Record):
+    """A label or annotation that a hold overrides. None means that the key is absent."""
+
     before: str | None = None
     set: str | None = None
 
 
 class Heir(Record):
+    """A recovery plan that is waiting to quarantine a node that another resource holds."""
+
     holder: str
     reason: str
 
 
 class Hold(Record):
-    # Format 1 has no `step`. Each capability reads its own from the notes.
+    # Format 1 has no `step`. Each controller derives the step from `notes`.
     format: Literal[1, 2]
     # `Kind/name` of the resource that the work is for.
     holder: str
     since: str = ""
-    # Whether the cordon is ours to lift.
+    # Whether we cordoned the node, and so may uncordon it.
     cordoned: bool = False
     labels: dict[str, Change] = {}
     annotations: dict[str, Change] = {}
@@ -53,51 +61,52 @@ class Hold(Record):
     step_since: AwareDatetime | None = None
     # While not empty, this names work that must not be interrupted, such as a running reset.
     disruptive: str = ""
-    # The latest Job, the boot in which it was last seen at work, and what keeps its pod from running.
+    # The latest Job, the boot ID under which it was last seen running, and why its pod does not run.
     job: str = ""
     job_uid: str = ""
     boot: str = ""
     stuck: str = ""
     # Whether a container of the latest Job was seen to start, or may have started.
     began: bool = False
-    # Whether the latest Job never started and is being recreated, and why its last version did not start.
+    # Whether the latest Job never started and is being recreated, and why it did not start.
     replacing: bool = False
     replaced_for: str = ""
-    # The boot that the latest Job is there to end.
+    # The boot ID that the latest Job is meant to end, by a reboot or a power cycle.
     ends_boot: str = ""
-    # Earlier Jobs that a reboot has ended, whatever their pods say.
+    # Earlier Jobs that a reboot has ended, whatever the status of their pods.
     outlived: tuple[str, ...] = ()
-    # Whether the latest Job runs on another node, and the earlier ones that were still at work here when it was made.
+    # Whether the latest Job runs on another node, and the earlier Jobs that still ran here when it was created.
     remote: bool = False
     fenced: tuple[str, ...] = ()
     # While not empty, this says why the node stays out of service with no work under way.
     isolated: str = ""
-    # The same reason during a new try, which proves nothing until it has succeeded.
+    # What `isolated` said before a new attempt began. The node stays out of service unless the attempt succeeds.
     unfit: str = ""
-    # While isolated: why an earlier holder left it cordoned. That reason comes back when this isolation ends.
+    # While isolated: why an earlier holder left the node cordoned. The reason is restored when this isolation ends.
     earlier: str = ""
-    # The node only waits, and so counts against no limit on work.
+    # Whether the node is only waiting, so that it counts against no limit on concurrent work.
     waits: bool = False
-    # It only keeps new work off until the node's turn in a rollout. It then `waits` too.
+    # Whether the node is cordoned only until its turn in a rollout. `waits` is then true too.
     queued: bool = False
     # Whether a step that must not be interrupted has run under this hold.
     changed: bool = False
-    # Who quarantines the node as soon as this holder gives it back.
+    # The next holder, which quarantines the node as soon as this holder releases it.
     heir: Heir | None = None
-    # The holder's own record.
+    # The holder's own state.
     notes: Obj = {}
 
     @property
     def is_interruptible(self) -> bool:
-        """Whether the node is as good as it was before the hold."""
+        """Whether the work can stop now and the node return to service."""
         return not (self.disruptive or self.isolated or self.unfit)
 
     @property
     def is_untouched(self) -> bool:
-        """Whether the work could be called off as if it had never begun."""
+        """Whether the work could be cancelled as if it had never begun."""
         return self.is_interruptible and not self.changed
 
     def ended_by_reboot(self, node: Node) -> tuple[str, ...]:
+        """The names of the last few Jobs that a reboot of the node has ended."""
         has_booted = self.boot not in ("", node.boot_id)
         return (*self.outlived, self.job)[-5:] if has_booted and not self.remote else self.outlived
 
@@ -124,7 +133,7 @@ def all_holds(view: View) -> list[tuple[Node, Hold]]:
 
 
 def holds_of_group(view: View, holder: str) -> list[tuple[Node, Hold]]:
-    """Those that its group has or is promised. Unlike with `all_holds`, other work does not wake the reader."""
+    """The holds whose holder or next holder is in this holder's group. Other holds do not wake the reader."""
     return [(node, hold) for node in view.select(HELD_NODES, _by_group, group_of(holder)) if (hold := hold_of(node))]
 
 
@@ -137,6 +146,7 @@ def isolated_nodes(view: View) -> list[str]:
 
 
 def quarantined_nodes(view: View) -> list[Node]:
+    """The nodes that are held only to wait for a repair. This includes every node in `NodeState.QUARANTINED`."""
     return [node for node, hold in all_holds(view) if hold.waits and not hold.queued]
 
 
@@ -170,12 +180,12 @@ def is_repair(holder: str) -> bool:
 
 
 def group_of(holder: str) -> str:
-    """Those of one group count against each other's limits."""
+    """The group whose limits the holder shares: all recovery plans form one, and any other holder is its own."""
     return "recovery" if is_repair(holder) else holder
 
 
 def restored(node: Node) -> Node:
-    """Without the hold's labels and annotations. One that someone else has changed since stays."""
+    """The node with the hold's labels and annotations undone, except any that someone else has changed since."""
     hold = hold_of(node) or UNREADABLE
     parts = {"labels": (hold.labels, node.labels), "annotations": (hold.annotations, node.annotations)}
     undone = {
@@ -186,7 +196,7 @@ def restored(node: Node) -> Node:
 
 
 def held(node: Node, hold: Hold, *, cordon: bool, labels: Marks, annotations: Marks | None = None) -> Node:
-    """With this hold, and exactly these marks overridden. A cordon is never lifted here."""
+    """The node with this hold, and exactly these labels and annotations overridden. This never uncordons."""
     bare, earlier = restored(node), _earlier_reason(node)
     labels = {**labels, NODE_UID: node.uid}
     if annotations is None:
@@ -209,7 +219,7 @@ def held(node: Node, hold: Hold, *, cordon: bool, labels: Marks, annotations: Ma
 
 
 def with_record(node: Node, hold: Hold) -> Node:
-    """It changes no other mark."""
+    """The node with its stored hold replaced, and no other label or annotation changed."""
     return _marked(node, {}, {MAINTENANCE: hold.but(format=2).stored()})
 
 
@@ -218,11 +228,11 @@ def cordoned(node: Node) -> Node:
 
 
 def released(node: Node, hold: Hold, *, keep_cordon: bool) -> Node:
-    """With all that the hold changed undone. Under `keep_cordon`, the reason for its isolation stays too."""
+    """The node with every change of the hold undone. `keep_cordon` keeps the cordon and the reason for it."""
     reason = {} if keep_cordon else {ISOLATED: _reasons(_earlier_reason(node))}
     bare = _marked(restored(node), {MAINTENANCE: None}, {MAINTENANCE: None, **reason})
-    lifts = hold.cordoned and not keep_cordon
-    return bare.patched({"spec": {"unschedulable": None}}) if lifts else bare
+    uncordons = hold.cordoned and not keep_cordon
+    return bare.patched({"spec": {"unschedulable": None}}) if uncordons else bare
 
 
 def _changes(before: Mapping[str, str], wanted: Marks) -> dict[str, Change]:
@@ -234,7 +244,7 @@ def _marked(node: Node, labels: Marks, annotations: Marks) -> Node:
 
 
 def _earlier_reason(node: Node) -> str:
-    """Why the node was handed over to a person before its present hold. It counts until they uncordon it."""
+    """Why the node was left cordoned before its present hold, or "" if it has been uncordoned since."""
     hold = hold_of(node)
     if not node.is_cordoned:
         return ""

@@ -5,5 +5,5 @@ from gpusteward.runtime.kube.source import Source
 
 
 def namespace_exists(view: View, name: str) -> bool:
-    """One that is being deleted may still have pods, so it counts."""
+    """Whether the namespace exists. A terminating namespace counts, since it may still have pods."""
     return bool(view.all(Source(NAMESPACE, fields=f"metadata.name={name}", metadata_only=True, keep=identity)))

@@ -8,21 +8,21 @@ from gpusteward.fleet.nodes import Node
 
 class NodeState(StrEnum):
     IN_SERVICE = "in-service"
-    # By someone else.
+    # Cordoned by someone else.
     CORDONED = "cordoned"
     # Cordoned until its turn in a rollout.
     QUEUED = "queued"
-    # Held for work that can still be called off, such as a drain.
+    # Held for work that can still be cancelled, such as a drain.
     PREPARING = "preparing"
     # Held for work that must not be interrupted, such as a reset.
     DISRUPTED = "disrupted"
-    # Preparing again after a quarantine or a failure. If the work is called off, the node stays out of service.
+    # Preparing again after a quarantine or a failure. If the work is cancelled, the node stays out of service.
     RETRYING = "retrying"
     # Cordoned for a fault, until its repair is approved.
     QUARANTINED = "quarantined"
     # Cordoned after work that failed.
     ISOLATED = "isolated"
-    # Left cordoned with a reason. Only a person's uncordon returns it to service.
+    # Left cordoned with a reason. Only a manual uncordon returns the node to service.
     HANDED_OVER = "handed-over"
 
     @property

@@ -49,7 +49,7 @@ class _ApiNode(Struct, frozen=True):
 
 
 class Node(Struct, frozen=True):
-    """Read from `NODE_METADATA`, only the fields up to `annotations` can be relied on."""
+    """A Node as the caches keep it. From `NODE_METADATA`, only the fields up to `annotations` are set."""
 
     api_type: ClassVar = _ApiNode
 
@@ -59,7 +59,7 @@ class Node(Struct, frozen=True):
     created_at: datetime | None = None
     is_deleting: bool = False
     labels: dict[str, str] = {}
-    # Only NVIDIA's, ours and those that keep an autoscaler away.
+    # Only NVIDIA's annotations, ours, and SCALE_DOWN_MARKS.
     annotations: Mapping[str, str] = {}
     is_cordoned: bool = False
     # As JSON, since a patch must send the whole list back.
@@ -106,7 +106,7 @@ class Node(Struct, frozen=True):
 
     @property
     def runtime(self) -> str:
-        """As the container toolkit spells it. Empty for one that the toolkit does not know."""
+        """The container runtime as NVIDIA's container toolkit names it, or "" if the toolkit does not know it."""
         scheme = self.runtime_version.partition("://")[0]
         return {"containerd": "containerd", "cri-o": "crio", "docker": "docker"}.get(scheme, "")
 
@@ -130,7 +130,7 @@ class Node(Struct, frozen=True):
         return msgspec.structs.replace(self, **after["metadata"], is_cordoned=bool(after["spec"].get("unschedulable")))
 
     def patch_to(self, wanted: "Node") -> Obj:
-        """The merge patch that gives this node the labels, annotations and cordon of `wanted`. Empty if it has them."""
+        """The merge patch that gives this node the labels, annotations and cordon of `wanted`. It may be empty."""
         return difference(self._writable(), wanted._writable())
 
     def _writable(self) -> Obj:
@@ -154,7 +154,7 @@ def _quantities(resources: Mapping[str, Quantity]) -> Mapping[str, str]:
 
 NODES = Source(NODE, model=Node)
 # Much cheaper to list and watch, for a process that needs no more.
-NODE_METADATA = replace(NODES, metadata_only=True, fuller=NODES)
+NODE_METADATA = replace(NODES, metadata_only=True, superset=NODES)
 
 
 def node_named(name: str) -> Source[Node]:
@@ -162,12 +162,12 @@ def node_named(name: str) -> Source[Node]:
 
 
 def live_node(view: View, name: str, uid: str | None) -> Node | None:
-    """Asks the API server. None if the node is gone, or another machine has its name."""
+    """The node, read from the API server. None if it is gone, or another machine has its name."""
     return next((node for node in view.fetch(node_named(name)) if uid in (None, node.uid)), None)
 
 
 def why_unready(node: Node, subject: str = "") -> str:
-    """Empty for a Ready node. One that has no Ready condition has no kubelet either."""
+    """Why the node is not ready, or "" if it is. A node with no Ready condition has no kubelet, so it is not."""
     if node.is_deleting:
         return f"{subject}is being deleted"
     return "" if (ready := node.condition("Ready")) and ready.is_true else f"{subject}is not Ready"

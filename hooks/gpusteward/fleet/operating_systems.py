@@ -8,5 +8,5 @@ KERNEL = "feature.node.kubernetes.io/kernel-version.full"
 
 
 def talos_version(node: Node) -> str:
-    """Such as `v1.13.2`. Empty on any other system."""
+    """The version of Talos, such as `v1.13.2`, or "" on any other system."""
     return node.labels.get(OS_VERSION, "") if node.labels.get(OS_ID) == "talos" else ""

@@ -39,10 +39,10 @@ class PodSpec(Struct, frozen=True):
     # None for a pod that is no GPU user, whatever it asks for.
     usage: Usage | None = None
     has_claims: bool = False
-    # On disk. One in memory holds nothing that outlives the pod's processes anyway.
+    # Only an emptyDir on disk counts. An emptyDir in memory has no data that would outlive the pod's processes.
     has_empty_dir: bool = False
     is_static: bool = False
-    # Of a driver pod: the hash of the configuration that the driver was installed with.
+    # For a driver pod, the hash of the configuration that the driver was installed with.
     driver_digest: str = ""
 
     @property
@@ -61,7 +61,7 @@ class Pod(Struct, frozen=True):
     # The end of its grace period, once it is being deleted.
     deletion_deadline: datetime | None
     labels: Mapping[str, str]
-    # Only ours.
+    # Only our own annotations.
     annotations: Mapping[str, str]
     owners: tuple[OwnerReference, ...]
     # Empty until it is scheduled.
@@ -69,7 +69,7 @@ class Pod(Struct, frozen=True):
     # None once it is scheduled.
     placement: Placement | None
     spec: PodSpec
-    # Without the times of what is healthy, so that healthy pods have equal ones.
+    # Healthy conditions and containers have no timestamps, so that healthy pods can share one status.
     status: PodStatus
     ready_since: datetime | None
 
@@ -122,7 +122,7 @@ class Pod(Struct, frozen=True):
         return {"apiVersion": POD.api_version, "kind": POD.name, "metadata": metadata | version}
 
     def condition(self, condition_type: str) -> Condition | None:
-        """PodScheduled, ContainersReady or Ready."""
+        """The condition of this type, or None. Only PodScheduled, ContainersReady and Ready are kept."""
         return _condition(self.status.conditions, condition_type)
 
     def is_true(self, condition_type: str) -> bool:
@@ -138,12 +138,12 @@ class Pod(Struct, frozen=True):
 
     @property
     def is_ready(self) -> bool:
-        """One that is being deleted is not."""
+        """Whether the pod is Ready and is not being deleted."""
         return not self.is_deleting and self.is_true("Ready")
 
     @property
     def is_gated(self) -> bool:
-        """Whether a scheduling gate keeps it from the scheduler."""
+        """Whether a scheduling gate keeps the pod from being scheduled."""
         return bool((scheduled := self.condition("PodScheduled")) and scheduled.reason == "SchedulingGated")
 
     @property
@@ -156,22 +156,22 @@ class Pod(Struct, frozen=True):
 
     @property
     def is_evictable(self) -> bool:
-        """Whether evicting it would achieve anything: a DaemonSet's pod or a static one comes straight back."""
+        """Whether evicting the pod would achieve anything. A DaemonSet's pod or a static pod comes straight back."""
         return not (self.is_finished or self.is_of_a_daemon_set or self.spec.is_static)
 
     @property
     def destination(self) -> str:
-        """Its node, or the node that a DaemonSet's pod is waiting for."""
+        """The pod's node, or the node that a DaemonSet's pod is waiting for."""
         return self.placement.pinned_to if self.placement else self.node
 
     @property
     def component(self) -> str:
-        """Which of our operands it is. Empty for any other pod, and for one that is being deleted."""
+        """The operand that the pod belongs to, or "" if it is no operand or is being deleted."""
         return "" if self.is_deleting else self.labels.get(marks.OPERAND, "")
 
     @property
     def revision(self) -> str:
-        """The hash of its DaemonSet's template."""
+        """The hash of the DaemonSet template that the pod was made from."""
         return self.labels.get(REVISION_HASH, "")
 
 
@@ -206,22 +206,22 @@ PODS = Source(POD, model=Pod)
 
 
 def pods_in(namespace: str | None, labels: str = "", fields: str = "") -> Source[Pod]:
-    """A few pods, for a reader that would otherwise keep every pod in memory for good."""
+    """A source of a few pods, for a reader that would otherwise keep every pod in memory permanently."""
     return replace(PODS, namespace=namespace, labels=labels, fields=fields)
 
 
 def scheduled_to(node: str) -> Source[Pod]:
-    """For `fetch`. Finished pods are included."""
+    """A source of one node's pods, for `fetch`. It includes finished pods."""
     return pods_in(None, fields=f"spec.nodeName={node}")
 
 
 def driver_pods_in(namespace: str) -> Source[Pod]:
-    """By NVIDIA's label, which the pods that its operator left behind have too."""
+    """A source of the driver pods. It selects by NVIDIA's label, so it includes pods from NVIDIA's operator."""
     return pods_in(namespace, "app.kubernetes.io/component=nvidia-driver")
 
 
 def pods_on(view: View, node: str) -> list[Pod]:
-    """Those that have not finished."""
+    """The node's pods that have not finished."""
     return view.select(PODS, by_node, node)
 
 
@@ -244,7 +244,7 @@ def pods_of(view: View, daemonset: Obj) -> list[Pod]:
 
 
 def workload_sources(operand_namespace: str) -> list[Source[Pod]]:
-    """For a reader that needs only the pods that can hold a GPU. On a GPU fleet, most pods are operands."""
+    """Sources of the unfinished pods without the operands, which are most of the pods of a GPU fleet."""
     running = "status.phase!=Succeeded,status.phase!=Failed"
     return [
         pods_in(None, fields=f"{running},metadata.namespace!={operand_namespace}"),
@@ -253,7 +253,7 @@ def workload_sources(operand_namespace: str) -> list[Source[Pod]]:
 
 
 def fetch_by_node(view: View, nodes: list[str]) -> dict[str, list[Pod]]:
-    """The unfinished pods. Asks the API server, as a cache may not yet show a pod that has just been placed."""
+    """Each node's unfinished pods, from the API server, since a cache may lack a pod that was just scheduled."""
     found: dict[str, list[Pod]] = {node: [] for node in nodes}
     for source in [PODS] if len(nodes) > FEW_NODES else map(scheduled_to, nodes):
         for pod in filter(by_node, view.fetch(source)):

@@ -1,4 +1,4 @@
-"""What keeps a node's GPUs from taking work, by all that NVIDIA's software shows."""
+"""Why a node's GPUs cannot take work, according to NVIDIA's labels and the operand pods."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,7 @@ _STATES = {
 
 
 def failures_on(node: Node) -> Iterator[str]:
+    """A phrase for each change of GPU layout, mode or driver that has failed on the node."""
     labels = node.labels
     yield from (
         f"{what} could not be applied ({key}=failed)" for key, what in _STATES.items() if labels.get(key) == "failed"
@@ -33,6 +34,7 @@ def failures_on(node: Node) -> Iterator[str]:
 
 
 def changes_on(node: Node) -> Iterator[str]:
+    """A phrase for each change of GPU layout or mode that is under way, and for each pause of the operands."""
     labels = node.labels
     for key, what in _STATES.items():
         if labels.get(key) in ("pending", "rebooting"):
@@ -45,12 +47,12 @@ def _keep(daemon_set: Obj) -> Obj:
         daemon_set["metadata"], "name", "namespace", "uid", "resourceVersion", "labels", "deletionTimestamp"
     )
     selector = dig(daemon_set, "spec", "template", "spec", "nodeSelector", default={})
-    # No node is to get one that only stays for its jobs.
-    is_going = is_deleting(daemon_set) or marks.LEAVING in annotations_of(daemon_set)
+    # No node needs a DaemonSet that stays only for running jobs.
+    is_leaving = is_deleting(daemon_set) or marks.LEAVING in annotations_of(daemon_set)
     return pick(daemon_set, "apiVersion", "kind") | {
         "metadata": metadata,
         "nodeSelector": selector,
-        "isGoing": is_going,
+        "isLeaving": is_leaving,
     }
 
 
@@ -60,22 +62,24 @@ class Operands:
     namespace: str
 
     def on(self, node: Node) -> dict[str, bool]:
-        """Those that a policy puts there, each with whether it is Ready."""
+        """The operands that belong on the node, each with whether it is Ready there."""
         if is_served_by_nvidia(node):
             return _inherited_on(self.view, node, inherited_daemon_sets(self.view), PODS)
         daemon_sets = self.view.all(Source(DAEMON_SET, self.namespace, marks.OPERAND, keep=_keep))
         placed = {
-            labels_of(d)[marks.OPERAND] for d in daemon_sets if has_labels(node, d["nodeSelector"]) and not d["isGoing"]
+            labels_of(d)[marks.OPERAND]
+            for d in daemon_sets
+            if has_labels(node, d["nodeSelector"]) and not d["isLeaving"]
         }
         ready = {pod.component for pod in pods_on(self.view, node.name) if pod.is_ready} if placed else set()
         return {component: component in ready for component in marks.COMPONENTS if component in placed}
 
     def lacking(self, node: Node) -> list[str]:
-        """Of those that its GPUs need."""
-        return _lacking(self.on(node))
+        """The operands that the node's GPUs need and that are not Ready."""
+        return _unready_needed(self.on(node))
 
 
-def _lacking(operands: dict[str, bool]) -> list[str]:
+def _unready_needed(operands: dict[str, bool]) -> list[str]:
     return [component for component, is_ready in operands.items() if component in _NEEDED and not is_ready]
 
 
@@ -89,16 +93,16 @@ def _inherited_on(view: View, node: Node, daemon_sets: Sequence[Obj], source: So
 
 def lacks_of(view: View, namespace: str, nodes: Sequence[Node]) -> dict[str, list[str]]:
     """`Operands.lacking` for a whole fleet. The pods of a DaemonSet that is Ready on all its nodes are not listed."""
-    lacks: dict[str, set[str]] = defaultdict(set)
-    unmoved = list(filter(is_served_by_nvidia, nodes))
-    if unmoved and (inherited := inherited_daemon_sets(view)):
-        theirs = replace(PODS, namespace=inherited[0]["metadata"]["namespace"])
-        for node in unmoved:
-            for component in _lacking(_inherited_on(view, node, inherited, theirs)):
-                lacks[node.name].add(component)
+    unready: dict[str, set[str]] = defaultdict(set)
+    unmigrated = list(filter(is_served_by_nvidia, nodes))
+    if unmigrated and (inherited := inherited_daemon_sets(view)):
+        nvidia_pods = replace(PODS, namespace=inherited[0]["metadata"]["namespace"])
+        for node in unmigrated:
+            for component in _unready_needed(_inherited_on(view, node, inherited, nvidia_pods)):
+                unready[node.name].add(component)
     for daemon_set in view.all(Source(DAEMON_SET, namespace, marks.OPERAND)):
         component = labels_of(daemon_set)[marks.OPERAND]
-        if component not in _NEEDED or (kept := _keep(daemon_set))["isGoing"]:
+        if component not in _NEEDED or (kept := _keep(daemon_set))["isLeaving"]:
             continue
         selector, status = kept["nodeSelector"], daemon_set.get("status") or {}
         placed = [node.name for node in nodes if has_labels(node, selector) and not is_served_by_nvidia(node)]
@@ -108,5 +112,5 @@ def lacks_of(view: View, namespace: str, nodes: Sequence[Node]) -> dict[str, lis
         pods = replace(PODS, namespace=namespace, labels=f"{marks.OPERAND}={component}")
         for name in placed:
             if not any(pod.is_ready for pod in view.select(pods, by_node, name)):
-                lacks[name].add(component)
-    return {name: sorted(lacking, key=marks.COMPONENTS.index) for name, lacking in lacks.items()}
+                unready[name].add(component)
+    return {name: sorted(lacking, key=marks.COMPONENTS.index) for name, lacking in unready.items()}

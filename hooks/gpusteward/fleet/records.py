@@ -1,4 +1,4 @@
-"""What every stored record is made of."""
+"""The base class of the JSON records that we store in annotations and ConfigMaps."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Raises InputError, with a phrase on the first thing that is wrong."""
+        """Parses stored JSON. Raises InputError with the first validation error."""
         return cast(Self, _reader(int(time.monotonic() // 60))(cls, text))
 
     @classmethod
@@ -26,6 +26,7 @@ class Record(BaseModel):
         return cls.read(json.dumps(data))
 
     def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
         return self.model_copy(update=changes)
 
     def as_notes(self) -> Obj:
@@ -41,7 +42,7 @@ def digest(*parts: object, length: int = 10) -> str:
 
 @lru_cache(1)
 def _reader(minute: int) -> Callable[[type[Record], str], Record]:
-    """Every decision reads the same records again. Each minute's reader is new, so that outdated ones are freed."""
+    """A caching parser, since decisions reread the same records. It is replaced each minute to free old records."""
     return lru_cache(4096)(_read)
 
 

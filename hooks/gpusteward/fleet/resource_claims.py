@@ -1,4 +1,4 @@
-"""ResourceClaims that pods hold, in every namespace."""
+"""The ResourceClaims that are reserved for pods, in every namespace."""
 
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.view import View

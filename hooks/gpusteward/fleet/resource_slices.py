@@ -15,11 +15,11 @@ from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.node_jobs import GPU_UUID, PCI_ADDRESS
 
-_TAINTS = {key: judge for vendor in VENDORS.values() for key, judge in vendor.taints.items()}
+_TAINTS = {key: fault_of for vendor in VENDORS.values() for key, fault_of in vendor.taints.items()}
 
 
 class Device(NamedTuple):
-    """A tuple, since a large fleet has tens of thousands. An address of the wrong shape is left empty."""
+    """A device in a slice, as a tuple to save memory. A malformed PCI address or UUID is left empty."""
 
     name: str
     pci_id: str
@@ -28,7 +28,7 @@ class Device(NamedTuple):
     taints: tuple[tuple[str, str], ...]
 
     def faults(self) -> Iterator[Fault]:
-        """Harmless ones too."""
+        """The faults that the device's taints report, including harmless ones."""
         for key, value in self.taints if self.bdf or self.uuid else ():
             yield replace(_TAINTS[key](value), bdf=self.bdf, uuid=self.uuid)
 
@@ -72,7 +72,7 @@ def slices_of(vendor: Vendor, node: str = "") -> Source:
 
 @dataclass(frozen=True)
 class NodesWith:
-    """An index, by node, of the slices that have such a device. An empty `pci_id` stands for any."""
+    """An index, by node, of the slices that have a matching device. An empty `pci_id` stands for any."""
 
     pci_id: str = ""
     only_tainted: bool = False
@@ -88,13 +88,13 @@ def by_node(resource_slice: Obj) -> list[str]:
 
 
 def devices_on(view: View, node: Node) -> list[Device]:
-    """Of every vendor. Each part of a GPU is a device too."""
+    """The node's published devices, of every vendor. Each partition of a GPU is a device too."""
     slices = (each for vendor in VENDORS.values() for each in view.select(slices_of(vendor), by_node, node.name))
     return [device for device, _ in published(slices, node.uid) if device.uuid or device.bdf]
 
 
 def published(slices: Iterable[Obj], node_uid: str) -> Iterator[tuple[Device, bool]]:
-    """The devices of each pool's newest complete generation, each with whether no newer one is being written."""
+    """The devices of each pool's newest complete generation, each with whether that is the newest of all."""
     pools: dict[str, dict[int, list[Obj]]] = defaultdict(lambda: defaultdict(list))
     for resource_slice in slices:
         if resource_slice["nodeUid"] in (None, node_uid):

@@ -13,7 +13,10 @@ from gpusteward.runtime.kube.objects import Obj, parse_time
 def hours_lost(
     histories: list[Obj], gpus_by_node: Mapping[str, int], since: datetime, now: datetime
 ) -> dict[str, float]:
-    """By cause. A node counts whole, and each moment once: for its oldest fault, or else for the work on it."""
+    """The GPU-hours lost, by cause.
+
+    All GPUs of a node count. Each moment counts once: for the node's oldest fault, or else for the work on the node.
+    """
     lost: Counter[str] = Counter()
     usual = median_low(gpus_by_node.values() or [0])
     for history in histories:

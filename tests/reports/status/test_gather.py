@@ -85,7 +85,7 @@ def test_a_node_shows_its_worst_state(objects, state):
     assert list(overview_of(objects).fleet.counts) == ([state] if state else [])
 
 
-def test_a_node_whose_agent_is_down_is_named_since_its_last_word_may_be_stale():
+def test_a_node_whose_agent_is_down_is_named_since_its_last_report_may_be_stale():
     silent = labeled("a", status={"conditions": [condition("Ready", True), condition("GPUStewardFault", False)]})
     overview = overview_of([silent, labeled("b"), agents()])
     assert (overview.unwatched, "the agent is down: a" in " ".join(drawn(overview).split())) == (["a"], True)
@@ -116,7 +116,7 @@ def test_an_empty_label_and_no_label_are_groups_apart():
         (lease(holder=None), True),
     ],
 )
-def test_only_what_will_not_pass_by_itself_needs_a_person(extra, needs_person):
+def test_only_what_will_not_pass_by_itself_needs_manual_action(extra, needs_person):
     assert overview_of([*installed(), extra]).needs_manual_action is needs_person
 
 
@@ -129,12 +129,12 @@ def test_only_what_will_not_pass_by_itself_needs_a_person(extra, needs_person):
         (["deployed", "failed"], 2, "needs-person", "helm rollback gpusteward 1 -n gpusteward"),
     ],
 )
-def test_a_rollback_is_suggested_only_when_nobody_is_at_work(statuses, minutes, health, repair):
+def test_a_rollback_is_suggested_only_when_no_install_is_in_progress(statuses, minutes, health, repair):
     (summary,) = overview_of([], [release(statuses=statuses, minutes=minutes)]).releases
     assert (summary.health, summary.repair) == (health, repair)
 
 
-def test_crds_are_judged_against_the_installed_release_and_not_the_command_line():
+def test_crds_are_compared_with_the_installed_release_and_not_the_command_line():
     crds = [merged(crd, {"metadata": {"annotations": {SCHEMA_VERSION: "7.1.0"}}}) for crd in our_crds()]
     assert overview_of(crds, [release(version="7.1.0+abc123")]).crds.health == "fine"
     assert "Upgrade the CRDs first" in overview_of(crds, [release(version="7.2.0")]).crds.notes[0]
@@ -169,13 +169,13 @@ def test_a_ready_pod_of_the_old_spec_is_not_done():
         ("GPURecoveryPlan", "MayStart", "Paused", False),
     ],
 )
-def test_what_waiting_will_not_mend_needs_a_person(kind, condition_type, reason, needs_person):
+def test_what_waiting_will_not_fix_needs_manual_action(kind, condition_type, reason, needs_person):
     overview = overview_of([reported(kind, "it", condition(condition_type, False, reason=reason))])
     (part,) = overview.rollouts or [overview.recoveries]
     assert (part.health is Health.NEEDS_ACTION) == needs_person
 
 
-def test_a_plans_refused_write_is_shown_and_needs_a_person():
+def test_a_plans_refused_write_is_shown_and_needs_manual_action():
     refused = condition("WriteRefused", True, "A write for node a is refused.")
     recoveries = overview_of([reported("GPURecoveryPlan", "it", refused)]).recoveries
     assert (recoveries.health, recoveries.notes) == (Health.NEEDS_ACTION, ["plan it: A write for node a is refused."])

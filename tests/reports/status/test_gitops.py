@@ -10,7 +10,7 @@ from tests.reports.status.scenes import NOW, ago
 FORCE = "flux reconcile helmrelease stack -n default --force"
 SYNC = "argocd app sync default/gpus"
 END_AND_SYNC = f"argocd app terminate-op default/gpus; argocd app wait default/gpus --operation; {SYNC}"
-AT_WORK = ("Ready", "Unknown", "Progressing")
+IN_PROGRESS_LIMIT = ("Ready", "Unknown", "Progressing")
 WAITING = ("Ready", "False", "DependencyNotReady")
 DELETED = {"deletionTimestamp": ago(minutes=1)}
 OUT_OF_SYNC = {"sync": {"status": "OutOfSync"}}
@@ -30,8 +30,8 @@ CASES = {
         "needs-person suspended",
         "flux resume helmrelease stack -n default",
     ),
-    "upgrading": (helm_release(AT_WORK), "notice progressing", None),
-    "retrying": (helm_release(AT_WORK, ("Released", "False", "UpgradeFailed")), "needs-person failed", FORCE),
+    "upgrading": (helm_release(IN_PROGRESS_LIMIT), "notice progressing", None),
+    "retrying": (helm_release(IN_PROGRESS_LIMIT, ("Released", "False", "UpgradeFailed")), "needs-person failed", FORCE),
     "waiting for the CRDs": (helm_release(WAITING), "notice progressing", None),
     "waiting for long": (helm_release(WAITING, minutes=60), "needs-person stalled", None),
     "Ready at an older spec": (helm_release(READY, metadata={"generation": 2}), "notice progressing", None),

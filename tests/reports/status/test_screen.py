@@ -71,7 +71,7 @@ def test_a_command_is_offered_only_where_it_helps_and_is_never_wrapped():
     assert commands == [f"gpusteward recovery approve {events[0]['id']}"]
 
 
-def test_long_lists_are_cut_with_what_needs_a_person_first():
+def test_long_lists_are_cut_with_what_needs_manual_action_first():
     events = [*(event(f"a{n}", "draining") for n in range(300)), event("z")]
     runs = [run(f"r{n}", "WorkloadPodsNotReady", "word " * 400) for n in range(300)]
     screen = drawn(overview_of([*installed(), plan(*events), *runs]))

@@ -253,7 +253,7 @@ def test_a_cache_outlasts_a_slow_decision_that_has_read_it(cluster, steward):
         if seen == [0]:
             engine = wait_for(lambda: engines)[0]
             for _ in range(2):
-                engine.caches.stop_unused(engine.workers[0].relied_on())
+                engine.caches.stop_unused(engine.workers[0].caches_in_use())
         return Decision()
 
     engines = []

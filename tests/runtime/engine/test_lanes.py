@@ -7,7 +7,7 @@ import pytest
 from gpusteward.runtime.engine.actions import Patch, Require
 from gpusteward.runtime.engine.engine import Engine
 from gpusteward.runtime.engine.executor import Executor
-from gpusteward.runtime.engine.lane_failures import QUIET_RACES, Setbacks
+from gpusteward.runtime.engine.lane_failures import UNREPORTED_CONFLICTS, Setbacks
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.engine.view import Unreadable
 from gpusteward.runtime.kube.client import Client
@@ -25,7 +25,7 @@ NOW = datetime(2030, 1, 1, tzinfo=UTC)
 MAPS = Source(CONFIG_MAP, NS, labels="lanes")
 
 
-class Desk:
+class LaneRunner:
     def __init__(self, cluster, proxy):
         self.cluster, self.proxy = cluster, proxy
         for name in ("a", "b", "c", "status"):
@@ -55,96 +55,98 @@ class Desk:
         lanes = [self.write(name, key, lane=name) for name in "abc" for key in "xy"]
         self.setbacks.perform(self.executor, [*lanes, self.write("status")], unread or {}, NOW + timedelta(0, seconds))
 
-    def tries_of(self, name):
+    def attempts_for(self, name):
         return sum(request.is_write and request.path.endswith(f"/{name}") for request in self.proxy.requests)
 
 
 @pytest.fixture
-def desk(cluster, proxy):
-    return Desk(cluster, proxy)
+def runner(cluster, proxy):
+    return LaneRunner(cluster, proxy)
 
 
 @pytest.mark.parametrize("code", [403, 422, 429, 500, 503])
-def test_a_failure_ends_only_its_lane_and_the_status_waits_for_a_decision_that_knows(desk, code):
-    desk.refuse("b", code)
-    desk.decide()
-    assert desk.written() == {"a": "xy", "c": "xy"}
-    assert f"injected {code}" in desk.setbacks.known["b"].message
+def test_a_failure_ends_only_its_lane_and_the_status_waits_for_a_decision_that_knows(runner, code):
+    runner.refuse("b", code)
+    runner.decide()
+    assert runner.written() == {"a": "xy", "c": "xy"}
+    assert f"injected {code}" in runner.setbacks.known["b"].message
 
-    desk.decide()
-    assert (desk.written()["status"], desk.tries_of("b")) == ("x", 1)
+    runner.decide()
+    assert (runner.written()["status"], runner.attempts_for("b")) == ("x", 1)
 
 
-def test_a_lane_backs_off_alone_and_is_forgotten_once_it_works(desk):
-    desk.refuse("b", 500)
+def test_a_lane_backs_off_alone_and_is_forgotten_once_it_works(runner):
+    runner.refuse("b", 500)
     waits = []
     for seconds in range(0, 1300, 100):
-        desk.decide(seconds)
-        waits.append((desk.setbacks.known["b"].retry_at - NOW).total_seconds() - seconds)
+        runner.decide(seconds)
+        waits.append((runner.setbacks.known["b"].retry_at - NOW).total_seconds() - seconds)
     assert (waits == sorted(waits), waits[0] < 1, waits[-1]) == (True, True, 60)
-    assert "status" in desk.written(), "a failure that was known outdates nothing"
+    assert "status" in runner.written(), "a failure that was known outdates nothing"
 
-    desk.refuse("nothing", 500)
-    desk.decide(2000)
-    assert (desk.written()["b"], bool(desk.setbacks)) == ("xy", False)
+    runner.refuse("nothing", 500)
+    runner.decide(2000)
+    assert (runner.written()["b"], bool(runner.setbacks)) == ("xy", False)
 
 
-def test_a_lost_race_is_told_only_when_it_keeps_being_lost(desk):
-    desk.refuse("b", 409)
-    for _ in range(QUIET_RACES - 1):
+def test_a_conflict_is_reported_only_when_it_repeats(runner):
+    runner.refuse("b", 409)
+    for _ in range(UNREPORTED_CONFLICTS - 1):
         with pytest.raises(ApiError):
-            desk.decide()
-        assert (desk.setbacks.known, desk.written()) == ({}, {"a": "xy", "c": "xy"})
-    desk.decide()
-    assert list(desk.setbacks.known) == ["b"]
+            runner.decide()
+        assert (runner.setbacks.known, runner.written()) == ({}, {"a": "xy", "c": "xy"})
+    runner.decide()
+    assert list(runner.setbacks.known) == ["b"]
 
 
-def test_a_failure_outside_the_lanes_ends_the_decision(desk):
-    desk.refuse("status", 500)
+def test_a_failure_outside_the_lanes_ends_the_decision(runner):
+    runner.refuse("status", 500)
     with pytest.raises(ApiError):
-        desk.setbacks.perform(desk.executor, [desk.write("status"), desk.write("a", lane="a")], {}, NOW)
-    assert (desk.written(), bool(desk.setbacks)) == ({}, False)
+        runner.setbacks.perform(runner.executor, [runner.write("status"), runner.write("a", lane="a")], {}, NOW)
+    assert (runner.written(), bool(runner.setbacks)) == ({}, False)
 
 
-def test_an_independent_action_holds_up_nothing_in_its_lane(desk):
-    desk.refuse("a", 500)
+def test_an_independent_action_blocks_nothing_in_its_lane(runner):
+    runner.refuse("a", 500)
     for key in "xy":
-        actions = [desk.write("a", lane="node", independent=True), desk.write("b", key, lane="node")]
-        desk.setbacks.perform(desk.executor, actions, {}, NOW)
-    assert (desk.written(), desk.tries_of("a"), list(desk.setbacks.known)) == ({"b": "xy"}, 1, ["node"])
+        actions = [runner.write("a", lane="node", independent=True), runner.write("b", key, lane="node")]
+        runner.setbacks.perform(runner.executor, actions, {}, NOW)
+    assert (runner.written(), runner.attempts_for("a"), list(runner.setbacks.known)) == ({"b": "xy"}, 1, ["node"])
 
 
-def test_a_read_that_failed_is_a_setback_too(desk):
-    desk.decide(unread={"d": Unreadable(MAPS, ApiError("list", 500, {}))})
-    assert desk.setbacks.known["d"].is_transient
-    desk.decide(1)
-    assert not desk.setbacks
+def test_a_failed_read_is_a_lane_failure_too(runner):
+    runner.decide(unread={"d": Unreadable(MAPS, ApiError("list", 500, {}))})
+    assert runner.setbacks.known["d"].is_transient
+    runner.decide(1)
+    assert not runner.setbacks
 
 
-def test_a_requirement_writes_nothing_and_fails_once_someone_else_has(desk):
-    read = desk.get("a")
-    desk.executor.perform([Require(read, ""), Patch(read, "", {"data": {"x": "set"}}), Require(read, "")])
-    assert desk.tries_of("a") == 1
-    for change in (lambda: None, lambda: desk.cluster.delete(read)):
+def test_require_writes_nothing_and_fails_after_a_foreign_write(runner):
+    read = runner.get("a")
+    runner.executor.perform([Require(read, ""), Patch(read, "", {"data": {"x": "set"}}), Require(read, "")])
+    assert runner.attempts_for("a") == 1
+    for change in (lambda: None, lambda: runner.cluster.delete(read)):
         change()
         with pytest.raises(ApiError, match="modified"):
-            desk.executor.perform([Require(read, ""), desk.write("b")])
-    assert "b" not in desk.written()
+            runner.executor.perform([Require(read, ""), runner.write("b")])
+    assert "b" not in runner.written()
 
 
-def test_a_status_reads_the_error_of_a_lane_and_drops_it_when_the_lane_recovers(desk):
+def test_a_status_reads_the_error_of_a_lane_and_drops_it_when_the_lane_recovers(runner):
     def decide(view, _key, _now):
         *maps, status = view.all(MAPS)
         actions = [Patch(obj, "", {"data": {"x": "set"}}, lane=name_of(obj)) for obj in maps if "data" not in obj]
-        said = " ".join(view.setbacks) or "fine"
-        telling = [Patch(status, "", {"data": {"said": said}})] if dig(status, "data", "said") != said else []
+        message = " ".join(view.setbacks) or "fine"
+        telling = (
+            [Patch(status, "", {"data": {"message": message}})] if dig(status, "data", "message") != message else []
+        )
         return Decision([*actions, *telling])
 
-    desk.refuse("b", 500)
-    with Engine(desk.connection, [Reconciler("lanes", decide)], timing=QUICK) as engine:
-        wait_for(lambda: dig(desk.get("status"), "data", "said") == "b")
+    runner.refuse("b", 500)
+    with Engine(runner.connection, [Reconciler("lanes", decide)], timing=QUICK) as engine:
+        wait_for(lambda: dig(runner.get("status"), "data", "message") == "b")
         assert [failure.message for failure in engine.failures()] == ["b: injected 500"]
-        desk.refuse("nothing", 500)
-        wait_for(lambda: dig(desk.get("status"), "data", "said") == "fine")
+        runner.refuse("nothing", 500)
+        wait_for(lambda: dig(runner.get("status"), "data", "message") == "fine")
         assert engine.settle(60)
-    assert set(desk.written()) == {"a", "b", "c", "status"}
+    assert set(runner.written()) == {"a", "b", "c", "status"}

@@ -29,7 +29,7 @@ def test_the_newest_pod_is_seen_whether_or_not_the_servers_cache_can_answer(clus
     assert on_a() == ["first", "second"]
 
 
-def test_a_list_that_may_be_large_comes_in_pages_unless_hurried(cluster, monkeypatch):
+def test_a_list_that_may_be_large_comes_in_pages_by_default(cluster, monkeypatch):
     monkeypatch.setattr(source, "MANY_PODS", 0)
     cluster.create(pod("here", "a"))
     cluster.forget_requests()

@@ -89,7 +89,7 @@ def test_the_difference_turns_one_document_into_the_other(old, new):
     assert (difference(old, new) == {}) == (old == new)
 
 
-def test_a_key_waits_once_and_comes_again_if_added_while_in_hand():
+def test_a_key_waits_once_and_comes_again_if_added_while_it_is_processed():
     queue = WorkQueue()
     for key in "aab":
         queue.add(key)
@@ -109,10 +109,10 @@ def test_the_earliest_timer_of_a_key_counts():
     assert len(queue) == 1
 
 
-def test_a_queue_that_rests_keeps_its_keys_and_a_taker_may_lose_patience():
+def test_a_paused_queue_keeps_its_keys_and_take_can_time_out():
     queue = WorkQueue()
     queue.add("a")
-    queue.rest(3600)
-    assert queue.take(patience=0.01) is None
-    queue.rest(0)
-    assert queue.take(patience=60) == "a"
+    queue.pause(3600)
+    assert queue.take(timeout=0.01) is None
+    queue.pause(0)
+    assert queue.take(timeout=60) == "a"

@@ -14,7 +14,7 @@ class Workers:
 
     def __init__(self, client, reconcilers, on_done=lambda action: None):
         self.client, self.reconcilers, self.on_done = client, reconcilers, on_done
-        self._setbacks = defaultdict(Setbacks)
+        self._lane_failures = defaultdict(Setbacks)
 
     def step(self, look, now):
         """Makes one decision for each key, on the view that `look` returns. Returns whether any write was attempted."""
@@ -28,12 +28,12 @@ class Workers:
         return is_busy
 
     def decide(self, reconciler, key, view, now):
-        view.setbacks = self._setbacks[reconciler.name, key].known
+        view.setbacks = self._lane_failures[reconciler.name, key].known
         return reconciler.decide(view, key, now)
 
     def perform(self, reconciler, key, decision, now):
-        setbacks, done = self._setbacks[reconciler.name, key], []
-        troubled = set(setbacks.known)
+        setbacks, done = self._lane_failures[reconciler.name, key], []
+        failing_lanes = set(setbacks.known)
         executor = Executor(self.client, on_done=lambda action: (done.append(action), self.on_done(action)))
         try:
             setbacks.perform(executor, decision.actions, decision.unread, now)
@@ -42,4 +42,4 @@ class Workers:
             if error.code not in (404, 409):
                 raise
             return True
-        return troubled != set(setbacks.known) or any(not isinstance(a, Announce | Evict | Require) for a in done)
+        return failing_lanes != set(setbacks.known) or any(not isinstance(a, Announce | Evict | Require) for a in done)

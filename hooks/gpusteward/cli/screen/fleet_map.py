@@ -7,10 +7,10 @@ from math import ceil
 
 from rich.text import Text
 
-from gpusteward.cli.screen.page import Page, aligned, counted, padded, plain
+from gpusteward.cli.screen.page import Page, aligned, padded, plain
 from gpusteward.reports.status.fleet import count_states
-from gpusteward.reports.status.model import Fleet, NodeSummary, Readiness, shown_as
-from gpusteward.runtime.text import some_of
+from gpusteward.reports.status.model import FleetSummary, NodeSummary, Readiness, shown_as
+from gpusteward.runtime.text import plural, some_of
 
 CELLS = {
     Readiness.FAILED: ("X", "bold red"),
@@ -32,7 +32,7 @@ class _Row:
     nodes: Sequence[NodeSummary]
 
     def cells(self, scale: int) -> list[Readiness]:
-        """In order of name. At a larger scale they go by state and are rounded up, so that no lone fault vanishes."""
+        """The cells, in order of name. Above scale 1 they are grouped by state and rounded up, so every fault shows."""
         if scale == 1:
             return [node.state for node in self.nodes]
         return [state for state, count in count_states(self.nodes).items() for _ in range(ceil(count / scale))]
@@ -42,7 +42,7 @@ class _Row:
         return Text(f"{ready:,}/{len(self.nodes):,}", "dim" if ready == len(self.nodes) else "")
 
 
-def draw_fleet(page: Page, fleet: Fleet) -> None:
+def draw_fleet(page: Page, fleet: FleetSummary) -> None:
     if not fleet.groups:
         page.heading("Fleet")
         page.add("  ", Text("No node has a GPU label. Is node feature discovery running?", "dim"))
@@ -59,8 +59,8 @@ def draw_fleet(page: Page, fleet: Fleet) -> None:
     scale = next(s for s in _SCALES if sum(ceil(len(row.cells(s)) / per_line) for row in rows) <= max_lines)
 
     others = sum(fleet.counts.values()) - fleet.gpu_nodes
-    besides = f" and {counted(others, 'other node')}" if others else ""
-    summary = f"{counted(fleet.gpu_nodes, 'GPU node')}{besides} by {fleet.label}"
+    besides = f" and {others:,} other {plural(others, 'node')}" if others else ""
+    summary = f"{fleet.gpu_nodes:,} GPU {plural(fleet.gpu_nodes, 'node')}{besides} by {fleet.label}"
     page.heading("Fleet", summary + (f", up to {scale:,} to a cell" if scale > 1 else ""))
     for row, lead in zip(rows, leads, strict=True):
         cells = row.cells(scale)
@@ -69,8 +69,8 @@ def draw_fleet(page: Page, fleet: Fleet) -> None:
     _legend(page, fleet)
 
 
-def _rows(fleet: Fleet) -> list[_Row]:
-    """With too many groups, the worst off keep their rows and the rest share one."""
+def _rows(fleet: FleetSummary) -> list[_Row]:
+    """With too many groups, the least healthy keep their own rows and the rest share a row."""
     groups, rest = fleet.groups, []
     if len(groups) > MAX_ROWS:
         ranked = sorted(groups, key=lambda group: [-group.counts.get(state, 0) for state in Readiness])
@@ -89,7 +89,7 @@ def _blocks(cells: Sequence[Readiness]) -> Text:
     return Text(" ").join(Text.assemble(*(CELLS[state] for state in block)) for block in blocks)
 
 
-def _legend(page: Page, fleet: Fleet) -> None:
+def _legend(page: Page, fleet: FleetSummary) -> None:
     names: dict[tuple[Readiness, str], list[str]] = defaultdict(list)
     for node in (node for group in fleet.groups for node in group.nodes):
         names[node.state, shown_as(node.state, node.service)].append(node.name)

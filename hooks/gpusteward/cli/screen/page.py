@@ -22,10 +22,6 @@ def mark(health: Health) -> Text:
     return Text(*_MARKS[health])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def padded(text: Text, width: int, *, right: bool = False) -> Text:
     gap = " " * (width - text.cell_len)
     return Text.assemble(gap, text) if right else Text.assemble(text, gap)
@@ -66,7 +62,7 @@ class Page:
         self.shell(shlex.join(words))
 
     def shell(self, command: str) -> None:
-        """It can always be copied whole. A live screen cuts a long line, so there it is continued."""
+        """Adds a command that can be copied whole. A live screen cuts long lines, so it gets `\\` continuations."""
         lines: list[str] = []
         for word in map(printable, _SHELL_WORD.findall(command)):
             if lines and not (self._is_live and len(f"    $ {lines[-1]} {word} \\") > self.width):

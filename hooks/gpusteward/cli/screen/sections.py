@@ -8,12 +8,12 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from gpusteward.cli.screen.fleet_map import draw_fleet
-from gpusteward.cli.screen.page import Page, aligned, counted, mark, plain
+from gpusteward.cli.screen.page import Page, aligned, mark, plain
 from gpusteward.lifecycle.helm.state import age
-from gpusteward.reports.status.model import CrdSummary, Health, Overview, Recoveries, Rollout, Workloads
-from gpusteward.runtime.text import some_of
+from gpusteward.reports.status.model import CrdSummary, Health, Overview, Recoveries, RolloutSummary, Workloads
+from gpusteward.runtime.text import plural, some_of
 
-# Of a list that can be long, this many are shown.
+# The most items that are shown of a long list.
 _MAX_ITEMS = 4
 _MAX_ROLLOUTS = 8
 _BAR = 16
@@ -63,8 +63,8 @@ class Screen:
         rows: list[tuple[Health, str, str, str, Sequence[str], str | None]] = []
         for release in overview.releases or ():
             state = f"{release.status} {age(release.since, self.now)} ago, revision {release.revision}"
-            is_said_below = any(one.repair == release.repair for one in overview.installers)
-            repair = None if is_said_below else release.repair
+            is_shown_below = any(one.repair == release.repair for one in overview.installers)
+            repair = None if is_shown_below else release.repair
             rows.append((release.health, f"release {release.name}", release.version, state, (), repair))
         for one in overview.installers:
             rows.append((one.health, one.subject, one.state, one.message, [one.fix] if one.fix else (), one.repair))
@@ -95,7 +95,7 @@ class Screen:
             page.heading("Recovery", "no GPURecoveryPlan, so nothing looks for faults")
             return
         waiting = sum(event.state == "waiting-approval" for event in events)
-        summary = f"{counted(len(events), 'fault')}, {waiting:,} awaiting approval"
+        summary = f"{len(events):,} {plural(len(events), 'fault')}, {waiting:,} awaiting approval"
         page.heading("Recovery", summary if events else "no GPU has a fault")
         for note in recoveries.notes[:_MAX_ITEMS]:
             page.item(Health.NOTICE, Text(), plain(note))
@@ -110,9 +110,9 @@ class Screen:
         self._more(page, len(events) - len(shown), "recovery", "list")
 
     def _workloads(self, page: Page, workloads: Workloads) -> None:
-        stuck = workloads.stuck
-        summary = f"{counted(workloads.unfinished, 'WorkloadRun')} under way, {f'{len(stuck):,}' if stuck else 'none'}"
-        page.heading("Workloads", f"{summary} stuck" if workloads.unfinished else "no WorkloadRun is under way")
+        stuck, runs = workloads.stuck, workloads.unfinished
+        summary = f"{runs:,} {plural(runs, 'WorkloadRun')} under way, {f'{len(stuck):,}' if stuck else 'none'}"
+        page.heading("Workloads", f"{summary} stuck" if runs else "no WorkloadRun is under way")
         for run in stuck[:_MAX_ITEMS]:
             page.add("  ", mark(Health.NEEDS_ACTION), " ", plain(f"{run.namespace}/{run.name}", "bold"))
             page.notes([run.blocked])
@@ -137,7 +137,7 @@ def _ownership(crds: CrdSummary, namespace: str) -> str:
     return f"{len(crds.versions)} installed, owned by {owners}" + (f" ({unowned} by none)" if unowned else "")
 
 
-def _rollouts(page: Page, rollouts: Sequence[Rollout]) -> None:
+def _rollouts(page: Page, rollouts: Sequence[RolloutSummary]) -> None:
     page.heading("Rollouts", "" if rollouts else "no ClusterPolicy, GPUCluster, NVIDIADriver or NodeSetup")
     shown = rollouts
     if len(rollouts) > _MAX_ROLLOUTS:
@@ -150,7 +150,7 @@ def _rollouts(page: Page, rollouts: Sequence[Rollout]) -> None:
         page.add("  ", Text(f"and {rest:,} more, which -o yaml lists", "dim"))
 
 
-def _bar(rollout: Rollout) -> Text:
+def _bar(rollout: RolloutSummary) -> Text:
     # Rounded down, so that a full bar means done.
     filled = min(_BAR * rollout.done // rollout.total, _BAR) if rollout.total else 0
     return Text.assemble(("━" * filled, "green" if filled == _BAR else "cyan"), ("┄" * (_BAR - filled), "dim"))

@@ -1,4 +1,4 @@
-"""Capacity as metrics. Each node is a key, so one pod's change costs one node's count."""
+"""Capacity as metrics. Each node is a key, so a change to a pod recounts only that pod's node."""
 
 from datetime import datetime
 from functools import partial
@@ -25,10 +25,10 @@ def _decide(settings: Settings, view: View, name: str, _now: datetime) -> Decisi
         *(Reading(GPUS, tally[s], (product, s)) for s in _STATES),
         Reading(FREE, tally["wholeNodesFree"], (product,)),
     ]
-    return Decision(
-        readings=counts * bool(tally["gpus"])
-        + [Reading(AGENT_DOWN, 1, (name,))] * is_agent_down(view, settings.operand_namespace, node)
-    )
+    readings = counts if tally["gpus"] else []
+    if is_agent_down(view, settings.operand_namespace, node):
+        readings.append(Reading(AGENT_DOWN, 1, (name,)))
+    return Decision(readings=readings)
 
 
 def reconcilers(settings: Settings) -> list[Reconciler]:

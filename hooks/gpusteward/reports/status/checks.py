@@ -35,7 +35,7 @@ def resources_of(view: View, release: str) -> list[Obj]:
 
 
 def judgement(resource: Obj, condition_type: str) -> Obj | None:
-    """The condition, if it is about the spec that is stored now."""
+    """The condition, or None if it is not about the resource's current generation."""
     condition = condition_of(resource, condition_type)
     return condition if dig(condition, "observedGeneration") == resource["metadata"]["generation"] else None
 

@@ -18,7 +18,7 @@ from gpusteward.reports.status.checks import resources_of
 from gpusteward.reports.status.drift import drift_from_application, drift_from_last_applied, drift_from_manifest
 from gpusteward.reports.status.gitops import summarize_manager
 from gpusteward.reports.status.installation import FoundReleases, controller_in
-from gpusteward.reports.status.model import Drift, InstallerSummary
+from gpusteward.reports.status.model import DriftSummary, InstallerSummary
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import KubeError
@@ -27,8 +27,8 @@ from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, labels_of, pa
 from gpusteward_render.errors import InputError
 
 _INSTANCE = "app.kubernetes.io/instance"
-_A_CRD = Ref(CRD, f"{CLUSTER_POLICY.plural}.{CLUSTER_POLICY.group}")
-# Argo CD puts no mark on a CRD, so its Application is known by the guard.
+_CLUSTER_POLICY_CRD = Ref(CRD, f"{CLUSTER_POLICY.plural}.{CLUSTER_POLICY.group}")
+# Argo CD puts no mark on a CRD, so the CRDs' Application is found by the chart's guard.
 _GUARD = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
 _GUARD_LABELS = "app.kubernetes.io/part-of=gpusteward,!app.kubernetes.io/component"
 
@@ -38,11 +38,11 @@ class Delivery:
     """A part is None if it could not be read, and `unreadable` then says why."""
 
     releases: FoundReleases | None
-    # The main chart's, and that of the CRDs.
+    # The installers of the main chart and of the CRDs chart.
     installer: Installer = field(default_factory=ByHelm)
     crds_installer: Installer = field(default_factory=ByHelm)
     managers: Sequence[Manager] = ()
-    drift: list[Drift] | None = None
+    drift: list[DriftSummary] | None = None
     unreadable: dict[str, str] = field(default_factory=dict)
 
     def summarize_managers(self, now: datetime) -> list[InstallerSummary]:
@@ -53,7 +53,10 @@ class Delivery:
 
 
 def read_delivery(client: Client, namespace: str, also_in: Sequence[str] = (), release: str = "gpusteward") -> Delivery:
-    """`release` is the name to advise where nothing is installed. `also_in` are more namespaces with Helm's records."""
+    """Finds our releases, their installers and any drift.
+
+    `release` is the name to suggest if nothing is installed. `also_in` are more namespaces with Helm's records.
+    """
     view, unreadable = Snapshot.of_cluster(client), dict[str, str]()
 
     @contextmanager
@@ -97,8 +100,8 @@ def read_delivery(client: Client, namespace: str, also_in: Sequence[str] = (), r
     if main_manager:
         installer: Installer = main_manager.installer
     else:
-        is_blind = "releases" in unreadable or "installers" in unreadable
-        installer = _without_gitops(main, main_mark, ByOther() if is_blind else ByHelm(release, namespace))
+        is_unreadable = "releases" in unreadable or "installers" in unreadable
+        installer = _without_gitops(main, main_mark, ByOther() if is_unreadable else ByHelm(release, namespace))
 
     drift = None
     with reading("drift"):
@@ -118,7 +121,7 @@ def read_delivery(client: Client, namespace: str, also_in: Sequence[str] = (), r
 
 
 def find_managed(client: Client, wanted: ReleaseId, also_in: Sequence[str]) -> tuple[Release, list[Manager]]:
-    """Anyone's release, with the HelmRelease or the Application that manages it."""
+    """Any Helm release, with the HelmRelease or the Application that manages it."""
     release = find_release(client, wanted, also_in, anywhere=not also_in)
     # As with Helm, the namespace given may be that of the records.
     ids = {wanted, ReleaseId(wanted.name, release.contents.namespace if release.contents else wanted.namespace)}
@@ -137,26 +140,26 @@ def find_managed(client: Client, wanted: ReleaseId, also_in: Sequence[str]) -> t
 def _find_managers(
     client: Client, marks: Sequence[Obj], releases: Sequence[Release], is_wanted: IsWanted
 ) -> list[Manager]:
-    """The HelmReleases and Applications of some releases. `marks` are objects that came with those."""
-    makers = {*map(maker_of, marks), *(release.flux for release in releases if not release.is_gone)}
-    managers = find_helm_releases(client, set(filter(None, makers)), is_wanted)
+    """The HelmReleases and Applications of some releases. `marks` are objects that those releases installed."""
+    helm_releases = {*map(maker_of, marks), *(release.flux for release in releases if not release.is_gone)}
+    managers = find_helm_releases(client, set(filter(None, helm_releases)), is_wanted)
     tracked = {ref for obj in marks if (ref := tracker_of(obj)) and not _is_left_over(obj, releases)}
     # Argo CD can also track by this label alone. An Application whose first sync has failed has marked nothing.
     names = {labels_of(obj).get(_INSTANCE, "").rpartition("_")[2] for obj in marks} - {""}
     is_explained = names or managers or any(release.records for release in releases)
     managers += find_applications(client, tracked, is_wanted, names if is_explained else None)
-    # The marks of one installer can outlast the move to another.
+    # An installer's labels and annotations can remain after a move to another installer.
     is_present = {type(manager.installer) for manager in managers if manager.obj}
     managers = [one for one in managers if one.obj or not is_present or type(one.installer) in is_present]
-    # Of two for one release, the first counts. A HelmRelease is suspended on the way to another installer.
+    # The first manager of a release counts. A suspended one comes last, since it may be giving way to another.
     return sorted(managers, key=lambda one: (not one.obj, bool(dig(one.obj, "spec", "suspend"))))
 
 
 def _managed(release: Release, managers: Sequence[Manager]) -> Release:
-    """With its HelmRelease or Application, which decides the repair."""
+    """The release with its HelmRelease or Application, which decides the suggested repair."""
     for manager in managers:
-        is_its_flux = isinstance(manager.installer, ByFlux) and manager.installer.helm_release == release.flux
-        if manager.obj and (manager.release == release.id or is_its_flux):
+        is_same_helm_release = isinstance(manager.installer, ByFlux) and manager.installer.helm_release == release.flux
+        if manager.obj and (manager.release == release.id or is_same_helm_release):
             return replace(release, manager=manager.installer, is_declared=not is_deleting(manager.obj))
     return release
 
@@ -172,16 +175,16 @@ def _is_left_over(obj: Obj, releases: Sequence[Release]) -> bool:
 
 
 def _marked_objects(client: Client, view: View, namespace: str) -> tuple[Obj | None, list[Obj]]:
-    """One of the main chart, and some of the CRDs. They tell the installer to someone who may not read its records."""
+    """An object of the main chart and some of the CRDs chart. They show the installer without Helm's records."""
     main, crds = None, list[Obj]()
     with suppress(Unreadable, KubeError):
         if controller := controller_in(view, namespace):
-            # With its managedFields.
+            # Read it again, since a view drops managedFields.
             main = client.get(Ref.of(controller), metadata_only=True)
         else:
             main = max(hook_jobs(view, namespace), key=lambda job: job["metadata"]["creationTimestamp"], default=None)
     with suppress(KubeError):
-        crds += filter(None, [client.get(_A_CRD, metadata_only=True)])
+        crds += filter(None, [client.get(_CLUSTER_POLICY_CRD, metadata_only=True)])
     with suppress(KubeError):
         crds += client.items(_GUARD, labels=_GUARD_LABELS, metadata_only=True)
     return main, crds
@@ -190,7 +193,7 @@ def _marked_objects(client: Client, view: View, namespace: str) -> tuple[Obj | N
 def _manager_of(
     managers: Sequence[Manager], marks: Sequence[Obj], release: Release | None, *, is_crds: bool
 ) -> Manager | None:
-    def is_it(manager: Manager) -> bool:
+    def is_match(manager: Manager) -> bool:
         if isinstance(manager.installer, ByFlux):
             is_marked = manager.installer.helm_release in [*map(maker_of, marks), release and release.flux]
         else:
@@ -199,7 +202,7 @@ def _manager_of(
         is_by_chart = chart in OUR_CHARTS and (chart == CRDS_CHART) == is_crds
         return is_marked or is_by_chart or bool(release and manager.release == release.id)
 
-    return next(filter(is_it, managers), None)
+    return next(filter(is_match, managers), None)
 
 
 def _without_gitops(release: Release | None, mark: Obj | None, otherwise: Installer) -> Installer:
@@ -207,5 +210,5 @@ def _without_gitops(release: Release | None, mark: Obj | None, otherwise: Instal
         return ByParentChart(release.contents.chart)
     if owner := release.id if release else owner_of(mark) if mark else None:
         return ByHelm(owner.name, owner.namespace)
-    # Helm does not mark its hooks as its own, so one of those says nothing.
+    # Helm does not mark its hooks as its own, so a hook Job does not show the installer.
     return ByOther() if mark and mark["kind"] != "Job" else otherwise

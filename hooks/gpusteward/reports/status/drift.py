@@ -11,7 +11,7 @@ from typing import Any
 from gpusteward.lifecycle.helm.installers import ByArgoCd, ByFlux, Fix, Installer
 from gpusteward.lifecycle.helm.state import Release
 from gpusteward.lifecycle.helm.values import ValuePath, spelled
-from gpusteward.reports.status.model import Drift
+from gpusteward.reports.status.model import DriftSummary
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting
 from gpusteward.runtime.text import some_of
@@ -27,14 +27,14 @@ _KEEP = "To keep the change, put it in the chart's values. To undo it"
 
 @dataclass(frozen=True)
 class Difference:
-    # In the live object.
+    # The path in the live object.
     path: ValuePath
-    # Only the live object has it. No installer removes such a field, since none of them wrote it.
+    # Whether only the live object has the field. No installer removes such a field, since none of them wrote it.
     is_added: bool = False
 
 
 def differences(declared: Any, live: Any, path: ValuePath = ("spec",)) -> Iterator[Difference]:
-    """Our CRDs have no defaults, so a spec is stored as it was applied."""
+    """The fields that differ. Our CRDs have no defaults, so a spec is stored exactly as it was applied."""
     if isinstance(declared, dict) and isinstance(live, dict):
         for key in sorted(declared | live):
             if key not in declared:
@@ -47,8 +47,8 @@ def differences(declared: Any, live: Any, path: ValuePath = ("spec",)) -> Iterat
         yield Difference(path)
 
 
-def drift_from_manifest(release: Release, manifest: str, installer: Installer, get: Get) -> Iterator[Drift]:
-    """`manifest` is that of the latest revision. If that has not been deployed whole, only a deletion is news."""
+def drift_from_manifest(release: Release, manifest: str, installer: Installer, get: Get) -> Iterator[DriftSummary]:
+    """Drift from the latest revision's manifest. Until that revision is deployed, only deletions are reported."""
     texts = (text for text in re.split(r"(?m)^---\s", manifest) if re.search(r"(?m)^apiVersion: \"?gpusteward\.", text))
     for declared in (obj for text in texts for obj in parse_objects(text, f"release {release.id}")):
         ref = Ref.of(declared)
@@ -63,8 +63,8 @@ def drift_from_manifest(release: Release, manifest: str, installer: Installer, g
             yield _different(live, found, _restore(release, installer))
 
 
-def drift_from_application(application: Obj, argo: ByArgoCd, get: Get) -> Iterator[Drift]:
-    """An Application says which resources differ, and not in what."""
+def drift_from_application(application: Obj, argo: ByArgoCd, get: Get) -> Iterator[DriftSummary]:
+    """Drift according to an Application, which names the resources that differ but not their fields."""
     for entry in dig(application, "status", "resources", default=()):
         if f"{entry.get('group')}/{entry.get('version')}" != API_VERSION or entry.get("requiresPruning"):
             continue
@@ -81,8 +81,8 @@ def drift_from_application(application: Obj, argo: ByArgoCd, get: Get) -> Iterat
             yield _drift(ref, "different", "differs from what Git declares", fix)
 
 
-def drift_from_last_applied(live: Obj) -> Iterator[Drift]:
-    """After `kubectl apply`, the resource itself has the only record of what was declared."""
+def drift_from_last_applied(live: Obj) -> Iterator[DriftSummary]:
+    """Drift from the annotation of `kubectl apply`, which is the only record of what was declared."""
     with suppress(KeyError, ValueError):
         declared = json.loads(annotations_of(live)[_LAST_APPLIED])
         if not is_deleting(live) and (found := list(differences(*map(_spec, (declared, live))))):
@@ -95,7 +95,7 @@ def _restore(release: Release, installer: Installer) -> str:
     Client-side, Helm patches a custom resource only where two revisions differ. Server-side, it stops at the conflict.
     """
     store = release.latest.ref
-    helm = "HELM_DRIVER=configmap " * (store.kind == CONFIG_MAP) + "helm"
+    helm = "HELM_DRIVER=configmap helm" if store.kind == CONFIG_MAP else "helm"
     if not (release.contents and release.contents.is_server_side):
         return f"{helm} get manifest {release.id.name} -n {store.namespace} | kubectl apply -l {_OURS} -f -"
     if isinstance(installer, ByFlux):
@@ -103,12 +103,12 @@ def _restore(release: Release, installer: Installer) -> str:
     return f"{helm} rollback {release.id.name} {release.latest.revision} -n {store.namespace} --force-conflicts"
 
 
-def _different(live: Obj, found: list[Difference], restore: str) -> Drift:
+def _different(live: Obj, found: list[Difference], restore: str) -> DriftSummary:
     added = [difference.path for difference in found if difference.is_added]
     changed = [difference.path for difference in found if not difference.is_added]
-    said = {"has been given": added, "differs in": changed}
-    message = ", and ".join(f"{verb} {some_of(map(spelled, paths))}" for verb, paths in said.items() if paths)
-    commands = [_remove(live, added)] * bool(added) + [restore] * bool(changed)
+    paths_by_verb = {"has been given": added, "differs in": changed}
+    message = ", and ".join(f"{verb} {some_of(map(spelled, paths))}" for verb, paths in paths_by_verb.items() if paths)
+    commands = ([_remove(live, added)] if added else []) + ([restore] if changed else [])
     fix = Fix(_KEEP, " && ".join(commands))
     return _drift(Ref.of(live), "different", f"is not as declared: it {message}", fix, [one.path for one in found])
 
@@ -123,19 +123,19 @@ def _remove(live: Obj, paths: list[ValuePath]) -> str:
     return f"kubectl patch {_address(live)} --type json -p {shlex.quote(json.dumps(patch, separators=(',', ':')))}"
 
 
-def _missing(ref: Ref, installer: Installer) -> Drift:
+def _missing(ref: Ref, installer: Installer) -> DriftSummary:
     return _drift(ref, "missing", "is declared, and is not in the cluster", installer.apply_again("Recreate it"))
 
 
-def _terminating(live: Obj, installer: Installer) -> Drift:
+def _terminating(live: Obj, installer: Installer) -> DriftSummary:
     finalizers = some_of(dig(live, "metadata", "finalizers", default=()))
     message = f"is declared, and is being deleted. It waits for the finalizer {finalizers}"
     fix = installer.apply_again("A deletion cannot be undone. Once it has gone, recreate it")
     return _drift(Ref.of(live), "terminating", message, fix)
 
 
-def _drift(ref: Ref, state: str, message: str, fix: Fix, paths: list[ValuePath] | None = None) -> Drift:
-    return Drift(
+def _drift(ref: Ref, state: str, message: str, fix: Fix, paths: list[ValuePath] | None = None) -> DriftSummary:
+    return DriftSummary(
         kind=ref.kind.name,
         name=ref.name,
         state=state,
@@ -151,6 +151,6 @@ def _spec(obj: Obj) -> Any:
 
 
 def _address(obj: Obj) -> str:
-    """With the group, since NVIDIA has kinds of the same names."""
+    """The resource as kubectl arguments. They include the group, since NVIDIA has kinds of the same names."""
     ref = Ref.of(obj)
-    return f"{ref.kind.plural}.{ref.kind.group}/{ref.name}" + f" -n {ref.namespace}" * bool(ref.namespace)
+    return f"{ref.kind.plural}.{ref.kind.group}/{ref.name}" + (f" -n {ref.namespace}" if ref.namespace else "")

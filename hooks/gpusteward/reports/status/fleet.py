@@ -15,12 +15,12 @@ from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_CONDITION
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
 from gpusteward.fleet.vendors.nvidia.monitors import faults_in
-from gpusteward.reports.status.model import Fleet, Group, NodeSummary, Readiness, Recovery
+from gpusteward.reports.status.model import FleetSummary, NodeGroup, NodeSummary, Readiness, RecoverySummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
 
 
-def read_unwatched(view: View, nodes: Iterable[Node], settings: Settings) -> list[str]:
+def nodes_with_agent_down(view: View, nodes: Iterable[Node], settings: Settings) -> list[str]:
     """The nodes whose agent is down."""
     pods = pods_in(settings.operand_namespace, f"app={AGENT_APP}")
     return [node.name for node in nodes if is_agent_down(view, settings.operand_namespace, node, pods)]
@@ -29,11 +29,11 @@ def read_unwatched(view: View, nodes: Iterable[Node], settings: Settings) -> lis
 def read_fleet(
     view: View,
     label: str,
-    recoveries: Iterable[Recovery],
+    recoveries: Iterable[RecoverySummary],
     gpu_nodes: Collection[str],
-    lacks: Mapping[str, list[str]],
+    unready_operands: Mapping[str, list[str]],
     join_taint: str,
-) -> Fleet:
+) -> FleetSummary:
     events = defaultdict(list)
     for recovery in recoveries:
         events[recovery.node].append(recovery)
@@ -41,13 +41,15 @@ def read_fleet(
     for node in view.all(NODES):
         name, labels = node.name, node.labels
         if name in gpu_nodes or name in events or hold_of(node):
-            members[labels.get(label)].append(summary_of(node, events[name], lacks.get(name, ()), join_taint))
+            members[labels.get(label)].append(
+                summary_of(node, events[name], unready_operands.get(name, ()), join_taint)
+            )
     values = sorted(members, key=lambda value: (value is None, value))
-    return Fleet(
+    return FleetSummary(
         label=label,
         gpu_nodes=len(gpu_nodes),
         counts=count_states([node for nodes in members.values() for node in nodes]),
-        groups=[Group(value=value, counts=count_states(members[value]), nodes=members[value]) for value in values],
+        groups=[NodeGroup(value=value, counts=count_states(members[value]), nodes=members[value]) for value in values],
     )
 
 
@@ -56,15 +58,19 @@ def count_states(nodes: Sequence[NodeSummary]) -> dict[Readiness, int]:
     return {state: counts[state] for state in Readiness if counts[state]}
 
 
-def summary_of(node: Node, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str) -> NodeSummary:
-    found = sorted(_findings(node, events, lacking, join_taint), key=lambda each: list(Readiness).index(each[0]))
+def summary_of(
+    node: Node, events: Sequence[RecoverySummary], unready_components: Sequence[str], join_taint: str
+) -> NodeSummary:
+    found = sorted(
+        _findings(node, events, unready_components, join_taint), key=lambda each: list(Readiness).index(each[0])
+    )
     state = found[0][0] if found else Readiness.READY
     reasons = list(dict.fromkeys(why for _, why in found))
     return NodeSummary(name=node.name, state=state, service=node_state(node), why=reasons)
 
 
 def _findings(
-    node: Node, events: Sequence[Recovery], lacking: Sequence[str], join_taint: str
+    node: Node, events: Sequence[RecoverySummary], unready_components: Sequence[str], join_taint: str
 ) -> Iterator[tuple[Readiness, str]]:
     labels, annotations, hold, count = node.labels, node.annotations, hold_of(node), count_gpus(node)
     state = node_state(node)
@@ -93,4 +99,4 @@ def _findings(
     if labels.get(keys.UPGRADE_STATE) == "upgrade-required":
         awaited = "its move from NVIDIA's pods to ours" if is_served_by_nvidia(node) else "a driver upgrade"
         yield Readiness.PENDING, f"it awaits {awaited}"
-    yield from ((Readiness.PENDING, f"its {component} is not Ready") for component in lacking)
+    yield from ((Readiness.PENDING, f"its {component} is not Ready") for component in unready_components)

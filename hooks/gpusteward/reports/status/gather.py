@@ -8,7 +8,7 @@ from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.readiness import lacks_of
 from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.delivery import Delivery
-from gpusteward.reports.status.fleet import read_fleet, read_unwatched
+from gpusteward.reports.status.fleet import nodes_with_agent_down, read_fleet
 from gpusteward.reports.status.installation import read_controller, read_crds, summarize_releases
 from gpusteward.reports.status.leftovers import read_leftovers
 from gpusteward.reports.status.model import Overview
@@ -20,7 +20,7 @@ Section = TypeVar("Section")
 
 
 def gather(view: View, delivery: Delivery, namespace: str, label: str, now: datetime) -> Overview:
-    """A read that fails costs its own section and no other."""
+    """Reads every section. A failed read leaves only its own section empty."""
     unreadable = dict(delivery.unreadable)
 
     def section(name: str, read: Callable[[], Section]) -> Section | None:
@@ -38,7 +38,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
     # Without the right to read ResourceSlices, the map still has the GPU nodes that labels and resources show.
     with_gpus = section("intelNodes", lambda: gpu_nodes(view)) if nodes else None
     with_gpus = with_gpus or {node.name for node in nodes if shows_gpus(node)}
-    lacks = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
+    unready_operands = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
     leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
     return Overview(
         namespace=namespace,
@@ -46,9 +46,10 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
         crds=section("crds", lambda: read_crds(view, releases or (), delivery.crds_installer)),
         controller=section("controller", lambda: read_controller(view, namespace, now)),
         fleet=section(
-            "fleet", lambda: read_fleet(view, label, events, with_gpus, lacks, settings.runtime_required_taint)
+            "fleet",
+            lambda: read_fleet(view, label, events, with_gpus, unready_operands, settings.runtime_required_taint),
         ),
-        unwatched=section("agents", lambda: read_unwatched(view, nodes, settings)),
+        unwatched=section("agents", lambda: nodes_with_agent_down(view, nodes, settings)),
         rollouts=section("rollouts", lambda: [*read_rollouts(view), *leftovers]),
         recoveries=recoveries,
         workloads=section("workloads", lambda: read_workloads(view)),

@@ -10,7 +10,7 @@ from gpusteward.lifecycle.helm.installers import Installer
 from gpusteward.lifecycle.helm.marks import owner_of
 from gpusteward.lifecycle.helm.records import Contents
 from gpusteward.lifecycle.helm.state import Release, age
-from gpusteward.reports.status.gitops import AT_WORK
+from gpusteward.reports.status.gitops import IN_PROGRESS_LIMIT
 from gpusteward.reports.status.model import ControllerSummary, CrdSummary, Health, ReleaseSummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CRD, CRON_JOB, DEPLOYMENT, LEASE
@@ -49,7 +49,7 @@ def summarize_releases(found: FoundReleases, now: datetime) -> list[ReleaseSumma
 
 
 def release_health(release: Release, now: datetime) -> Health:
-    if release.is_left_over or (release.is_pending and now < release.latest.since + AT_WORK):
+    if release.is_left_over or (release.is_pending and now < release.latest.since + IN_PROGRESS_LIMIT):
         return Health.NOTICE
     return Health.NEEDS_ACTION if release.needs_repair else Health.FINE
 
@@ -81,7 +81,7 @@ def controller_in(view: View, namespace: str) -> Obj | None:
 
 
 def read_controller(view: View, namespace: str, now: datetime) -> ControllerSummary:
-    """By the Lease and not by the Deployment, since the controller may also run on a laptop."""
+    """Whether the controller runs, by its Lease and not its Deployment, since it may also run on a laptop."""
     for lease in view.all(Source(LEASE, namespace, fields=f"metadata.name={LEASE_NAME}")):
         holder, renewed = dig(lease, "spec", "holderIdentity"), dig(lease, "spec", "renewTime")
         length = timedelta(seconds=dig(lease, "spec", "leaseDurationSeconds", default=0))

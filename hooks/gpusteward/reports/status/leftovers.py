@@ -5,14 +5,14 @@ from gpusteward.controllers.operands.owned import Holdings
 from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.fleet.pods import pods_of
 from gpusteward.fleet.retention import FORCE_REMOVAL, describe, needs_of
-from gpusteward.reports.status.model import Health, Rollout
+from gpusteward.reports.status.model import Health, RolloutSummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 
 
-def read_leftovers(view: View, namespace: str) -> list[Rollout]:
-    """One for each resource that is gone."""
+def read_leftovers(view: View, namespace: str) -> list[RolloutSummary]:
+    """A rollout summary for each deleted resource whose DaemonSets are left."""
     by_owner: dict[Holdings, list[Obj]] = {}
     for daemonset in view.all(owned.source_of(DAEMON_SET, namespace)):
         if owned.is_our_work(daemonset) and not is_deleting(daemonset):
@@ -24,7 +24,7 @@ def read_leftovers(view: View, namespace: str) -> list[Rollout]:
     ]
 
 
-def _leftover(view: View, holdings: Holdings, daemonsets: list[Obj]) -> Rollout:
+def _leftover(view: View, holdings: Holdings, daemonsets: list[Obj]) -> RolloutSummary:
     nodes = sorted({pod.node for daemonset in daemonsets for pod in pods_of(view, daemonset)})
     if not any(map(is_leaving, daemonsets)):
         names = ", ".join(map(name_of, daemonsets))
@@ -37,4 +37,6 @@ def _leftover(view: View, holdings: Holdings, daemonsets: list[Obj]) -> Rollout:
     else:
         note = "It is deleted, and its last operands are being removed."
     kind, name = holdings.owner_kind.name, holdings.pool or "(deleted)"
-    return Rollout(kind=kind, name=name, health=Health.NOTICE, done=0, total=len(nodes), unit="nodes", notes=[note])
+    return RolloutSummary(
+        kind=kind, name=name, health=Health.NOTICE, done=0, total=len(nodes), unit="nodes", notes=[note]
+    )

@@ -62,10 +62,10 @@ class InstallerSummary(Model):
         return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}"
 
     def describe(self) -> str:
-        return f"{self.subject} is {self.state}" + f": {self.message}" * bool(self.message)
+        return f"{self.subject} is {self.state}" + (f": {self.message}" if self.message else "")
 
 
-class Drift(Model):
+class DriftSummary(Model):
     """A resource that is not as its installer declares it."""
 
     kind: str
@@ -85,7 +85,7 @@ class CrdSummary(Model):
     owners: dict[str, str]
     missing: list[str]
     notes: list[str]
-    # What installs those that are missing.
+    # The command that installs the missing CRDs.
     repair: str | None = None
 
 
@@ -99,26 +99,26 @@ class NodeSummary(Model):
     name: str
     state: Readiness
     service: NodeState
-    # All that keeps it from being ready, the worst first.
+    # Every reason why the node is not ready, the worst first.
     why: list[str]
 
 
-class Group(Model):
+class NodeGroup(Model):
     # None for the nodes without the label.
     value: str | None
     counts: dict[Readiness, int]
     nodes: list[NodeSummary]
 
 
-class Fleet(Model):
+class FleetSummary(Model):
     label: str
     # The groups also list other nodes while they are held or have a fault.
     gpu_nodes: int
     counts: dict[Readiness, int]
-    groups: list[Group]
+    groups: list[NodeGroup]
 
 
-class Rollout(Model):
+class RolloutSummary(Model):
     kind: str
     name: str
     health: Health
@@ -128,7 +128,7 @@ class Rollout(Model):
     notes: list[str]
 
 
-class Recovery(Model):
+class RecoverySummary(Model):
     plan: str
     id: str
     node: str
@@ -146,7 +146,7 @@ class Recoveries(Model):
     plans: list[str]
     health: Health
     notes: list[str]
-    events: list[Recovery]
+    events: list[RecoverySummary]
 
 
 class StuckRun(Model):
@@ -167,16 +167,16 @@ class Overview(Model):
     releases: list[ReleaseSummary] | None
     crds: CrdSummary | None
     controller: ControllerSummary | None
-    fleet: Fleet | None
-    rollouts: list[Rollout] | None
+    fleet: FleetSummary | None
+    rollouts: list[RolloutSummary] | None
     recoveries: Recoveries | None
     workloads: Workloads | None
-    # The nodes whose agent is down, so that nothing can tell of a new fault there.
+    # The nodes whose agent is down, so that a new fault there would go unreported.
     unwatched: list[str] | None = None
     # Why a hook Job has failed or does not start.
     hooks: list[str] | None = None
     installers: list[InstallerSummary]
-    drift: list[Drift] | None = None
+    drift: list[DriftSummary] | None = None
     unreadable: dict[str, str]
 
     @property

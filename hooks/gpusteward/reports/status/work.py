@@ -1,4 +1,4 @@
-"""Rollouts, recoveries and workloads, as the status of their resources tells them."""
+"""Rollouts, recoveries and workloads, from the status of their resources."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ from gpusteward.controllers.planned_maintenance.records import MAINTENANCES
 from gpusteward.controllers.workload_run.runs import RUNS, blocked_line, outcome_of
 from gpusteward.disruption.runner import WRITE_REFUSED
 from gpusteward.fleet.retention import GPUS_IN_USE
-from gpusteward.reports.status.model import Health, Recoveries, Recovery, Rollout, StuckRun, Workloads
+from gpusteward.reports.status.model import Health, Recoveries, RecoverySummary, RolloutSummary, StuckRun, Workloads
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -22,7 +22,7 @@ from gpusteward.runtime.kube.kinds import (
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, name_of, parse_time
 from gpusteward.runtime.kube.source import Source
 
-# Reasons of conditions that waiting is unlikely to mend.
+# Reasons of conditions that waiting is unlikely to fix.
 _STANDSTILLS = (
     "BreakerTripped",
     "InvalidUpgradePolicy",
@@ -33,17 +33,17 @@ _STANDSTILLS = (
     "Stuck",
     WRITE_REFUSED,
 )
-# Reasons for which labeling holds back with nothing being wrong.
+# Reasons for which labeling is deferred although nothing is wrong.
 _AS_INTENDED = ("VendorOperatorActive", OTHER_STACK, GPUS_IN_USE)
 
 
-def read_rollouts(view: View) -> list[Rollout]:
+def read_rollouts(view: View) -> list[RolloutSummary]:
     kinds = (CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, NODE_SETUP)
     maintenances = filter(is_active, view.all(MAINTENANCES))
     return [_rollout(obj) for obj in (*(obj for kind in kinds for obj in view.all(Source(kind))), *maintenances)]
 
 
-def _rollout(obj: Obj) -> Rollout:
+def _rollout(obj: Obj) -> RolloutSummary:
     status = obj.get("status") or {}
     if obj["kind"] in (NODE_SETUP.name, PLANNED_MAINTENANCE.name):
         done, total, unit = status.get("completeNodes", 0), status.get("selectedNodes", 0), "nodes"
@@ -54,7 +54,9 @@ def _rollout(obj: Obj) -> Rollout:
     notes = _notes(obj)
     has_failed = _stands_still(obj) or status.get("failedNodes")
     health = Health.NEEDS_ACTION if has_failed else Health.NOTICE if notes or done < total else Health.FINE
-    return Rollout(kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes)
+    return RolloutSummary(
+        kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes
+    )
 
 
 def read_recoveries(view: View) -> Recoveries:
@@ -74,10 +76,10 @@ def read_recoveries(view: View) -> Recoveries:
     return Recoveries(plans=list(map(name_of, plans)), health=health, notes=notes, events=events)
 
 
-def _recovery(plan: Obj, event: Obj) -> Recovery:
+def _recovery(plan: Obj, event: Obj) -> RecoverySummary:
     state, recovery_type = event["state"], dig(event, "recoveryType", "type")
     needs_action = state in ("waiting-approval", "missing-firmware", "failed") or event.get("needsPerson")
-    return Recovery(
+    return RecoverySummary(
         plan=name_of(plan),
         id=event["id"],
         node=event["nodeName"],
@@ -113,7 +115,7 @@ def read_workloads(view: View) -> Workloads:
 
 
 def _notes(obj: Obj, only: Collection[str] = ()) -> list[str]:
-    """Why its status may mislead, and the message of each condition that does not hold."""
+    """Why the resource's status may be out of date, and the message of each condition that is not True."""
     notes = ["It is being deleted."] if is_deleting(obj) else []
     if dig(obj, "status", "observedGeneration") != obj["metadata"].get("generation", 1):
         notes.append("The controller has not yet seen its latest spec.")

@@ -1,1 +1,1 @@
-"""Runs reconcilers: gives each a view, performs its actions, and decides again when what it read changes."""
+"""Runs reconcilers: gives each a view, performs its actions, and calls it again when an object that it read changes."""

@@ -11,11 +11,11 @@ from gpusteward.runtime.kube.objects import Obj
 
 @dataclass(frozen=True)
 class Action:
-    """A failed action ends the decision, which is then made again from newer data.
+    """One request to the API server. A failed action ends the decision, which is then made again from newer data.
 
-    `if_refused` is for a 4xx answer other than a conflict: what it returns takes the place of the remaining actions.
-    An `independent` action is one that no later action relies on, so they go ahead whatever becomes of it.
-    A `lane` holds the actions for one node. A failure ends its lane, and the lanes next to it go on.
+    `if_refused` handles a 4xx answer other than a conflict. The actions that it returns replace the remaining ones.
+    `independent` means that no later action relies on this action, so later actions run even if it fails.
+    `lane` groups the actions for one node. A failure skips the rest of its own lane, and other lanes continue.
     """
 
     verb: ClassVar[str]
@@ -35,7 +35,7 @@ class Action:
 
 @dataclass(frozen=True)
 class Require(Action):
-    """Changes nothing, but fails as a lost race unless the target is still as it was read."""
+    """A precondition: writes nothing, but fails with a conflict if the target has changed since it was read."""
 
     verb = "require"
 
@@ -56,7 +56,7 @@ class Apply(Action):
 
 @dataclass(frozen=True)
 class Patch(Action):
-    """A merge patch, which lands only if the target is still as it was read."""
+    """A merge patch, which fails with a conflict if the target has changed since it was read."""
 
     verb = "patch"
 
@@ -68,7 +68,7 @@ class Patch(Action):
 
 @dataclass(frozen=True)
 class Delete(Action):
-    """Deletes the target, never a successor of its name. With `orphan`, what it owns stays."""
+    """Deletes the target by UID, never a newer object of the same name. With `orphan`, its dependents stay."""
 
     verb = "delete"
 
@@ -77,14 +77,14 @@ class Delete(Action):
 
 @dataclass(frozen=True)
 class Evict(Action):
-    """Evicts the target pod, never a successor of its name. A disruption budget refuses with 429."""
+    """Evicts the target pod by UID, never a newer pod of the same name. A disruption budget refuses with 429."""
 
     verb = "evict"
 
 
 @dataclass(frozen=True)
 class Announce(Action):
-    """A Kubernetes Event about the target. Put it after the write that records the change, so that it comes once."""
+    """A Kubernetes Event about the target. Put it after the write that records the change, so that it is sent once."""
 
     verb = "announce"
 

@@ -1,4 +1,4 @@
-"""The engine's caches. One starts when its source is first read, and stops once nobody reads it any more."""
+"""The engine's caches. A cache starts when its source is first read, and stops when no reconciler reads it."""
 
 import threading
 from collections.abc import Callable
@@ -14,15 +14,20 @@ from gpusteward.runtime.kube.source import Source, T
 from gpusteward.runtime.kube.store import Store, Waker
 
 # A rollout reads every pod only between its waves, and must not list a large cluster for each of them.
-_ROUNDS_FOR_A_SECOND_OF_LISTING = 6
+_IDLE_ROUNDS_PER_LIST_SECOND = 6
 
 
 class Caches:
     def __init__(
-        self, client: Client, timing: Timing, on_change: Callable[[Source[Any], str], None], *, shares: bool = False
+        self,
+        client: Client,
+        timing: Timing,
+        on_change: Callable[[Source[Any], str], None],
+        *,
+        use_supersets: bool = False,
     ) -> None:
-        """With `shares`, a fuller source stands in for those that name one."""
-        self._shares = shares
+        """With `use_supersets`, a source that names a superset is read from the cache of that superset."""
+        self._use_supersets = use_supersets
         self.client = client
         self._timing = timing
         self._on_change = on_change
@@ -32,11 +37,11 @@ class Caches:
         self._idle_rounds: dict[Cache[Any], int] = {}
         self._stopped = False
 
-    def standing_in_for(self, source: Source[T]) -> Source[T]:
-        return source.fuller if self._shares and source.fuller else source
+    def cached_source(self, source: Source[T]) -> Source[T]:
+        return source.superset if self._use_supersets and source.superset else source
 
     def of(self, source: Source[T]) -> Cache[T]:
-        source = self.standing_in_for(source)
+        source = self.cached_source(source)
         with self._lock:
             cache = self._caches.get(source)
             if cache is None:
@@ -58,15 +63,15 @@ class Caches:
             if cache.source.kind.name == obj["kind"] and (cache.source.metadata_only or not metadata_only):
                 cache.remember_write(obj)
 
-    def stop_unused(self, relied_on: set[Cache[Any]]) -> None:
-        """Stops those that no standing decision relies on, and that nobody has asked for since the last call.
+    def stop_unused(self, caches_in_use: set[Cache[Any]]) -> None:
+        """Stops the caches that are not in use and have not been asked for since the last call.
 
-        One that was slow to list stays for more calls.
+        A cache that was slow to list is kept for more calls.
         """
         with self._lock:
-            idle = set(self._caches.values()) - relied_on - self._asked_for
+            idle = set(self._caches.values()) - caches_in_use - self._asked_for
             rounds = {cache: self._idle_rounds.get(cache, 0) + 1 for cache in idle}
-            unused = {c for c in idle if rounds[c] > int(c.seconds_to_list) * _ROUNDS_FOR_A_SECOND_OF_LISTING}
+            unused = {c for c in idle if rounds[c] > int(c.seconds_to_list) * _IDLE_ROUNDS_PER_LIST_SECOND}
             self._idle_rounds = {cache: rounds[cache] for cache in idle - unused}
             self._caches = {source: cache for source, cache in self._caches.items() if cache not in unused}
             self._asked_for = set()

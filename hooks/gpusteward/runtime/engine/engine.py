@@ -10,14 +10,14 @@ from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.caches import Caches
 from gpusteward.runtime.engine.executor import Executor
 from gpusteward.runtime.engine.reconciler import Reconciler
-from gpusteward.runtime.engine.worker import Failure, Worker
+from gpusteward.runtime.engine.worker import ReconcileFailure, Worker
 from gpusteward.runtime.kube.cache import Timing
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.connection import Connection
 from gpusteward.runtime.kube.errors import NotLeading
 from gpusteward.runtime.kube.source import Source
 
-# After a write, what it sets off (a deletion, a new pod) needs a moment to show in a watch.
+# The effects of a write, such as a deletion or a new pod, need a moment to show in a watch.
 _QUIET_SECONDS = 0.5
 _STUCK_SECONDS = 600
 
@@ -33,28 +33,28 @@ class Engine:
         on_done: Callable[[Action], None] = lambda action: None,
         shares: bool = False,
     ) -> None:
-        """`shares` is for a long life, in which the fuller sources will be read sooner or later."""
+        """`shares` reads each source from its superset's cache. It suits a process that caches the supersets anyway."""
         self._timing = timing or Timing()
         self._before_write = before_write
         self._on_done = on_done
         self._stopped = threading.Event()
         self._last_action_at = 0.0
         # Reads are not retried here: a cache that is being throttled must say that it is stale.
-        self.caches = Caches(Client(connection, retries=0), self._timing, self._on_change, shares=shares)
+        self.caches = Caches(Client(connection, retries=0), self._timing, self._on_change, use_supersets=shares)
         writer = Client(connection, before_write=self._may_write)
-        self.executor = Executor(writer, self.caches.remember_write, self._note_done)
+        self.executor = Executor(writer, self.caches.remember_write, self._on_action_done)
         self.workers = [Worker(reconciler, self.caches, self.executor) for reconciler in reconcilers]
-        self._tidying = threading.Thread(target=self._tidy_forever, name="tidying", daemon=True)
+        self._housekeeping = threading.Thread(target=self._run_housekeeping, name="housekeeping", daemon=True)
 
     def __enter__(self) -> "Engine":
         for worker in self.workers:
             worker.wake_all()
             worker.start()
-        self._tidying.start()
+        self._housekeeping.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        """No write starts after this, and those under way get a few seconds to end."""
+        """No write starts after this, and writes in flight get a few seconds to finish."""
         self._stopped.set()
         for worker in self.workers:
             worker.queue.close()
@@ -76,17 +76,19 @@ class Engine:
             self._stopped.wait(0.02)
         return False
 
-    def failures(self, *, optional: bool = False) -> list[Failure]:
+    def failures(self, *, optional: bool = False) -> list[ReconcileFailure]:
         workers = [worker for worker in self.workers if worker.reconciler.is_optional == optional]
         needed = (self.caches.of(source) for worker in workers for source in worker.reconciler.each)
-        unread = [Failure(str(failure), failure.is_transient) for cache in needed if (failure := cache.failure)]
+        unread = [
+            ReconcileFailure(str(failure), failure.is_transient) for cache in needed if (failure := cache.failure)
+        ]
         return unread + [failure for worker in workers for failure in worker.all_failures()]
 
     def stale_sources(self) -> list[str]:
         return [str(cache.failure) for cache in self.caches.running() if cache.failure]
 
     def dead_parts(self) -> list[str]:
-        """What only a restart can mend."""
+        """The problems that only a restart can fix: dead watches and stuck reconcilers."""
         dead = [f"the watch on {cache.source} has died" for cache in self.caches.running() if cache.is_dead]
         return dead + [
             f"the reconciler {worker.reconciler.name} is stuck"
@@ -104,7 +106,7 @@ class Engine:
 
     def _on_change(self, source: Source[Any], key: str) -> None:
         for worker in self.workers:
-            if source in map(self.caches.standing_in_for, worker.reconciler.each):
+            if source in map(self.caches.cached_source, worker.reconciler.each):
                 worker.queue.add(key)
 
     def _may_write(self) -> None:
@@ -112,15 +114,15 @@ class Engine:
             raise NotLeading("shutting down")
         self._before_write()
 
-    def _note_done(self, action: Action) -> None:
+    def _on_action_done(self, action: Action) -> None:
         self._last_action_at = time.monotonic()
         self._on_done(action)
 
-    def _tidy_forever(self) -> None:
+    def _run_housekeeping(self) -> None:
         resynced_at = time.monotonic()
         while not self._stopped.wait(self._timing.unused_cache):
-            self.caches.stop_unused({cache for worker in self.workers for cache in worker.relied_on()})
-            # A failed request leaves a cycle that holds its sockets, and a quiet controller would let those pile up.
+            self.caches.stop_unused({cache for worker in self.workers for cache in worker.caches_in_use()})
+            # A failed request leaves a reference cycle with open sockets, and an idle process rarely collects cycles.
             gc.collect()
             if time.monotonic() > resynced_at + self._timing.resync:
                 resynced_at = time.monotonic()

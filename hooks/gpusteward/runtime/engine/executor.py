@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Executor:
-    """`on_write(reply, metadata_only)` hears of each object written, and `on_done` of each action performed."""
+    """Calls `on_write(reply, metadata_only)` for each object written, and `on_done` for each action performed."""
 
     def __init__(
         self,
@@ -32,33 +32,33 @@ class Executor:
         self.announcements: Counter[tuple[str, str]] = Counter()
 
     def perform(self, actions: Sequence[Action]) -> None:
-        """Raises the first failure that no action provided for."""
+        """Performs the actions, and raises the first failure that no `if_refused` has handled."""
         for _, error in self.attempt(actions):
             raise error
 
-    def attempt(self, actions: Sequence[Action], troubled: Collection[str] = ()) -> list[tuple[Action, KubeError]]:
-        """Returns the failures that no action provided for.
+    def attempt(self, actions: Sequence[Action], failing_lanes: Collection[str] = ()) -> list[tuple[Action, KubeError]]:
+        """Performs the actions, and returns the failures that no `if_refused` has handled.
 
-        What follows the lanes, such as a status, assumes that they went well. So it is left out once one has failed,
-        unless the decision knew that lane as `troubled`.
+        The actions after the lanes, such as a status update, assume that the lanes succeeded. So they are skipped when
+        a lane fails, unless it is one of the `failing_lanes` that the decision already knew about.
         """
         remaining = deque(actions)
         # A second patch to an object builds on our first, so it takes over the version that the first produced.
-        successors: dict[tuple[Ref, str], str] = {}
+        new_versions: dict[tuple[Ref, str], str] = {}
         failures: list[tuple[Action, KubeError]] = []
         is_outdated = False
         while remaining and (remaining[0].lane or not is_outdated):
             action = remaining.popleft()
             try:
-                self._perform(action, successors)
+                self._perform(action, new_versions)
             except KubeError as error:
                 if action.if_refused and isinstance(error, ApiError) and 400 <= error.code < 500 and error.code != 409:
                     remaining = deque([*action.if_refused(error), *(remaining if action.independent else ())])
                     continue
-                # Its frames would keep the request's connection open until the next collection of cycles.
+                # The traceback would keep the request's connection open until the next collection of cycles.
                 error.__traceback__ = error.__context__ = error.__cause__ = None
                 failures.append((action, error))
-                is_outdated |= bool(action.lane) and action.lane not in troubled
+                is_outdated |= bool(action.lane) and action.lane not in failing_lanes
                 if isinstance(error, NotLeading) or not (action.lane or action.independent):
                     break
                 if not action.independent:
@@ -67,12 +67,12 @@ class Executor:
                 self._on_done(action)
         return failures
 
-    def _perform(self, action: Action, successors: dict[tuple[Ref, str], str]) -> None:
+    def _perform(self, action: Action, new_versions: dict[tuple[Ref, str], str]) -> None:
         ref, metadata = Ref.of(action.target), action.target["metadata"]
         match action:
             case Require():
                 read = metadata["resourceVersion"]
-                self._require(ref, successors.get((ref, read), read))
+                self._require(ref, new_versions.get((ref, read), read))
                 return
             case Create():
                 self._on_write(self._client.create(action.target), False)
@@ -80,12 +80,12 @@ class Executor:
                 self._on_write(self._client.apply(action.target), False)
             case Patch():
                 read = metadata["resourceVersion"]
-                precondition = {"resourceVersion": successors.get((ref, read), read)}
+                precondition = {"resourceVersion": new_versions.get((ref, read), read)}
                 changes = action.changes | {"metadata": action.changes.get("metadata", {}) | precondition}
                 reply = self._client.patch(
                     ref, changes, subresource=action.subresource, metadata_only=action.metadata_only
                 )
-                successors[ref, read] = reply["metadata"]["resourceVersion"]
+                new_versions[ref, read] = reply["metadata"]["resourceVersion"]
                 self._on_write(reply, action.metadata_only)
             case Delete():
                 self._client.delete(ref, uid=metadata["uid"], orphan=action.orphan)
@@ -99,7 +99,7 @@ class Executor:
         self.writes[action.verb, ref.kind.name] += 1
 
     def _require(self, ref: Ref, version: str) -> None:
-        # A list, which is the right that a cache needs anyway.
+        # A list and not a get, because every role that can cache the object may list it.
         found = self._client.items(ref.kind, ref.namespace, fields=f"metadata.name={ref.name}", metadata_only=True)
         if [obj["metadata"]["resourceVersion"] for obj in found] != [version]:
             raise ApiError(f"the check of {ref}", 409, {"message": "it has been modified since it was read"})
@@ -109,7 +109,7 @@ class Executor:
         try:
             self._client.create(_event_of(action))
         except KubeError as error:
-            # The same news is in a status, so a lost Event must not hold up the work.
+            # A status has the same information, so a lost Event must not block the work.
             log.warning("an Event was lost: %s", error)
 
 

@@ -1,4 +1,4 @@
-"""What has gone wrong in a lane. The key's next decisions can read it, and the lane alone backs off."""
+"""Back-off for each lane, so that a failing node does not delay the others. Later decisions can read the failures."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from gpusteward.runtime.kube.cache import Unreadable
 from gpusteward.runtime.kube.errors import ApiError, KubeError, NotLeading
 from gpusteward.runtime.kube.kinds import Ref
 
-# A lost race is ordinary. Only one that is lost again and again is worth a word.
-QUIET_RACES = 8
+# A conflict is normal, so it is reported only after this many in a row.
+UNREPORTED_CONFLICTS = 8
 SECONDS_AFTER_REFUSAL = 5
 _FIRST_RETRY = 0.05
 _LONGEST_RETRY = 60
@@ -23,13 +23,16 @@ def is_lost_race(error: Exception) -> bool:
 
 @dataclass(frozen=True)
 class Setback:
-    # The API server's own words, where it gave any.
+    """The latest failure in one lane."""
+
+    # The API server's own message, if there is one.
     message: str
     is_transient: bool
     # The verb and target of the action that failed. None for a read.
     action: tuple[str, Ref] | None
-    in_a_row: int
+    consecutive: int
     retry_at: datetime
+    # A normal conflict: it is retried at once, and neither logged nor shown to decisions.
     is_quiet: bool = False
 
     def is_of(self, action: Action) -> bool:
@@ -37,7 +40,7 @@ class Setback:
 
 
 class Setbacks:
-    """Those of one key, by lane."""
+    """The failing lanes of one key of a reconciler."""
 
     def __init__(self) -> None:
         self._by_lane: dict[str, Setback] = {}
@@ -52,16 +55,19 @@ class Setbacks:
     def perform(
         self, executor: Executor, actions: Sequence[Action], unread: Mapping[str, Unreadable], now: datetime
     ) -> None:
-        """Raises a failure outside the lanes, and a lost race: both call for a new decision."""
+        """Performs the actions that are not backing off.
+
+        Raises a conflict, or a failure outside the lanes, because both need a new decision.
+        """
         known = self.known
         waiting = {lane: setback for lane, setback in known.items() if now < setback.retry_at}
-        due = list(_without(waiting, actions))
-        failures = executor.attempt(due, troubled=known)
+        due = list(_due_actions(waiting, actions))
+        failures = executor.attempt(due, failing_lanes=known)
         for action, error in failures:
             if not action.lane and not action.independent:
                 raise error
 
-        # A lane that has moved on to other actions has got past its setback.
+        # A lane that has moved on to other actions is no longer failing.
         skipped = {a.lane for a in actions if a.lane in waiting and waiting[a.lane].is_of(a)}
         moved_on = {action.lane for action in due} - skipped
         after = {lane: setback for lane, setback in waiting.items() if lane not in moved_on}
@@ -73,26 +79,26 @@ class Setbacks:
                 raise error
 
     def _next(self, lane: str, action: Action | None, error: KubeError | Unreadable, now: datetime) -> Setback:
-        in_a_row = self._by_lane[lane].in_a_row + 1 if lane in self._by_lane else 1
+        consecutive = self._by_lane[lane].consecutive + 1 if lane in self._by_lane else 1
         is_race = is_lost_race(error)
         is_transient = is_race or error.is_transient
-        doubled = min(_FIRST_RETRY * 2.0 ** min(in_a_row - 1, 30), _LONGEST_RETRY)
+        doubled = min(_FIRST_RETRY * 2.0 ** min(consecutive - 1, 30), _LONGEST_RETRY)
         wait = max(doubled, error.retry_after if is_transient else SECONDS_AFTER_REFUSAL)
         return Setback(
             error.message if isinstance(error, ApiError) else str(error),
             is_transient,
             (action.verb, Ref.of(action.target)) if action else None,
-            in_a_row,
+            consecutive,
             now + timedelta(seconds=wait),
-            is_quiet=isinstance(error, NotLeading) or (is_race and in_a_row < QUIET_RACES),
+            is_quiet=isinstance(error, NotLeading) or (is_race and consecutive < UNREPORTED_CONFLICTS),
         )
 
 
-def _without(waiting: Mapping[str, Setback], actions: Sequence[Action]) -> Iterator[Action]:
-    """Leaves out each action that has just failed, and what relies on it."""
-    closed = set()
+def _due_actions(waiting: Mapping[str, Setback], actions: Sequence[Action]) -> Iterator[Action]:
+    """The actions, without each one that is backing off and the later actions that rely on it."""
+    blocked_lanes = set()
     for action in actions:
         if action.lane in waiting and waiting[action.lane].is_of(action):
-            closed |= set() if action.independent else {action.lane}
-        elif action.lane not in closed:
+            blocked_lanes |= set() if action.independent else {action.lane}
+        elif action.lane not in blocked_lanes:
             yield action

@@ -1,4 +1,4 @@
-"""Asks reconcilers what they would do, and does none of it."""
+"""Asks reconcilers what they would do, without performing any action."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,7 +9,7 @@ from gpusteward.runtime.kube.objects import key_of
 
 
 def preview(reconcilers: Sequence[Reconciler], view: View, now: datetime) -> Decision:
-    """The next decision for every key, as one."""
+    """The next decisions for all keys, combined into one."""
     decisions = [
         _decide(reconciler, view, key, now)
         for reconciler in reconcilers

@@ -1,4 +1,4 @@
-"""The shape of a capability: pure functions from a view of the cluster to a decision."""
+"""What a controller is made of: reconcilers, which are pure functions from a view of the cluster to a decision."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,13 +29,13 @@ class Reading:
 @dataclass(frozen=True)
 class Decision:
     actions: Sequence[Action] = ()
-    # For what only the passing of time changes. Any change to what was read brings a new decision by itself.
+    # When to decide again, such as at a timeout. A change to an object that was read causes a new decision anyway.
     again_at: datetime | None = None
     # For people: `plan` and `reconcile` print both, and exit 1 on an error.
     errors: Sequence[str] = ()
     warnings: Sequence[str] = ()
     readings: Sequence[Reading] = ()
-    # Those of the warnings that say what is left undone for the sake of running jobs.
+    # The warnings about work that is deferred to protect running jobs.
     held_back: Sequence[str] = ()
     # The lanes that got no actions because a read for them failed.
     unread: Mapping[str, Unreadable] = field(default_factory=dict)
@@ -51,12 +51,12 @@ class Reconciler:
     name: str
     decide: Callable[[View, str, datetime], Decision]
     each: Sequence[Source[Any]] = ()
-    # At most. All but one end when they are idle.
+    # The most threads that it uses. All but one exit when they are idle.
     threads: int = 1
     gauges: Sequence[Gauge] = ()
-    # Its failures are only warnings to `plan`, `reconcile` and a hook.
+    # Whether its failures are only warnings to `plan`, `reconcile` and a hook.
     is_optional: bool = False
-    # As a rule it reads whole Nodes, so the others in its process need no cache of their own.
+    # Whether it usually caches whole Nodes, so that the other reconcilers in the process can share that cache.
     reads_in_full: bool = False
-    # Its work takes minutes, so on a large fleet it rests between decisions.
+    # Whether it pauses after a costly decision, to save CPU on a large fleet. This suits work that takes minutes.
     is_patient: bool = False

@@ -1,4 +1,4 @@
-"""The writes that every kind of ours needs: status, conditions and the finalizer. Each is empty if nothing changes."""
+"""Actions that write the status, conditions and finalizer of our resources. Each list is empty if nothing changes."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from gpusteward.runtime.text import cut
 from gpusteward_render.api.base import FINALIZER
 from gpusteward_render.api.common import Condition, Status
 
-# Present only while we refuse the spec. Flux and Helm then fail at once, where `Ready` alone has them wait.
+# Present only while we refuse the spec. Flux and Helm then fail at once, whereas a false `Ready` makes them wait.
 STALLED = "Stalled"
 _REFUSALS = ("ApplyRefused", "DRANotServed", "InvalidSpec", "NameTaken", "NamespaceChanged")
 _STATUSES: dict[bool | None, Literal["True", "False", "Unknown"]] = {True: "True", False: "False", None: "Unknown"}
@@ -21,7 +21,7 @@ _ABSENT: tuple[object, ...] = (None, [])
 
 @dataclass(frozen=True)
 class NewCondition:
-    """A condition before it has a time. `holds=None` is Unknown."""
+    """A condition without its transition time. `holds=None` is Unknown."""
 
     type: str
     holds: bool | None
@@ -30,17 +30,17 @@ class NewCondition:
 
 
 def conditions_with(
-    obj: Obj, news: Iterable[NewCondition], now: datetime, without: Collection[str] = ()
+    obj: Obj, updates: Iterable[NewCondition], now: datetime, without: Collection[str] = ()
 ) -> list[Condition]:
-    """The object's conditions with these set. Those of other types belong to other reconcilers, and stay."""
+    """The object's conditions with the updates applied. Other types belong to other reconcilers, and are kept."""
     conditions = {condition.type: condition for condition in _conditions_of(obj) if condition.type not in without}
-    news = list(news)
-    for ready in [new for new in news if new.type == "Ready"]:
+    updates = list(updates)
+    for ready in [new for new in updates if new.type == "Ready"]:
         if ready.holds is False and ready.reason in _REFUSALS:
-            news.append(NewCondition(STALLED, True, ready.reason, ready.message))
+            updates.append(NewCondition(STALLED, True, ready.reason, ready.message))
         else:
             conditions.pop(STALLED, None)
-    for new in news:
+    for new in updates:
         before = conditions.get(new.type)
         conditions[new.type] = Condition(
             type=new.type,
@@ -70,7 +70,7 @@ def remove_condition(obj: Obj, condition_type: str, why: str) -> list[Action]:
 
 
 def _conditions_of(obj: Obj) -> list[Condition]:
-    """Unchecked, as those of other writers only pass through."""
+    """The stored conditions, not validated, because other writers' conditions only pass through."""
     return [Condition.model_construct(**stored) for stored in dig(obj, "status", "conditions", default=())]
 
 

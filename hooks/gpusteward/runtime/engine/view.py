@@ -1,4 +1,4 @@
-"""What a decision may read. The engine notes each read, and decides again when its answer changes."""
+"""What a decision may read. The engine records each read, and decides again when the result changes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +10,7 @@ from gpusteward.runtime.kube.cache import Unreadable
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import ApiError, KubeError
 from gpusteward.runtime.kube.kinds import Kind
-from gpusteward.runtime.kube.object_index import Shelf
+from gpusteward.runtime.kube.object_index import ObjectIndex
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.source import Index, Source, T, list_source
 from gpusteward.runtime.kube.store import Store, Waker
@@ -18,19 +18,19 @@ from gpusteward.runtime.kube.store import Store, Waker
 __all__ = ["Snapshot", "Unreadable", "View"]
 
 
-def _nobody() -> None:
+def _no_waker() -> None:
     pass
 
 
 class View(ABC):
     """Every read raises Unreadable when its source is stale or forbidden. An API that is not served reads as empty.
 
-    The objects are shared: never change one. Ask the narrowest question, since it is what you are woken for.
+    The objects are shared, so never modify them. Read as narrowly as you can: each change to a result wakes the reader.
     """
 
-    def __init__(self, waker: Waker = _nobody) -> None:
+    def __init__(self, waker: Waker = _no_waker) -> None:
         self._waker = waker
-        # What went wrong in the lanes of this key's earlier decisions.
+        # The failures from this key's earlier decisions, by lane.
         self.setbacks: Mapping[str, Setback] = {}
 
     def get(self, source: Source[T], key: str) -> T | None:
@@ -53,13 +53,13 @@ class View(ABC):
         return self._store(source).groups(index, self._waker)
 
     def each(self, source: Source[T]) -> Iterator[T]:
-        """For one pass over very many. A snapshot of a cluster then holds only a page at a time."""
+        """Iterates once over very many objects. A snapshot of a cluster then keeps only one page in memory."""
         return iter(self.all(source))
 
     def quietly(self) -> "View":
-        """The same, for reads whose changes are not worth a new decision."""
+        """A copy of the view whose reads do not cause a new decision when their results change."""
         quiet = copy(self)
-        quiet._waker = _nobody
+        quiet._waker = _no_waker
         return quiet
 
     @abstractmethod
@@ -68,7 +68,7 @@ class View(ABC):
 
     @abstractmethod
     def fetch(self, source: Source[T]) -> list[T]:
-        """Asks the API server now. Nothing is cached or watched, so a change wakes nobody."""
+        """Asks the API server now. Nothing is cached or watched, so a change wakes no reader."""
 
     @abstractmethod
     def _store(self, source: Source[T]) -> Store[T]: ...
@@ -87,22 +87,22 @@ class Snapshot(View):
 
     @classmethod
     def of_objects(cls, objects: Iterable[Obj], not_served: Iterable[Kind] = ()) -> "Snapshot":
-        shelf, absent = Shelf(objects), set(not_served)
+        index, absent = ObjectIndex(objects), set(not_served)
 
         def load(source: Source[T]) -> Loaded:
-            found = [source.read(obj) for obj in shelf.find(source)]
+            found = [source.read(obj) for obj in index.find(source)]
             return (None, []) if source.kind in absent else (source.kind, found)
 
         return cls(load)
 
     @classmethod
     def of_cluster(cls, client: Client, *, is_hurried: bool = False) -> "Snapshot":
-        """`is_hurried` spends memory to save time, where a person waits."""
-        return _OfCluster(client, is_hurried)
+        """`is_hurried` lists pods without pages, which is faster but takes more memory. It suits a command."""
+        return _ClusterSnapshot(client, is_hurried)
 
     @classmethod
     def uncached(cls, view: View) -> "Snapshot":
-        """For a second look before a step that cannot be undone: each cache lags by a different amount."""
+        """A view that asks the API server, for a check before an irreversible step. Caches lag by different amounts."""
         return cls(lambda source: (source.kind, view.fetch(source)))
 
     def served_as(self, source: Source[Any]) -> Kind | None:
@@ -121,7 +121,7 @@ class Snapshot(View):
         return self._loaded[source][1]
 
 
-class _OfCluster(Snapshot):
+class _ClusterSnapshot(Snapshot):
     def __init__(self, client: Client, is_hurried: bool) -> None:
         super().__init__(lambda source: load_live(client, source, is_hurried=is_hurried))
         self._client = client

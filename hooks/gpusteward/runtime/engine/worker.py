@@ -1,4 +1,4 @@
-"""Runs one reconciler: takes a key, decides, performs, and arranges the next try."""
+"""Runs one reconciler: takes a key, decides, performs, and schedules the next attempt."""
 
 import logging
 import threading
@@ -11,7 +11,13 @@ from typing import Any
 
 from gpusteward.runtime.engine.caches import CachedView, Caches
 from gpusteward.runtime.engine.executor import Executor
-from gpusteward.runtime.engine.lane_failures import QUIET_RACES, SECONDS_AFTER_REFUSAL, Setback, Setbacks, is_lost_race
+from gpusteward.runtime.engine.lane_failures import (
+    SECONDS_AFTER_REFUSAL,
+    UNREPORTED_CONFLICTS,
+    Setback,
+    Setbacks,
+    is_lost_race,
+)
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.kube.cache import Cache, Unreadable
 from gpusteward.runtime.kube.errors import KubeError
@@ -21,12 +27,12 @@ from gpusteward_render.errors import InputError
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 5
-# A patient reconciler rests for so many times the CPU that a decision took beyond a cheap one's.
-_REST_FACTOR, _CHEAP_SECONDS, _LONGEST_REST = 15, 0.03, 5
+# A throttled reconciler pauses for _PAUSE_FACTOR times the CPU time that a decision took beyond _CHEAP_SECONDS.
+_PAUSE_FACTOR, _CHEAP_SECONDS, _LONGEST_PAUSE = 15, 0.03, 5
 
 
 @dataclass(frozen=True)
-class Failure:
+class ReconcileFailure:
     message: str
     is_transient: bool
     is_lost_race: bool = False
@@ -34,7 +40,7 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class _Waker:
-    """Equal for the same key, so that a store holds it once however often it is read."""
+    """Equal for the same key, so that a store keeps one waker however often the key reads it."""
 
     queue: WorkQueue
     key: str
@@ -48,32 +54,32 @@ class Worker:
         self.reconciler = reconciler
         self.queue = WorkQueue()
         self.results: Counter[str] = Counter()
-        self.failures: dict[str, Failure] = {}
-        # The latest decision for each key that has something to say.
+        self.failures: dict[str, ReconcileFailure] = {}
+        # The latest decision for each key that has errors, warnings or readings.
         self.reports: dict[str, Decision] = {}
-        self._setbacks: dict[str, Setbacks] = {}
+        self._lane_failures: dict[str, Setbacks] = {}
         self._caches = caches
         self._executor = executor
         self._started_at: dict[str, float] = {}
         self._deciding: dict[str, CachedView] = {}
         # The caches that each key's latest decision read.
         self._read: dict[str, frozenset[Cache[Any]]] = {}
-        # Most keys read the same, and share one set.
+        # Most keys read the same caches, so they share one set.
         self._last_read: frozenset[Cache[Any]] = frozenset()
         self.threads: set[threading.Thread] = set()
-        self._hiring = threading.Lock()
+        self._threads_lock = threading.Lock()
 
     def start(self) -> None:
-        """One more thread, if there may be."""
-        with self._hiring:
+        """Starts one more thread, unless the reconciler has all that it may use."""
+        with self._threads_lock:
             if len(self.threads) < self.reconciler.threads:
-                patience = _IDLE_SECONDS if self.threads else None
-                thread = threading.Thread(target=self._work, args=(patience,), name=self.reconciler.name, daemon=True)
+                timeout = _IDLE_SECONDS if self.threads else None
+                thread = threading.Thread(target=self._work, args=(timeout,), name=self.reconciler.name, daemon=True)
                 thread.start()
                 self.threads.add(thread)
 
     def wake_all(self) -> None:
-        """Also forgets the keys that are gone."""
+        """Queues every key, and forgets the keys that are gone."""
         stores = (self._caches.of(source).store for source in self.reconciler.each)
         keys = {key for store in stores for key in store.keys()} if self.reconciler.each else {""}  # noqa: SIM118
         for key in self._read.copy().keys() - keys:
@@ -81,11 +87,14 @@ class Worker:
         for key in sorted(keys):
             self.queue.add(key)
 
-    def all_failures(self) -> list[Failure]:
-        lanes = (item for setbacks in self._setbacks.copy().values() for item in setbacks.known.items())
-        return [*self.failures.copy().values(), *(Failure(f"{lane}: {s.message}", s.is_transient) for lane, s in lanes)]
+    def all_failures(self) -> list[ReconcileFailure]:
+        lanes = (item for setbacks in self._lane_failures.copy().values() for item in setbacks.known.items())
+        return [
+            *self.failures.copy().values(),
+            *(ReconcileFailure(f"{lane}: {s.message}", s.is_transient) for lane, s in lanes),
+        ]
 
-    def relied_on(self) -> set[Cache[Any]]:
+    def caches_in_use(self) -> set[Cache[Any]]:
         # In this order, since a decision that ends moves from the first to the second.
         being_read = [cache for view in self._deciding.copy().values() for cache in view.read.copy()]
         read = (cache for caches in self._read.copy().values() for cache in caches)
@@ -96,16 +105,16 @@ class Worker:
         now = time.monotonic()
         return now - min(self._started_at.copy().values(), default=now)
 
-    def _work(self, patience: float | None) -> None:
-        while (key := self.queue.take(patience)) is not None:
+    def _work(self, timeout: float | None) -> None:
+        while (key := self.queue.take(timeout)) is not None:
             self._started_at[key], used = time.monotonic(), time.thread_time()
-            # So that a slow request holds no other key up.
+            # Keep a thread free, so that a slow request blocks no other key.
             if len(self._started_at) >= len(self.threads):
                 self.start()
             try:
                 self._reconcile(key)
             except Exception as error:
-                # Whatever one object does to us, the others go on.
+                # A failure for one object must not stop the others.
                 self._fail(key, error)
             else:
                 self.results["success"] += 1
@@ -115,20 +124,20 @@ class Worker:
                 del self._started_at[key]
                 if self.reconciler.is_patient:
                     excess = time.thread_time() - used - _CHEAP_SECONDS
-                    self.queue.rest(min(_REST_FACTOR * excess, _LONGEST_REST))
+                    self.queue.pause(min(_PAUSE_FACTOR * excess, _LONGEST_PAUSE))
                 self.queue.done(key)
-        with self._hiring:
+        with self._threads_lock:
             self.threads.discard(threading.current_thread())
 
     def _reconcile(self, key: str) -> None:
         now = datetime.now(UTC)
         view = self._deciding[key] = CachedView(self._caches, _Waker(self.queue, key))
-        setbacks = self._setbacks.get(key) or Setbacks()
+        setbacks = self._lane_failures.get(key) or Setbacks()
         view.setbacks = before = setbacks.known
         try:
             decision = self.reconciler.decide(view, key, now)
         except Exception:
-            # The next try will probably get further, and should not have to list again.
+            # The next attempt will probably get further, and should not have to list again.
             view.read.update(self._read.get(key, ()))
             raise
         finally:
@@ -141,19 +150,19 @@ class Worker:
         try:
             setbacks.perform(self._executor, decision.actions, decision.unread, now)
         finally:
-            self._keep(key, setbacks, before)
+            self._record_lane_failures(key, setbacks, before)
 
-    def _keep(self, key: str, setbacks: Setbacks, before: Mapping[str, Setback]) -> None:
+    def _record_lane_failures(self, key: str, setbacks: Setbacks, before: Mapping[str, Setback]) -> None:
         if setbacks:
-            self._setbacks[key] = setbacks
+            self._lane_failures[key] = setbacks
         else:
-            self._setbacks.pop(key, None)
-        said, to_say = ({(lane, s.message) for lane, s in known.items()} for known in (before, setbacks.known))
-        for lane, message in sorted(to_say - said):
+            self._lane_failures.pop(key, None)
+        logged, current = ({(lane, s.message) for lane, s in known.items()} for known in (before, setbacks.known))
+        for lane, message in sorted(current - logged):
             log.warning("%s: %s", lane, message)
         if retries := [setback.retry_at for setback in setbacks.known.values()]:
             self.queue.add_after(key, (min(retries) - datetime.now(UTC)).total_seconds())
-        # For the status, and so that another node gets the slot of one that is backing off.
+        # Decide again to update the status, and so that another node gets the slot of one that is backing off.
         if before != setbacks.known:
             self.queue.add(key)
 
@@ -178,11 +187,11 @@ class Worker:
         wait = error.retry_after if isinstance(error, KubeError | Unreadable) else 0
         attempts = self.queue.retry(key, wait if is_transient else SECONDS_AFTER_REFUSAL)
         message = str(error) if isinstance(error, KubeError | Unreadable) else f"{self.reconciler.name} {key}: {error}"
-        is_news = self.failures.get(key) != (
-            failure := Failure(message, is_transient, lost_race and attempts < QUIET_RACES)
+        is_new = self.failures.get(key) != (
+            failure := ReconcileFailure(message, is_transient, lost_race and attempts < UNREPORTED_CONFLICTS)
         )
         self.failures[key] = failure
         self.results["conflict" if lost_race else "error"] += 1
-        # A cache reports its own trouble, once rather than for every key.
-        if is_news and not failure.is_lost_race and not (isinstance(error, Unreadable) and error.is_logged):
+        # A cache reports its own failure, once rather than for every key.
+        if is_new and not failure.is_lost_race and not (isinstance(error, Unreadable) and error.is_logged):
             log.warning("%s", message, exc_info=not is_expected)

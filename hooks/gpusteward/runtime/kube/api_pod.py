@@ -12,7 +12,7 @@ from gpusteward_render.quantities import thousandths
 Quantity = str | int | float
 
 
-class Resources(Struct, frozen=True):
+class ResourceRequirements(Struct, frozen=True):
     limits: dict[str, Quantity] = {}
     requests: dict[str, Quantity] = {}
 
@@ -32,7 +32,7 @@ class Container(Struct, frozen=True):
     image: str = ""
     env: tuple[EnvVar, ...] = ()
     ports: tuple[Port, ...] = ()
-    resources: Resources = Resources()
+    resources: ResourceRequirements = ResourceRequirements()
     restart_policy: str = ""
 
 
@@ -66,7 +66,7 @@ class ApiPodSpec(Struct, frozen=True):
     init_containers: tuple[Container, ...] = ()
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[ClaimReference, ...] = ()
-    resources: Resources = Resources()
+    resources: ResourceRequirements = ResourceRequirements()
     overhead: dict[str, Quantity] = {}
 
     @property
@@ -74,23 +74,23 @@ class ApiPodSpec(Struct, frozen=True):
         return self.containers + self.init_containers
 
     def requests(self) -> dict[str, int]:
-        """What the pod takes of each resource, in thousandths, as the scheduler adds it up."""
-        lasting: dict[str, int] = {}
+        """What the pod requests of each resource, in thousandths, as the scheduler adds it up."""
+        running: dict[str, int] = {}
         peak = Counter[str]()
         for container in self.init_containers:
             if container.restart_policy == "Always":
-                _add(lasting, container.resources)
+                _add(running, container.resources)
             elif container.resources.limits or container.resources.requests:
-                peak |= Counter(_add(dict(lasting), container.resources))
+                peak |= Counter(_add(dict(running), container.resources))
         for container in self.containers:
-            _add(lasting, container.resources)
-        total = lasting | {name: amount for name, amount in peak.items() if amount > lasting.get(name, 0)}
-        # What the pod as a whole asks for takes the place of its containers' sum.
+            _add(running, container.resources)
+        total = running | {name: amount for name, amount in peak.items() if amount > running.get(name, 0)}
+        # Pod-level requests replace the sum of the containers.
         total |= {name: amount_of(quantity) for name, quantity in self.resources.requests.items()}
-        return _add(total, Resources(requests=self.overhead)) if self.overhead else total
+        return _add(total, ResourceRequirements(requests=self.overhead)) if self.overhead else total
 
 
-class Waiting(Struct, frozen=True):
+class WaitingState(Struct, frozen=True):
     reason: str = ""
     message: str = ""
 
@@ -107,7 +107,7 @@ class Terminated(Struct, frozen=True):
 
 
 class ContainerState(Struct, frozen=True):
-    waiting: Waiting | None = None
+    waiting: WaitingState | None = None
     running: Running | None = None
     terminated: Terminated | None = None
 
@@ -121,7 +121,7 @@ class ContainerStatus(Struct, frozen=True):
 
     @property
     def waiting_reason(self) -> str:
-        """Such as ImagePullBackOff. Empty unless it is waiting."""
+        """Why the container is waiting, such as ImagePullBackOff, or "" if it is not."""
         return self.state.waiting.reason if self.state.waiting else ""
 
 
@@ -140,7 +140,7 @@ class PodStatus(Struct, frozen=True):
 
     @property
     def all_containers(self) -> tuple[ContainerStatus, ...]:
-        """Init containers come first."""
+        """The statuses of the init containers, and then of the others."""
         return self.init_container_statuses + self.container_statuses
 
 
@@ -151,18 +151,18 @@ class ApiPod(Struct, frozen=True):
 
     @property
     def claim_names(self) -> tuple[str, ...]:
-        """Those of its ResourceClaims that exist by now."""
+        """The names of the pod's ResourceClaims. A claim from a template has no name until it is created."""
         claims = self.spec.resource_claims + self.status.resource_claim_statuses
         return tuple(claim.resource_claim_name for claim in claims if claim.resource_claim_name) if claims else ()
 
 
 @lru_cache(1024)
 def amount_of(quantity: Quantity) -> int:
-    """In thousandths."""
+    """A quantity in thousandths, or 0 if it cannot be parsed."""
     return int(thousandths(quantity) or 0)
 
 
-def _add(total: dict[str, int], resources: Resources) -> dict[str, int]:
+def _add(total: dict[str, int], resources: ResourceRequirements) -> dict[str, int]:
     for name, quantity in (resources.limits | resources.requests).items():
         total[name] = total.get(name, 0) + amount_of(quantity)
     return total

@@ -18,7 +18,7 @@ from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render import __version__
 
 FIELD_MANAGER = "gpusteward"
-# Each cache lists by itself, and after an outage they all hold a page at once.
+# Each cache lists by itself, and after an outage they all have a page in memory at once.
 PAGE_SIZE = 125
 _JSON = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -39,11 +39,11 @@ class _Event(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Page:
+class ListPage:
     metadata: Obj
     size: int
     kind: Kind
-    # One is parsed when its turn comes, as it then takes several times its size. After the last, the reply is freed.
+    # Parsed one by one, since a parsed item takes several times its size. The reply is freed after the last item.
     raw_items: Iterator[msgspec.Raw]
 
     @property
@@ -52,7 +52,7 @@ class Page:
 
 
 class Client:
-    """`retries` is how often a request to try again is followed. `before_write` may raise to hold a write back."""
+    """`retries` is how often to retry when the server asks for that. `before_write` may raise to block a write."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Client:
 
     def get(self, ref: Ref, *, metadata_only: bool = False) -> Obj | None:
         try:
-            return _typed(self.request("GET", ref.path(), accept=_METADATA if metadata_only else _JSON), ref.kind)
+            return _with_kind(self.request("GET", ref.path(), accept=_METADATA if metadata_only else _JSON), ref.kind)
         except ApiError as error:
             if error.code == 404:
                 return None
@@ -85,8 +85,8 @@ class Client:
         metadata_only: bool = False,
         is_consistent: bool = True,
         not_older_than: str = "",
-    ) -> Iterator[Page]:
-        """Unless `is_consistent`, the later pages of a long run may be of a later moment than the first."""
+    ) -> Iterator[ListPage]:
+        """Lists in pages. Without `is_consistent`, an expired list continues, and its later pages are then newer."""
         query: dict[str, str | int | None] = {"labelSelector": labels, "fieldSelector": fields}
         # With a limit, older API servers would go to etcd after all.
         from_cache = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
@@ -105,7 +105,7 @@ class Client:
                 return
 
     def census(self, kind: Kind, namespace: str | None, fields: str = "") -> tuple[int, str]:
-        """How many there are, and the resourceVersion of this moment."""
+        """The number of objects, and the server's present resourceVersion."""
         page = self._page(kind, namespace, {"limit": 1, "fieldSelector": fields}, metadata_only=True)
         return page.size + page.metadata.get("remainingItemCount", 0), page.metadata["resourceVersion"]
 
@@ -144,7 +144,7 @@ class Client:
             content_type="application/merge-patch+json",
             accept=_METADATA if metadata_only else _JSON,
         )
-        return _typed(reply, ref.kind)
+        return _with_kind(reply, ref.kind)
 
     def apply(self, obj: Obj, *, manager: str = FIELD_MANAGER, force: bool = True, dry_run: bool = False) -> Obj:
         """Server-side apply."""
@@ -154,7 +154,7 @@ class Client:
     def delete(
         self, ref: Ref, *, uid: str | None = None, grace_seconds: int | None = None, orphan: bool = False
     ) -> None:
-        """Deletes an object and, unless `orphan`, what it owns. One that is already gone is no error."""
+        """Deletes an object and, unless `orphan`, its dependents. An object that is already gone is no error."""
         options = {
             "propagationPolicy": "Orphan" if orphan else "Background",
             "preconditions": {"uid": uid},
@@ -167,7 +167,7 @@ class Client:
                 raise
 
     def evict(self, ref: Ref, uid: str) -> None:
-        """Evicts exactly this pod, never a successor of its name. A disruption budget refuses with 429."""
+        """Evicts the pod with this UID, never a newer pod of the same name. A disruption budget refuses with 429."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -206,13 +206,13 @@ class Client:
             reply: Obj = msgspec.json.decode(response.data)
         return reply
 
-    def _page(self, kind: Kind, namespace: str | None, query: Query, metadata_only: bool) -> Page:
+    def _page(self, kind: Kind, namespace: str | None, query: Query, metadata_only: bool) -> ListPage:
         headers = {"Accept": _METADATA_LIST if metadata_only else _JSON}
         response = self._send("GET", kind.path(namespace), query, None, headers, self._retries, self._timeout)
         with _transport(self.connection):
             listed = msgspec.json.decode(response.read(), type=_List)
         items = listed.items or ()
-        return Page(listed.metadata, len(items), kind, iter(items))
+        return ListPage(listed.metadata, len(items), kind, iter(items))
 
     def _send(
         self,
@@ -227,7 +227,7 @@ class Client:
         target = f"{path}?{urlencode({name: value for name, value in query.items() if value})}"
         reloaded = False
         while True:
-            # A login may take long, so it comes before the last look at whether we may still write.
+            # A login may take long, so it comes before the last check of whether we may still write.
             identity = self.connection.auth_headers()
             all_headers = identity | {**headers, "User-Agent": f"gpusteward/{__version__}"}
             if method != "GET":
@@ -249,7 +249,7 @@ class Client:
             if error.code == 401 and not reloaded:
                 self.connection.reload(identity)
                 reloaded = True
-            elif _says_try_again(error) and retries > 0 and error.retry_after <= _LONGEST_RETRY_AFTER:
+            elif _asks_for_retry(error) and retries > 0 and error.retry_after <= _LONGEST_RETRY_AFTER:
                 retries -= 1
                 time.sleep(error.retry_after or 1)
             else:
@@ -305,7 +305,7 @@ def _error_of(request: str, response: urllib3.BaseHTTPResponse) -> ApiError:
     return ApiError(request, response.status, status, int(delay) if delay.isdecimal() else 0)
 
 
-def _says_try_again(error: ApiError) -> bool:
+def _asks_for_retry(error: ApiError) -> bool:
     # Such a 503 turns away a request that meets a shutdown, or the moment in which a CRD's schema changes.
     return error.code == 429 or (error.code == 503 and error.retry_after > 0)
 
@@ -315,10 +315,10 @@ def _write_query(manager: str, dry_run: bool) -> Query:
 
 
 def decode_object(raw: msgspec.Raw, kind: Kind) -> Obj:
-    return _typed(msgspec.json.decode(raw), kind)
+    return _with_kind(msgspec.json.decode(raw), kind)
 
 
-def _typed(obj: Obj, kind: Kind) -> Obj:
+def _with_kind(obj: Obj, kind: Kind) -> Obj:
     # List items and metadata-only replies do not say what they are.
     obj["apiVersion"], obj["kind"] = kind.api_version, kind.name
     return obj

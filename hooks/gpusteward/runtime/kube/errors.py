@@ -9,12 +9,12 @@ class KubeError(Problem):
 
     @property
     def is_transient(self) -> bool:
-        """Whether the same request may well succeed soon, with nobody's help."""
+        """Whether the same request may well succeed soon, without manual action."""
         return True
 
 
 class Unreachable(KubeError):
-    """No answer came. A write may have landed all the same."""
+    """No answer came. A write may still have been applied."""
 
 
 class ApiError(KubeError):
@@ -35,4 +35,4 @@ class ApiError(KubeError):
 
 
 class NotLeading(KubeError):
-    """A write was held back, because our Lease may have run out."""
+    """A write was not sent, because our Lease may have expired."""

@@ -1,4 +1,4 @@
-"""Objects that never change, found in a time that grows with the answer and not with their number."""
+"""Finds a source's objects in a fixed set, such as a dump, without scanning the whole set for each source."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from gpusteward.runtime.kube.source import Source
 Path = tuple[str, ...]
 
 
-class Shelf:
+class ObjectIndex:
     def __init__(self, objects: Iterable[Obj]) -> None:
         self._by_kind: dict[str, list[Obj]] = defaultdict(list)
         self._by_value: dict[tuple[str, Path], dict[str, list[Obj]]] = {}

@@ -29,7 +29,7 @@ def pick(obj: Mapping[str, Any] | None, *fields: str) -> Obj:
 
 
 def identity(obj: Obj) -> Obj:
-    """The least that a cache keeps of an object."""
+    """The object's kind, name, UID, version and timestamps: the least that a cache keeps."""
     fields = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
     return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], *fields)}
 
@@ -74,12 +74,12 @@ def is_deleting(obj: Obj) -> bool:
 
 
 def containers_in(pod_spec: Obj) -> list[Obj]:
-    """Of a manifest's pod template."""
+    """The containers and init containers of a manifest's pod spec."""
     return [*pod_spec.get("containers", ()), *pod_spec.get("initContainers", ())]
 
 
 def is_made_by(obj: Obj, *programs: str) -> bool:
-    """Whether a writer of its spec has a name that starts so. It needs an object with its managedFields."""
+    """Whether a field manager of the spec starts with one of these names. The object needs its managedFields."""
     entries = dig(obj, "metadata", "managedFields", default=())
     return any(entry["manager"].startswith(programs) and "f:spec" in entry.get("fieldsV1", {}) for entry in entries)
 

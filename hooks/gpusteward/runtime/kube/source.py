@@ -8,7 +8,7 @@ from typing import Any, Generic, cast
 import msgspec
 from typing_extensions import TypeVar
 
-from gpusteward.runtime.kube.client import Client, Page, decode_object
+from gpusteward.runtime.kube.client import Client, ListPage, decode_object
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import POD, Kind
 from gpusteward.runtime.kube.objects import Obj, dig
@@ -47,7 +47,7 @@ class Source(Generic[T]):
     # The struct that the objects are decoded into. `keep` is then not used.
     model: type[T] | None = None
     # A source with all the objects and fields of this source. A process that caches the superset reads that instead.
-    fuller: "Source[T] | None" = None
+    superset: "Source[T] | None" = None
 
     def read(self, obj: Obj) -> T:
         """The part of a whole object that the source keeps."""
@@ -120,7 +120,7 @@ def list_source(
     return None
 
 
-def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) -> Iterator[Page]:
+def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) -> Iterator[ListPage]:
     pages = partial(
         client.pages,
         kind,

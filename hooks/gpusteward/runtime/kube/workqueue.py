@@ -20,7 +20,7 @@ class WorkQueue:
         self._timers: list[tuple[float, str]] = []
         self._failures: dict[str, int] = {}
         self._closed = False
-        self._rests_until = 0.0
+        self._paused_until = 0.0
 
     def add(self, key: str) -> None:
         with self._changed:
@@ -50,17 +50,17 @@ class WorkQueue:
         with self._changed:
             self._failures.pop(key, None)
 
-    def rest(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         """Pauses the queue: `take` returns no key for this many seconds."""
         with self._changed:
-            self._rests_until = time.monotonic() + seconds
+            self._paused_until = time.monotonic() + seconds
 
-    def take(self, patience: float | None = None) -> str | None:
+    def take(self, timeout: float | None = None) -> str | None:
         """Waits for a key, for which the caller must later call `done`.
 
-        Returns None if the queue is closed, or after `patience` seconds.
+        Returns None if the queue is closed, or after `timeout` seconds.
         """
-        deadline = time.monotonic() + patience if patience else math.inf
+        deadline = time.monotonic() + timeout if timeout else math.inf
         with self._changed:
             while not self._closed:
                 now = time.monotonic()
@@ -69,7 +69,7 @@ class WorkQueue:
                     if self._due.get(key) == due:
                         del self._due[key]
                         self.add(key)
-                if self._ready and now >= self._rests_until:
+                if self._ready and now >= self._paused_until:
                     key, _ = self._ready.popitem(last=False)
                     self._active.add(key)
                     return key
@@ -78,7 +78,7 @@ class WorkQueue:
                     self._changed.notify()
                     break
                 timer = self._timers[0][0] if self._timers else math.inf
-                until = min(deadline, timer, self._rests_until if self._ready else math.inf)
+                until = min(deadline, timer, self._paused_until if self._ready else math.inf)
                 self._changed.wait(None if until == math.inf else until - now)
             return None
 

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 
 from gpusteward.fleet.vendors.nvidia import keys
 
-# Discovery joins the ids that it is set to show, in the order class, vendor, device, subsystem vendor and device.
+# Node feature discovery joins its configured ids, in the order class, vendor, device, subsystem vendor and device.
 # Only a display class may come first: 8086_10de is a network card of Intel's.
 _DISCOVERY = re.compile(r"feature\.node\.kubernetes\.io/pci-(03[0-9a-f]{2}_)?10de(_[0-9a-f]{4}){0,3}\.present")
 
 
 def has_hardware(labels: Mapping[str, str]) -> bool:
+    """Whether node feature discovery has found an NVIDIA GPU on the PCI bus."""
     return any("10de" in key and value == "true" and _DISCOVERY.fullmatch(key) for key, value in labels.items())
 
 
 def is_gpu_node(labels: Mapping[str, str]) -> bool:
+    """Whether the node has `nvidia.com/gpu.present=true`. `fleet.gpu_nodes` defines what counts as a GPU node."""
     return labels.get(keys.PRESENT) == "true"
 
 
