@@ -33,7 +33,7 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
             component: "ready" if is_ready else "not ready" for component, is_ready in operands.on(node).items()
         },
         "holder": hold and hold.holder,
-        "agent": "It is down, so nothing can tell of a new fault."
+        "agent": "It is down, so a new fault would go unreported."
         if is_agent_down(view, settings.operand_namespace, node)
         else report.message
         if report
