@@ -31,11 +31,11 @@ def host(cluster):
     cluster.create(
         *(o for o in template({"agent": {"enabled": True}}) if labels_of(o)["app.kubernetes.io/component"] == "agent")
     )
-    wait_for(lambda: told(cluster).get("reason") == "NoFaults", "the agent's first word")
+    wait_for(lambda: agent_condition(cluster).get("reason") == "NoFaults", "the agent's first report")
     return made
 
 
-def told(cluster):
+def agent_condition(cluster):
     return condition_of(cluster.get(NODE, "a"), AGENT_CONDITION) or {}
 
 
@@ -54,7 +54,7 @@ def test_a_kernel_line_leads_to_a_repair_that_no_restart_undoes_or_repeats(clust
     fleet.gpus.let_resets("a", gpus.HANG)
     fleet.approve(event)
     fleet.reach("in-progress", saying="is running")
-    assert (agents(cluster), told(cluster)["status"]) == ([], "True")
+    assert (agents(cluster), agent_condition(cluster)["status"]) == ([], "True")
     host.log(XID % 120)
     fleet.gpus.let_resets("a", None)
     fleet.reach("succeeded")
@@ -65,12 +65,12 @@ def test_a_kernel_line_leads_to_a_repair_that_no_restart_undoes_or_repeats(clust
     wait_for(lambda: uid_of(first) not in map(uid_of, agents(cluster)))
     cluster.forget_requests()
     host.log(XID % 48)
-    wait_for(lambda: told(cluster)["status"] == "True")
-    assert [entry.split()[0] for entry in told(cluster)["message"].split(";")[:-1]] == ["xid-48"]
+    wait_for(lambda: agent_condition(cluster)["status"] == "True")
+    assert [entry.split()[0] for entry in agent_condition(cluster)["message"].split(";")[:-1]] == ["xid-48"]
     assert len(cluster.writes()) == 1
 
     assert gpusteward("recovery", "report", "a", "--clear", cluster=cluster).exit_code == 0
-    wait_for(lambda: told(cluster)["reason"] == "NoFaults")
+    wait_for(lambda: agent_condition(cluster)["reason"] == "NoFaults")
 
 
 def test_its_token_can_write_its_own_nodes_condition_and_nothing_else(cluster, host):

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from gpusteward.agent.health_check import HANGS, HealthChecker
 from gpusteward.agent.kmsg import Kmsg
-from gpusteward.fleet.vendors.nvidia.checkup import HANGS, Examiner
 from gpusteward.fleet.vendors.nvidia.kernel_log import KernelLog
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.hosts import Host
@@ -57,7 +57,7 @@ def test_every_recorded_line_gives_its_result_bare_and_as_a_record_of_the_kernel
 @pytest.mark.parametrize(
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
 )
-def test_repeats_are_folded_and_the_gravest_comes_first_however_the_log_was_saved(tmp_path, encoding, newline):
+def test_repeats_are_folded_and_the_most_severe_comes_first_however_the_log_was_saved(tmp_path, encoding, newline):
     findings = scan_text(tmp_path, LOG.replace("\n", newline), encoding)
     assert [(f["xid"], f["action"], f["count"], f["uuid"], f["serial"]) for f in findings] == [
         (119, "gpu-reset", 2, UUID, "165"),
@@ -88,7 +88,7 @@ def test_a_line_across_two_chunks_is_found_once(tmp_path):
     assert [(finding["xid"], finding["count"]) for finding in scan_text(tmp_path, text)] == [(48, 1)]
 
 
-def test_what_cannot_be_read_is_an_error_and_no_clean_bill(tmp_path):
+def test_what_cannot_be_read_is_an_error_and_not_a_healthy_result(tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(LOG.encode()))
     results = [
         gpusteward("scan", *args)
@@ -170,4 +170,4 @@ def test_a_link_is_narrowed_only_if_card_and_slot_allow_more(host, slot, expecte
 
 def test_nvml_that_hangs_is_given_up_at_the_deadline(host):
     host.has_gpus(GPU | {"hangs": True})
-    assert list(Examiner(host.root, deadline=0.3).examine().faults()) == [HANGS]
+    assert list(HealthChecker(host.root, deadline=0.3).check().faults()) == [HANGS]

@@ -1,1 +1,4 @@
-"""The node agent, and `scan`: faults from the kernel's log, NVML and sysfs. `state` decides, and `loop` acts."""
+"""The node agent and `scan`, which find faults in the kernel's log and by health checks.
+
+`state` decides what the node's condition should say, and `loop` writes it.
+"""

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpusteward.fleet.vendors.nvidia.kernel_log import MARKERS
+from gpusteward.fleet.vendors.table import AGENT_PROBE
 from gpusteward.runtime.errors import Problem
 
 _HEADER = re.compile(rb"([0-9]{1,4}),([0-9]{1,20}),[0-9]{1,20},[^;]{0,100};")
-# The device gives one record for each read, and refuses a buffer that is too short for it.
 _MOST_READS = 10_000
+# The device gives one record for each read, and refuses a buffer that is too short for it.
 _READ_BYTES = 65536
-_MARKERS = tuple(marker.encode() for marker in MARKERS)
+_PREFIXES = tuple(prefix.encode() for prefix in AGENT_PROBE.log_prefixes)
 
 
-def is_the_kernels(priority: int) -> bool:
+def is_from_kernel(priority: int) -> bool:
     """No program can write a record of facility 0."""
     return priority >> 3 == 0
 
@@ -39,7 +39,7 @@ class Kmsg:
         os.close(self._descriptor)
 
     def messages(self) -> Iterator[str]:
-        """Those of NVIDIA's drivers that are there now. A flood is taken in parts."""
+        """The GPU driver's new messages. A flood is read over several calls; see `has_caught_up`."""
         self.has_caught_up = False
         for _ in range(_MOST_READS):
             try:
@@ -60,5 +60,5 @@ class Kmsg:
             return ""
         self.lost += sequence - self.sequence - 1 if self.sequence >= 0 else 0
         self.sequence = sequence
-        is_a_drivers = line.startswith(_MARKERS, header.end()) and is_the_kernels(int(header[1]))
-        return line[header.end() :].decode(errors="replace") if is_a_drivers else ""
+        is_from_driver = line.startswith(_PREFIXES, header.end()) and is_from_kernel(int(header[1]))
+        return line[header.end() :].decode(errors="replace") if is_from_driver else ""

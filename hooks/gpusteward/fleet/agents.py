@@ -1,24 +1,33 @@
-"""Our node agent, as the controller and the commands know it."""
+"""What the controller and the commands know about our node agent."""
+
+from collections.abc import Iterator
 
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS, Pod, by_node
-from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_CONDITION, AGENT_PAUSED
+from gpusteward.fleet.vendors.conditions import faults_in
+from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_CONDITION, AGENT_PAUSED, Fault
+from gpusteward.fleet.vendors.table import AGENT_VENDOR
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.kube.typed import Condition
 
-# An annotation of a Node, which tells its agent that the faults logged so far are to be taken as mended. It has a word
-# that differs each time, and then the GPU's address, nothing for all, or BY_A_PERSON.
+# A Node annotation that tells the agent of a repair. Its value is a token that differs each time, followed by the
+# GPU's address, by nothing if all GPUs were repaired, or by CLEARED_MANUALLY.
 REPAIRED = "gpusteward.dev/repaired"
-BY_A_PERSON = "by-a-person"
+CLEARED_MANUALLY = "by-a-person"
 # Reasons of the condition.
 FOUND, NONE_FOUND, LOG_ONLY = "FaultsFound", "NoFaults", "NoFaultsInTheLog"
 
 
-def repaired(word: str, what: str) -> Obj:
-    """The merge patch for the node."""
-    return {"metadata": {"annotations": {REPAIRED: f"{word} {what}".strip()}}}
+def repaired(token: str, scope: str) -> Obj:
+    """The merge patch that tells a node's agent of a repair."""
+    return {"metadata": {"annotations": {REPAIRED: f"{token} {scope}".strip()}}}
+
+
+def agent_faults(condition: Condition) -> Iterator[Fault]:
+    return faults_in(condition, AGENT_VENDOR)
 
 
 def agents_on(view: View, node: str, pods: Source[Pod] = PODS) -> list[Pod]:
@@ -28,7 +37,7 @@ def agents_on(view: View, node: str, pods: Source[Pod] = PODS) -> list[Pod]:
 
 
 def is_agent_down(view: View, namespace: str, node: Node, pods: Source[Pod] = PODS) -> bool:
-    """It writes only what changes, so its condition may be as old as its death. One that is paused is not down."""
+    """Whether the node should have a Ready agent and has none, so that its condition may be stale."""
     agents = agents_on(view, node.name, pods)
     if not (agents or node.condition(AGENT_CONDITION)) or AGENT_PAUSED in node.labels:
         return False

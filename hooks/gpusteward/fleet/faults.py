@@ -26,17 +26,17 @@ _PLANS = Source(RECOVERY_PLAN, keep=_keep)
 
 
 def fault_on(view: View, node: str) -> str:
-    """Its reason, such as xid-79. Empty if there is none."""
+    """The reason of one of the node's open faults, such as xid-79, or ""."""
     return next(iter(faults_on(view, node).values()), "")
 
 
 def faults_on(view: View, node: str) -> dict[str, str]:
-    """The reasons by the address of the GPU, which is empty for the whole node."""
+    """The reasons of the node's open faults, by GPU address. The address is empty for the whole node."""
     plans = view.select(_PLANS, _by_node, node)
     return {gpu: reason for plan in plans for gpu, reason in plan["faults"].get(node, {}).items()}
 
 
 def faults_since(view: View, node: str, moment: datetime) -> list[str]:
-    """The reasons of those that were found since, mended or not."""
+    """The reasons of the faults that were detected since that moment, including repaired ones."""
     found = (fault for plan in view.select(_PLANS, _by_node, node) for fault in plan["found"][node])
     return [reason for reason, at in found if parse_time(at) >= moment]

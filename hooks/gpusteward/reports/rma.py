@@ -1,4 +1,4 @@
-"""What a vendor needs to know of one machine."""
+"""The facts about one machine that a vendor needs for a return."""
 
 from gpusteward.fleet.history.reading import entries_in, omitted_from
 from gpusteward.fleet.nodes import Node
@@ -11,7 +11,7 @@ _IDS = ("gpuUUID", "gpuSerial", "gpuBDF")
 
 
 def case_for(view: View, name: str, whole: Obj | None, histories: list[Obj]) -> Obj:
-    """Of the machine that has the name now, or had it last. `whole` is its Node, as the API server has it."""
+    """The report on the machine that has this node name, or had it last. `whole` is its Node as JSON."""
     node = Node.of(whole) if whole else None
     entries = entries_in(histories)
     machine = node.machine_id if node else next((entry["machine"] for entry in entries[::-1] if entry["machine"]), "")
@@ -45,7 +45,7 @@ def _present(view: View, node: Node | None) -> list[Obj]:
 
 
 def _gpus(sightings: list[Obj]) -> list[Obj]:
-    """A card that has taken another's slot is another GPU."""
+    """One item for each physical GPU. A replacement card in the same slot is another GPU."""
     gpus: list[Obj] = []
     for sighting in sightings:
         if ids := {field: sighting[field] for field in _IDS if sighting.get(field)}:

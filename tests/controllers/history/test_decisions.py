@@ -52,7 +52,7 @@ def test_a_full_history_drops_its_oldest_entry_that_has_ended_and_then_stays_as_
     assert updated(entries, told, "m", (), at(1000)) == entries
 
 
-def test_an_ending_stands_against_a_writer_that_is_behind_and_a_guess_does_not():
+def test_an_outcome_survives_a_writer_that_is_behind_and_a_guess_does_not():
     told = {"a": fault("a", 1), "b": fault("b", 1)}
     entries = updated([fault("a", 1, 2, newField=1), fault("b", 1, 2, "dropped")], told, "m", (), at(3))
     assert entries == [fault("a", 1, 2, newField=1), fault("b", 1)]

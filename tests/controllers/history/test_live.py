@@ -28,7 +28,7 @@ def said(cluster, *args):
     return result.stdout
 
 
-def test_a_fault_and_its_tries_are_on_record_and_outlive_the_plan_and_the_node(cluster, steward):
+def test_a_fault_and_its_attempts_are_on_record_and_outlive_the_plan_and_the_node(cluster, steward):
     fleet = Fleet(steward)
     Machines(cluster, fleet.gpus)
     cluster.create(node("a"), plan_of(PLAN, approvals=[STANDING]))
@@ -54,7 +54,7 @@ def test_a_fault_and_its_tries_are_on_record_and_outlive_the_plan_and_the_node(c
     assert [gpusteward(command, "typo", cluster=cluster).exit_code for command in ("history", "rma")] == [2, 2]
 
 
-def test_a_reported_fault_is_quarantined_recorded_as_text_and_kept_for_a_person_when_it_repeats(cluster, steward):
+def test_a_reported_fault_is_quarantined_recorded_as_text_and_left_to_manual_action_when_it_repeats(cluster, steward):
     fleet, formula = Fleet(steward), '=HYPERLINK("http://example.invalid");1'
     cluster.create(node("a"), plan_of(PLAN, quarantine={"enable": True}, repeats={"faults": 2}))
     with steward.running("recovery"):
@@ -65,7 +65,7 @@ def test_a_reported_fault_is_quarantined_recorded_as_text_and_kept_for_a_person_
         wait_for(lambda: fleet.is_untouched() and ("fault", "reported", "cleared") in on_record(cluster))
 
         said(cluster, "recovery", "report", "a", "--reason", "again")
-        wait_for(lambda: "2 faults of late" in (fleet.isolation() or ""))
+        wait_for(lambda: "2 recent faults" in (fleet.isolation() or ""))
         said(cluster, "recovery", "report", "a", "--clear")
         wait_for(lambda: any("uncordon it once you trust it" in event["stateMessage"] for event in fleet.events()))
     assert fleet.isolation()
@@ -91,7 +91,7 @@ def test_a_report_ends_with_its_remedy_which_waits_while_the_fleet_is_paused(clu
     assert (machines.done, len(fleet.events()), fleet.is_untouched()) == ([("a", "reboot")], 1, True)
 
 
-def test_a_history_that_cannot_be_written_holds_up_no_repair_and_catches_up(cluster, steward):
+def test_a_history_that_cannot_be_written_delays_no_repair_and_catches_up(cluster, steward):
     fleet = Fleet(steward)
     cluster.create(node("a"), plan_of(PLAN, approvals=[STANDING]))
     fleet.gpus.report_xid("a", 119)

@@ -13,10 +13,13 @@ from tests.support.objects import is_cordoned
 QUARANTINE = {"quarantine": {"enable": True, "maxNodes": 2}}
 
 
-def standing(*rungs):
-    """None stands for the selector that names no rung."""
-    selectors = ({"recoveryType": rung} if rung else {} for rung in rungs)
-    return [{"id": rung or "any", "selector": s, "persistent": True} for rung, s in zip(rungs, selectors, strict=True)]
+def standing(*remedies):
+    """None stands for the selector that names no remedy."""
+    selectors = ({"recoveryType": remedy} if remedy else {} for remedy in remedies)
+    return [
+        {"id": remedy or "any", "selector": s, "persistent": True}
+        for remedy, s in zip(remedies, selectors, strict=True)
+    ]
 
 
 class Stage(World):
@@ -42,7 +45,7 @@ class Stage(World):
         self.finish(job, outcome)
         self.settle()
 
-    def is_mended_by_hand(self, name="n1"):
+    def is_fixed_by_hand(self, name="n1"):
         self.hardware.heal(name)
         self.kubernetes.boot(name)
         self.settle()

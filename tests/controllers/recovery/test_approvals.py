@@ -56,7 +56,7 @@ def test_nothing_is_touched_without_an_approval_that_fits(fleet):
     assert fleet.is_untouched()
 
 
-def test_an_event_id_outranks_a_selector_and_two_approvals_mean_one_reset(fleet):
+def test_an_event_id_takes_precedence_over_a_selector_and_two_approvals_mean_one_reset(fleet):
     fleet.intel("a", paused=True, approvals=[STANDING | {"selector": {"nodeName": "b"}}, ONCE])
     fleet.gpus.let_resets("a", gpus.FAIL)
     fleet.approve(fleet.reach("blocked"), override={"recoveryType": "amc"})
@@ -114,7 +114,7 @@ def test_a_missing_slice_keeps_the_event_and_starts_nothing(fleet):
 
 
 @pytest.mark.parametrize("ending", ["removed", "expired"])
-def test_an_approval_that_ends_during_the_drain_gives_the_node_back(fleet, ending):
+def test_an_approval_that_ends_during_the_drain_uncordons_the_node(fleet, ending):
     stuck_drain(fleet, approvals=[ONCE | {"expiresAt": format_time(datetime.now(UTC) + timedelta(seconds=200))}])
     fleet.reach("draining", saying="default/slow")
     fleet.edit(approvals=[]) if ending == "removed" else fleet.skip(200)
@@ -123,7 +123,7 @@ def test_an_approval_that_ends_during_the_drain_gives_the_node_back(fleet, endin
 
 
 @pytest.mark.parametrize("is_recorded", [False, True])
-def test_a_job_that_was_made_and_then_revoked_never_runs(fleet, is_recorded):
+def test_a_job_that_was_created_and_then_revoked_never_runs(fleet, is_recorded):
     fleet.intel("a", approvals=[ONCE])
     fleet.reach("in-progress") if is_recorded else fleet.until(fleet.jobs)
     fleet.edit(approvals=[])
@@ -138,11 +138,11 @@ def test_a_job_that_was_made_and_then_revoked_never_runs(fleet, is_recorded):
         (lambda fleet: fleet.gpus.inject("a", gpus.SURVIVABILITY), "its fault is now survivability-mode"),
         (lambda fleet: fleet.gpus.report("a", "Ready", "Unknown"), "the node is not Ready"),
         (lambda fleet: fleet.edit(nodeSelector={"pool": "other"}), "the plan no longer covers"),
-        (lambda fleet: fleet.edit(breaker={"minNodes": 1}), "the breaker holds"),
+        (lambda fleet: fleet.edit(breaker={"minNodes": 1}), "the breaker suspends"),
     ],
     ids=["worse", "not-ready", "out-of-scope", "breaker"],
 )
-def test_a_recorded_job_is_not_let_go_once_it_would_not_be_admitted(fleet, change, saying):
+def test_a_recorded_job_is_not_started_once_it_would_not_be_admitted(fleet, change, saying):
     fleet.intel("a", approvals=[STANDING])
     fleet.reach("in-progress")
     change(fleet)
@@ -156,7 +156,7 @@ def test_a_recorded_job_is_not_let_go_once_it_would_not_be_admitted(fleet, chang
 def test_missing_firmware_and_a_wrong_override_leave_the_approval_unspent(fleet):
     fleet.cluster.create(pod("bystander", "a"))
     fleet.intel("a", fault=gpus.SURVIVABILITY, approvals=[ONCE | {"override": {"recoveryType": "sbr"}}])
-    fleet.reach("blocked", saying="cannot put sbr in the place of reflash")
+    fleet.reach("blocked", saying="cannot replace reflash with sbr")
     fleet.edit(approvals=[ONCE])
     fleet.reach("missing-firmware")
     assert (fleet.approvals(), fleet.is_untouched()) == ({"once": "active"}, True)
@@ -165,9 +165,9 @@ def test_missing_firmware_and_a_wrong_override_leave_the_approval_unspent(fleet)
     assert fleet.pods() == ["bystander"]
 
 
-def test_a_rejected_job_is_tried_again_with_back_off_up_to_a_bound(fleet):
+def test_a_rejected_job_is_retried_with_back_off_up_to_a_bound(fleet):
     fleet.intel("a", maxRetries=1, approvals=[ONCE], tolerations=[{"key": "not a key", "operator": "Exists"}])
-    assert "was rejected" in fleet.reach("failed", saying="The next try is at")["stateMessage"]
+    assert "was rejected" in fleet.reach("failed", saying="The next attempt is at")["stateMessage"]
     fleet.settle()
     assert fleet.events()[0]["retryCount"] == 1
     fleet.skip(61)
@@ -203,7 +203,7 @@ def test_once_retries_are_used_up_only_a_new_approval_of_the_event_reopens_it(fl
     assert fleet.cluster.get(CONFIG_MAP, NAME, NS)["data"] == {"format": "1"}
 
 
-def test_a_node_made_anew_is_not_covered_by_approvals_for_the_old_one(fleet):
+def test_a_recreated_node_is_not_covered_by_approvals_for_the_old_one(fleet):
     fleet.intel("a", paused=True, approvals=[ONCE | {"selector": {"nodeName": "a"}}])
     fleet.approve(old := fleet.reach("blocked"))
     fleet.cluster.delete(fleet.node())
@@ -232,7 +232,7 @@ def test_the_api_server_refuses_a_plan_that_makes_no_sense(cluster, spec, saying
 
 
 @pytest.mark.parametrize("is_selector", [False, True])
-def test_an_approval_that_comes_during_a_try_is_spent_by_that_try(fleet, is_selector):
+def test_an_approval_that_comes_during_an_attempt_is_spent_by_that_attempt(fleet, is_selector):
     fleet.intel("a")
     fleet.gpus.let_resets("a", gpus.HANG)
     fleet.approve(event := fleet.reach("waiting-approval"))
@@ -247,7 +247,7 @@ def test_an_approval_that_comes_during_a_try_is_spent_by_that_try(fleet, is_sele
     assert (len(fleet.jobs()), fleet.approvals()) == (1, {"by-id": "spent", "late": "spent"})
 
 
-def test_an_approval_from_before_a_person_took_the_node_over_does_not_take_it_back(fleet):
+def test_an_approval_from_before_a_manual_takeover_does_not_take_it_back(fleet):
     fleet.intel("a", approvals=[ONCE])
     fleet.gpus.let_resets("a", gpus.FAIL)
     event = fleet.reach("failed", saying="stays cordoned")

@@ -20,7 +20,7 @@ def recovery(fleet, *args, **options):
     return gpusteward("recovery", *args, cluster=fleet.cluster, **options)
 
 
-def test_a_fault_is_listed_approved_and_mended_under_the_controller(fleet):
+def test_a_fault_is_listed_approved_and_repaired_under_the_controller(fleet):
     fleet.intel("a")
     fleet.cluster.create(pod("trainer", "a"))
     with fleet.steward.running("recovery"):
@@ -55,7 +55,7 @@ def test_a_printed_approval_changes_nothing_until_it_is_applied(fleet):
     assert fleet.reach("succeeded")["recoveryType"] == {"type": "slot", "suggestedType": "sbr"}
 
 
-def test_pause_holds_approved_work_and_revoke_takes_approvals_back(fleet):
+def test_pause_blocks_approved_work_and_revoke_takes_approvals_back(fleet):
     fleet.intel("a", approvals=[STANDING])
     recovery(fleet, "pause", "--reason", "power work")
     event = fleet.reach("blocked", saying="power work")
@@ -106,7 +106,7 @@ def test_revoking_by_event_names_the_selector_that_still_covers_it(fleet):
     assert "standing" in recovery(fleet, "revoke", event["id"]).stderr
 
 
-def test_a_yes_that_comes_after_another_persons_reset_approves_no_second_one(fleet, monkeypatch):
+def test_a_confirmation_after_someone_elses_reset_approves_no_second_one(fleet, monkeypatch):
     def think_it_over(*_, **__):
         fleet.approve(event)
         fleet.reach("in-progress")
@@ -119,7 +119,7 @@ def test_a_yes_that_comes_after_another_persons_reset_approves_no_second_one(fle
 
 
 @pytest.mark.parametrize("how", ["release", pytest.param("uncordon", marks=pytest.mark.slow)])
-def test_no_selector_resets_a_node_that_a_person_has_taken_over(fleet, how):
+def test_no_selector_resets_a_node_that_was_taken_over(fleet, how):
     fleet.intel("a", approvals=[STANDING])
     fleet.gpus.let_resets("a", gpus.FAIL)
     event = fleet.reach("failed", saying="stays cordoned")
@@ -132,8 +132,8 @@ def test_no_selector_resets_a_node_that_a_person_has_taken_over(fleet, how):
 
 
 @pytest.mark.slow
-def test_a_node_stays_a_persons_when_its_faults_change_or_the_plan_is_made_anew(fleet):
-    def needing_a_person():
+def test_a_node_stays_taken_over_when_its_faults_change_or_the_plan_is_recreated(fleet):
+    def needing_manual_action():
         fleet.settle()
         return [event.get("needsPerson") for event in fleet.events()]
 
@@ -143,16 +143,16 @@ def test_a_node_stays_a_persons_when_its_faults_change_or_the_plan_is_made_anew(
     recovery(fleet, "release", "a")
     fleet.settle()
     fleet.gpus.inject("a", gpus.SURVIVABILITY)
-    assert needing_a_person() == [True]
+    assert needing_manual_action() == [True]
     fleet.gpus.inject("a", index=1)
-    assert needing_a_person() == [True, True]
+    assert needing_manual_action() == [True, True]
     fleet.delete_plan()
     fleet.cluster.create(plan_of(approvals=[STANDING]))
-    assert needing_a_person() == [True, True]
+    assert needing_manual_action() == [True, True]
 
 
 @pytest.mark.slow
-def test_uncordoning_a_released_node_vouches_for_its_gpu(fleet):
+def test_uncordoning_a_released_node_ends_its_unverified_event(fleet):
     fleet.intel("a", approvals=[ONCE], verify={"image": "example.invalid/burn-in:1"})
     fleet.gpus.let_resets("a", gpus.FAIL)
     fleet.reach("failed", saying="stays cordoned")
@@ -182,7 +182,7 @@ def test_a_released_node_stays_cordoned_and_makes_room_for_the_next(fleet):
     ("args", "code", "saying"),
     [
         (["approve", "evt-nothing"], 2, "no plan has the event evt-nothing"),
-        (["approve", "{event}", "--override=sbr"], 2, "sbr cannot take the place of reflash"),
+        (["approve", "{event}", "--override=sbr"], 2, "sbr cannot replace reflash"),
         (["approve", "{event}", "--comment", "x" * 1025], 2, "comment"),
         (["revoke", "nothing"], 2, "no plan has an approval called nothing"),
         (["pause", "plan", "nothing"], 2, "there is no GPURecoveryPlan called nothing"),

@@ -38,8 +38,8 @@ def published(make=gpus.intel_slice, taint=None, name="s", generation=1, count=1
     return found
 
 
-def needs(sight):
-    return [fault.need for fault in sight.faults]
+def needs(health):
+    return [fault.need for fault in health.faults]
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_an_intel_taint_is_judged_by_its_key(key, expected):
         (63, "NoSchedule", []),
         (94, "NoSchedule", []),
         (13, "None", []),
-        (79, "NoSchedule", [Need.PERSON]),
-        (74, "NoSchedule", [Need.PERSON]),
-        ("what", "NoSchedule", [Need.PERSON]),
+        (79, "NoSchedule", [Need.MANUAL_ACTION]),
+        (74, "NoSchedule", [Need.MANUAL_ACTION]),
+        ("what", "NoSchedule", [Need.MANUAL_ACTION]),
     ],
 )
 def test_an_xid_is_judged_by_its_number_and_not_its_effect(xid, effect, expected):
@@ -114,34 +114,34 @@ ENTRY = f"ErrorCode:119 PCI:0000:04:00 GPU_UUID:{UUID} text Recommended Action=%
     ("reason", "message", "expected"),
     [
         ("", ENTRY % "COMPONENT_RESET", [(BDF, UUID, Need.RESET, "xid-119")]),
-        ("", ENTRY % "RESTART_BM", [(BDF, UUID, Need.PERSON, "xid-119")]),
+        ("", ENTRY % "RESTART_BM", [(BDF, UUID, Need.MANUAL_ACTION, "xid-119")]),
         ("", ENTRY % "NONE" + "ErrorCode:48 PCI:0000:0", []),
         ("NvidiaXID119Error", "", [("", "", Need.RESET, "xid-119")]),
-        ("NvidiaXID79Error", "fell off", [("", "", Need.PERSON, "xid-79")]),
+        ("NvidiaXID79Error", "fell off", [("", "", Need.MANUAL_ACTION, "xid-79")]),
         ("NvidiaXID63Error", "", []),
-        ("", "NVRM: Xid (PCI:0000:04:00): 79, GPU has fallen off the bus.", [(BDF, "", Need.PERSON, "xid-79")]),
+        ("", "NVRM: Xid (PCI:0000:04:00): 79, GPU has fallen off the bus.", [(BDF, "", Need.MANUAL_ACTION, "xid-79")]),
         ("", "NVRM: Xid (PCI:0000:04:00): 13, Graphics SM Warp Exception", []),
-        ("", "NVRM: GPU 0000:04:00.0: GPU has fallen off the bus.", [(BDF, "", Need.PERSON, "xid-79")]),
+        ("", "NVRM: GPU 0000:04:00.0: GPU has fallen off the bus.", [(BDF, "", Need.MANUAL_ACTION, "xid-79")]),
         ("", "Xid: 48", [("", "", Need.RESET, "xid-48")]),
         ("Broken", "GPU_UUID:GPU-$(reboot)", [("", "", Need.RESET, "Gpu")]),
     ],
 )
 def test_a_node_condition_is_read_for_its_gpu_and_its_remedy(reason, message, expected):
     condition = {"type": "Gpu", "status": "False", "reason": reason, "message": message}
-    sight = look(NVIDIA | {"nodeConditions": [{"type": "Gpu", "status": "False"}]}, conditions=[condition])
-    assert [(fault.bdf, fault.uuid, fault.need, fault.reason) for fault in sight.faults] == expected
+    health = look(NVIDIA | {"nodeConditions": [{"type": "Gpu", "status": "False"}]}, conditions=[condition])
+    assert [(fault.bdf, fault.uuid, fault.need, fault.reason) for fault in health.faults] == expected
 
 
 @pytest.mark.parametrize(("status", "is_clear"), [("False", True), ("Unknown", False), (None, False)])
 def test_a_condition_clears_only_by_saying_so(status, is_clear):
     conditions = [{"type": "Gpu", "status": status}] if status else []
-    sight = look(NVIDIA | {"nodeConditions": [{"type": "Gpu"}]}, conditions=conditions)
-    assert sight.is_clear(EVENT.but(sources=("Gpu",), bdf="")) == is_clear
+    health = look(NVIDIA | {"nodeConditions": [{"type": "Gpu"}]}, conditions=conditions)
+    assert health.is_clear(EVENT.but(sources=("Gpu",), bdf="")) == is_clear
 
 
 @pytest.mark.parametrize("remedy", ["gpu-reset", "power-cycle"])
 def test_the_longest_event_id_leaves_room_for_a_job_name(remedy):
-    event = EVENT.but(type=remedy, tries=10000)
+    event = EVENT.but(type=remedy, attempts=10000)
     event = event.but(id=event.id_on(Node("ip-10.0." + "x" * 240, "1"), "abcd"))
     assert len(event.job_name()) <= 63
     assert "." not in event.id

@@ -1,6 +1,6 @@
 import pytest
 
-from gpusteward.controllers.recovery.escalation.sequence import judged
+from gpusteward.controllers.recovery.escalation.sequence import with_escalation
 from gpusteward.fleet.vendors.model import Fault, Need
 from gpusteward.fleet.vendors.nvidia.xids import fault_of_sxid, fault_of_xid
 from gpusteward.runtime.kube.kinds import JOB, NODE, Ref
@@ -17,9 +17,9 @@ EVERYTHING = standing(None, *ABOVE)
 REBOOT = {"reboot": EVERY_RUNG["reboot"]}
 
 
-def ladder_of(fault, base=NVIDIA, **spec):
-    found = judged(fault, GPURecoveryPlanSpec.from_input(base | spec))
-    return found and found.ladder
+def escalation_of(fault, base=NVIDIA, **spec):
+    found = with_escalation(fault, GPURecoveryPlanSpec.from_input(base | spec))
+    return found and found.escalation
 
 
 @pytest.mark.parametrize(
@@ -38,15 +38,15 @@ def ladder_of(fault, base=NVIDIA, **spec):
         (fault_of_sxid("12028", "Non-fatal, Link 32 egress"), None),
     ],
 )
-def test_the_default_ladder_follows_the_vendors_advice(fault, expected):
-    assert ladder_of(fault, **EVERY_RUNG) == expected
+def test_the_default_escalation_follows_the_vendors_advice(fault, expected):
+    assert escalation_of(fault, **EVERY_RUNG) == expected
 
 
-def test_every_xid_ends_in_a_remedy_in_nothing_or_in_a_person_with_a_reason():
+def test_every_xid_ends_in_a_remedy_in_nothing_or_in_manual_action_with_a_reason():
     for xid in range(1, 200):
         fault = fault_of_xid(str(xid))
-        found = judged(fault, GPURecoveryPlanSpec.from_input(NVIDIA))
-        assert fault.note and (found is None or found.ladder == ("gpu-reset",) or found.need == Need.PERSON)
+        found = with_escalation(fault, GPURecoveryPlanSpec.from_input(NVIDIA))
+        assert fault.note and (found is None or found.escalation == ("gpu-reset",) or found.need == Need.MANUAL_ACTION)
 
 
 @pytest.mark.parametrize(
@@ -62,13 +62,13 @@ def test_every_xid_ends_in_a_remedy_in_nothing_or_in_a_person_with_a_reason():
     ],
 )
 def test_the_first_rule_that_matches_wins(xid, rules, expected):
-    assert ladder_of(fault_of_xid(str(xid)), remedies=rules, **EVERY_RUNG) == expected
+    assert escalation_of(fault_of_xid(str(xid)), remedies=rules, **EVERY_RUNG) == expected
 
 
-def test_a_rung_that_cannot_run_is_skipped():
-    assert ladder_of(fault_of_xid("79"), replace=EVERY_RUNG["replace"]) == ("replace",)
-    assert ladder_of(Fault(Need.RESET, "gpu-wedged"), INTEL, **REBOOT) == ("reboot",)
-    assert ladder_of(Fault(Need.REFLASH, "x", bdf="0000:04:00.0"), INTEL, **EVERY_RUNG) == ("reflash", *ABOVE)
+def test_a_repair_step_that_cannot_run_is_skipped():
+    assert escalation_of(fault_of_xid("79"), replace=EVERY_RUNG["replace"]) == ("replace",)
+    assert escalation_of(Fault(Need.RESET, "gpu-wedged"), INTEL, **REBOOT) == ("reboot",)
+    assert escalation_of(Fault(Need.REFLASH, "x", bdf="0000:04:00.0"), INTEL, **EVERY_RUNG) == ("reflash", *ABOVE)
 
 
 def test_another_vendors_remedy_stops_the_plan_and_is_named():
@@ -88,7 +88,7 @@ def test_nothing_reboots_until_the_plan_says_so():
     assert (stage.position(), stage.is_out()) == (("succeeded", "reboot", None), False)
 
 
-def test_an_event_climbs_rung_by_rung_and_a_general_selector_stops_below_the_power_cycle():
+def test_an_event_escalates_step_by_step_and_a_general_selector_stops_below_the_power_cycle():
     stage = Stage(approvals=standing(None), **EVERY_RUNG)
     stage.breaks(fault="xid condition")
     assert stage.position() == ("in-progress", "gpu-reset", "reboot")
@@ -102,14 +102,14 @@ def test_an_event_climbs_rung_by_rung_and_a_general_selector_stops_below_the_pow
     stage.approve("nvidia", eventId=stage.events()[0]["id"])
     stage.settle()
     stage.ends("power-cycle", "fails")
-    assert stage.position() == ("waiting-approval", "replace", None), "a one-shot approval covers one rung"
+    assert stage.position() == ("waiting-approval", "replace", None), "a one-shot approval covers one repair step"
     before = uid_of(stage.node("n1"))
     stage.edit(approvals=standing("replace"))
     stage.ends("replace")
     assert (stage.events(), stage.is_out(), uid_of(stage.node("n1")) != before) == ([], False, True)
 
 
-def test_an_approval_of_one_rung_covers_no_other():
+def test_an_approval_of_one_repair_step_covers_no_other():
     stage = Stage(approvals=standing("gpu-reset"), **EVERY_RUNG)
     stage.breaks(fault="xid condition")
     stage.approve("nvidia", eventId=stage.events()[0]["id"], recoveryType="power-cycle")
@@ -117,7 +117,7 @@ def test_an_approval_of_one_rung_covers_no_other():
     assert (stage.position()[:2], stage.jobs()) == (("waiting-approval", "reboot"), ["gpu-reset"])
 
 
-def test_the_last_reboot_is_not_repeated_until_a_person_asks():
+def test_the_last_reboot_is_not_repeated_without_a_new_approval():
     stage = Stage(approvals=standing(None), maxRetries=5, **REBOOT)
     stage.breaks()
     stage.ends("reboot", "does nothing")
@@ -159,11 +159,11 @@ def test_a_pod_that_dies_with_its_node_is_no_failure():
     stage.hardware.go_down("n1")
     stage.kubernetes.end(*stage.kubernetes.running_jobs(), exit_code=143)
     stage.wait(200)
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     assert stage.position()[0] == "succeeded"
 
 
-def test_a_node_that_returns_with_fewer_gpus_is_not_mended():
+def test_a_node_that_returns_with_fewer_gpus_is_not_repaired():
     def offer(count):
         return {"status": {part: {"nvidia.com/gpu": count} for part in ("capacity", "allocatable")}}
 
@@ -188,12 +188,12 @@ def test_a_node_that_does_not_come_back_gets_its_power_cycle_at_once():
     assert (stage.position()[:2], stage.is_out()) == (("succeeded", "power-cycle"), False)
 
 
-def test_a_node_that_comes_back_late_and_well_needs_no_further_rung():
+def test_a_node_that_comes_back_late_and_well_needs_no_further_repair_step():
     stage = Stage(approvals=standing(None), **EVERY_RUNG)
     stage.breaks()
     stage.ends("reboot", "stays down")
     stage.wait(301)
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     assert (stage.events(), stage.is_out()) == ([], False)
 
 

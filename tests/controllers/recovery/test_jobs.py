@@ -62,7 +62,7 @@ def test_a_node_stays_out_until_an_overdue_job_has_ended_even_if_the_fault_clear
 
 
 @needs_dra
-def test_a_job_whose_pod_is_refused_says_why_and_a_deleted_job_is_not_made_again(fleet):
+def test_a_job_whose_pod_is_refused_says_why_and_a_deleted_job_is_not_recreated(fleet):
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     fleet.cluster.patch(fleet.cluster.get(NAMESPACE, NS), {"metadata": {"labels": restricted}})
     fleet.intel("a", approvals=[ONCE])
@@ -189,7 +189,7 @@ def test_a_failed_health_check_keeps_the_node_out_even_if_the_taint_goes(fleet):
 
 
 @needs_dra
-def test_a_harmless_xid_does_not_close_a_fatal_one_and_a_lost_gpu_needs_a_person(fleet):
+def test_a_harmless_xid_does_not_close_a_fatal_one_and_a_lost_gpu_needs_manual_action(fleet):
     fleet.cluster.create(node("a"), gpus.nvidia_slice("a"), plan_of(NVIDIA))
     fleet.gpus.inject("a", gpus.xid(48))
     event = fleet.reach("waiting-approval")
@@ -199,7 +199,7 @@ def test_a_harmless_xid_does_not_close_a_fatal_one_and_a_lost_gpu_needs_a_person
 
     fleet.gpus.inject("a", gpus.GPU_LOST)
     fleet.edit(approvals=[STANDING])
-    lost = fleet.reach("failed", saying="it needs a person")
+    lost = fleet.reach("failed", saying="it needs manual action")
     fleet.approve(lost)
     fleet.settle()
     assert (lost["needsPerson"], "recoveryType" in lost, fleet.is_untouched()) == (True, False, True)
@@ -220,7 +220,7 @@ def test_a_condition_that_outlasts_the_reset_keeps_the_node_out_until_its_monito
     fleet.gpus.report("a", "SysLogsXIDError", reason="Latched", message="ErrorCode:119")
     fleet.reach("verifying", saying="is still reported")
     fleet.skip(181)
-    fleet.reach("failed", saying="xid-119 is still reported. Another try needs a new approval. The node stays")
+    fleet.reach("failed", saying="xid-119 is still reported. Another attempt needs a new approval. The node stays")
     fleet.gpus.report("a", "SysLogsXIDError", "False")
     fleet.settle()
     assert (fleet.is_untouched(), fleet.events()) == (True, [])

@@ -6,7 +6,7 @@ import pytest
 
 from gpusteward.controllers.recovery.decide import decide_plan
 from gpusteward.controllers.recovery.housekeeping import MAX_REMEMBERED_SELECTORS
-from gpusteward.controllers.recovery.status.gauges import NEEDING_PERSON
+from gpusteward.controllers.recovery.status.gauges import NEEDING_MANUAL_ACTION
 from gpusteward.disruption.ledger import NAME
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, EVENT, NODE
@@ -30,15 +30,15 @@ def wedged(name, count=1, faulty=1):
     return published
 
 
-def test_a_fault_that_keeps_returning_gets_its_attempts_and_then_a_person(fleet):
+def test_a_fault_that_keeps_returning_gets_its_attempts_and_then_needs_manual_action(fleet):
     fleet.intel("a", attemptCap={"attempts": 2}, approvals=[STANDING])
     for resets in (1, 2):
         fleet.until(lambda resets=resets: states(fleet) == {"succeeded": resets})
         fleet.gpus.inject("a")
     event = fleet.reach("failed", saying="stays cordoned")
     assert event["needsPerson"]
-    assert "needs a person" in fleet.isolation()
-    assert [reading.value for reading in fleet.decide().readings if reading.gauge == NEEDING_PERSON] == [1]
+    assert "needs manual action" in fleet.isolation()
+    assert [reading.value for reading in fleet.decide().readings if reading.gauge == NEEDING_MANUAL_ACTION] == [1]
     assert len(fleet.jobs()) == 2
 
     fleet.skip(3 * 86400)
@@ -72,7 +72,7 @@ def test_plans_share_the_limit_and_a_fault_belongs_to_one_plan(fleet):
     assert "plan twin: a fault on node a is left to the plan plan" in fleet.decide().warnings
 
 
-def test_the_breaker_holds_standing_approvals_and_not_a_persons(fleet):
+def test_the_breaker_suspends_standing_approvals_and_not_those_by_event_id(fleet):
     fleet.intel("a", "b", "c", breaker={"minNodes": 2}, maxUnavailable=3, approvals=[STANDING])
     fleet.approve(fleet.reach("blocked", saying="3 of 3 nodes have a fault"))
     fleet.reach("draining")

@@ -1,4 +1,4 @@
-"""The rungs above a reset, on a real control plane and under the chart's own rights."""
+"""The remedies after a reset, on a real control plane and under the chart's own rights."""
 
 import pytest
 
@@ -76,7 +76,7 @@ def test_a_remediation_is_made_from_the_template_and_stays_until_its_remediator_
     remediated.until(lambda: not remediated.cluster.all(MADE))
 
 
-def test_a_remediation_that_fails_is_withdrawn_and_not_made_again(remediated):
+def test_a_remediation_that_fails_is_withdrawn_and_not_recreated(remediated):
     set_conditions(remediated, Succeeded="False")
     event = remediated.reach("failed", saying="Remediation/a has failed: Because")
     remediated.skip(86400)

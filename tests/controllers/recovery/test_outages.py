@@ -57,7 +57,7 @@ def test_no_reset_starts_while_a_watch_is_failing(fleet, proxy, kind):
     assert len(fleet.jobs()) == 1
 
 
-def test_a_job_that_cannot_be_made_is_waited_for_and_spends_nothing(fleet, proxy):
+def test_a_job_that_cannot_be_created_is_waited_for_and_spends_nothing(fleet, proxy):
     fleet.intel("a", approvals=[ONCE])
     refuse(fleet, proxy, 500, creates_a_job)
     fleet.skip(602)
@@ -70,7 +70,7 @@ def test_a_job_that_cannot_be_made_is_waited_for_and_spends_nothing(fleet, proxy
     fleet.reach("succeeded")
 
 
-def test_a_job_that_is_throttled_is_not_a_failed_try(fleet, proxy):
+def test_a_job_that_is_throttled_is_not_a_failed_attempt(fleet, proxy):
     fleet.intel("a", maxRetries=0, approvals=[ONCE])
     refuse(fleet, proxy, 429, creates_a_job)
     assert states(fleet) == ["draining"]
@@ -80,7 +80,7 @@ def test_a_job_that_is_throttled_is_not_a_failed_try(fleet, proxy):
 
 @pytest.mark.parametrize("code", [403, 500])
 @pytest.mark.parametrize("limit", [1, 3])
-def test_a_node_that_refuses_every_write_is_named_and_holds_up_no_other(fleet, proxy, code, limit):
+def test_a_node_that_refuses_every_write_is_named_and_delays_no_other(fleet, proxy, code, limit):
     fleet.intel("a", "b", "c", maxUnavailable=limit, maxRetries=0, approvals=[ONCE])
     proxy.intercept = lambda request: Refuse(code) if request.path.endswith("/nodes/b") else None
     with fleet.steward.running("recovery", proxy=proxy):
@@ -93,7 +93,7 @@ def test_a_node_that_refuses_every_write_is_named_and_holds_up_no_other(fleet, p
         wait_for(lambda: states(fleet) == ["succeeded"] * 3 and not fleet.condition("WriteRefused"))
 
 
-def test_a_read_that_fails_for_one_node_holds_up_no_other(fleet, proxy):
+def test_a_read_that_fails_for_one_node_delays_no_other(fleet, proxy):
     fleet.intel("a", "b", maxUnavailable=2, approvals=[ONCE])
     refuse(fleet, proxy, 500, lambda request: "nodeName%3Da" in request.query)
     fleet.reach("succeeded", "b")

@@ -19,11 +19,11 @@ def test_a_faulty_node_is_cordoned_with_no_approval_and_no_eviction():
     assert "xid-79" in annotations_of(stage.node("n1"))[ISOLATED]
 
 
-def test_it_returns_only_after_verify_whoever_has_mended_it_and_verify_waits_for_its_users():
+def test_a_node_returns_only_after_verify_whoever_has_fixed_it_and_verify_waits_for_its_users():
     stage = Stage(verifies=True, **QUARANTINE)
     stage.kubernetes.schedule("n1", "train")
     stage.breaks()
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     assert (stage.jobs(), "these pods still use its GPUs" in stage.says()) == ([], True)
     stage.kubernetes.stop(*workloads_on(stage.cluster, "n1"))
     stage.settle()
@@ -32,7 +32,7 @@ def test_it_returns_only_after_verify_whoever_has_mended_it_and_verify_waits_for
     assert (stage.is_out(), stage.events(), stage.status["closedEvents"][0]["outcome"]) == (False, [], "cleared")
 
 
-def test_a_fault_that_clears_during_the_drain_for_its_repair_still_owes_verify():
+def test_a_fault_that_clears_during_the_drain_for_its_repair_still_needs_verify():
     stage = Stage(verifies=True, approvals=standing(None), **QUARANTINE)
     stage.kubernetes.schedule("n1", "slow")
     stage.breaks(fault="xid condition")
@@ -46,11 +46,11 @@ def test_a_fault_that_clears_during_the_drain_for_its_repair_still_owes_verify()
 def test_a_failed_verify_is_repeated_only_in_a_new_boot():
     stage = Stage(verifies=True, **QUARANTINE)
     stage.breaks()
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     stage.ends("verify", "fails")
     stage.wait(86400)
     assert (stage.tally["verify Jobs"], stage.is_out()) == (1, True)
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     stage.ends("verify")
     assert not stage.is_out()
 
@@ -61,11 +61,11 @@ def test_past_max_nodes_a_node_stays_in_service_and_says_so_until_there_is_room(
         stage.breaks(name)
     assert list(map(stage.is_out, NVIDIA_NODES)) == [True, True, False]
     assert (stage.events("n3")[0]["quarantined"], "maxNodes allows 2" in stage.says("n3")) == (False, True)
-    stage.is_mended_by_hand("n1")
+    stage.is_fixed_by_hand("n1")
     assert list(map(stage.is_out, NVIDIA_NODES)) == [False, True, True]
 
 
-def test_the_breaker_a_pause_and_a_dry_run_hold_it_and_a_closed_window_does_not():
+def test_the_breaker_a_pause_and_a_dry_run_block_a_quarantine_and_a_closed_window_does_not():
     never = [{"days": ["Sun"], "start": "01:00", "end": "02:00"}]
     specs = (
         {"breaker": {"minNodes": 1, "threshold": 1}},
@@ -97,7 +97,7 @@ def test_repairs_that_fail_cannot_spread_through_the_fleet():
     assert (stage.is_out("n3"), "together allow 2" in stage.says("n3")) == (False, True)
 
 
-def test_a_node_that_another_holder_gives_back_stays_cordoned():
+def test_a_node_that_another_holder_releases_stays_cordoned():
     stage = Stage(new_setup(5), **QUARANTINE)
     stage.breaks()
     assert hold_of(Node.of(stage.node("n1"))).holder == "NodeSetup/base"
@@ -107,7 +107,7 @@ def test_a_node_that_another_holder_gives_back_stays_cordoned():
     assert (stage.only_waits(), stage.tally["quarantines that followed other work"] > 0) == (True, True)
 
 
-def test_a_person_who_uncordons_it_has_the_last_word():
+def test_a_manual_uncordon_ends_a_quarantine():
     stage = Stage(**QUARANTINE)
     stage.breaks()
     stage.uncordon(stage.node("n1"))
@@ -115,7 +115,7 @@ def test_a_person_who_uncordons_it_has_the_last_word():
     assert not stage.is_out()
 
 
-def test_the_driver_managers_uncordon_after_a_boot_is_not_a_persons():
+def test_the_driver_managers_uncordon_after_a_boot_is_not_a_takeover():
     stage = Stage(**QUARANTINE)
     stage.breaks()
     (driver,) = filter(is_driver, stage.kubernetes.pods_on("n1"))
@@ -132,7 +132,7 @@ def test_the_driver_managers_uncordon_after_a_boot_is_not_a_persons():
         assert stage.is_out() == is_cordoned_again
 
 
-def test_turning_it_off_gives_the_node_back_and_deleting_the_plan_does_not():
+def test_turning_quarantine_off_uncordons_the_node_and_deleting_the_plan_does_not():
     off, gone = Stage(**QUARANTINE), Stage(**QUARANTINE)
     off.breaks()
     off.invariants.a_person_uncordons(off.node("n1"))
@@ -149,14 +149,14 @@ def test_a_node_that_has_used_up_its_attempts_stays_out_even_if_its_fault_clears
         stage.breaks(fault="xid condition")
         stage.ends("gpu-reset")
     stage.breaks(fault="xid condition")
-    stage.is_mended_by_hand()
+    stage.is_fixed_by_hand()
     assert (stage.is_out(), "uncordon it once you trust it" in stage.says()) == (True, True)
     stage.uncordon(stage.node("n1"))
     stage.settle()
     assert {event["state"] for event in stage.events()} == {"succeeded"}
 
 
-def test_a_gate_that_another_controller_has_closed_with_our_word_is_opened_again():
+def test_a_gate_that_another_controller_has_closed_with_our_value_is_opened_again():
     stage = Stage()
     stage.cluster.change(stage.node("n1"), {"metadata": {"labels": {DEVICE_PLUGIN[0]: PAUSED}}})
     stage.settle()

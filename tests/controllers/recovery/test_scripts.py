@@ -65,7 +65,7 @@ def test_a_reset_follows_the_nodes_driver_and_lifts_persistence_mode_meanwhile(r
     assert (code, calls[1:]) == (0, [f"chroot {root} nvidia-smi {command}" for command in commands])
 
 
-def test_with_no_driver_it_names_the_field_to_set(run):
+def test_with_no_driver_the_reset_names_the_field_to_set(run):
     assert run("gpu-reset", {}, "--gpu-reset") == (
         1,
         [],

@@ -38,7 +38,7 @@ def test_a_shortfall_is_a_fault_once_it_has_lasted_and_until_every_gpu_is_back()
     assert (stage.position()[0], stage.is_out()) == ("succeeded", False)
 
 
-def test_it_is_none_without_the_field_or_while_a_plugin_restarts_or_mig_changes():
+def test_a_shortfall_is_no_fault_without_the_field_or_while_a_plugin_restarts_or_mig_changes():
     off, restarting, changing = Stage(), Stage(**ON), Stage(**ON)
     changing.cluster.change(changing.node("n1"), {"metadata": {"labels": {keys.MIG_STATE: "pending"}}})
     restarting.cluster.change(restarting.node("n1"), {"metadata": {"labels": {keys.deploy("device-plugin"): "false"}}})

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
+from gpusteward.agent.health_check import HealthCheck, HealthChecker
 from gpusteward.agent.scan import IGNORE, findings, messages_in_file, messages_of_machine
 from gpusteward.cli.options import host_root_option, output_option
 from gpusteward.cli.terminal import print_data, print_table, say, warn
-from gpusteward.fleet.vendors.nvidia.checkup import Checkup, Examiner
+from gpusteward.fleet.vendors.table import AGENT_PROBE
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.text import sentence
@@ -37,11 +38,11 @@ def command(files: tuple[Path, ...], host_root: Path, output: str) -> None:
       gpusteward scan
       journalctl -k | gpusteward scan -f -
     """
-    checkup = Checkup() if files else Examiner(host_root).examine()
-    if checkup.trouble:
-        warn(f"NVML was not asked, or gave no answer: {checkup.trouble}")
+    check = HealthCheck() if files else HealthChecker(host_root).check()
+    if check.trouble:
+        warn(f"{AGENT_PROBE.library} was not asked, or gave no answer: {check.trouble}")
     try:
-        found = findings(_messages_in(files) if files else messages_of_machine(host_root), checkup)
+        found = findings(_messages_in(files) if files else messages_of_machine(host_root), check)
     except Problem as problem:
         raise InputError(f"{problem}. Run it as root, or give a saved log with -f") from problem
     if output != "table":

@@ -1,1 +1,1 @@
-"""The record of each node. It is copied from the plans' statuses and the nodes' journals, so no work waits for it."""
+"""Writes each node's NodeHistory. It copies from plans' statuses and nodes' journals, so no work waits for it."""

@@ -1,4 +1,4 @@
-"""A history outlives its Node, but not for ever."""
+"""Deletes a NodeHistory some time after its Node is deleted."""
 
 from datetime import datetime, timedelta
 
@@ -30,7 +30,7 @@ def decide_expiry(view: View, _key: str, now: datetime) -> Decision:
             why = (
                 f"its Node has been gone for {KEPT.days} days"
                 if end <= now
-                else "only the latest of gone Nodes are kept"
+                else "too many deleted Nodes have a history"
             )
             actions.append(Delete(marked[name], why, independent=True))
     return Decision(actions, min((end for end, _ in ends if end > now), default=None))

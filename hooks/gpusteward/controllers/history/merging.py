@@ -1,46 +1,48 @@
-"""Brings one history's entries up to date. Fields that this release does not know pass through."""
+"""Merges reported entries into one history. Fields that this release does not know pass through."""
 
 from collections.abc import Collection, Mapping
 
 from gpusteward.runtime.kube.objects import Obj, pick
 from gpusteward_render.api.kinds.nodehistory import MAX_ENTRIES
 
-# These stand until their source says better.
+# These outcomes are replaced if the entry's source reports another.
 _GUESSES = ("dropped", "unknown")
 
 
-def is_news(told: Obj, recorded_outcome: str | None) -> bool:
-    """The outcome is None for an entry that is not recorded, and empty for one that has not ended."""
+def needs_update(reported: Obj, recorded_outcome: str | None) -> bool:
+    """`recorded_outcome` is None for an entry that is not recorded, and empty for one that has not ended."""
     return recorded_outcome is None or (
-        recorded_outcome in ("", *_GUESSES) and told.get("outcome", "") != recorded_outcome
+        recorded_outcome in ("", *_GUESSES) and reported.get("outcome", "") != recorded_outcome
     )
 
 
-def updated(stored: list[Obj], told: Mapping[str, Obj], machine: str, holders: Collection[str], now: str) -> list[Obj]:
-    """`machine` is empty if the node is gone. `holders` are the plans that exist."""
+def updated(
+    stored: list[Obj], reported: Mapping[str, Obj], machine: str, plans: Collection[str], now: str
+) -> list[Obj]:
+    """The merged entries. `machine` is empty if the node is gone, and `plans` are the plans that exist."""
     entries = {entry["id"]: entry for entry in stored}
-    for id, entry in told.items():
-        if is_news(entry, entries[id].get("outcome", "") if id in entries else None):
+    for id, entry in reported.items():
+        if needs_update(entry, entries[id].get("outcome", "") if id in entries else None):
             before = entries.get(id) or ({"machine": machine} if machine else {})
             kept = {field: value for field, value in before.items() if field not in ("end", "outcome")}
-            # What a fault meant must not give way to how it ended.
+            # Keep the fault's description, and append how it ended.
             both = "; ".join(dict.fromkeys(filter(None, (kept.get("message"), entry.get("message")))))
             entries[id] = kept | entry | ({"message": both} if both and "outcome" not in before else {})
     for id, entry in entries.items():
-        if id not in told and "outcome" not in entry:
-            entries[id] = entry | {"end": now} | _fate_of(entry, machine, holders)
+        if id not in reported and "outcome" not in entry:
+            entries[id] = entry | {"end": now} | _guessed_ending(entry, machine, plans)
     replaced = {entry.get("event", "") for entry in entries.values() if entry.get("outcome") == "replaced"}
     for id in replaced & entries.keys():
         if entries[id].get("outcome") in _GUESSES:
             entries[id] = entries[id] | {"outcome": "replaced"}
-    kept_ones = sorted(entries.values(), key=lambda entry: ("outcome" not in entry, *_order(entry)))[-MAX_ENTRIES:]
-    return sorted(kept_ones, key=_order)
+    latest = sorted(entries.values(), key=lambda entry: ("outcome" not in entry, *_order(entry)))[-MAX_ENTRIES:]
+    return sorted(latest, key=_order)
 
 
-def _fate_of(entry: Obj, machine: str, holders: Collection[str]) -> Obj:
-    """For one that nothing speaks of any more."""
+def _guessed_ending(entry: Obj, machine: str, plans: Collection[str]) -> Obj:
+    """The outcome of an open entry that no plan or journal reports any more."""
     if entry["kind"] == "fault":
-        return {"outcome": "unknown" if entry.get("by") in holders else "dropped"}
+        return {"outcome": "unknown" if entry.get("by") in plans else "dropped"}
     if pick(entry, "kind", "reason") == {"kind": "repair", "reason": "replace"}:
         return {"outcome": "replaced", "message": "its Node has gone"}
     return {

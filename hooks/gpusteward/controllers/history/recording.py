@@ -1,10 +1,10 @@
-"""Copies what has happened into the NodeHistories, and tells each node of its faults in an Event."""
+"""Copies faults and operations into the NodeHistories, and announces faults and repairs as Events on the Node."""
 
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from gpusteward.controllers.history.merging import is_news, updated
+from gpusteward.controllers.history.merging import needs_update, updated
 from gpusteward.fleet.history.journal import JOURNAL, journal_of
 from gpusteward.fleet.history.sources import faults_by_node, plans_in
 from gpusteward.fleet.history.store import HISTORIES, briefs_of, fetch_whole
@@ -18,49 +18,53 @@ from gpusteward.runtime.kube.objects import Obj, dig, format_time, name_of
 from gpusteward.runtime.text import sentence
 from gpusteward_render.api.kinds.nodehistory import MAX_ENTRIES
 
-# Each costs requests. Its writes bring the next decision.
+# Each node costs requests. The writes trigger the next decision, which takes the next nodes.
 _NODES_AT_ONCE = 50
 _EVENTS_AT_ONCE = 8
 
 
 def decide_recording(view: View, _key: str, now: datetime) -> Decision:
-    told, journaled = faults_by_node(view), {n.name: n for n in view.select(NODE_METADATA, _by_journal, JOURNAL)}
+    reported, journaled = faults_by_node(view), {n.name: n for n in view.select(NODE_METADATA, _by_journal, JOURNAL)}
     if not view.served_as(HISTORIES):
         missing = ["no history is kept, as the cluster lacks the CRD of NodeHistory; upgrade the CRDs chart"]
-        return Decision(warnings=missing if told or journaled else [])
+        return Decision(warnings=missing if reported or journaled else [])
     for name, node in journaled.items():
-        told[name] |= {entry.id: entry.model_dump(by_alias=True, exclude_none=True) for entry in journal_of(node) or ()}
-    # Those whose writes fail must not keep the others waiting.
-    names = sorted({*told, *view.groups(HISTORIES, _with_open_entries)}, key=lambda name: (name in view.setbacks, name))
-    lanes = ((name, _actions(view, name, told[name], journaled.get(name), now)) for name in names)
+        reported[name] |= {
+            entry.id: entry.model_dump(by_alias=True, exclude_none=True) for entry in journal_of(node) or ()
+        }
+    # Nodes whose writes fail go last, so that they do not delay the others.
+    names = sorted(
+        {*reported, *view.groups(HISTORIES, _with_open_entries)}, key=lambda name: (name in view.setbacks, name)
+    )
+    lanes = ((name, _actions(view, name, reported[name], journaled.get(name), now)) for name in names)
     busy = islice(((name, actions) for name, actions in lanes if actions), _NODES_AT_ONCE)
     return Decision([replace(action, lane=name) for name, actions in busy for action in actions])
 
 
-def _actions(view: View, name: str, told: dict[str, Obj], journaled: Node | None, now: datetime) -> list[Action]:
+def _actions(view: View, name: str, reported: dict[str, Obj], journaled: Node | None, now: datetime) -> list[Action]:
     if journaled and journal_of(journaled) is None:
         return []
     outcomes = {brief.id: brief.outcome for brief in briefs_of(view.get(HISTORIES, name))}
-    is_behind = any(is_news(entry, outcomes.get(id)) for id, entry in told.items())
-    is_stranded = any(not outcome and id not in told for id, outcome in outcomes.items())
-    if (is_behind or is_stranded) and (writes := _writes(view, name, told, now)):
+    is_behind = any(needs_update(entry, outcomes.get(id)) for id, entry in reported.items())
+    has_abandoned = any(not outcome and id not in reported for id, outcome in outcomes.items())
+    if (is_behind or has_abandoned) and (writes := _writes(view, name, reported, now)):
         return writes
     if not journaled or hold_of(journaled):
         return []
     return [
         Patch(
             journaled.identity(),
-            "its history has its journal",
+            "its journal is copied to its history",
             {"metadata": {"annotations": {JOURNAL: None}}},
             metadata_only=True,
         )
     ]
 
 
-def _writes(view: View, name: str, told: dict[str, Obj], now: datetime) -> list[Action]:
+def _writes(view: View, name: str, reported: dict[str, Obj], now: datetime) -> list[Action]:
     stored, node = fetch_whole(view, name), live_node(view, name, None)
     before = dig(stored, "spec", "entries", default=[])
-    entries = updated(before, told, node.machine_id if node else "", plans_in(view), format_time(now))
+    entries = updated(before, reported, node.machine_id if node else "", plans_in(view), format_time(now))
     if entries == before:
         return []
     known, kept = {entry["id"]: entry for entry in before}, {entry["id"] for entry in entries}
@@ -70,12 +74,14 @@ def _writes(view: View, name: str, told: dict[str, Obj], now: datetime) -> list[
     why = f"record {changed[0]['kind']} {changed[0]['reason']}" if changed else f"keep {MAX_ENTRIES} entries"
     metadata = {"name": name, "labels": {"app.kubernetes.io/managed-by": "gpusteward"}}
     fresh = {"apiVersion": NODE_HISTORY.api_version, "kind": NODE_HISTORY.name, "metadata": metadata, "spec": spec}
-    news = [each for entry in changed for each in _announcements(node, entry, entry["id"] not in known)] if node else []
-    return [Patch(stored, why, {"spec": spec}) if stored else Create(fresh, why), *news[:_EVENTS_AT_ONCE]]
+    announcements = (
+        [each for entry in changed for each in _announcements(node, entry, entry["id"] not in known)] if node else []
+    )
+    return [Patch(stored, why, {"spec": spec}) if stored else Create(fresh, why), *announcements[:_EVENTS_AT_ONCE]]
 
 
 def _announcements(node: Node, entry: Obj, is_new: bool) -> list[Announce]:
-    """Upgrades and set-ups tell the node themselves."""
+    """The Events for a fault or a repair. Upgrades and setups announce themselves."""
     gpu = entry.get("gpuBDF") or entry.get("gpuUUID")
     what, outcome = entry["reason"] + (f" on GPU {gpu}" if gpu else ""), entry.get("outcome")
     why = f": {entry['message']}" if entry.get("message") else ""

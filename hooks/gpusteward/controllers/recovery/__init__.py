@@ -1,6 +1,6 @@
 """GPU recovery: from faults to events, and from approvals to repairs.
 
-For each node, `survey` and `tracking` open and close events, `ladder` and `climbing` choose a remedy, and `eligibility`
-says whether it may have a try. `work` takes it through the steps of `repair`, and `keeping` sees to the node between
-tries. `decide` joins the nodes of one plan.
+`decide` makes one decision for one plan. For each node, `detection` opens and closes events, `escalation` chooses the
+repair step, and `approvals` says whether an attempt may start. `repair` then runs the stages of a remedy from
+`remedies` and verifies the result, and `status` reports it.
 """

@@ -1,18 +1,20 @@
-"""What one decision for one plan reads."""
+"""Everything that one decision for one plan reads."""
 
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from gpusteward.controllers.recovery.approvals.matching import Approvals
 from gpusteward.controllers.recovery.detection.health import Detector
-from gpusteward.controllers.recovery.events import Event, Stage
+from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.ledger_migration import Migration
+from gpusteward.controllers.recovery.manual_action import exhaustion_of
 from gpusteward.controllers.recovery.records import holder_for
+from gpusteward.controllers.recovery.remedies.table import all_stages
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, has_labels, name_of
 from gpusteward.runtime.settings import Settings
@@ -24,7 +26,7 @@ class Context:
         self, settings: Settings, view: View, plan: Obj, spec: GPURecoveryPlanSpec, now: datetime, *, is_leaving: bool
     ) -> None:
         self.settings, self.view, self.plan, self.spec, self.now = settings, view, plan, spec, now
-        # A plan that is leaving covers no node, and only sees its Jobs through.
+        # True while the plan is being deleted or uninstalled. It then covers no node, and only finishes running Jobs.
         self.is_leaving = is_leaving
         self.name = name_of(plan)
         self.vendor = VENDORS[spec.vendor]
@@ -33,7 +35,7 @@ class Context:
         self.approvals = Approvals(plan, spec, now)
         self.ledger = Ledger(view, settings.namespace)
         self.migration = Migration(self.ledger)
-        repair = Operation(set(Stage), self.migration)
+        repair = Operation(all_stages(), self.migration)
         self.runner = Runner(settings, view, holder_for(self.name), now, repair, self._limits, self.ledger)
 
     def covers(self, event: Event, node: Node) -> bool:
@@ -41,16 +43,15 @@ class Context:
         return not self.is_leaving and is_watched and has_labels(node, self.spec.node_selector)
 
     def is_exhausted(self, event: Event) -> bool:
-        is_a_persons = event.capped or bool(event.repeats) or event.taken_over or event.is_unconfirmed
-        return is_a_persons or is_past_the_last_rung(event) or event.failures - event.forgiven > self.spec.max_retries
+        return exhaustion_of(event, self.spec) is not None
 
     def barring(self, event: Event) -> Event:
-        """Only an approval that is given from now on reopens it."""
+        """The event with its existing approvals barred, so that only a later approval starts another attempt."""
         naming = (grant.key for grant in self.approvals.all if grant.terms.event_id == event.id)
         return event.but(barred=tuple(sorted({*event.barred, *naming, event.approval} - {"", *event.spent})))
 
     def after(self, seconds: float) -> datetime:
-        """Stored times are whole seconds, so this rounds up."""
+        """The time in so many seconds, rounded up because stored times are whole seconds."""
         return (self.now + timedelta(seconds=seconds, microseconds=999_999)).replace(microsecond=0)
 
     @cached_property
@@ -65,11 +66,6 @@ class Context:
         repairs = min(allowed(bound, len(self.detector.gpu_nodes)) for bound in bounds)
         if not self.spec.quarantine.enable:
             return [Limit(repairs)]
-        # A failed repair frees its slot, so without this one that does harm could go through the fleet.
+        # A failed repair frees its slot, so without the second limit a harmful remedy could reach every node.
         says = "maxUnavailable and quarantine.maxNodes together allow {nodes}, taken by {taken}"
         return [Limit(repairs), Limit(repairs + self.quarantine_limit.nodes, says, counts_waiting=True)]
-
-
-def is_past_the_last_rung(event: Event) -> bool:
-    """A reset has its retries. Nothing that takes the whole machine down is repeated unasked."""
-    return is_whole_node(event.type) and event.type in event.climbed

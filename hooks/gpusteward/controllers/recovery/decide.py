@@ -1,18 +1,17 @@
-"""One decision for one plan, or for what a plan has left behind."""
+"""One decision for one plan, or for the nodes and Jobs that a deleted plan has left behind."""
 
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
-from gpusteward.controllers.recovery.approvals.eligibility import EventReport
 from gpusteward.controllers.recovery.approvals.limits import Limits
 from gpusteward.controllers.recovery.approvals.one_shot import bind_selectors
 from gpusteward.controllers.recovery.approvals.pause_and_revocations import remember, restore
 from gpusteward.controllers.recovery.context import Context
-from gpusteward.controllers.recovery.detection.collect import Case, survey
-from gpusteward.controllers.recovery.escalation.work import Work, as_mended, state_at
-from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.detection.collect import NodeCase, collect_cases
+from gpusteward.controllers.recovery.events import Event, EventReport, state_at
 from gpusteward.controllers.recovery.records import PLANS, events_on, holder_for, nodes_with_records
+from gpusteward.controllers.recovery.repair import NodeRepair, repaired_report
 from gpusteward.controllers.recovery.status.closed import first_expiry
 from gpusteward.controllers.recovery.status.gauges import readings
 from gpusteward.controllers.recovery.status.report import NodeReports, report
@@ -45,7 +44,7 @@ def decide_plan(settings: Settings, view: View, name: str, now: datetime) -> Dec
 
 
 def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
-    """As a plan's deletion does, whether the plan is gone or stays."""
+    """Ends a plan's work as its deletion does, whether or not the plan still exists."""
     name = holder.removeprefix(holder_for(""))
     if plan := view.get(PLANS, name):
         spec = GPURecoveryPlanSpec.from_stored(plan.get("spec"))
@@ -54,9 +53,9 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_unins
     ctx = Context(settings, view, plan or {"metadata": {"name": name}}, spec, now, is_leaving=True)
     if plan:
         remember(ctx.ledger, plan)
-    reports = _carry_out(ctx, Limits.of(ctx, set()), survey(ctx), is_uninstall)
-    unproven = ((node, told.event) for node, told in reports if told.event.is_committed)
-    waiting = [f"{event.work} on node {node} has yet to be proven" for node, event in unproven]
+    reports = _repair_nodes(ctx, Limits.of(ctx, set()), collect_cases(ctx), is_uninstall)
+    unverified_work = ((node, shown.event) for node, shown in reports if shown.event.is_committed)
+    waiting = [f"{event.work} on node {node} has yet to be verified" for node, event in unverified_work]
     return replace(ctx.runner.decision(), warnings=waiting)
 
 
@@ -66,57 +65,57 @@ def _decide(ctx: Context) -> Decision:
     if restoring := restore(ctx.ledger, plan):
         return Decision([*finalizer, *restoring])
     remember(ctx.ledger, plan)
-    cases = survey(ctx)
+    cases = collect_cases(ctx)
     limits = Limits.of(ctx, {case.node.name for case in cases if case.is_faulty(ctx)})
     cases = cases if ctx.is_leaving else bind_selectors(ctx, cases)
-    reports = _carry_out(ctx, limits, cases)
+    reports = _repair_nodes(ctx, limits, cases)
     runner.wake_at(first_expiry(plan), *(grant.expires for grant in ctx.approvals.live))
 
     decision = runner.decision()
-    is_at_work = any(action.lane for action in decision.actions)
-    check = [Require(plan, "its approvals still stand")] if is_at_work else []
+    acts_on_nodes = any(action.lane for action in decision.actions)
+    check = [Require(plan, "its approvals still stand")] if acts_on_nodes else []
     is_cleaned_up = ctx.is_leaving and not decision.actions and _has_nothing_left(ctx)
-    told = [*report(ctx, limits, reports, cases), *(remove_finalizer(plan) if is_cleaned_up else [])]
+    shown = [*report(ctx, limits, reports, cases), *(remove_finalizer(plan) if is_cleaned_up else [])]
     return replace(
         decision,
-        actions=[*finalizer, *check, *decision.actions, *told],
+        actions=[*finalizer, *check, *decision.actions, *shown],
         errors=[f"plan {ctx.name}: {limits.mistake}"] if limits.mistake else [],
         warnings=[f"plan {ctx.name}: {warning}" for warning in _warnings(ctx, reports, cases)],
         readings=readings(ctx, limits, reports, cases),
     )
 
 
-def _carry_out(ctx: Context, limits: Limits, cases: list[Case], is_uninstall: bool = False) -> NodeReports:
-    """The oldest fault goes first."""
+def _repair_nodes(ctx: Context, limits: Limits, cases: list[NodeCase], is_uninstall: bool = False) -> NodeReports:
+    """Works on each node, oldest fault first, and deletes the Jobs that are no longer needed."""
     runner, reports = ctx.runner, []
-    for case in sorted(cases, key=lambda c: min((e.opened for e in c.events if not e.mended), default="")):
+    for case in sorted(cases, key=lambda c: min((e.opened for e in c.events if not e.is_repaired), default="")):
         name = case.node.name
-        told = case.health and runner.turn(case.node, Work(ctx, limits, case.health, case.events, is_uninstall))
+        shown = case.health and runner.turn(case.node, NodeRepair(ctx, limits, case.health, case.events, is_uninstall))
         if case.health and case.health.node == case.node:
             ctx.migration.forget(case.node.uid)
         # An event whose Job is refused says so itself, with the fix.
-        if name in runner.troubles and not any(each.is_stuck for each in told or ()):
-            told = [_in_trouble(event, runner.troubles[name]) for event in case.events]
-        reports += [(name, each) for each in told or ()]
+        if name in runner.troubles and not any(each.is_stuck for each in shown or ()):
+            shown = [_in_trouble(event, runner.troubles[name]) for event in case.events]
+        reports += [(name, each) for each in shown or ()]
 
     def needs_job(job: Obj, node: Node) -> bool:
         events = [event for event in events_on(node) if event.step or not ctx.is_leaving]
-        coming = (name for event in events if event.step for name in (event.job_name(), event.job_name(VERIFY)))
-        return name_of(job) in {*coming, *(name for event in events for name in event.jobs)}
+        upcoming = (name for event in events if event.step for name in (event.job_name(), event.job_name(VERIFY)))
+        return name_of(job) in {*upcoming, *(name for event in events for name in event.jobs)}
 
     runner.reap(needs_job)
     return sorted(reports, key=lambda each: (each[1].event.opened, each[1].event.id))
 
 
 def _in_trouble(event: Event, trouble: str) -> EventReport:
-    if event.mended:
-        return as_mended(event)
+    if event.is_repaired:
+        return repaired_report(event)
     state = state_at(event.step) if event.step else "failed" if event.failures or not event.type else "blocked"
     return EventReport(event, state, sentence(trouble))
 
 
 def _spec_from_records(view: View, plan: str) -> GPURecoveryPlanSpec:
-    """Enough to tell whether a fault has cleared."""
+    """A spec for a deleted plan, with enough in it to tell whether a fault has cleared."""
     nodes = filter(None, (view.get(NODES, name) for name in nodes_with_records(view, plan)))
     events = sorted((e for node in nodes for e in events_on(node) if e.plan == plan), key=lambda e: not e.step)
     vendor, _, device_id = events[0].scope.partition("/") if events else (None, "", None)
@@ -128,14 +127,14 @@ def _has_nothing_left(ctx: Context) -> bool:
     return not any(jobs) and ctx.runner.holder not in holders_of_nodes(ctx.view, ctx.ledger)
 
 
-def _warnings(ctx: Context, reports: NodeReports, cases: list[Case]) -> list[str]:
+def _warnings(ctx: Context, reports: NodeReports, cases: list[NodeCase]) -> list[str]:
     states, omitted = Counter(each.state for _, each in reports), sum(case.omitted_faults for case in cases)
     stuck = ", ".join(f"{states[s]} {s}" for s in ("waiting-approval", "missing-firmware", "failed") if states[s])
     return [
         *ctx.approvals.problems,
         *ctx.ledger.damage.values(),
         *[f"a fault on node {c.node.name} is left to the plan {c.left_to}" for c in cases if c.left_to][:5],
-        *([f"has events that wait for a person ({stuck}); see `gpusteward recovery list`"] if stuck else []),
+        *([f"has events that need attention ({stuck}); see `gpusteward recovery list`"] if stuck else []),
         *([f"has no room to list {omitted} more faults"] if omitted else []),
     ]
 

@@ -1,43 +1,83 @@
-"""An event is one fault of one GPU, with all that has been tried on it."""
+"""A recovery event is one fault of one GPU, with every attempt to repair it."""
 
 import re
-from enum import StrEnum
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record, digest
+from gpusteward_render.api.kinds.gpurecoveryplan import EventState
 
 
 class Stage(StrEnum):
-    """The names of a repair's steps."""
+    """The stages of an attempt, as the node's hold stores them in `step`. A remedy can add stages after RUNNING."""
 
     DRAINING = "draining"
     PAUSING = "pausing"
     PAUSING_PLUGIN = "pausing-plugin"
     PREPARING = "preparing"
     RUNNING = "running"
-    BOOTING = "booting"
-    REPLACING = "replacing"
     RESTORING = "restoring"
     CLEARING = "clearing"
     PREPARING_VERIFY = "preparing-verify"
     VERIFYING = "verifying"
 
-    @property
-    def is_committed(self) -> bool:
-        """Whether the try can no longer be withdrawn."""
-        return self not in (Stage.DRAINING, Stage.PAUSING, Stage.PAUSING_PLUGIN, Stage.PREPARING)
+
+class Phase(Enum):
+    # No Job has started, so the attempt can still be withdrawn.
+    PREPARATION = auto()
+    REMEDY = auto()
+    VERIFICATION = auto()
+
+
+def phase_of(stage: str) -> Phase | None:
+    """None if no attempt is under way."""
+    if stage in (Stage.DRAINING, Stage.PAUSING, Stage.PAUSING_PLUGIN, Stage.PREPARING):
+        return Phase.PREPARATION
+    if stage in (Stage.RESTORING, Stage.CLEARING, Stage.PREPARING_VERIFY, Stage.VERIFYING):
+        return Phase.VERIFICATION
+    return Phase.REMEDY if stage else None
+
+
+def is_committed(stage: str) -> bool:
+    """Whether an attempt at this stage can no longer be withdrawn."""
+    return phase_of(stage) in (Phase.REMEDY, Phase.VERIFICATION)
+
+
+def state_at(stage: str) -> EventState:
+    """The state that the plan's status shows for an attempt at this stage."""
+    return "in-progress" if phase_of(stage) is Phase.REMEDY else "verifying" if is_committed(stage) else "draining"
 
 
 class Isolation(StrEnum):
+    """Whether the event keeps its node out of service between attempts."""
+
     NONE = ""
     WANTED = "wanted"
-    # If the node is no longer isolated later, a person has taken it over.
+    # The node was isolated. If it is no longer isolated later, an administrator has taken it over.
     DONE = "done"
 
 
+# The keys under which the Node's annotation stores these fields. Released versions read and write them.
+_STORED_AS = {
+    "escalation": "ladder",
+    "failed_remedies": "climbed",
+    "is_repaired": "mended",
+    "attempts": "tries",
+    "failures_before_step": "forgiven",
+    "unverified_reason": "doubt",
+    "unverified_in_boot": "doubted_in",
+    "verify_failed_in_boot": "disproved_in",
+}
+
+
 class Event(Record):
+    model_config = ConfigDict(
+        alias_generator=lambda field: _STORED_AS.get(field, field), validate_by_name=True, serialize_by_alias=True
+    )
+
     id: str
     plan: str
     # `vendor/deviceId` of the plan when the event opened.
@@ -49,61 +89,64 @@ class Event(Record):
     uuid: str = ""
     serial: str = ""
     note: str = ""
-    # Its rung. Empty if the fault needs a person.
+    # The remedy of the current repair step. Empty if the plan has no remedy for the fault.
     type: str = ""
-    # The rungs that the plan has for it, and those that have not helped.
-    ladder: tuple[str, ...] = ()
-    climbed: tuple[str, ...] = ()
-    mended: bool = False
-    # When a back-off ends, or a mended event is dropped.
+    # The plan's remedies for the fault, in order, and those that have not helped.
+    escalation: tuple[str, ...] = ()
+    failed_remedies: tuple[str, ...] = ()
+
+    is_repaired: bool = False
+    # When the back-off ends or, for a repaired event, when it is dropped.
     until: AwareDatetime | None = None
     # Numbers the Jobs, so that no name is used twice.
-    tries: int = 0
-    # Of the latest try: the key and id of its approval, and the remedy that it runs.
+    attempts: int = 0
+    # The latest attempt: the key and id of its approval, its remedy (or VERIFY), and its Job.
     approval: str = ""
     approval_id: str = ""
     run: str = ""
     job: str = ""
     past_jobs: tuple[str, ...] = ()
-    # Whether the plan had a verify Job when this one started. It counts if the plan is gone.
+    # Whether the plan had a verify Job when the latest attempt started. It still applies if the plan is deleted.
     verifies: bool = False
+
     failures: int = 0
     failure: str = ""
-    # How many of the failures do not count against its present rung.
-    forgiven: int = 0
-    # The node's attempt cap was hit. This outlasts the cap's period.
+    # How many of the failures do not count against the retries of the current repair step.
+    failures_before_step: int = 0
+    # Whether the node reached its attempt cap. This stays set after the cap's period has passed.
     capped: bool = False
-    # A repair of the whole machine that may or may not have run. It is neither repeated nor passed over unasked.
+    # A whole-node remedy that may or may not have run. Without a new approval it is neither repeated nor skipped.
     unconfirmed: str = ""
-    # With this one, how many faults the machine has had of late, if those are too many.
+    # How many recent faults the machine has had, including this one. 0 unless that reaches `spec.repeats`.
     repeats: int = 0
-    # Its node was isolated, and then passed to a person.
+    # Whether an administrator took over the isolated node.
     taken_over: bool = False
-    # Keys of one-shot approvals: selectors that cover it, those spent on it, and those that no longer count.
+    # Keys of one-shot approvals: the selectors that cover the event, those spent on it, and those that no longer count.
     covered: tuple[str, ...] = ()
     spent: tuple[str, ...] = ()
     barred: tuple[str, ...] = ()
-    # While not empty, this says why the GPU is in doubt even if no fault shows.
-    doubt: str = ""
-    # The boot in which the doubt arose, and the one in which a verify Job failed.
-    doubted_in: str = ""
-    disproved_in: str = ""
+
+    # Why the GPU may be broken even if no fault is reported: a value of `Unverified`, or empty.
+    unverified_reason: str = ""
+    unverified_in_boot: str = ""
+    verify_failed_in_boot: str = ""
     isolation: Isolation = Isolation.NONE
-    # Whether its isolation began as a quarantine.
+    # Whether the isolation began as a quarantine.
     quarantined: bool = False
     # The GPUs that the node had when it was first taken out of service, by resource name.
     gpus: dict[str, int] = Field(default_factory=dict)
-    # From the node's hold, while a try is under way.
+
+    # The stage of the attempt that is under way. It is stored in the node's hold.
     step: str = Field("", exclude=True)
 
     @property
     def is_committed(self) -> bool:
-        return bool(self.step) and Stage(self.step).is_committed
+        return is_committed(self.step)
 
     @property
     def outlives_plan(self) -> bool:
-        """A plan that is made anew finds its failures, and so cannot repeat them unasked."""
-        return bool(self.failures or self.capped or self.repeats or self.taken_over or self.doubt)
+        """Whether the event stays on the Node after its plan is deleted, so a recreated plan repeats no failure."""
+        return bool(self.failures or self.capped or self.repeats or self.taken_over or self.unverified_reason)
 
     @property
     def is_unconfirmed(self) -> bool:
@@ -119,29 +162,56 @@ class Event(Record):
 
     @property
     def work(self) -> str:
-        return f"the {self.run} of {self.gpu} ({self.deed})"
+        return f"the {self.run} of {self.gpu} ({self.job_ref})"
 
     @property
-    def deed(self) -> str:
-        """A remediation, as `Kind/name`, may stand in the place of a Job."""
+    def job_ref(self) -> str:
+        """`Job name`, or `Kind/name` for a remediation object."""
         return self.job if "/" in self.job else f"Job {self.job}"
 
     @property
-    def waits_for_a_person(self) -> bool:
-        """Whether it stays open even if its fault clears."""
+    def stays_open_if_cleared(self) -> bool:
+        """Whether the node has had so many faults or repairs that the event stays open even if its fault clears."""
         return bool(self.capped or self.repeats) and not self.taken_over
 
-    def job_name(self, purpose: str = "recovery") -> str:
-        return f"{purpose}-{self.id}-{self.tries - 1}"
+    @property
+    def mended(self) -> bool:
+        return self.is_repaired
 
-    def is_untried_on(self, node: Node) -> bool:
-        """Whether the plan's status says all there is to it, so that the node need not be touched."""
-        has_history = self.tries or self.jobs or self.outlives_plan or self.isolation
+    @property
+    def doubt(self) -> str:
+        return self.unverified_reason
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        return self.stays_open_if_cleared
+
+    def job_name(self, purpose: str = "recovery") -> str:
+        return f"{purpose}-{self.id}-{self.attempts - 1}"
+
+    def needs_no_record_on(self, node: Node) -> bool:
+        """Whether the plan's status contains everything about the event, so that the Node needs no record."""
+        has_history = self.attempts or self.jobs or self.outlives_plan or self.isolation
         return not has_history and self.id[-8:] == self.id_on(node, self.id[-12:-8])[-8:]
 
     def id_on(self, node: Node, nonce: str) -> str:
-        """Short enough for the name of a Job. It ends in a check, which fails for another machine or scope."""
+        """An id that fits in a Job's name. Its last 8 characters are a checksum of the node, GPU and scope."""
         remedy = self.type or "manual"
         readable = re.sub("[^a-z0-9]+", "-", node.name)[: min(21, 30 - len(remedy))].strip("-")
         check = digest(node.uid, self.scope, self.bdf, self.uuid, self.opened, nonce, length=8)
         return f"evt-{readable}-{remedy}-{nonce}{check}"
+
+
+@dataclass(frozen=True)
+class EventReport:
+    """An event as it is to be stored, with the state and the message that the plan's status shows."""
+
+    event: Event
+    state: EventState
+    message: str
+    # Set for an event that is approved and has not started.
+    approval_id: str = ""
+    # Why the node is still in service although the plan has a quarantine.
+    not_quarantined: str = ""
+    # Whether the Job cannot start until someone removes the cause.
+    is_stuck: bool = False

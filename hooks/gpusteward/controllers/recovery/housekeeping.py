@@ -1,4 +1,4 @@
-"""Keeps the nodes' records and the ledger bounded, and reopens stuck gates, whatever plans there are."""
+"""Prunes the nodes' records and the ledger, and reopens stuck gates. It runs even if there is no plan."""
 
 from datetime import datetime
 
@@ -12,14 +12,14 @@ from gpusteward.disruption.node_update import Turn
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import UNREADABLE, hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node
-from gpusteward.fleet.vendors.table import REMEDIES
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 
 MAX_REMEMBERED_SELECTORS = 1000
-_GATES = [remedy.gates for remedy in REMEDIES.values() if remedy.gates]
+_GATES = [vendor.gates for vendor in VENDORS.values() if vendor.gates]
 _PAUSED_STEPS = (Stage.PAUSING, Stage.PAUSING_PLUGIN, Stage.PREPARING, Stage.RUNNING)
 
 
@@ -28,14 +28,16 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
     migration = Migration(ledger)
     runner = Runner(settings, view, holder_for(""), now, Operation((), migration), ledger=ledger)
 
-    def tidy(turn: Turn) -> None:
-        if turn.node == turn.read:
-            migration.forget(turn.node.uid)
-        record = record_of(turn.node)
-        turn.mark(storing(record.events, record.attempts, now), "forget the attempts that no longer count")
+    def tidy(update: Turn) -> None:
+        if update.node == update.read:
+            migration.forget(update.node.uid)
+        record = record_of(update.node)
+        update.mark(storing(record.events, record.attempts, now), "forget the attempts that no longer count")
         runner.wake_at(*record.attempts)
-        if gates := _stuck_gates(turn.node):
-            turn.mark({"metadata": {"labels": gates}}, "another controller has written the pause of a reset back")
+        if gates := _stuck_gates(update.node):
+            update.mark(
+                {"metadata": {"labels": gates}}, "another controller has restored the labels that paused it for a reset"
+            )
 
     names = {
         *nodes_with_records(view, ANY_PLAN),
@@ -53,7 +55,7 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
 
 
 def _stuck_gates(node: Node) -> dict[str, str]:
-    """NVIDIA's driver manager reads the gates when it starts, and puts those values back when it ends."""
+    """Gates that are closed for no reset. NVIDIA's driver manager restores the values that it read at its start."""
     stuck = {gate: value for gates in _GATES for gate, value in gates.reopening(node.labels).items()}
     hold = hold_of(node) if stuck else None
     may_have_closed_them = hold and (hold.format == 1 or hold is UNREADABLE or hold.step in _PAUSED_STEPS)

@@ -1,4 +1,4 @@
-"""Moves the events and attempts that 0.1.0 kept in the ledger to their nodes. An entry goes once its node has it."""
+"""Moves the events and attempts that 0.1.0 kept in the ledger to their Nodes, and then deletes the entries."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -34,7 +34,9 @@ class _Event(Event):
 
     def at_rest(self) -> Event:
         until = self.until if self.step in ("", "succeeded") else None
-        return Event(**self.model_dump(exclude={"step", "until"}), until=until).but(mended=self.step == "succeeded")
+        return Event(**self.model_dump(exclude={"step", "until"}), until=until).but(
+            is_repaired=self.step == "succeeded"
+        )
 
 
 class Migration:
@@ -58,9 +60,9 @@ class Migration:
         olds, attempts = self._read(node.uid)
         events = {event.id: event for event in events_on(node)}
         for old in (old for old in olds if old.id not in events):
-            # After a rollback or a restore, both may have an event for one GPU. The later one that was tried counts.
-            twins = [e for e in events.values() if not (e.mended or old.step == "succeeded") and _is_twin(e, old)]
-            if all(old.tries and not twin.step and twin.opened <= old.opened for twin in twins):
+            # After a rollback or a restore, both may have an event for one GPU. The later one with attempts wins.
+            twins = [e for e in events.values() if not (e.is_repaired or old.step == "succeeded") and _is_twin(e, old)]
+            if all(old.attempts and not twin.step and twin.opened <= old.opened for twin in twins):
                 events = {id: event for id, event in events.items() if event not in twins} | {old.id: old.at_rest()}
         if hold:
             hold, resumed = _resumed(hold, [old for old in olds if old.id in events], now)
@@ -70,7 +72,7 @@ class Migration:
 
     def forget(self, uid: str) -> None:
         for section, id in self._keys.get(uid, ()):
-            self._ledger.put(section, id, None, "its nodes now have the events and attempts")
+            self._ledger.put(section, id, None, "the events and attempts have moved to their nodes")
 
     def _read(self, uid: str) -> tuple[list[_Event], list[datetime]]:
         events: list[_Event] = []
@@ -90,7 +92,11 @@ def _is_twin(one: Event, other: Event) -> bool:
 
 
 def _resumed(hold: Hold, olds: list[_Event], now: datetime) -> tuple[Hold, list[Event]]:
-    """The hold with its event's step, and that event. The ledger was written first, but may be from a backup."""
+    """The hold with its event's stage, and that event.
+
+    0.1.0 wrote the ledger before the Node, but the ledger may come from a backup. So the Job's name is also looked for
+    in the hold's `disruptive`, in the words that 0.1.0 stored.
+    """
     for old in (old for old in olds if holder_for(old.plan) == hold.holder and not hold.isolated):
         event, step = old.at_rest(), {"verifying": Stage.PREPARING_VERIFY.value}.get(old.step, old.step)
         if step in (Stage.DRAINING, Stage.PAUSING) and f"Job {old.job_name()})" in hold.disruptive:

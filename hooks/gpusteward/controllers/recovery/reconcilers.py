@@ -5,7 +5,7 @@ from gpusteward.controllers.recovery.decide import decide_plan, wind_up
 from gpusteward.controllers.recovery.detection.missing_gpus import decide_shortfalls
 from gpusteward.controllers.recovery.housekeeping import decide_housekeeping
 from gpusteward.controllers.recovery.records import PLANS, holder_for, plans_with_records
-from gpusteward.controllers.recovery.remedies.remediation import decide_reaping
+from gpusteward.controllers.recovery.remedies.remediation import decide_remediation_cleanup
 from gpusteward.controllers.recovery.status.gauges import GAUGES
 from gpusteward.disruption.cleanup import Holders
 from gpusteward.runtime.engine.reconciler import Reconciler
@@ -33,5 +33,5 @@ def reconcilers(settings: Settings) -> list[Reconciler]:
         Reconciler("recovery-housekeeping", partial(decide_housekeeping, settings)),
         Reconciler("recovery-orphans", partial(HOLDERS.clean_up, settings)),
         Reconciler("recovery-shortfalls", decide_shortfalls),
-        Reconciler("recovery-remediations", decide_reaping, each=[PLANS], is_optional=True),
+        Reconciler("recovery-remediations", decide_remediation_cleanup, each=[PLANS], is_optional=True),
     ]

@@ -1,4 +1,4 @@
-"""Where events are kept: in the plan's status until one has a history, and from then on on its node."""
+"""Where events are stored: only in the plan's status until the first attempt or isolation, and then on the Node."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from gpusteward_render.errors import InputError
 
 PLANS = Source(RECOVERY_PLAN)
 RECORD = "gpusteward.dev/recovery"
-# The group of all nodes with a record, in place of a plan's name.
+# Stands for a plan's name in the index, and groups all nodes that have a record.
 ANY_PLAN = "*"
 
 
@@ -32,15 +32,16 @@ class NodeRecord(Record):
 
 
 class Notes(Record):
-    """Those of the hold."""
+    """What recovery keeps in the `notes` of the node's hold during an attempt."""
 
     event: str = ""
     # UIDs of the DRA plugin's pods that are being restarted.
     plugin_pods: tuple[str, ...] = ()
-    # As the try began: the boot, what must come back, and the node's other open events.
+    # From the start of the attempt: the boot ID, the GPU stack that must come back, and the node's other open events.
     boot: str = ""
     stack: Stack = Stack()
     others: tuple[str, ...] = ()
+    # Whether the attempt creates a remediation object instead of a Job.
     by_template: bool = False
 
 
@@ -56,21 +57,21 @@ def record_of(node: Node) -> NodeRecord:
 
 
 def events_on(node: Node) -> list[Event]:
-    """Those of every plan. The one that the node is held for has its step."""
+    """The node's events of every plan. The event whose attempt is under way has its `step` filled in."""
     hold = hold_of(node)
     active = (hold.holder, hold.notes.get("event"), hold.step) if hold and hold.step else ("", "", "")
     return [e.but(step=active[2]) if (holder_for(e.plan), e.id) == active[:2] else e for e in record_of(node).events]
 
 
 def storing(events: Iterable[Event], attempts: Iterable[datetime], now: datetime) -> Obj:
-    """The merge patch for the node."""
+    """The merge patch that stores the record on the node."""
     ordered = tuple(sorted(events, key=lambda event: (event.opened, event.id)))
     record = NodeRecord(format=1, events=ordered, attempts=tuple(sorted(until for until in attempts if until > now)))
     return {"metadata": {"annotations": {RECORD: record.stored() if record.events or record.attempts else None}}}
 
 
 def listed_by_node(plan: Obj, scope: str) -> dict[str, list[Event]]:
-    """The events in a plan's status, as far as that tells."""
+    """The events in a plan's status, with the fields that the status has."""
     found = defaultdict(list)
     for entry in dig(plan, "status", "events", default=()):
         remedy = dig(entry, "recoveryType", "suggestedType") or dig(entry, "recoveryType", "type", default="")
@@ -86,8 +87,8 @@ def listed_by_node(plan: Obj, scope: str) -> dict[str, list[Event]]:
             serial=entry.get("gpuSerial", ""),
             note=entry.get("note", ""),
             type=remedy,
-            ladder=entry.get("ladder", ()),
-            mended=entry["state"] == "succeeded",
+            escalation=entry.get("ladder", ()),
+            is_repaired=entry["state"] == "succeeded",
             job=entry.get("jobName", ""),
             failures=entry.get("retryCount", 0),
         )

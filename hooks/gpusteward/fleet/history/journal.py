@@ -1,4 +1,7 @@
-"""A node's latest operations, noted in the same write as their steps. `history` moves them to its NodeHistory."""
+"""A Node annotation with the node's latest operations, written in the same patch as their steps.
+
+The history controller moves the entries to the NodeHistory.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -12,7 +15,7 @@ from gpusteward_render.errors import InputError
 
 JOURNAL = "gpusteward.dev/journal"
 MAX_MESSAGE_BYTES = 300
-# While the history cannot be written, older ones are lost.
+# While the history cannot be written, older entries are lost.
 _MAX_ENTRIES = 20
 
 
@@ -22,7 +25,7 @@ class _Journal(Record):
 
 
 def journal_of(node: Node) -> tuple[Entry, ...] | None:
-    """None if it is in a format that we do not know. It is then left as it is, and holds up no work."""
+    """None if the journal has an unknown format. It is then left unchanged, and blocks no work."""
     try:
         return _Journal.read(node.annotations[JOURNAL]).entries if JOURNAL in node.annotations else ()
     except InputError:
@@ -30,7 +33,7 @@ def journal_of(node: Node) -> tuple[Entry, ...] | None:
 
 
 def beginning(node: Node, entry: Entry, now: datetime) -> Obj:
-    """A merge patch for the node, as is `ending`. The same work under way keeps its entry."""
+    """The merge patch that opens an entry. Work that is already under way keeps its entry."""
     entries = journal_of(node)
     if entries is None or any(
         not e.end and (e.by, e.reason, e.event) == (entry.by, entry.reason, entry.event) for e in entries
@@ -40,6 +43,7 @@ def beginning(node: Node, entry: Entry, now: datetime) -> Obj:
 
 
 def ending(node: Node, outcome: Outcome, why: str, now: datetime) -> Obj:
+    """The merge patch that ends the open entries."""
     entries = journal_of(node) or ()
     return {} if all(entry.end for entry in entries) else _storing(_ended(entries, outcome, why, now))
 

@@ -1,4 +1,4 @@
-"""The entries, as people ask for them."""
+"""Reads and filters history entries for the commands and reports."""
 
 from datetime import datetime
 
@@ -21,7 +21,7 @@ def histories_of(view: View, node: str | None) -> list[Obj]:
 
 
 def entries_in(histories: list[Obj], gpu: str = "", since: datetime | None = None) -> list[Obj]:
-    """The oldest first, each with every field. One that lasted into the period counts."""
+    """The entries, oldest first and with every field. `since` keeps those that had not ended by then."""
     entries = [
         dict.fromkeys(FIELDS_IN_FULL) | entry | {"node": name_of(history)}
         for history in histories
@@ -43,7 +43,7 @@ def omitted_from(histories: list[Obj]) -> int:
 
 
 def _names_of(gpu: str, entries: list[Obj]) -> set[str]:
-    """Some entries have only its UUID, and some only its serial."""
+    """Every UUID and serial of the GPU. Some entries have only one of the two."""
     return {gpu.lower()}.union(*(ids for ids in map(_ids_of, entries) if gpu.lower() in ids))
 
 

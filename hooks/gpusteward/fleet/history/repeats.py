@@ -6,12 +6,12 @@ from gpusteward.fleet.history.store import of_machine
 from gpusteward.runtime.engine.view import View
 
 _FOR_EVER = "9999"
-# Another event took the place of these, for the same fault.
+# After these outcomes, another event may stand for the same fault.
 _NOT_OVER = ("superseded", "dropped")
 
 
 def earlier_faults(view: View, machine: str, since: str, still_open: Collection[str]) -> int:
-    """Those that are over. Faults that overlap are one, as a lost GPU takes its neighbours along."""
+    """How many faults have ended. Overlapping faults count once, as a lost GPU affects its neighbours."""
     faults = (b for b in of_machine(view, machine) if b.is_a_fault and b.start >= since and b.outcome not in _NOT_OVER)
     count, began, until = 0, "", ""
     for start, end in sorted((b.start, _FOR_EVER if b.id in still_open else b.end or b.start) for b in faults):

@@ -1,4 +1,4 @@
-"""What the plans say of each node's faults, as entries."""
+"""The faults in the plans' statuses, as history entries."""
 
 from collections import defaultdict
 
@@ -34,7 +34,7 @@ _PLANS = Source(RECOVERY_PLAN, keep=_keep)
 
 
 def faults_by_node(view: View) -> dict[str, dict[str, Obj]]:
-    """Each node's by id."""
+    """The entries by node name and then by id."""
     found: dict[str, dict[str, Obj]] = defaultdict(dict)
     for fault in (fault for plan in view.all(_PLANS) for fault in plan["faults"]):
         found[fault["nodeName"]][fault["id"]] = {field: value for field, value in fault.items() if field != "nodeName"}
@@ -42,5 +42,5 @@ def faults_by_node(view: View) -> dict[str, dict[str, Obj]]:
 
 
 def plans_in(view: View) -> set[str]:
-    """As an entry's `by` names them."""
+    """The plans that exist, in the form of an entry's `by`."""
     return {f"{RECOVERY_PLAN.name}/{name_of(plan)}" for plan in view.all(_PLANS)}

@@ -1,4 +1,4 @@
-"""Reads NodeHistories. The cache has only what decisions need, and a whole one is fetched to be changed."""
+"""Reads NodeHistories. The cache keeps a summary of each entry, so a writer fetches the whole object."""
 
 from sys import intern
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.source import Source
 
 
-class Brief(NamedTuple):
+class EntrySummary(NamedTuple):
     id: str
     is_a_fault: bool
     machine: str
@@ -21,7 +21,7 @@ class Brief(NamedTuple):
 
 def _keep(history: Obj) -> Obj:
     briefs = tuple(
-        Brief(
+        EntrySummary(
             e["id"],
             e["kind"] == "fault",
             *(intern(e.get(f, "")) for f in ("machine", "start", "end", "outcome", "gpuSerial")),
@@ -38,7 +38,7 @@ def _keep(history: Obj) -> Obj:
 HISTORIES = Source(NODE_HISTORY, keep=_keep)
 
 
-def briefs_of(history: Obj | None) -> tuple[Brief, ...]:
+def briefs_of(history: Obj | None) -> tuple[EntrySummary, ...]:
     return history["briefs"] if history else ()
 
 
@@ -46,8 +46,8 @@ def fetch_whole(view: View, node: str) -> Obj | None:
     return next(iter(view.fetch(Source(NODE_HISTORY, fields=f"metadata.name={node}"))), None)
 
 
-def of_machine(view: View, machine: str) -> list[Brief]:
-    """Under whatever name. Nothing if the histories cannot be read, which must hold up no repair."""
+def of_machine(view: View, machine: str) -> list[EntrySummary]:
+    """The machine's entries under any node name. Empty if histories are unreadable, which must block no repair."""
     try:
         histories = view.select(HISTORIES, _by_machine, machine)
     except Unreadable:

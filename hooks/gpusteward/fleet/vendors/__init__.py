@@ -1,1 +1,1 @@
-"""All that knows a vendor. Each has a folder with a `vendor.py`, and one line in `table`."""
+"""Facts about GPU vendors. Each has a folder with a `vendor.py`, and one entry in `table.VENDORS`."""

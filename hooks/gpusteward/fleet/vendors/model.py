@@ -1,6 +1,6 @@
-"""What the rest of the code may know of a vendor: what uses its GPUs, how they fail, and what mends them."""
+"""The facts about a vendor that other code may use: what uses its GPUs, and how they report faults."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,18 +14,18 @@ from gpusteward.runtime.kube.typed import Condition
 if TYPE_CHECKING:
     from gpusteward_render.api.kinds.gpurecoveryplan import EventState, GPURecoveryPlanSpec
 
-# Where a fault was reported, if not in a Node condition, whose type is then its source.
+# Sources of a fault. For a fault from a Node condition, the source is the condition's type.
 DEVICE_TAINT = "device taint"
 REPORT = "report"
 ALLOCATABLE = "allocatable"
-# Our node agent's Node condition, the `app` of its pods, and the node label that keeps them off.
+# Our node agent's Node condition, the `app` of its pods, and the node label that pauses it.
 AGENT_CONDITION = "GPUStewardFault"
 AGENT_APP = "gpusteward-agent"
 AGENT_PAUSED = "gpusteward.dev/agent-paused"
 
 
 class Need(IntEnum):
-    """From mild to grave."""
+    """What it takes to fix a fault, from mildest to most severe. The agent stores these numbers."""
 
     NOTHING = 0
     RESET = 1
@@ -33,23 +33,23 @@ class Need(IntEnum):
     REBOOT = 3
     POWER_CYCLE = 4
     REPLACEMENT = 5
-    PERSON = 6
+    MANUAL_ACTION = 6
 
 
 @dataclass(frozen=True)
 class Fault:
-    """With neither address, it is the whole node's."""
+    """A fault of one GPU or, if it has neither `bdf` nor `uuid`, of the whole node."""
 
     need: Need
     reason: str
-    # What it means, as a phrase.
+    # What the fault means, for people.
     note: str = ""
     source: str = DEVICE_TAINT
     bdf: str = ""
     uuid: str = ""
     serial: str = ""
-    # The remedies that a plan has for it, in order.
-    ladder: tuple[str, ...] = ()
+    # The plan's remedies for the fault, in order. Recovery fills this in.
+    escalation: tuple[str, ...] = ()
 
 
 class Lack(NamedTuple):
@@ -61,16 +61,17 @@ class Lack(NamedTuple):
 
 @dataclass(frozen=True)
 class Gates:
-    """The node labels that keep operands on a node, which must be closed while nothing may have the GPU open."""
+    """The node labels that keep operands on a node. Closing them stops the pods that keep a GPU open."""
 
-    # Each with the `app` of the pods behind it. Pods that select a gate are behind it too.
+    # Each gate label, with the `app` of the pods that it controls. It also controls any pod that selects the label.
     apps: Mapping[str, str]
+    # The value that we give a gate to close it.
     closed: str
-    # Given a node's labels, a phrase while another controller is at work on its operands.
+    # Given a node's labels, what another controller is doing to its operands, or "".
     foreign_work: Callable[[Mapping[str, str]], str]
     # The gate of the DRA plugin. It closes after the others, whose pods need the plugin to end.
     plugin: str
-    # Given a node's labels and the operands that it had, the labels that a reset has made untrue.
+    # Given a node's labels and the operands that it had, new values for the labels that a reset makes stale.
     outdated: Callable[[Mapping[str, str], Collection[str]], Mapping[str, str]]
 
     def closing(self, labels: Mapping[str, str]) -> dict[str, str]:
@@ -81,7 +82,7 @@ class Gates:
         return {gate: value for gate, value in self.closing(labels).items() if gate != self.plugin}
 
     def reopening(self, labels: Mapping[str, str]) -> dict[str, str]:
-        """For gates into which another controller has written our word back, with or without one of its own."""
+        """Open values for the gates that another controller has restored to our closed value, or added to."""
         stuck = (gate for gate in self.apps if labels.get(gate, "").startswith(self.closed))
         return {gate: labels[gate].removeprefix(self.closed).lstrip("_") or "true" for gate in stuck}
 
@@ -118,17 +119,21 @@ class Vendor:
     name: str
     # Prefixes of the names of its GPUs as extended resources.
     resources: tuple[str, ...]
-    # The first is that of its GPUs.
+    # Its DRA drivers. The first publishes its GPUs.
     dra_drivers: tuple[str, ...]
-    # For each key of a device taint: from its value to a fault with no address.
+    # By the key of a device taint, a function from the taint's value to a fault without an address.
     taints: Mapping[str, Callable[[str], Fault]]
-    # For a Node condition that reports faults: which they are, and whether a GPU that it does not name is free of it.
-    faults_in: Callable[[Condition], Iterable[Fault]]
-    lists_every_gpu: Callable[[Condition], bool]
-    # One may take the place of another for the same need.
     remedies: Sequence[Remedy]
-    # The remedy that a plan prefers, where there are several.
-    preferred: "Callable[[GPURecoveryPlanSpec], str]" = lambda spec: ""
+    # The fault, without an address, that one entry of a monitor's Node condition names by an error code of the vendor.
+    fault_in_condition: Callable[[Condition, str], Fault | None] = lambda condition, entry: None
+    # Whether the PCI address in the driver's log line for a fault is that of a GPU.
+    logs_gpu_address: Callable[[Fault], bool] = lambda fault: True
+    # The node labels through which its operands can be paused.
+    gates: Gates | None = None
+    # Given a pod's labels, whether it is a DRA plugin whose device taints clear only when it restarts, and all at once.
+    keeps_taints_in_memory: Callable[[Mapping[str, str]], bool] | None = None
+    # Given a node's labels, whether work is under way during which no process may open a GPU.
+    needs_gpus_closed: Callable[[Mapping[str, str]], bool] = lambda labels: False
     # Whether one of its extended resources counts GPUs, and not their memory or cores.
     is_gpu_resource: Callable[[str], bool] = lambda name: True
     # The physical GPUs, from a node's labels and the capacity and allocatable of those resources.
@@ -137,20 +142,20 @@ class Vendor:
     labels_show_gpu: Callable[[Mapping[str, str]], bool] = lambda labels: False
     # The node label that names the GPUs' model.
     product_label: str = ""
-    # Whether a pod gets a GPU past the scheduler.
+    # Whether a pod gets a GPU without requesting one from the scheduler.
     is_given_gpus: Callable[[ApiPod], bool] = lambda pod: False
     # The prefix of its runtime handlers, which give a pod every GPU.
     runtime: str = ""
     # The gate and the `app` of its device plugin.
     device_plugin: tuple[str, str] | None = None
-    # Given the labels of a DaemonSet's pod and the keys that it selects, whether the GPUs take no work without it.
+    # Given the labels of a DaemonSet's pod and the keys that it selects, whether GPU work depends on the pod.
     is_essential: Callable[[Mapping[str, str], Collection[str]], bool] = lambda labels, selects: False
     # Given a node's labels and the operands that it had, what its stack is still busy with, as a noun phrase.
     unsettled: Callable[[Mapping[str, str], Collection[str]], str] = lambda labels, operands: ""
     # Whether this node's driver pod uncordons it when it starts, and the key that such a pod selects.
     uncordons_at_start: Callable[[Node], bool] = lambda node: False
     driver_gate: str = ""
-    # The types of the Node conditions that each of its plans reads without being told.
+    # The types of the Node conditions that its plans always read.
     conditions: tuple[str, ...] = ()
     # Node labels that say which GPUs and driver it has.
     model_labels: tuple[str, ...] = ()

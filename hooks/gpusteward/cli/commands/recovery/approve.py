@@ -12,11 +12,12 @@ from gpusteward.cli.commands.recovery.requests import ListedEvent, grants_of, li
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.controllers.recovery.remedies.attempt import evicts
+from gpusteward.controllers.recovery.remedies.table import REMEDIES, is_whole_node
 from gpusteward.disruption.drain import Drain
 from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.pods import fetch_by_node
-from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.objects import format_time, key_of, name_of
 from gpusteward.runtime.settings import Settings
@@ -85,7 +86,7 @@ def approve(
 
 def _show_consequences(view: View, settings: Settings, listed: ListedEvent, remedy: str) -> None:
     node, spec = listed.event["nodeName"], spec_of(listed.plan)
-    is_evicted = evicts(view, spec, settings, remedy)
+    is_evicted = evicts(view, spec, settings, REMEDIES[remedy])
     present = fetch_by_node(view, [node])[node]
     pods = Drain(is_evicted).chosen(present, settings)
     gpu = listed.event.get("gpuBDF") or listed.event.get("gpuUUID")

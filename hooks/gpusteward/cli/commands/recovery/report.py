@@ -1,4 +1,4 @@
-"""Opens an event for a fault that a person has found."""
+"""Opens an event for a fault that an administrator has found."""
 
 from typing import get_args
 
@@ -9,8 +9,8 @@ from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, object_name, target_options
 from gpusteward.cli.terminal import say
 from gpusteward.controllers.recovery.detection.manual_faults import Report, report_on, reporting
-from gpusteward.controllers.recovery.escalation.sequence import judged
-from gpusteward.fleet.agents import BY_A_PERSON, repaired
+from gpusteward.controllers.recovery.escalation.sequence import with_escalation
+from gpusteward.fleet.agents import CLEARED_MANUALLY, repaired
 from gpusteward.fleet.gpu_nodes import shows_gpus
 from gpusteward.fleet.nodes import Node, live_node
 from gpusteward.fleet.resource_slices import slices_of
@@ -60,16 +60,16 @@ def report(
         _clear(target, found)
         return
     chosen = _plan_for(view, found, require_plans(target, [plan] if plan else []))
-    made = _report(chosen, " ".join((reason or "").split()), remedy or "", gpu)
-    _store(target, found, made)
-    say(f"Reported to the plan {made.plan}. `gpusteward recovery list` shows its event.")
+    new = _report(chosen, " ".join((reason or "").split()), remedy or "", gpu)
+    _store(target, found, new)
+    say(f"Reported to the plan {new.plan}. `gpusteward recovery list` shows its event.")
 
 
 def _clear(target: Target, node: Node) -> None:
     target.client.patch(Ref(NODE, node.name), reporting(None))
     say(f"Node {node.name} has no reported fault now.")
     if node.condition(AGENT_CONDITION):
-        target.client.patch(Ref(NODE, node.name), repaired(str(node.resource_version), BY_A_PERSON))
+        target.client.patch(Ref(NODE, node.name), repaired(str(node.resource_version), CLEARED_MANUALLY))
         # The agent may be gone, so its condition is cleared here. A running agent writes it again.
         cleared = {"type": AGENT_CONDITION, "status": "False", "reason": "ClearedByAPerson", "message": ""}
         withdrawal = {"status": {"conditions": [cleared]}}
@@ -100,23 +100,23 @@ def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
         raise InputError(f"--gpu: {gpu!r} is neither a PCI address such as 0000:04:00.0 nor a UUID such as GPU-...")
     if len(reason) > _MAX_REASON or not reason.isprintable():
         raise InputError(f"--reason must be plain text of at most {_MAX_REASON} characters")
-    made = Report(plan=name_of(plan), reason=reason, remedy=remedy, bdf=bdf, uuid=uuid)
-    if not (fault := judged(made.fault, spec_of(plan))):
-        raise Problem(f"spec.remedies of the plan {made.plan} would ignore this report")
-    if remedy and fault.ladder[:1] != (remedy,):
+    new = Report(plan=name_of(plan), reason=reason, remedy=remedy, bdf=bdf, uuid=uuid)
+    if not (fault := with_escalation(new.fault, spec_of(plan))):
+        raise Problem(f"spec.remedies of the plan {new.plan} would ignore this report")
+    if remedy and fault.escalation[:1] != (remedy,):
         raise InputError(
-            f"the plan {made.plan} has no {remedy} for this: configure it, or give --gpu if it needs a PCI address"
+            f"the plan {new.plan} has no {remedy} for this: configure it, or give --gpu if it needs a PCI address"
         )
-    return made
+    return new
 
 
-def _store(target: Target, node: Node, made: Report) -> None:
+def _store(target: Target, node: Node, new: Report) -> None:
     """Records the report on the node. It never replaces another report."""
     current: Node | None = node
     while current:
-        if (earlier := report_on(current)) and earlier != made:
+        if (earlier := report_on(current)) and earlier != new:
             raise Problem(f"node {node.name} has a report already ({earlier.reason}); --clear ends it")
-        changes = reporting(made)
+        changes = reporting(new)
         try:
             target.client.patch(
                 Ref(NODE, node.name),

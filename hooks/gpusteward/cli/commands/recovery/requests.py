@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.controllers.recovery.approvals.matching import GIVEN, REVOKED, Approvals, Grant, revoked_keys
-from gpusteward.fleet.vendors.table import may_replace
+from gpusteward.controllers.recovery.approvals.matching import GIVEN, REVOKED, Approvals, PlanApproval, revoked_keys
+from gpusteward.controllers.recovery.remedies.table import may_override
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of
 from gpusteward.runtime.kube.patches import merged
@@ -39,7 +39,7 @@ def spec_of(plan: Obj) -> GPURecoveryPlanSpec:
     return GPURecoveryPlanSpec.from_stored(plan.get("spec"), f"the plan {name_of(plan)}: spec")
 
 
-def grants_of(plan: Obj, now: datetime) -> list[Grant]:
+def grants_of(plan: Obj, now: datetime) -> list[PlanApproval]:
     return Approvals(plan, spec_of(plan), now).all
 
 
@@ -47,8 +47,8 @@ def approval_for(listed: ListedEvent, override: str | None, expires_at: str | No
     event = listed.event
     if not listed.suggested or event["state"] in ("in-progress", "verifying", "succeeded"):
         raise Problem(f"{event['id']} cannot be approved, as it is {event['state']}: {event['stateMessage']}")
-    if override and not may_replace(listed.suggested, override):
-        raise InputError(f"--override: {override} cannot take the place of {listed.suggested}")
+    if override and not may_override(listed.suggested, override):
+        raise InputError(f"--override: {override} cannot replace {listed.suggested}")
     terms = {
         # A new id for each approval, since only a new one reopens an event.
         "id": f"cli-{uuid.uuid4().hex[:8]}",
@@ -89,7 +89,7 @@ def check_unchanged(shown: Sequence[ListedEvent], plans: Sequence[Obj]) -> None:
         )
 
 
-def revoking(plan: Obj, grants: Sequence[Grant], now: datetime) -> Annotations:
+def revoking(plan: Obj, grants: Sequence[PlanApproval], now: datetime) -> Annotations:
     """Annotations that remove a command-line approval, or overrule one in the spec until it leaves Git."""
     changes: Annotations = {GIVEN + grant.id: None for grant in grants if GIVEN + grant.id in annotations_of(plan)}
     remaining = {grant.key for grant in grants_of(merged(plan, {"metadata": {"annotations": changes}}), now)}

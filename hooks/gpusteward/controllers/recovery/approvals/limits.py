@@ -1,9 +1,9 @@
-"""What holds a whole plan back."""
+"""What blocks a whole plan: a pause, a dry run, a closed window, an invalid spec or the circuit breaker."""
 
 from collections.abc import Set
 from dataclasses import dataclass
 
-from gpusteward.controllers.recovery.approvals.pause_and_revocations import damage_to_restraints
+from gpusteward.controllers.recovery.approvals.pause_and_revocations import why_saved_pause_unreadable
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.escalation.sequence import mistake_in_remedies
 from gpusteward.disruption.admission import allowed
@@ -23,7 +23,7 @@ class Limits:
     mistake: str
     # Why nothing may start.
     halt: NewCondition | None
-    # Why standing approvals are held.
+    # Why the circuit breaker has suspended standing approvals.
     breaker: str
 
     @classmethod
@@ -34,7 +34,7 @@ class Limits:
             mistake, is_open, change = str(error), False, None
         mistake = mistake or mistake_in_remedies(ctx.spec)
         ctx.runner.wake_at(change)
-        note, damage = annotations_of(ctx.plan).get(PAUSED), damage_to_restraints(ctx.ledger, ctx.plan)
+        note, damage = annotations_of(ctx.plan).get(PAUSED), why_saved_pause_unreadable(ctx.ledger, ctx.plan)
         halts = (
             ("Deleting", ctx.is_leaving, "the plan is being deleted"),
             ("Paused", braked := why_braked(ctx.ledger), braked),
@@ -50,7 +50,7 @@ class Limits:
 
     @property
     def stop(self) -> str:
-        """Why not even work that disrupts nothing may start, which needs no window."""
+        """Why even a quarantine or a verification may not start, or "". Those need no maintenance window."""
         return self.halt.message if self.halt and self.halt.reason != "OutsideWindow" else ""
 
     @property
@@ -62,7 +62,7 @@ class Limits:
 
 def _breaker(ctx: Context, faulty: Set[str]) -> str:
     spec, breaker = ctx.spec, ctx.spec.breaker
-    # To a plan that can switch machines off, a network partition must not look like so many dead nodes.
+    # A plan that can switch machines off counts NotReady nodes too, so that a network partition trips the breaker.
     unready = ctx.detector.unready_nodes() - faulty if faulty and (spec.power_cycle or spec.replace) else set()
     count = len(faulty) + len(unready)
     if not breaker.enable or count < breaker.min_nodes:
@@ -70,4 +70,4 @@ def _breaker(ctx: Context, faulty: Set[str]) -> str:
     fleet = len(ctx.detector.gpu_nodes)
     what = "have a fault or are not Ready" if unready else "have a fault"
     is_tripped = count >= allowed(breaker.threshold, fleet)
-    return f"{count} of {fleet} nodes {what}, so the breaker holds standing approvals" if is_tripped else ""
+    return f"{count} of {fleet} nodes {what}, so the breaker suspends standing approvals" if is_tripped else ""

@@ -1,7 +1,7 @@
 """A plan's approvals, and which of them covers an event.
 
-Those given on the command line are annotations of the plan. No chart or Git repository has those keys, so neither side
-overwrites or conflicts with the other.
+Approvals from the command line are annotations of the plan. No chart or Git repository sets those keys, so neither
+side overwrites or conflicts with the other.
 """
 
 from collections.abc import Iterable
@@ -11,23 +11,23 @@ from datetime import datetime
 from pydantic_core import from_json
 
 from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.remedies.table import fences, is_whole_node
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
-from gpusteward.fleet.vendors.table import fences, is_whole_node
 from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, name_of, parse_time
 from gpusteward_render.api.kinds.gpurecoveryplan import Approval, GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
 
-# Each is followed by the approval's id. The first holds an approval as JSON, the second keys of those in the spec.
+# Annotation prefixes, followed by the approval's id. GIVEN contains an approval as JSON, and REVOKED the keys of the
+# spec's approvals that are revoked.
 GIVEN = "approval.gpusteward.dev/"
 REVOKED = "revoked.gpusteward.dev/"
-# Holds the reason.
 
 
 @dataclass(frozen=True)
-class Grant:
+class PlanApproval:
     id: str
-    # What is recorded as spent. It is the same after a re-sync, and in a plan that was made anew.
+    # The key under which it is recorded as spent. It stays the same after a re-sync, and in a recreated plan.
     key: str
     terms: Approval
     expires: datetime | None
@@ -55,7 +55,7 @@ class Grant:
 class Approvals:
     def __init__(self, plan: Obj, spec: GPURecoveryPlanSpec, now: datetime) -> None:
         self.problems: list[str] = []
-        grants: dict[str, Grant] = {}
+        grants: dict[str, PlanApproval] = {}
         for terms in (*spec.approvals, *self._given(plan)):
             grant = _grant(plan, terms, now)
             if grants.setdefault(grant.key, grant).terms != terms:
@@ -63,13 +63,13 @@ class Approvals:
         self.all = list(grants.values())
         self.live = [grant for grant in self.all if not grant.void]
         self._selectors = sorted((g for g in self.live if g.terms.selector), key=lambda g: g.terms.persistent)
-        self._naming: dict[str, list[Grant]] = {}
+        self._naming: dict[str, list[PlanApproval]] = {}
         for grant in self.live:
             if grant.terms.event_id:
                 self._naming.setdefault(grant.terms.event_id, []).append(grant)
 
-    def covering(self, event: Event, node: Node) -> list[Grant]:
-        """The unspent ones, by rank: those that name the event, one-shot selectors, standing ones."""
+    def covering(self, event: Event, node: Node) -> list[PlanApproval]:
+        """The event's unspent approvals, in order of precedence: by event id, one-shot selectors, standing ones."""
         selectors = (
             grant
             for grant in self._selectors
@@ -91,11 +91,11 @@ class Approvals:
 
 
 def revoked_keys(plan: Obj, grant_id: str) -> set[str]:
-    """Approvals of several events may share an id."""
+    """The revoked keys under one id. Approvals of several events may share an id."""
     return set(annotations_of(plan).get(REVOKED + grant_id, "").split())
 
 
-def _grant(plan: Obj, terms: Approval, now: datetime) -> Grant:
+def _grant(plan: Obj, terms: Approval, now: datetime) -> PlanApproval:
     if terms.event_id:
         key = digest(terms.id, terms.event_id, length=12)
     else:
@@ -109,4 +109,4 @@ def _grant(plan: Obj, terms: Approval, now: datetime) -> Grant:
         ("revoked", key in revoked_keys(plan, grant_id)),
         ("expired", expires is not None and now >= expires),
     )
-    return Grant(grant_id, key, terms, expires, next((word for word, applies in voids if applies), ""))
+    return PlanApproval(grant_id, key, terms, expires, next((word for word, applies in voids if applies), ""))

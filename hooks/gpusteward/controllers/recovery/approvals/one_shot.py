@@ -7,34 +7,36 @@ from datetime import timedelta
 from pydantic import AwareDatetime
 
 from gpusteward.controllers.recovery.context import Context
-from gpusteward.controllers.recovery.detection.collect import Case
+from gpusteward.controllers.recovery.detection.collect import NodeCase
 from gpusteward.disruption.ledger import FULL_BYTES
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.kube.objects import dig
 
 APPROVAL = "approval"
-# For another writer's caches to catch up.
+# How long a binding keeps its events after they close, so that another writer's caches can catch up.
 _SETTLING = timedelta(minutes=10)
 
 
 class Binding(Record):
+    """The ledger's record of the events that a one-shot selector covers."""
+
     plan: str = ""
     id: str = ""
     matched: AwareDatetime | None = None
-    # The ends of the events' ids, for as long as any of them is open.
+    # The last 12 characters of each covered event's id. They are kept while any of those events is open.
     covers: tuple[str, ...] = ()
     # The latest Job that it was spent on.
     job: str = ""
 
 
-def bind_selectors(ctx: Context, cases: Sequence[Case]) -> list[Case]:
-    """Gives the cases with each event's `covered` filled in."""
-    # The status is a second witness, in case the ledger was deleted.
+def bind_selectors(ctx: Context, cases: Sequence[NodeCase]) -> list[NodeCase]:
+    """The cases, with each event's `covered` filled in."""
+    # The status also shows which selectors have matched, in case the ledger was deleted.
     reported = dig(ctx.plan, "status", "approvals", default=())
     matched = {*ctx.ledger.ids(APPROVAL), *(a["key"] for a in reported if a["state"] in ("spent", "lapsed", "active"))}
     # A new event's id counts only once it is stored.
-    may_bind = not any(case.has_news for case in cases) and ctx.ledger.size < FULL_BYTES
-    still_open = [(event, case.node) for case in cases for event in case.events if not event.mended]
+    may_bind = not any(case.has_new_events for case in cases) and ctx.ledger.size < FULL_BYTES
+    still_open = [(event, case.node) for case in cases for event in case.events if not event.is_repaired]
     covered: dict[str, list[str]] = {}
     for grant in (grant for grant in ctx.approvals.all if grant.is_one_shot_selector):
         binding = ctx.ledger.get(APPROVAL, grant.key, Binding)

@@ -1,6 +1,7 @@
-"""A pause and revocations are annotations, and would go with a plan that Git or a new install makes anew.
+"""Keeps a plan's pause and revocations when the plan is recreated.
 
-So the ledger keeps a copy, and a plan of the same name gets them back before it does anything else.
+They are annotations, which are lost when Git or a new install recreates the plan. So the ledger keeps a copy, and a new
+plan of the same name gets them back before it does anything else.
 """
 
 from gpusteward.controllers.recovery.approvals.matching import REVOKED
@@ -10,10 +11,10 @@ from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of, uid_of
 
-RESTRAINTS = "restraints"
+SAVED_PAUSES = "restraints"
 
 
-class _Restraints(Record):
+class _SavedPause(Record):
     uid: str
     annotations: dict[str, str]
 
@@ -26,17 +27,17 @@ def restore(ledger: Ledger, plan: Obj) -> list[Action]:
 
 def remember(ledger: Ledger, plan: Obj) -> None:
     own = {key: value for key, value in annotations_of(plan).items() if key == PAUSED or key.startswith(REVOKED)}
-    restraints = _inherited(ledger, plan) | own
-    entry = _Restraints(uid=uid_of(plan), annotations=restraints) if restraints else None
-    if not damage_to_restraints(ledger, plan) and (entry is None or ledger.size < FULL_BYTES):
-        ledger.put(RESTRAINTS, name_of(plan), entry, f"remember what holds the plan {name_of(plan)} back")
+    saved = _inherited(ledger, plan) | own
+    entry = _SavedPause(uid=uid_of(plan), annotations=saved) if saved else None
+    if not why_saved_pause_unreadable(ledger, plan) and (entry is None or ledger.size < FULL_BYTES):
+        ledger.put(SAVED_PAUSES, name_of(plan), entry, f"save the pause and revocations of the plan {name_of(plan)}")
 
 
-def damage_to_restraints(ledger: Ledger, plan: Obj) -> str:
-    ledger.get(RESTRAINTS, name_of(plan), _Restraints)
-    return ledger.damage.get(f"{RESTRAINTS}.{name_of(plan)}", "")
+def why_saved_pause_unreadable(ledger: Ledger, plan: Obj) -> str:
+    ledger.get(SAVED_PAUSES, name_of(plan), _SavedPause)
+    return ledger.damage.get(f"{SAVED_PAUSES}.{name_of(plan)}", "")
 
 
 def _inherited(ledger: Ledger, plan: Obj) -> dict[str, str]:
-    entry = ledger.get(RESTRAINTS, name_of(plan), _Restraints)
+    entry = ledger.get(SAVED_PAUSES, name_of(plan), _SavedPause)
     return entry.annotations if entry and entry.uid != uid_of(plan) else {}

@@ -1,4 +1,4 @@
-"""Gathers a plan's events node by node, brings them up to date, and drops what is over. It writes nothing."""
+"""Collects a plan's events node by node, updates them, and drops those that are over. It writes nothing."""
 
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -6,8 +6,8 @@ from functools import partial
 
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth, is_same_gpu
-from gpusteward.controllers.recovery.detection.tracking import follow, note_take_over, open_event, untracked
-from gpusteward.controllers.recovery.detection.unverified import doubting_wiped_taints
+from gpusteward.controllers.recovery.detection.tracking import follow, note_takeover, open_event, untracked
+from gpusteward.controllers.recovery.detection.unverified import note_wiped_taints
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.records import PLANS, events_on, listed_by_node, nodes_with_records
 from gpusteward.controllers.recovery.status.closed import Ending
@@ -17,23 +17,23 @@ from gpusteward.runtime.kube.objects import has_labels, name_of, parse_time
 from gpusteward_render.api.kinds.gpurecoveryplan import MAX_EVENTS
 
 _KEPT_SUCCESSES = 50
-# How long the failures of a deleted plan wait for it to be made anew.
+# How long the failures of a deleted plan are kept in case it is recreated.
 _ORPHAN_LIFE = timedelta(days=30)
 
 
 @dataclass(frozen=True)
-class Case:
+class NodeCase:
     """One node under one plan."""
 
     node: Node
-    # None if its records cannot be read. Its events are then as the status had them.
+    # None if the node's records cannot be read. The events then come from the plan's status.
     health: NodeHealth | None
     events: list[Event]
     # The open events of other plans. A fault that two plans cover belongs to the one that saw it first.
     others: list[Event] = field(default_factory=list)
     # Why each event that was dropped has ended, by id.
     endings: dict[str, Ending] = field(default_factory=dict)
-    has_news: bool = False
+    has_new_events: bool = False
     omitted_faults: int = 0
     left_to: str = ""
 
@@ -42,9 +42,9 @@ class Case:
         return bool(is_selected and self.health and self.health.faults)
 
 
-def survey(ctx: Context) -> list[Case]:
+def collect_cases(ctx: Context) -> list[NodeCase]:
     listed = listed_by_node(ctx.plan, ctx.scope)
-    rivals = {name_of(plan): listed_by_node(plan, "") for plan in ctx.view.all(PLANS) if name_of(plan) != ctx.name}
+    other_plans = {name_of(plan): listed_by_node(plan, "") for plan in ctx.view.all(PLANS) if name_of(plan) != ctx.name}
     names = {
         *listed,
         *nodes_with_records(ctx.view, ctx.name),
@@ -55,36 +55,41 @@ def survey(ctx: Context) -> list[Case]:
     cases = []
     for node in filter(None, (ctx.view.get(NODES, name) for name in sorted(names))):
         own = listed.get(node.name, [])
-        cases.append(ctx.runner.guarded(node.name, partial(_case, ctx, node, own, rivals)) or Case(node, None, own))
+        cases.append(
+            ctx.runner.guarded(node.name, partial(_case, ctx, node, own, other_plans)) or NodeCase(node, None, own)
+        )
 
-    room = MAX_EVENTS - sum(not event.mended for case in cases for event in case.events)
+    capacity = MAX_EVENTS - sum(not event.is_repaired for case in cases for event in case.events)
     for position, case in enumerate(cases):
         if case.health and case.is_faulty(ctx):
-            cases[position] = _with_new_events(ctx, case, case.health, max(room, 0))
-            room -= len(cases[position].events) - len(case.events)
-    mended = sorted((e for case in cases for e in case.events if e.mended), key=lambda e: (e.until or ctx.now, e.id))
-    surplus = {event.id for event in mended[::-1][min(_KEPT_SUCCESSES, max(room, 0)) :]}
+            cases[position] = _with_new_events(ctx, case, case.health, max(capacity, 0))
+            capacity -= len(cases[position].events) - len(case.events)
+    is_repaired = sorted(
+        (e for case in cases for e in case.events if e.is_repaired), key=lambda e: (e.until or ctx.now, e.id)
+    )
+    surplus = {event.id for event in is_repaired[::-1][min(_KEPT_SUCCESSES, max(capacity, 0)) :]}
     return [replace(case, events=[event for event in case.events if event.id not in surplus]) for case in cases]
 
 
-def _case(ctx: Context, read: Node, listed: list[Event], rivals: dict[str, dict[str, list[Event]]]) -> Case:
+def _case(ctx: Context, read: Node, listed: list[Event], other_plans: dict[str, dict[str, list[Event]]]) -> NodeCase:
     node = ctx.runner.migrated(read)
     health, stored = ctx.detector.look(node), events_on(node)
-    others = [event for event in stored if event.plan in rivals and not event.mended]
+    others = [event for event in stored if event.plan in other_plans and not event.is_repaired]
     own = [event for event in stored if event.plan == ctx.name]
-    claims = [event for events in rivals.values() for event in events.get(node.name, ()) if not event.mended]
-    for event in (event for event in listed if event.is_untried_on(node)):
+    claims = [event for events in other_plans.values() for event in events.get(node.name, ()) if not event.is_repaired]
+    for event in (event for event in listed if event.needs_no_record_on(node)):
         earlier = (claim for claim in claims if (claim.opened, claim.plan) < (event.opened, event.plan))
-        known = (*(other for other in own if not other.mended or other.id == event.id), *others, *earlier)
+        known = (*(other for other in own if not other.is_repaired or other.id == event.id), *others, *earlier)
         if not any(is_same_gpu(event, other) for other in known):
             # An older CRD drops the field.
             own.append(event if event.sources else event.but(sources=tuple(health.reporting(event))))
 
-    # These would come back, without their history, from a record that is behind.
+    # The status is behind the Node for these events. If they closed now, the status would bring them back without their
+    # attempts.
     lagging = {event.id for event in listed if not event.job} & {event.id for event in stored if event.job}
     events: list[Event] = []
     endings: dict[str, Ending] = {}
-    for event in doubting_wiped_taints(note_take_over(ctx, own, node), health):
+    for event in note_wiped_taints(note_takeover(ctx, own, node), health):
         after, ending = follow(ctx, event, health)
         if after and not _is_kept(ctx, after, node):
             after, ending = None, Ending("dropped", "the plan no longer covers it")
@@ -92,12 +97,12 @@ def _case(ctx: Context, read: Node, listed: list[Event], rivals: dict[str, dict[
             after, ending = event, None
         events += [after] if after else []
         endings |= {event.id: ending} if ending else {}
-    has_news = any(event.id not in {known.id for known in own} for event in events)
-    return Case(read, health, events, [*others, *claims], endings, has_news)
+    has_new_events = any(event.id not in {known.id for known in own} for event in events)
+    return NodeCase(read, health, events, [*others, *claims], endings, has_new_events)
 
 
 def _is_kept(ctx: Context, event: Event, node: Node) -> bool:
-    if event.mended:
+    if event.is_repaired:
         ctx.runner.wake_at(event.until)
         return not ctx.is_leaving and ctx.now < (event.until or ctx.now)
     if ctx.covers(event, node) or event.is_committed or (event.isolation and hold_of(node)):
@@ -105,14 +110,14 @@ def _is_kept(ctx: Context, event: Event, node: Node) -> bool:
     return ctx.is_leaving and event.outlives_plan and ctx.now < (event.until or parse_time(event.opened)) + _ORPHAN_LIFE
 
 
-def _with_new_events(ctx: Context, case: Case, health: NodeHealth, room: int) -> Case:
+def _with_new_events(ctx: Context, case: NodeCase, health: NodeHealth, capacity: int) -> NodeCase:
     own = untracked(health, case.events)
     faults = untracked(health, case.events + case.others) if own and case.others else own
-    new = [open_event(ctx, health, fault, case.events + case.others) for fault in faults[:room]]
+    new = [open_event(ctx, health, fault, case.events + case.others) for fault in faults[:capacity]]
     return replace(
         case,
         events=case.events + new,
-        has_news=case.has_news or bool(new),
-        omitted_faults=len(faults[room:]),
+        has_new_events=case.has_new_events or bool(new),
+        omitted_faults=len(faults[capacity:]),
         left_to=case.others[0].plan if len(faults) < len(own) else "",
     )

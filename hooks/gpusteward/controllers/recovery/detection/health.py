@@ -1,4 +1,4 @@
-"""What can be seen of the GPUs of a plan's nodes. Not seeing a fault is not the same as seeing a healthy GPU."""
+"""Reads the faults of a plan's nodes. The absence of a report is not a report of a healthy GPU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from functools import cached_property
 
 from gpusteward.controllers.recovery.detection.manual_faults import UNKNOWN_PLAN, by_reported_plan, report_on
 from gpusteward.controllers.recovery.detection.missing_gpus import shortfall_on, with_a_shortfall
-from gpusteward.controllers.recovery.escalation.sequence import judged
+from gpusteward.controllers.recovery.escalation.sequence import with_escalation
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.fleet.gpu_nodes import gpu_nodes_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node, why_unready
 from gpusteward.fleet.resource_slices import Device, NodesWith, by_node, published, slices_of
+from gpusteward.fleet.vendors.conditions import faults_in, lists_every_gpu
 from gpusteward.fleet.vendors.model import ALLOCATABLE, DEVICE_TAINT, REPORT, Fault
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
@@ -27,24 +28,22 @@ def is_same_gpu(one: Event | Fault, other: Event | Fault) -> bool:
 
 @dataclass(frozen=True)
 class NodeHealth:
-    """One node."""
-
     node: Node
     faults: Sequence[Fault]
-    # Each with whether its pool is up to date.
+    # Its DRA devices, each with whether its pool is up to date.
     devices: Sequence[tuple[Device, bool]]
-    # The plan's condition types that cannot tell: absent, Unknown, or faulty with no full list of GPUs.
+    # The plan's condition types that cannot show a GPU to be healthy: absent, Unknown, or faulty without a full list.
     silent: frozenset[str]
-    # The sources that the plan reads at all.
+    # Every source that the plan reads.
     watched: frozenset[str]
 
     def faults_of(self, gpu: Event | Fault) -> list[Fault]:
-        """The gravest first."""
+        """The GPU's faults, most severe first."""
         own = (fault for fault in self.faults if is_same_gpu(fault, gpu))
         return sorted(own, key=lambda fault: -fault.need)
 
     def devices_of(self, event: Event) -> list[tuple[Device, bool]]:
-        """By either address, so that a card that was swapped for another counts."""
+        """The devices with the event's PCI address or UUID, so that a replacement card in the slot counts."""
         return [(d, is_current) for d, is_current in self.devices if {d.bdf, d.uuid} & {event.bdf, event.uuid} - {""}]
 
     def reporting(self, event: Event) -> list[str]:
@@ -55,12 +54,12 @@ class NodeHealth:
         return sorted({fault.source for fault in self.faults_of(event)} or could or self.watched)
 
     def is_masked(self, event: Event) -> bool:
-        """A device has one taint of each key, so a harmless error hides the fatal one before it."""
+        """Whether another error may hide the event's fault. A device has only one taint for each key."""
         others = (f for device, _ in self.devices_of(event) for f in device.faults() if f.reason != event.reason)
         return DEVICE_TAINT in event.sources and any(others)
 
     def is_clear(self, event: Event) -> bool:
-        """Whether everything that reported the fault is reporting again, and without it."""
+        """Whether every source that reported the fault now reports on the GPU without it."""
         is_published = any(is_current for _, is_current in self.devices_of(event))
         is_silent = bool(self.silent & set(event.sources)) or (DEVICE_TAINT in event.sources and not is_published)
         return not self.watched.isdisjoint(event.sources) and not is_silent and not self.faults_of(event)
@@ -119,7 +118,7 @@ class Detector:
         return self._health(node, self._view.select(self._slices, by_node, node.name))
 
     def confirm(self, node: Node) -> NodeHealth | None:
-        """Asks the API server, as another process may be ahead of our caches. None if the node is gone."""
+        """The health according to the API server, which may be ahead of our caches. None if the node is gone."""
         name, uid = node.name, node.uid
         if uid not in self._confirmed:
             live, slices = live_node(self._view, name, uid), self._view.fetch(slices_of(self._vendor, name))
@@ -150,11 +149,11 @@ class Detector:
         for named in self._conditions:
             condition = node.condition(named.type) or Condition(named.type)
             is_faulty = condition.status == named.status
-            faults += self._vendor.faults_in(condition) if is_faulty else ()
-            if condition.status not in ("True", "False") or (is_faulty and not self._vendor.lists_every_gpu(condition)):
+            faults += faults_in(condition, self._vendor) if is_faulty else ()
+            if condition.status not in ("True", "False") or (is_faulty and not lists_every_gpu(condition)):
                 silent.add(named.type)
         faults += shortfall_on(node) if ALLOCATABLE in self.watched else ()
         if (report := report_on(node)) and report.plan == self._plan:
             faults.append(report.fault)
-        faults = [found for fault in faults if (found := judged(fault, self._spec))]
+        faults = [found for fault in faults if (found := with_escalation(fault, self._spec))]
         return NodeHealth(node, faults, devices, frozenset(silent), self.watched)

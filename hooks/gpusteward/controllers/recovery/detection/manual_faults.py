@@ -1,4 +1,4 @@
-"""A fault that a person has reported. It is an annotation, so it needs no monitor and goes with the Node."""
+"""A fault from `gpusteward recovery report`. It is a Node annotation, so it needs no monitor."""
 
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
@@ -7,7 +7,7 @@ from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
 
 REPORTED = "gpusteward.dev/reported"
-# In the place of a plan's name, for a report that cannot be read.
+# Stands for the plan's name if a report cannot be read.
 UNKNOWN_PLAN = "*"
 
 
@@ -21,7 +21,7 @@ class Report(Record):
     @property
     def fault(self) -> Fault:
         first = (self.remedy,) if self.remedy else ()
-        return Fault(Need.PERSON, "reported", self.reason, REPORT, self.bdf, self.uuid, ladder=first)
+        return Fault(Need.MANUAL_ACTION, "reported", self.reason, REPORT, self.bdf, self.uuid, escalation=first)
 
 
 def report_on(node: Node) -> Report | None:
@@ -32,7 +32,7 @@ def report_on(node: Node) -> Report | None:
 
 
 def reporting(report: Report | None) -> Obj:
-    """The merge patch for the node. None withdraws it."""
+    """The merge patch that stores a report on the node. None removes the report."""
     return {"metadata": {"annotations": {REPORTED: report and report.stored()}}}
 
 

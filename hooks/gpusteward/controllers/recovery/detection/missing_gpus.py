@@ -1,4 +1,4 @@
-"""A node that offers fewer GPUs than it has. The Node keeps since when, so no restart begins the grace time anew."""
+"""Finds nodes that offer fewer GPUs than they have. The Node records since when, so a restart resets no timer."""
 
 from datetime import datetime, timedelta
 
@@ -10,7 +10,7 @@ from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, why_unready
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.model import ALLOCATABLE, Fault, Need
-from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN, needs_gpus_closed
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -25,7 +25,7 @@ SHORTFALL = "gpusteward.dev/shortfall"
 
 class _Shortfall(Record):
     since: AwareDatetime
-    # Once the grace time is over. It then stands until all the GPUs are back, whatever the plugin does.
+    # Set once the grace period is over. It then stays until all the GPUs are back, whatever the plugin does.
     fault: str = ""
 
 
@@ -51,7 +51,7 @@ def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
             after = None
         elif before and before.fault:
             after = before
-        elif not _short(node) or _may_be_passing(view, node):
+        elif not _short(node) or _may_be_temporary(view, node):
             after = None
         else:
             after = before or _Shortfall(since=now.replace(microsecond=0))
@@ -65,14 +65,15 @@ def decide_shortfalls(view: View, _key: str, now: datetime) -> Decision:
     return Decision(actions, min((end for end in ends if end > now), default=None))
 
 
-def _may_be_passing(view: View, node: Node) -> bool:
-    """A plugin that restarts offers nothing for a while, and so does a node that other work has."""
-    hold, labels = hold_of(node), node.labels
-    if why_unready(node) or needs_gpus_closed(labels) or (hold and hold.step):
+def _may_be_temporary(view: View, node: Node) -> bool:
+    """Whether the shortfall is explained by a NotReady node, other work on the node, or a restarting plugin."""
+    hold, is_changing = hold_of(node), any(vendor.needs_gpus_closed(node.labels) for vendor in VENDORS.values())
+    if why_unready(node) or is_changing or (hold and hold.step):
         return True
     if count_gpus(node).working:
         return False
-    plugins = (pod for pod in pods_on(view, node.name) if pod.labels.get("app") == DEVICE_PLUGIN[1])
+    apps = {vendor.device_plugin[1] for vendor in VENDORS.values() if vendor.device_plugin}
+    plugins = (pod for pod in pods_on(view, node.name) if pod.labels.get("app") in apps)
     return not any(pod.is_ready for pod in plugins)
 
 
@@ -82,7 +83,7 @@ def _short(node: Node) -> list[str]:
 
 
 def _read(node: Node) -> _Shortfall | None:
-    """One that is damaged is written anew."""
+    """None for a damaged annotation, which is then rewritten."""
     try:
         return _Shortfall.read(node.annotations[SHORTFALL]) if SHORTFALL in node.annotations else None
     except InputError:

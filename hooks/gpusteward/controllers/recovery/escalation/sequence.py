@@ -1,24 +1,29 @@
-"""The remedies that a plan has for a fault: those of its first rule that matches, or else the vendor's advice."""
+"""The repair steps for a fault: those of the plan's first matching rule, or else the vendor's advice."""
 
 from dataclasses import replace
 
-from gpusteward.fleet.vendors.machine import MACHINE_REMEDIES
+from gpusteward.controllers.recovery.remedies.table import REMEDIES, remedies_of
 from gpusteward.fleet.vendors.model import Fault, Need
-from gpusteward.fleet.vendors.table import REMEDIES, VENDORS, remedies_of
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec, Match
 
 
-def judged(fault: Fault, spec: GPURecoveryPlanSpec) -> Fault | None:
-    """With its ladder, and the need of the first rung. None if it is to be ignored."""
-    rule = None if fault.ladder else next((rule for rule in spec.remedies if _matches(rule.match, fault)), None)
+def with_escalation(fault: Fault, spec: GPURecoveryPlanSpec) -> Fault | None:
+    """The fault with its escalation, and with the need of its first repair step. None if the plan ignores the fault."""
+    rule = None if fault.escalation else next((rule for rule in spec.remedies if _matches(rule.match, fault)), None)
     if rule.ignore if rule else fault.need == Need.NOTHING:
         return None
-    first = next(iter(fault.ladder), "")
-    wanted = tuple(rule.steps) if rule else _upwards_from(first or _advised(fault.need, spec))
-    if ladder := tuple(dict.fromkeys(name for name in wanted if _is_usable(name, fault, spec))):
-        return replace(fault, need=REMEDIES[ladder[0]].need, ladder=ladder)
-    lack = f"the plan has no {wanted[0]} for it" if wanted else "the plan's remedies call a person" if rule else ""
-    return replace(fault, need=Need.PERSON, ladder=(), note=", and ".join(filter(None, (fault.note, lack))))
+    first = next(iter(fault.escalation), "")
+    wanted = tuple(rule.steps) if rule else _default_escalation(first or _advised(fault.need, spec))
+    if escalation := tuple(dict.fromkeys(name for name in wanted if _is_usable(name, fault, spec))):
+        return replace(fault, need=REMEDIES[escalation[0]].need, escalation=escalation)
+    lack = (
+        f"the plan has no {wanted[0]} for it"
+        if wanted
+        else "the plan's remedies leave it to manual action"
+        if rule
+        else ""
+    )
+    return replace(fault, need=Need.MANUAL_ACTION, escalation=(), note=", and ".join(filter(None, (fault.note, lack))))
 
 
 def mistake_in_remedies(spec: GPURecoveryPlanSpec) -> str:
@@ -28,26 +33,26 @@ def mistake_in_remedies(spec: GPURecoveryPlanSpec) -> str:
 
 
 def _matches(match: Match, fault: Fault) -> bool:
-    """A harmless fault counts only where a rule names it."""
+    """A harmless fault matches only a rule that names it."""
     reasons = {*match.reasons, *(f"xid-{xid}" for xid in match.xids), *(f"sxid-{sxid}" for sxid in match.sxids)}
     is_meant = fault.reason in reasons if reasons else fault.need != Need.NOTHING
     return is_meant and (not match.sources or fault.source in match.sources)
 
 
 def _advised(need: Need, spec: GPURecoveryPlanSpec) -> str:
-    fitting = [remedy.name for remedy in remedies_of(spec.vendor) if remedy.need == need]
-    return min(fitting, key=lambda name: name != VENDORS[spec.vendor].preferred(spec), default="")
+    fitting = [remedy for remedy in remedies_of(spec.vendor) if remedy.need == need]
+    return max(fitting, key=lambda remedy: remedy.is_preferred(spec)).name if fitting else ""
 
 
-def _upwards_from(first: str) -> tuple[str, ...]:
-    if first not in REMEDIES:
+def _default_escalation(first: str) -> tuple[str, ...]:
+    """The first remedy, and then each stronger one that works on any machine."""
+    if not (start := REMEDIES.get(first)):
         return ()
-    # No reboot ends what bad firmware has caused.
-    need = Need.REBOOT if REMEDIES[first].need == Need.REFLASH else REMEDIES[first].need
-    return first, *(remedy.name for remedy in MACHINE_REMEDIES if remedy.need > need)
+    stronger = (remedy.name for remedy in REMEDIES.values() if not remedy.vendors and remedy.need > start.need)
+    return first, *(name for name in stronger if name not in start.skips)
 
 
 def _is_usable(name: str, fault: Fault, spec: GPURecoveryPlanSpec) -> bool:
     remedy = REMEDIES[name]
     is_addressed = bool(fault.bdf) or not remedy.needs_address
-    return remedy in remedies_of(spec.vendor) and remedy.is_configured(spec) and is_addressed
+    return remedy.serves(spec.vendor) and remedy.is_configured(spec) and is_addressed

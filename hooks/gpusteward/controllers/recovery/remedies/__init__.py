@@ -1,1 +1,1 @@
-"""One file for each kind of remedy, with its steps up to the moment at which it has been done."""
+"""The remedies. Each has one file that defines a `Remedy` with its stages, and one entry in `table.REMEDIES`."""

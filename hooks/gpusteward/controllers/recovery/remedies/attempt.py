@@ -1,100 +1,112 @@
-"""What every remedy's steps are made from."""
+"""One attempt at a remedy, and the parts from which a remedy puts its stages together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
-from functools import partial
 
-from gpusteward.controllers.recovery.context import Context
-from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.events import Event, Stage
 from gpusteward.controllers.recovery.records import Notes
-from gpusteward.controllers.recovery.remedies.jobs import job_for
+from gpusteward.controllers.recovery.remedies.jobs import repair_job
+from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.disruption.drain import Drain
-from gpusteward.disruption.job_steps import FollowJob, MakeJob
+from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
 from gpusteward.disruption.steps import Check, Step
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.history.store import serials_of
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
-from gpusteward.fleet.vendors.model import Remedy
-from gpusteward.fleet.vendors.table import REMEDIES, VENDORS
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 
-# Of the operands, and of a Job's creation: a webhook that is down answers 500, which is tried again.
+# How long operands may take to stop, and a Job to be created. A webhook that is down answers 500, which is retried.
 WAIT_SECONDS = 300
 
 
-def evicts(view: View, spec: GPURecoveryPlanSpec, settings: Settings, remedy: str) -> Callable[[Pod], bool]:
-    """Which pods a repair evicts."""
+def evicts(view: View, spec: GPURecoveryPlanSpec, settings: Settings, remedy: Remedy) -> Callable[[Pod], bool]:
+    """A predicate for the pods that the drain before this remedy evicts."""
 
-    def is_wanted(pod: Pod) -> bool:
-        namespace = pod.namespace
-        is_ours = namespace in (settings.namespace, settings.operand_namespace) and not gpu_users(
+    def is_evicted(pod: Pod) -> bool:
+        is_ours = pod.namespace in (settings.namespace, settings.operand_namespace) and not gpu_users(
             view, pod.node, [pod], settings.operand_namespace, VENDORS[spec.vendor]
         )
-        is_skipped = is_ours or namespace in spec.drain.namespaces_to_skip
-        return spec.drain.enable and REMEDIES[remedy].evicts and not is_skipped
+        is_skipped = is_ours or pod.namespace in spec.drain.namespaces_to_skip
+        return spec.drain.enable and remedy.evicts and not is_skipped
 
-    return is_wanted
+    return is_evicted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Attempt:
-    ctx: Context
+    settings: Settings
+    view: View
+    plan: Obj
+    spec: GPURecoveryPlanSpec
+    is_plan_ending: bool
+    remedy: Remedy
     event: Event
-    health: NodeHealth
+    node: Node
     notes: Notes
-    # Asked just before the remedy starts.
+    # The DRA devices of the event's GPU, and the serials in the node's current faults.
+    device_names: Set[str]
+    serials: Set[str]
+    approval_comment: str
+    # Why the remedy must not start after all, or "". It is asked just before the Job starts.
     objection: Callable[[], str]
 
     @property
-    def remedy(self) -> Remedy:
-        return REMEDIES[self.event.run]
-
-    @property
     def why(self) -> str:
-        node = f"node {self.health.node.name}"
+        node = f"node {self.node.name}"
         what = f"{node} for {self.event.reason}" if self.remedy.is_whole_node else f"{self.event.gpu} on {node}"
         return f"{self.remedy.name} of {what}, approved by {self.event.approval_id}"
 
     @property
     def work(self) -> str:
+        """The name of the work that must not be interrupted, for `Step.disruptive`."""
         if self.notes.by_template:
             return f"the {self.event.run} of the node"
         return self.event.but(job=self.event.job_name()).work
 
     @property
     def drain(self) -> Drain:
-        ctx, remedy, driver = self.ctx, self.remedy, self.ctx.vendor.dra_drivers[0]
-        names = set() if remedy.is_whole_node else {device.name for device, _ in self.health.devices_of(self.event)}
+        driver = VENDORS[self.spec.vendor].dra_drivers[0]
+        names = frozenset() if self.remedy.is_whole_node else self.device_names
         return Drain(
-            evicts(ctx.view, ctx.spec, ctx.settings, remedy.name),
-            devices=lambda held: held["driver"] == driver and (not names or held["device"] in names),
-            leaves_hung_pods=remedy.is_whole_node,
+            evicts(self.view, self.spec, self.settings, self.remedy),
+            devices=lambda claimed: claimed["driver"] == driver and (not names or claimed["device"] in names),
+            leaves_hung_pods=self.remedy.is_whole_node,
         )
 
-    @property
+    def drain_and_run_job(self) -> list[Step]:
+        """The stages of a remedy that needs no more than a drained node and its Job."""
+        return [self.draining(), self.preparing(self.drain), self.running(self.drain)]
+
     def draining(self) -> Step:
-        return Step(Stage.DRAINING, self.drain, self.ctx.spec.drain.timeout_seconds, fences=self.remedy.fences)
+        return Step(Stage.DRAINING, self.drain, self.spec.drain.timeout_seconds, fences=self.remedy.fences)
 
-    def preparing(self, needs: Check) -> Step:
-        making = MakeJob(self.event.job_name(), self._job, self.why, needs, self.remedy.fences)
-        return Step(Stage.PREPARING, making, WAIT_SECONDS)
+    def preparing(self, precondition: Check) -> Step:
+        """Creates the Job, suspended, once the precondition is met."""
+        create = MakeJob(self.event.job_name(), self._job, self.why, precondition, self.remedy.fences)
+        return Step(Stage.PREPARING, create, WAIT_SECONDS)
 
-    def following(self, needs: Check) -> FollowJob:
-        return FollowJob(lambda _: self.objection(), needs)
+    def running(self, precondition: Check) -> Step:
+        """Starts the Job if the precondition is still met, and waits for the Job to complete."""
+        seconds = self.remedy.job_seconds(self.spec) + SLACK_SECONDS
+        return Step(Stage.RUNNING, self.follow_job(precondition), seconds, self.work)
+
+    def follow_job(self, precondition: Check) -> FollowJob:
+        return FollowJob(lambda _: self.objection(), precondition)
 
     def _job(self) -> Obj:
-        ctx, event, node = self.ctx, self.event, self.health.node
-        comment = next((grant.terms.comment or "" for grant in ctx.approvals.live if grant.key == event.approval), "")
-        job = partial(job_for, ctx.spec, event, node, ctx.settings.operand_namespace, comment=comment)
-        if not self.remedy.fences:
-            return job()
-        serials = {
-            event.serial,
-            *(fault.serial for fault in self.health.faults),
-            *serials_of(ctx.view, node.machine_id),
-        }
-        return job(serials=tuple(sorted(serials - {""})))
+        # Only a Job that acts from outside the machine needs serials to identify it.
+        serials = {*self.serials, *serials_of(self.view, self.node.machine_id)} if self.remedy.fences else set()
+        return repair_job(
+            self.remedy,
+            self.spec,
+            self.event,
+            self.node,
+            self.settings.operand_namespace,
+            comment=self.approval_comment,
+            serials=tuple(sorted(serials - {""})),
+        )

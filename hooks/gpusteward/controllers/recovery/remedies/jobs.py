@@ -1,12 +1,12 @@
 """The manifests of an event's Jobs."""
 
 from dataclasses import replace
+from typing import Any
 
 from gpusteward.controllers.recovery.events import Event
+from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import talos_version
-from gpusteward.fleet.vendors.model import Need
-from gpusteward.fleet.vendors.table import REMEDIES
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.node_jobs import PLAN_LABEL, NodeJob
@@ -22,31 +22,41 @@ APPROVAL_KEY = "gpusteward.dev/approval-key"
 APPROVAL_COMMENT = "gpusteward.dev/approval-comment"
 
 
-def job_for(
+def repair_job(
+    remedy: Remedy,
     spec: GPURecoveryPlanSpec,
     event: Event,
     node: Node,
     namespace: str,
     *,
-    verify: bool = False,
     comment: str = "",
     serials: tuple[str, ...] = (),
 ) -> Obj:
-    boot, is_remote = "", False
+    seconds = remedy.job_seconds(spec)
+    order = Order(remedy.name, remedy.template, seconds, event.bdf, event.uuid, node.provider_id, serials)
+    # The kubelet may run the pod again after the reboot, so a Job that takes its own node down is tied to one boot.
+    boot = node.boot_id if remedy.is_whole_node and not remedy.fences else ""
+    job = _node_job(event.job_name(), remedy.name, event, node, namespace, comment)
+    return render_job(spec, replace(job, boot=boot, is_remote=remedy.fences), order)
+
+
+def verify_job(spec: GPURecoveryPlanSpec, event: Event, node: Node, namespace: str) -> Obj:
+    order = Order(VERIFY, VERIFY, spec.timeouts.verify_seconds, event.bdf, event.uuid)
+    return render_job(spec, _node_job(event.job_name(VERIFY), VERIFY, event, node, namespace), order)
+
+
+def job_for(
+    spec: GPURecoveryPlanSpec, event: Event, node: Node, namespace: str, *, verify: bool = False, **options: Any
+) -> Obj:
+    from gpusteward.controllers.recovery.remedies.table import REMEDIES
+
     if verify:
-        name, order = event.job_name(VERIFY), Order(VERIFY, VERIFY, spec.timeouts.verify_seconds, event.bdf, event.uuid)
-    else:
-        remedy = REMEDIES[event.run]
-        name, order = event.job_name(), Order(remedy.name, remedy.template, remedy.seconds(spec), event.bdf, event.uuid)
-        order = replace(order, provider_id=node.provider_id, serials=serials)
-        boot, is_remote = node.boot_id if remedy.need == Need.REBOOT else "", remedy.fences
-    labels = {
-        "app.kubernetes.io/managed-by": "gpusteward",
-        PLAN_LABEL: event.plan,
-        EVENT_ID: event.id,
-        TYPE: order.type,
-    }
+        return verify_job(spec, event, node, namespace)
+    return repair_job(REMEDIES[event.run], spec, event, node, namespace, **options)
+
+
+def _node_job(name: str, job_type: str, event: Event, node: Node, namespace: str, comment: str = "") -> NodeJob:
+    labels = {"app.kubernetes.io/managed-by": "gpusteward", PLAN_LABEL: event.plan, EVENT_ID: event.id, TYPE: job_type}
     annotations = {GPU: event.uuid or event.bdf, APPROVAL_ID: event.approval_id, APPROVAL_KEY: event.approval}
     annotations |= {APPROVAL_COMMENT: comment} if comment else {}
-    job = NodeJob(name, namespace, node.name, node.uid, labels, annotations, boot, is_remote, talos_version(node))
-    return render_job(spec, job, order)
+    return NodeJob(name, namespace, node.name, node.uid, labels, annotations, talos=talos_version(node))

@@ -1,20 +1,29 @@
-"""The user's Job, on another node, which switches the machine off and on."""
+"""Switches the machine off and on with the user's Job, which runs on another node."""
 
-from gpusteward.controllers.recovery.events import Stage
 from gpusteward.controllers.recovery.remedies.attempt import Attempt
+from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.disruption.boot_steps import AwaitBoot
-from gpusteward.disruption.job_steps import SLACK_SECONDS
 from gpusteward.disruption.steps import Step
+from gpusteward.fleet.vendors.model import Need
 from gpusteward_render.api.kinds.gpurecoveryplan import PowerCycle
 
-
-def steps(attempt: Attempt) -> list[Step]:
-    # The plan may have lost the field since the Job started.
-    seconds = (attempt.ctx.spec.power_cycle or PowerCycle.model_construct(image="")).timeout_seconds
-    return [*calling(attempt), Step(Stage.BOOTING, AwaitBoot(attempt.notes.boot, seconds), seconds, attempt.work)]
+_BOOTING = "booting"
 
 
-def calling(attempt: Attempt) -> list[Step]:
-    seconds = attempt.remedy.seconds(attempt.ctx.spec) + SLACK_SECONDS
-    running = Step(Stage.RUNNING, attempt.following(attempt.drain), seconds, attempt.work)
-    return [attempt.draining, attempt.preparing(attempt.drain), running]
+def _steps(attempt: Attempt) -> list[Step]:
+    # The field may have been removed from the plan since the Job started.
+    seconds = (attempt.spec.power_cycle or PowerCycle.model_construct(image="")).timeout_seconds
+    return [*attempt.drain_and_run_job(), Step(_BOOTING, AwaitBoot(attempt.notes.boot, seconds), seconds, attempt.work)]
+
+
+POWER_CYCLE = Remedy(
+    name="power-cycle",
+    need=Need.POWER_CYCLE,
+    template="action",
+    job_seconds=lambda spec: spec.timeouts.action_seconds,
+    steps=_steps,
+    own_stages=(_BOOTING,),
+    is_configured=lambda spec: spec.power_cycle is not None,
+    is_whole_node=True,
+    fences=True,
+)

@@ -1,12 +1,25 @@
-"""A Job that reboots the node that it runs on."""
+"""Reboots the node with a Job that runs on the node itself."""
 
 from gpusteward.controllers.recovery.events import Stage
 from gpusteward.controllers.recovery.remedies.attempt import Attempt
+from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.disruption.boot_steps import AwaitBoot, FollowReboot
 from gpusteward.disruption.steps import Step
+from gpusteward.fleet.vendors.model import Need
 
 
-def steps(attempt: Attempt) -> list[Step]:
-    seconds = attempt.ctx.spec.reboot.timeout_seconds
-    rebooting = FollowReboot(attempt.following(attempt.drain), AwaitBoot(attempt.notes.boot, seconds))
-    return [attempt.draining, attempt.preparing(attempt.drain), Step(Stage.RUNNING, rebooting, seconds, attempt.work)]
+def _steps(attempt: Attempt) -> list[Step]:
+    seconds = attempt.spec.reboot.timeout_seconds
+    rebooting = FollowReboot(attempt.follow_job(attempt.drain), AwaitBoot(attempt.notes.boot, seconds))
+    return [attempt.draining(), attempt.preparing(attempt.drain), Step(Stage.RUNNING, rebooting, seconds, attempt.work)]
+
+
+REBOOT = Remedy(
+    name="reboot",
+    need=Need.REBOOT,
+    template="reboot",
+    job_seconds=lambda spec: spec.reboot.timeout_seconds,
+    steps=_steps,
+    is_configured=lambda spec: spec.reboot.enable,
+    is_whole_node=True,
+)

@@ -1,41 +1,61 @@
-"""Orders another machine, by the user's Job or from a remediator. It ends with the Node, or with a new boot."""
+"""Requests another machine, with the user's Job or a remediation object.
+
+The remedy is done when the Node is deleted or boots again.
+"""
 
 from dataclasses import replace
 
 from gpusteward.controllers.recovery.events import Stage
 from gpusteward.controllers.recovery.remedies.attempt import WAIT_SECONDS, Attempt
-from gpusteward.controllers.recovery.remedies.power_cycle import calling
-from gpusteward.controllers.recovery.remedies.remediation import POLL, Remediation
+from gpusteward.controllers.recovery.remedies.model import Remedy
+from gpusteward.controllers.recovery.remedies.remediation import POLL, Remediation, template_of
 from gpusteward.disruption.boot_steps import AwaitBoot
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, in_turn
+from gpusteward.fleet.vendors.model import Need
 from gpusteward_render.api.kinds.gpurecoveryplan import Replace
 
+_REPLACING = "replacing"
 
-def steps(attempt: Attempt) -> list[Step]:
-    ctx, remediation = attempt.ctx, Remediation(attempt)
-    seconds = (ctx.spec.replace or Replace.model_construct()).timeout_seconds
 
-    def await_machine(visit: Visit) -> Outcome:
-        if isinstance(waiting := AwaitBoot(attempt.notes.boot, seconds)(visit), Advance):
+def _steps(attempt: Attempt) -> list[Step]:
+    spec, remediation = attempt.spec, Remediation(attempt)
+    seconds = (spec.replace or Replace.model_construct()).timeout_seconds
+
+    def await_machine(inputs: Visit) -> Outcome:
+        if isinstance(waiting := AwaitBoot(attempt.notes.boot, seconds)(inputs), Advance):
             return waiting
-        # This may take days, and nothing of ours is at work.
-        if ctx.is_leaving:
-            return Failed("its replacement is ordered, and the plan is going")
+        # A replacement may take days and none of our Jobs is running, so the plan does not wait for it.
+        if attempt.is_plan_ending:
+            return Failed("its replacement is ordered, and the plan is being removed")
         if attempt.notes.by_template and (failure := remediation.failure()):
             return failure
         return replace(
             waiting,
-            why="its replacement is ordered: waiting for the Node to go, or to boot anew",
+            why="its replacement is ordered: waiting for the Node to be deleted or to boot again",
             overdue=Failed(f"the node was not replaced in {seconds} s"),
-            again_at=visit.now + POLL if attempt.notes.by_template else None,
+            again_at=inputs.now + POLL if attempt.notes.by_template else None,
         )
 
-    replacing = Step(Stage.REPLACING, await_machine, seconds, attempt.work, waits=ctx.spec.quarantine.enable)
+    replacing = Step(_REPLACING, await_machine, seconds, attempt.work, waits=spec.quarantine.enable)
     if not attempt.notes.by_template:
-        return [*calling(attempt), replacing]
+        return [*attempt.drain_and_run_job(), replacing]
     return [
-        attempt.draining,
+        attempt.draining(),
         Step(Stage.PREPARING, in_turn(attempt.drain, remediation.prepare), WAIT_SECONDS),
-        Step(Stage.RUNNING, remediation.make, WAIT_SECONDS, attempt.work),
+        Step(Stage.RUNNING, remediation.create, WAIT_SECONDS, attempt.work),
         replacing,
     ]
+
+
+REPLACE = Remedy(
+    name="replace",
+    need=Need.REPLACEMENT,
+    template="action",
+    job_seconds=lambda spec: spec.timeouts.action_seconds,
+    steps=_steps,
+    own_stages=(_REPLACING,),
+    is_configured=lambda spec: spec.replace is not None,
+    runs_job=lambda spec: template_of(spec) is None,
+    is_whole_node=True,
+    fences=True,
+)

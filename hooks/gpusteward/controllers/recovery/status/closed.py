@@ -1,4 +1,4 @@
-"""The events that ended in another way than a repair. The status keeps them for a while, and `history` for good."""
+"""Events that ended without a repair. The status lists them for a day, and the node's history for longer."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ class Ending(NamedTuple):
 
 
 def closing(plan: Obj, still_listed: Iterable[str], endings: Mapping[str, Ending], now: datetime) -> list[ClosedEvent]:
-    """Those that the status shows as open, and that are over."""
+    """The events that the status still shows as open, but that have ended."""
     listed, closed = set(still_listed), []
     for entry in dig(plan, "status", "events", default=()):
         if entry["id"] not in listed and entry["state"] != "succeeded":

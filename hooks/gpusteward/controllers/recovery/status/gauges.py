@@ -5,15 +5,16 @@ from typing import get_args
 
 from gpusteward.controllers.recovery.approvals.limits import Limits
 from gpusteward.controllers.recovery.context import Context
-from gpusteward.controllers.recovery.detection.collect import Case
+from gpusteward.controllers.recovery.detection.collect import NodeCase
 from gpusteward.controllers.recovery.events import Isolation
-from gpusteward.controllers.recovery.status.report import NodeReports, needs_person
+from gpusteward.controllers.recovery.manual_action import needs_manual_action
+from gpusteward.controllers.recovery.status.report import NodeReports
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
 from gpusteward_render.api.kinds.gpurecoveryplan import EventState
 
 EVENTS = Gauge("gpusteward_recovery_events", "Recovery events.", ("plan", "state"))
 FAULTS = Gauge("gpusteward_recovery_node_faults", "A node's open events.", ("plan", "node", "reason", "state"))
-NEEDING_PERSON = Gauge(
+NEEDING_MANUAL_ACTION = Gauge(
     "gpusteward_recovery_events_needing_person",
     "Events that no selector can approve, or whose Job cannot start.",
     ("plan",),
@@ -21,23 +22,26 @@ NEEDING_PERSON = Gauge(
 JOB_STUCK = Gauge("gpusteward_recovery_node_job_stuck", "1 while a repair's Job cannot start.", ("plan", "node"))
 OMITTED = Gauge("gpusteward_recovery_faults_omitted", "Faults for whose events there is no room.", ("plan",))
 ISOLATED = Gauge("gpusteward_recovery_nodes_isolated", "Nodes left cordoned with a broken GPU.", ("plan",))
-UNFENCED = Gauge(
+NOT_QUARANTINED = Gauge(
     "gpusteward_recovery_node_not_quarantined", "1 while a faulty node cannot be quarantined.", ("plan", "node")
 )
 HELD_BACK = Gauge("gpusteward_recovery_held_back", "1 while approved recoveries may not start.", ("plan", "reason"))
-GAUGES = (EVENTS, FAULTS, NEEDING_PERSON, JOB_STUCK, OMITTED, ISOLATED, UNFENCED, HELD_BACK)
+GAUGES = (EVENTS, FAULTS, NEEDING_MANUAL_ACTION, JOB_STUCK, OMITTED, ISOLATED, NOT_QUARANTINED, HELD_BACK)
 
 
-def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]) -> list[Reading]:
-    states, plan = Counter(told.state for _, told in reports), (ctx.name,)
-    faults = Counter((node, told.event.reason, told.state) for node, told in reports if not told.event.mended)
+def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[NodeCase]) -> list[Reading]:
+    states, plan = Counter(shown.state for _, shown in reports), (ctx.name,)
+    faults = Counter((node, shown.event.reason, shown.state) for node, shown in reports if not shown.event.is_repaired)
     return [
         *(Reading(EVENTS, states[state], (*plan, state)) for state in get_args(EventState)),
         *(Reading(FAULTS, count, (*plan, *labels)) for labels, count in faults.items()),
-        Reading(NEEDING_PERSON, sum(needs_person(ctx, told) for _, told in reports), plan),
-        *(Reading(JOB_STUCK, 1, (*plan, node)) for node in sorted({n for n, told in reports if told.is_stuck})),
+        Reading(NEEDING_MANUAL_ACTION, sum(needs_manual_action(shown, ctx.spec) for _, shown in reports), plan),
+        *(Reading(JOB_STUCK, 1, (*plan, node)) for node in sorted({n for n, shown in reports if shown.is_stuck})),
         Reading(OMITTED, sum(case.omitted_faults for case in cases), plan),
-        Reading(ISOLATED, len({node for node, told in reports if told.event.isolation == Isolation.DONE}), plan),
-        *(Reading(UNFENCED, 1, (*plan, node)) for node in sorted({n for n, told in reports if told.not_quarantined})),
+        Reading(ISOLATED, len({node for node, shown in reports if shown.event.isolation == Isolation.DONE}), plan),
+        *(
+            Reading(NOT_QUARANTINED, 1, (*plan, node))
+            for node in sorted({n for n, shown in reports if shown.not_quarantined})
+        ),
         *([] if limits.may_start.holds else [Reading(HELD_BACK, 1, (*plan, limits.may_start.reason))]),
     ]

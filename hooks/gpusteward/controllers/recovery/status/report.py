@@ -1,18 +1,18 @@
-"""Shows people where things stand: the plan's status and its Events."""
+"""Writes the plan's status, and announces changes as Kubernetes Events."""
 
 from collections import Counter
 
-from gpusteward.controllers.recovery.approvals.eligibility import EventReport
 from gpusteward.controllers.recovery.approvals.limits import MAY_START, Limits
-from gpusteward.controllers.recovery.approvals.matching import Grant
+from gpusteward.controllers.recovery.approvals.matching import PlanApproval
 from gpusteward.controllers.recovery.approvals.one_shot import APPROVAL, Binding
 from gpusteward.controllers.recovery.context import Context
-from gpusteward.controllers.recovery.detection.collect import Case
-from gpusteward.controllers.recovery.escalation.current_step import next_rung
-from gpusteward.controllers.recovery.events import Event, Isolation
+from gpusteward.controllers.recovery.detection.collect import NodeCase
+from gpusteward.controllers.recovery.escalation.current_step import next_remedy
+from gpusteward.controllers.recovery.events import Event, EventReport, Isolation
+from gpusteward.controllers.recovery.manual_action import needs_manual_action
+from gpusteward.controllers.recovery.remedies.table import may_override
 from gpusteward.controllers.recovery.status.closed import closing, with_earlier
 from gpusteward.disruption.runner import WRITE_REFUSED
-from gpusteward.fleet.vendors.table import may_replace
 from gpusteward.runtime.engine.actions import Action, Announce
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, format_time
@@ -20,27 +20,27 @@ from gpusteward.runtime.text import cut, sentence, some_of
 from gpusteward_render.api.kinds import gpurecoveryplan as api
 from gpusteward_render.api.kinds.gpurecoveryplan import MAX_MESSAGES, EventState
 
-# Each with the name of its node.
+# Pairs of a node's name and a report.
 NodeReports = list[tuple[str, EventReport]]
 
 _BAD_STATES: tuple[EventState, ...] = ("failed", "missing-firmware")
-# Of one reason in one pass. Each is a request, and a storm of faults must not hold up the work on them.
+# Kubernetes Events of one reason in one pass. Each costs a request, and many faults at once must not delay repairs.
 _MAX_ANNOUNCEMENTS = 20
-# With these, a full status stays well below the size that etcd takes.
+# With these limits, a full status stays well below the size that etcd takes.
 _TEXT_BYTES_IN_ALL = 300_000
 _MAX_TEXT_BYTES = 600
 
 
-def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]) -> list[Action]:
+def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[NodeCase]) -> list[Action]:
     before = {entry["id"]: entry for entry in dig(ctx.plan, "status", "events", default=())}
     text_bytes = min(_MAX_TEXT_BYTES, _TEXT_BYTES_IN_ALL // max(len(reports), 1))
-    entries = [_entry(ctx, node, told, before.get(told.event.id, {}), text_bytes) for node, told in reports]
+    entries = [_entry(ctx, node, shown, before.get(shown.event.id, {}), text_bytes) for node, shown in reports]
     endings = {id: why for case in cases for id, why in case.endings.items()}
     closed = closing(ctx.plan, (entry.id for entry in entries), endings, ctx.now)
-    news = _news(ctx.plan, before, entries, closed, limits.may_start)
+    announcements = _announcements(ctx.plan, before, entries, closed, limits.may_start)
     messages = [
         *dig(ctx.plan, "status", "messages", default=()),
-        *(cut(f"{format_time(ctx.now)} {item.why}", _MAX_TEXT_BYTES) for item in news),
+        *(cut(f"{format_time(ctx.now)} {item.why}", _MAX_TEXT_BYTES) for item in announcements),
     ]
     dropped = dig(ctx.plan, "status", "omittedMessages", default=0) + len(messages[:-MAX_MESSAGES])
     states = Counter(entry.state for entry in entries)
@@ -57,26 +57,22 @@ def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Case]
         events=entries,
         closed_events=with_earlier(ctx.plan, closed, ctx.now),
         omitted_events=sum(case.omitted_faults for case in cases) or None,
-        approvals=_approvals(ctx, [told.event for _, told in reports]),
+        approvals=_approvals(ctx, [shown.event for _, shown in reports]),
         messages=messages[-MAX_MESSAGES:],
         omitted_messages=dropped or None,
     )
-    why = news[0].why if len(news) == 1 else f"show its {still_open} open events"
-    return [*set_status(ctx.plan, status, why), *_thinned(news)]
+    why = announcements[0].why if len(announcements) == 1 else f"show its {still_open} open events"
+    return [*set_status(ctx.plan, status, why), *_capped(announcements)]
 
 
-def needs_person(ctx: Context, told: EventReport) -> bool:
-    return told.is_stuck or (told.state == "failed" and (not told.event.type or ctx.is_exhausted(told.event)))
-
-
-def _entry(ctx: Context, node: str, told: EventReport, before: Obj, text_bytes: int) -> api.Event:
-    event = told.event
-    has_try = bool(event.step or event.job)
-    is_overridden = has_try and may_replace(event.type, event.run)
-    run = event.run if is_overridden or (event.mended and event.run) else event.type
+def _entry(ctx: Context, node: str, shown: EventReport, before: Obj, text_bytes: int) -> api.Event:
+    event = shown.event
+    has_attempt = bool(event.step or event.job)
+    is_overridden = has_attempt and may_override(event.type, event.run)
+    run = event.run if is_overridden or (event.is_repaired and event.run) else event.type
     isolated = ". The node stays cordoned" if event.isolation == Isolation.DONE and not event.step else ""
-    isolated = f". The node is not quarantined, as {told.not_quarantined}" if told.not_quarantined else isolated
-    is_watched = ctx.spec.quarantine.enable and not event.mended
+    isolated = f". The node is not quarantined, as {shown.not_quarantined}" if shown.not_quarantined else isolated
+    shows_quarantine = ctx.spec.quarantine.enable and not event.is_repaired
     return api.Event(
         id=event.id,
         node_name=node,
@@ -85,52 +81,54 @@ def _entry(ctx: Context, node: str, told: EventReport, before: Obj, text_bytes: 
         gpu_serial=event.serial or None,
         reason=event.reason,
         note=cut(event.note, text_bytes // 2) or None,
-        ladder=list(event.ladder),
-        quarantined=bool(event.step or event.isolation) and not told.not_quarantined if is_watched else None,
+        ladder=list(event.escalation),
+        quarantined=bool(event.step or event.isolation) and not shown.not_quarantined if shows_quarantine else None,
         sources=list(event.sources),
         recovery_type=api.EventType(
             type=run,
             suggested_type=event.type or None if run != event.type else None,
-            next=None if event.mended else next_rung(event) or None,
+            next=None if event.is_repaired else next_remedy(event) or None,
         )
         if run
         else None,
-        state=told.state,
-        state_message=cut(f"{told.message.rstrip('.')}{isolated}.", text_bytes),
-        needs_person=needs_person(ctx, told) or None,
-        approval_id=told.approval_id or (event.approval_id if has_try else "") or None,
+        state=shown.state,
+        state_message=cut(f"{shown.message.rstrip('.')}{isolated}.", text_bytes),
+        needs_person=needs_manual_action(shown, ctx.spec) or None,
+        approval_id=shown.approval_id or (event.approval_id if has_attempt else "") or None,
         job_name=event.job or None,
         past_jobs=list(event.past_jobs),
         retry_count=event.failures or None,
         detected_at=event.opened,
-        last_updated=before["lastUpdated"] if before.get("state") == told.state else format_time(ctx.now),
+        last_updated=before["lastUpdated"] if before.get("state") == shown.state else format_time(ctx.now),
     )
 
 
-def _news(
+def _announcements(
     plan: Obj, before: dict[str, Obj], entries: list[api.Event], closed: list[api.ClosedEvent], may_start: NewCondition
 ) -> list[Announce]:
-    news = [Announce(plan, f"{e.id} on {e.node_name} is closed: {e.message}.", "RecoveryClosed") for e in closed]
+    announcements = [
+        Announce(plan, f"{e.id} on {e.node_name} is closed: {e.message}.", "RecoveryClosed") for e in closed
+    ]
     for entry in entries:
         if (dig(before, entry.id, "state"), dig(before, entry.id, "retryCount")) != (entry.state, entry.retry_count):
             why = f"{entry.id} on {entry.node_name} is {entry.state}: {entry.state_message}"
             is_bad = entry.state in (*_BAD_STATES, "waiting-approval")
-            news.append(Announce(plan, why, f"Recovery{entry.state.title().replace('-', '')}", warning=is_bad))
+            announcements.append(Announce(plan, why, f"Recovery{entry.state.title().replace('-', '')}", warning=is_bad))
     if dig(condition_of(plan, MAY_START), "reason", default="Allowed") != may_start.reason:
         is_bad = may_start.reason in ("BreakerTripped", "InvalidSpec")
-        news.append(Announce(plan, sentence(may_start.message), f"Recovery{may_start.reason}", warning=is_bad))
-    return news
+        announcements.append(Announce(plan, sentence(may_start.message), f"Recovery{may_start.reason}", warning=is_bad))
+    return announcements
 
 
-def _thinned(news: list[Announce]) -> list[Announce]:
-    thinned = []
-    for reason in dict.fromkeys(item.reason for item in news):
-        alike = [item for item in news if item.reason == reason]
-        thinned += alike[:_MAX_ANNOUNCEMENTS]
+def _capped(announcements: list[Announce]) -> list[Announce]:
+    capped = []
+    for reason in dict.fromkeys(item.reason for item in announcements):
+        alike = [item for item in announcements if item.reason == reason]
+        capped += alike[:_MAX_ANNOUNCEMENTS]
         if rest := alike[_MAX_ANNOUNCEMENTS:]:
             why = f"The same goes for {len(rest)} more events. `gpusteward recovery list` shows them."
-            thinned.append(Announce(rest[0].target, why, reason, warning=rest[0].warning))
-    return thinned
+            capped.append(Announce(rest[0].target, why, reason, warning=rest[0].warning))
+    return capped
 
 
 def _conditions(ctx: Context, limits: Limits, still_open: int, awaiting: int) -> list[NewCondition]:
@@ -152,11 +150,11 @@ def _conditions(ctx: Context, limits: Limits, still_open: int, awaiting: int) ->
 
 def _approvals(ctx: Context, events: list[Event]) -> list[api.ApprovalStatus]:
     before = {entry["key"]: entry for entry in dig(ctx.plan, "status", "approvals", default=())}
-    open_ids = {event.id for event in events if not event.mended}
+    open_ids = {event.id for event in events if not event.is_repaired}
     jobs = {key: event.job for event in events for key in event.spent}
-    unspent = {key for event in events if not event.mended for key in event.covered if key not in event.spent}
+    unspent = {key for event in events if not event.is_repaired for key in event.covered if key not in event.spent}
 
-    def status_of(grant: Grant) -> api.ApprovalStatus:
+    def status_of(grant: PlanApproval) -> api.ApprovalStatus:
         known = before.get(grant.key, {})
         record = ctx.ledger.get(APPROVAL, grant.key, Binding)
         job = (record and record.job) or known.get("jobName") or jobs.get(grant.key)

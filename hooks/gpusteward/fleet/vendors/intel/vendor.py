@@ -1,7 +1,6 @@
 from typing import TYPE_CHECKING
 
 from gpusteward.fleet.vendors.model import Fault, Lack, Need, Remedy, Vendor
-from gpusteward.fleet.vendors.nvidia import monitors
 
 if TYPE_CHECKING:
     from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
@@ -26,9 +25,6 @@ INTEL = Vendor(
         "health-Survivability": lambda _: Fault(Need.REFLASH, "survivability-mode"),
         "health-xpumd-gpu.survivability": lambda _: Fault(Need.REFLASH, "survivability-mode"),
     },
-    # Monitors write one format whatever the GPU.
-    faults_in=monitors.faults_in,
-    lists_every_gpu=monitors.lists_every_gpu,
     remedies=(
         *(
             Remedy(name, Need.RESET, template, lacks=_lacks_tool, needs_address=True)
@@ -47,5 +43,4 @@ INTEL = Vendor(
     ),
     # Intel's plugin and its extender offer these beside the GPUs.
     is_gpu_resource=lambda name: not name.endswith(("monitoring", "/millicores", "/memory.max", "/tiles")),
-    preferred=lambda spec: spec.default_reset_type,
 )

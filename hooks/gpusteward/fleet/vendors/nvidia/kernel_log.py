@@ -1,14 +1,14 @@
 """The lines in which NVIDIA's drivers report a fault, or say which GPU has an address."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gpusteward.fleet.vendors.model import Fault
 from gpusteward.fleet.vendors.nvidia.xids import FELL_OFF_THE_BUS, fault_of_sxid, fault_of_xid
+from gpusteward.fleet.vendors.probe import LoggedFault
 from gpusteward_render.node_jobs import GPU_UUID
 
-# Every such line has one of these.
-MARKERS = ("NVRM: ", "nvidia-nvswitch")
+PREFIXES = ("NVRM: ", "nvidia-nvswitch")
 
 _ADDRESS = r"([0-9a-fA-F]{4,8}(?::[0-9a-fA-F]{2}){1,2})(?:\.[0-7])?"
 _XID = re.compile(rf"NVRM: Xid \((?:PCI:)?{_ADDRESS}[^()]{{0,40}}\): ([0-9]{{1,5}}),?(.*)", re.DOTALL)
@@ -24,17 +24,8 @@ _VERDICT = re.compile(r" *(Non-?fatal|Fatal)\b", re.IGNORECASE)
 _MOST_REMEMBERED = 4096
 
 
-@dataclass(frozen=True)
-class Sighting:
-    # As domain:bus:device. For an SXid it is the switch's.
-    pci: str
-    fault: Fault
-    xid: int | None = None
-    sxid: int | None = None
-
-
 class KernelLog:
-    """Takes messages in their order, as some lines lean on earlier ones."""
+    """NVIDIA's `KernelLogReader`."""
 
     def __init__(self) -> None:
         # By address.
@@ -43,8 +34,7 @@ class KernelLog:
         self._introduced = self._probed = ""
         self._verdicts: dict[str, str] = {}
 
-    def read(self, message: str) -> Sighting | None:
-        """`message` begins where the driver's own words do."""
+    def read(self, message: str) -> LoggedFault | None:
         if found := _XID.match(message):
             return _of_a_gpu(found[1], int(found[2]), _PROCESS.sub("", found[3]))
         if found := _SXID.match(message):
@@ -52,7 +42,7 @@ class KernelLog:
             if verdict := _VERDICT.match(found[3]):
                 _remember(self._verdicts, found[2], verdict[1].capitalize())
             fault = fault_of_sxid(str(int(found[2])), self._verdicts.get(found[2], ""))
-            return Sighting(_short(found[1]), fault, sxid=int(found[2]))
+            return LoggedFault(_short(found[1]), fault, sxid=int(found[2]))
         if found := _LOST.match(message):
             return _of_a_gpu(found[1], FELL_OFF_THE_BUS)
         if found := _PROBED.match(message):
@@ -67,19 +57,19 @@ class KernelLog:
             _remember(self.serials, _short(found[1]) if found[1] else self._introduced, found[2])
         return None
 
-    def identified(self, sighting: Sighting) -> Fault:
-        if sighting.xid is None:
-            return sighting.fault
-        return replace(sighting.fault, uuid=self.uuids.get(sighting.pci, ""), serial=self.serials.get(sighting.pci, ""))
+    def identified(self, logged: LoggedFault) -> Fault:
+        if logged.xid is None:
+            return logged.fault
+        return replace(logged.fault, uuid=self.uuids.get(logged.pci, ""), serial=self.serials.get(logged.pci, ""))
 
 
-def _of_a_gpu(address: str, xid: int, text: str = "") -> Sighting:
+def _of_a_gpu(address: str, xid: int, text: str = "") -> LoggedFault:
     pci = _short(address)
-    return Sighting(pci, replace(fault_of_xid(str(xid), text), bdf=f"{pci}.0"), xid=xid)
+    return LoggedFault(pci, replace(fault_of_xid(str(xid), text), bdf=f"{pci}.0"), xid=xid)
 
 
 def _short(address: str) -> str:
-    """The oldest drivers print only the bus and the device."""
+    """The address as domain:bus:device. The oldest drivers print only the bus and the device."""
     parts = address.lower().split(":")
     return f"0000:{parts[0][-2:]}:{parts[1]}" if len(parts) == 2 else f"{parts[0][-4:]}:{parts[1]}:{parts[2]}"
 

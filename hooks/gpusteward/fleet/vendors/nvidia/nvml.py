@@ -1,6 +1,6 @@
 """Asks NVML about each GPU, and prints the answers as JSON. It only reads.
 
-NVML can hang, and holds a GPU open while it is loaded. So this runs as a process of its own, and imports little.
+NVML can hang, and keeps a GPU open while it is loaded. So this runs as a process of its own, and imports little.
 """
 
 import ctypes
@@ -14,15 +14,15 @@ import pynvml
 
 _LIBRARY = "libnvidia-ml.so.1"
 _FOLDERS = ("usr/lib/x86_64-linux-gnu", "usr/lib/aarch64-linux-gnu", "usr/lib64", "usr/lib", "usr/local/lib", "lib64")
-# A driver container's, the host's own, and GKE's.
+# The roots of a driver container, of a driver on the host, and of GKE's driver.
 _DRIVER_ROOTS = ("run/nvidia/driver", "", "home/kubernetes/bin/nvidia")
-_NOTED = "run/nvidia/validations/driver-ready"
+_DRIVER_READY_FILE = "run/nvidia/validations/driver-ready"
 _FATAL = {pynvml.NVML_ERROR_GPU_IS_LOST: "lost", pynvml.NVML_ERROR_GPU_NOT_FOUND: "lost"}
 _FATAL |= {pynvml.NVML_ERROR_RESET_REQUIRED: "needs-reset"}
 
 
 def library_in(host: Path) -> Path | None:
-    noted = (host / _NOTED).read_text().split() if (host / _NOTED).is_file() else []
+    noted = (host / _DRIVER_READY_FILE).read_text().split() if (host / _DRIVER_READY_FILE).is_file() else []
     roots = (line.partition("=")[2].lstrip("/") for line in noted if line.startswith("NVIDIA_DRIVER_ROOT="))
     places = (host / root / folder / _LIBRARY for root in (*roots, *_DRIVER_ROOTS) for folder in _FOLDERS)
     return next((place for place in places if place.exists()), None)
@@ -40,7 +40,7 @@ def _ask(index: int) -> dict[str, Any]:
     answers: dict[str, Any] = {}
 
     def put(name: str, question: Callable[[], Any]) -> None:
-        """Most GPUs and drivers lack one feature or another."""
+        """Stores one answer. Most errors only mean that the GPU or its driver lacks the feature."""
         try:
             answers[name] = question()
         except pynvml.NVMLError as error:
@@ -56,7 +56,7 @@ def _ask(index: int) -> dict[str, Any]:
     put("remap", lambda: [bool(flag) for flag in pynvml.nvmlDeviceGetRemappedRows(gpu)[2:]])
     put("retiring", lambda: bool(pynvml.nvmlDeviceGetRetiredPagesPendingStatus(gpu)))
     put("mig", lambda: bool(pynvml.nvmlDeviceGetMigMode(gpu)[0]))
-    put("fabric", lambda: _fabric(gpu))
+    put("fabric", lambda: _has_fabric_failed(gpu))
     for link in range(pynvml.NVML_NVLINK_MAX_LINKS):
         put("links", lambda link=link: answers.get("links", 0) + bool(pynvml.nvmlDeviceGetNvLinkState(gpu, link)))  # type: ignore[misc]
     return answers
@@ -69,8 +69,8 @@ def _recovery_action(gpu: Any) -> int:
     return int(field.value.uiVal)
 
 
-def _fabric(gpu: Any) -> bool:
-    """Whether it has failed."""
+def _has_fabric_failed(gpu: Any) -> bool:
+    """Whether the GPU has failed to join its NVLink fabric."""
     info = pynvml.c_nvmlGpuFabricInfo_v3_t()
     pynvml.nvmlDeviceGetGpuFabricInfoV(gpu, ctypes.byref(info))
     is_complete = info.state == pynvml.NVML_GPU_FABRIC_STATE_COMPLETED

@@ -1,4 +1,4 @@
-"""NVIDIA's node software, as far as a repair and the count of GPU users must know it."""
+"""The facts about NVIDIA's operands that repairs and the count of GPU users need."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -22,14 +22,14 @@ _APPS = {
     keys.deploy("dcgm-exporter-dra"): "nvidia-dcgm-exporter-dra",
     keys.deploy("node-status-exporter"): "nvidia-node-status-exporter",
     keys.deploy("client"): "",
-    # A reset wipes the MIG layout, which this applies only when it starts.
+    # A reset wipes the MIG layout, which the MIG manager applies only when it starts.
     keys.MIG_MANAGER: _MIG_MANAGER,
-    # Its health check holds NVML open.
+    # The DRA plugin's health check keeps NVML open.
     keys.DRA_DRIVER: _DRA_PLUGIN,
 }
 _ESSENTIAL = keys.PROTECTED | {keys.MIG_MANAGER, keys.deploy("operator-validator"), keys.deploy("dra-validator")}
 _NO_UPGRADE = ("", "upgrade-done", "upgrade-required", "upgrade-failed")
-# What the validator and the DRA driver start beside themselves.
+# Pods that the validator starts.
 _HELPER_APPS = ("nvidia-cuda-validator", "nvidia-device-plugin-validator")
 _NO_DEVICE = ("", "void", "none")
 _COMPUTE_DOMAIN = "resource.nvidia.com/computeDomain"
@@ -57,6 +57,7 @@ GATES = Gates(_APPS, PAUSED, _foreign_work, keys.DRA_DRIVER, _outdated)
 
 
 def unsettled(labels: Mapping[str, str], operands: Collection[str]) -> str:
+    """What the node's GPU stack is still waiting for, or ""."""
     for gate in sorted(keys.DEPLOY_LABELS & labels.keys()):
         if PAUSE in labels[gate]:
             return f"the end of {gate}={labels[gate]}"
@@ -75,15 +76,15 @@ def is_essential(labels: Mapping[str, str], selects: Collection[str]) -> bool:
 
 
 def uncordons_at_start(node: Node) -> bool:
-    """The driver manager does, unless it leaves upgrades to a controller."""
+    """Whether the driver manager uncordons the node when it starts. It does not under automatic upgrades."""
     has_a_driver_pod = node.labels.get(keys.deploy("driver")) == "true"
     return has_a_driver_pod and node.annotations.get(keys.AUTO_UPGRADE) != "true"
 
 
 def is_dra_plugin(labels: Mapping[str, str]) -> bool:
-    """As gpusteward and NVIDIA's operator label it, or as the DRA driver's own chart does."""
-    is_its_charts = any("nvidia" in key and value == "kubelet-plugin" for key, value in labels.items())
-    return is_its_charts or labels.get("app") == _DRA_PLUGIN
+    """Recognises the labels that gpusteward, NVIDIA's operator or the DRA driver's own chart gives the plugin."""
+    is_from_own_chart = any("nvidia" in key and value == "kubelet-plugin" for key, value in labels.items())
+    return is_from_own_chart or labels.get("app") == _DRA_PLUGIN
 
 
 def is_helper(labels: Mapping[str, str]) -> bool:
@@ -91,6 +92,7 @@ def is_helper(labels: Mapping[str, str]) -> bool:
 
 
 def names_devices(pod: ApiPod) -> bool:
+    """Whether the pod gets GPUs through a VM resource, NVIDIA_VISIBLE_DEVICES or a CDI annotation."""
     for container in pod.spec.all_containers:
         if any(map(_FOR_A_VM.match, container.resources.limits)):
             return True
@@ -101,7 +103,7 @@ def names_devices(pod: ApiPod) -> bool:
 
 
 def is_paused_with_the_stack(pod: ApiPod) -> bool:
-    """A DaemonSet behind the gate for third parties, or an operand of NVIDIA's own operator."""
+    """Whether the pod's DaemonSet selects the gate for third parties, or is an operand of NVIDIA's operator."""
     if not (gates := {key for key in pod.spec.node_selector if key.startswith(keys.deploy(""))}):
         return False
     is_paused = keys.deploy("client") in gates or has_an_operands_name(pod.metadata.labels)

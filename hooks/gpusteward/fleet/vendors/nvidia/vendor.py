@@ -12,8 +12,11 @@ NVIDIA = Vendor(
         XID_TAINT: fault_of_xid,
         "gpu.nvidia.com/gpu-lost": lambda _: Fault(Need.REBOOT, "gpu-lost", "a GPU of the node does not answer"),
     },
-    faults_in=monitors.faults_in,
-    lists_every_gpu=monitors.lists_every_gpu,
+    fault_in_condition=monitors.fault_in_condition,
+    logs_gpu_address=monitors.logs_gpu_address,
+    gates=operands.GATES,
+    keeps_taints_in_memory=operands.is_dra_plugin,
+    needs_gpus_closed=operands.needs_gpus_closed,
     remedies=(
         Remedy("gpu-reset", Need.RESET, "gpu-reset", gates=operands.GATES, forgetful_plugin=operands.is_dra_plugin),
     ),

@@ -1,4 +1,4 @@
-"""What each XID and SXid asks for, after NVIDIA's XID catalog and its guide to the fabric manager."""
+"""What each XID and SXid needs, according to NVIDIA's XID catalog and its guide to the fabric manager."""
 
 import re
 
@@ -22,28 +22,31 @@ _XIDS: dict[int, tuple[Need, str]] = {
     # Both ends of a link must be reset.
     **dict.fromkeys(_NVLINK, (Need.REBOOT, "an NVLink has failed")),
     45: (Need.NOTHING, "it only follows another error, or a job that was killed"),
-    54: (Need.PERSON, "the card lacks its auxiliary power, so check its cables"),
-    78: (Need.PERSON, "a vGPU could not start, so update its software"),
+    54: (Need.MANUAL_ACTION, "the card lacks its auxiliary power, so check its cables"),
+    78: (Need.MANUAL_ACTION, "a vGPU could not start, so update its software"),
     FELL_OFF_THE_BUS: (Need.REBOOT, "the GPU has fallen off the bus"),
-    142: (Need.PERSON, "a video encoder has failed, which is a case for NVIDIA's support"),
+    142: (Need.MANUAL_ACTION, "a video encoder has failed, which is a case for NVIDIA's support"),
     151: (Need.REBOOT, "a key rotation has failed"),
-    _RECOVERY_ACTION: (Need.PERSON, "the driver asks for a recovery, and the report does not say which"),
-    159: (Need.PERSON, "the link between CPU and GPU has an error, so check whether the job used unified memory"),
+    _RECOVERY_ACTION: (Need.MANUAL_ACTION, "the driver asks for a recovery, and the report does not say which"),
+    159: (
+        Need.MANUAL_ACTION,
+        "the link between CPU and GPU has an error, so check whether the job used unified memory",
+    ),
 }
-_UNKNOWN = Need.PERSON, "NVIDIA's catalog has no remedy for it, so ask NVIDIA's support"
+_UNKNOWN = Need.MANUAL_ACTION, "NVIDIA's catalog has no remedy for it, so ask NVIDIA's support"
 
-# XID 154 and NVML number them alike.
+# XID 154 and NVML use the same numbers.
 RECOVERY_ACTIONS: dict[int, tuple[Need, str]] = {
     0: (Need.NOTHING, "the driver asks for no recovery"),
     1: (Need.RESET, "the driver asks for a reset"),
     2: (Need.REBOOT, "the driver asks for a reboot"),
-    3: (Need.PERSON, "the driver asks that peer-to-peer traffic be drained"),
+    3: (Need.MANUAL_ACTION, "the driver asks that peer-to-peer traffic be drained"),
     4: (Need.RESET, "the driver asks for a drain and a reset"),
-    5: (Need.PERSON, "the driver asks that the IMEX domain be recovered"),
+    5: (Need.MANUAL_ACTION, "the driver asks that the IMEX domain be recovered"),
     6: (Need.REBOOT, "the driver asks for a reset of the bus"),
     7: (Need.REBOOT, "the driver asks for a reboot"),
 }
-# Its words differ between drivers, and its number does not.
+# The wording of XID 154 differs between drivers, but the action's number does not.
 _ASKED_FOR = re.compile(r"recovery action changed from .{0,80}? to 0x([0-9a-f]{1,8})\b", re.IGNORECASE)
 _NOT_FATAL = re.compile(r"\bNon-?fatal\b", re.IGNORECASE)
 _FATAL = re.compile(r"\bFatal\b")
@@ -52,7 +55,7 @@ _HARMLESS_SXIDS |= {19062, 19065, 19068, 19071, 19084, 20001, 20009, 20012, 2201
 
 
 def fault_of_xid(xid: str, text: str = "") -> Fault:
-    """`text` is what came with it, if anything."""
+    """`text` is the rest of the log line or message, if any."""
     number = int(xid) if xid.isdecimal() and len(xid) < 6 else -1
     need, note = _XIDS.get(number, _UNKNOWN)
     if number == _RECOVERY_ACTION and (asked := _ASKED_FOR.search(text)):
@@ -63,7 +66,7 @@ def fault_of_xid(xid: str, text: str = "") -> Fault:
 
 
 def fault_of_sxid(sxid: str, text: str = "") -> Fault:
-    """The driver's own word outranks the code."""
+    """The driver's "Fatal" or "Non-fatal" in `text` takes precedence over the code."""
     if _NOT_FATAL.search(text) or (int(sxid) in _HARMLESS_SXIDS and not _FATAL.search(text)):
         return Fault(Need.NOTHING, f"sxid-{sxid}", "an NVSwitch had an error that was not fatal")
     return Fault(Need.REBOOT, f"sxid-{sxid}", "an NVSwitch has failed")
