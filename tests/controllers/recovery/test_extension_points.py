@@ -5,7 +5,6 @@ from typing import Literal, get_args
 
 import jinja2
 import pytest
-from gpusteward_sandbox.nodes import node
 
 from gpusteward.controllers.recovery.detection.health import Detector
 from gpusteward.controllers.recovery.events import Event
@@ -19,6 +18,7 @@ from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward_render.api.kinds import gpurecoveryplan as api
 from gpusteward_render.manifests import TEMPLATES, environment
+from gpusteward_sandbox.fleet import node
 from tests.controllers.recovery.stage import Stage, standing
 
 LINK_STATE = "example.com/link-state"

@@ -128,9 +128,9 @@ class NodeRepair:
             after = outcomes.failed(after, event.step, outcome)
             state: EventState = "blocked" if outcome.never_started else "failed"
             report = EventReport(after, state, after.failure or sentence(outcome.why))
-        return report, [outcomes.shared_with(e, after) for e in others] if has_run and is_whole_node(
-            event.run
-        ) else others
+        if has_run and is_whole_node(event.run):
+            others = [outcomes.shared_with(other, after) for other in others]
+        return report, others
 
     def _start_or_withdraw(self, update: Turn, event: Event, notes: Notes) -> EventReport | None:
         """Starts, restarts or withdraws an attempt that has started no Job. None if it is to continue."""
@@ -227,7 +227,7 @@ class NodeRepair:
             and gates
             and (labels := gates.outdated(update.node.labels, notes.stack.operands))
         ):
-            update.mark({"metadata": {"labels": labels}}, "the reset has undone what its labels say")
+            update.mark({"metadata": {"labels": labels}}, "the reset has made these labels stale")
         # The agent sees a new boot by itself.
         if update.step == Stage.RESTORING and not is_whole_node(event.run) and update.node.condition(AGENT_CONDITION):
             update.mark(repaired(event.job_name(), event.bdf), "tell its agent of the repair")

@@ -123,7 +123,7 @@ class Vendor:
     dra_drivers: tuple[str, ...]
     # By the key of a device taint, a function from the taint's value to a fault without an address.
     taints: Mapping[str, Callable[[str], Fault]]
-    remedies: Sequence[Remedy]
+    remedies: Sequence[Remedy] = ()
     # The fault, without an address, that one entry of a monitor's Node condition names by an error code of the vendor.
     fault_in_condition: Callable[[Condition, str], Fault | None] = lambda condition, entry: None
     # Whether the PCI address in the driver's log line for a fault is that of a GPU.

@@ -16,11 +16,6 @@ def remedies_of(vendor: str) -> tuple[Remedy, ...]:
 
 
 REMEDIES = {remedy.name: remedy for vendor in VENDORS for remedy in remedies_of(vendor)}
-_PURPOSES = {remedy.name: (vendor.name, remedy.need) for vendor in VENDORS.values() for remedy in vendor.remedies}
-
-
-def may_replace(suggested: str, override: str) -> bool:
-    return override == suggested or (override in _PURPOSES and _PURPOSES.get(suggested) == _PURPOSES[override])
 
 
 def is_whole_node(remedy: str) -> bool:

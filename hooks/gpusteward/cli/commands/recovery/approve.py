@@ -8,7 +8,7 @@ import click
 
 from gpusteward.cli.commands.recovery import requests
 from gpusteward.cli.commands.recovery.plans import annotate, approval_ids, event_ids, read_plans, warn_about
-from gpusteward.cli.commands.recovery.requests import ListedEvent, grants_of, listed_events, spec_of
+from gpusteward.cli.commands.recovery.requests import ListedEvent, approvals_of, listed_events, spec_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.controllers.recovery.remedies.attempt import evicts
@@ -122,7 +122,7 @@ def revoke(target: Target, approval: str) -> None:
     found = [
         (plan, grants)
         for plan in read_plans(target)
-        if (grants := [grant for grant in grants_of(plan, now) if approval in (grant.id, grant.terms.event_id)])
+        if (grants := [grant for grant in approvals_of(plan, now) if approval in (grant.id, grant.terms.event_id)])
     ]
     if not found:
         raise InputError(f"no plan has an approval called {approval}, or one that names such an event")

@@ -39,7 +39,7 @@ def spec_of(plan: Obj) -> GPURecoveryPlanSpec:
     return GPURecoveryPlanSpec.from_stored(plan.get("spec"), f"the plan {name_of(plan)}: spec")
 
 
-def grants_of(plan: Obj, now: datetime) -> list[PlanApproval]:
+def approvals_of(plan: Obj, now: datetime) -> list[PlanApproval]:
     return Approvals(plan, spec_of(plan), now).all
 
 
@@ -65,7 +65,7 @@ def approval_for(listed: ListedEvent, override: str | None, expires_at: str | No
 def approving(plan: Obj, approvals: Sequence[Approval], now: datetime) -> Annotations:
     """Annotations that add the approvals, and drop earlier ones of these events and of events that are gone."""
     lasting = {listed.event["id"] for listed in listed_events([plan])} - {terms.event_id for terms in approvals}
-    stale = (GIVEN + grant.id for grant in grants_of(plan, now) if grant.terms.event_id not in lasting)
+    stale = (GIVEN + grant.id for grant in approvals_of(plan, now) if grant.terms.event_id not in lasting)
     given = {
         f"{GIVEN}{terms.id}": json.dumps(terms.model_dump(by_alias=True, exclude_defaults=True, exclude={"id"}))
         for terms in approvals
@@ -92,7 +92,7 @@ def check_unchanged(shown: Sequence[ListedEvent], plans: Sequence[Obj]) -> None:
 def revoking(plan: Obj, grants: Sequence[PlanApproval], now: datetime) -> Annotations:
     """Annotations that remove a command-line approval, or overrule one in the spec until it leaves Git."""
     changes: Annotations = {GIVEN + grant.id: None for grant in grants if GIVEN + grant.id in annotations_of(plan)}
-    remaining = {grant.key for grant in grants_of(merged(plan, {"metadata": {"annotations": changes}}), now)}
+    remaining = {grant.key for grant in approvals_of(merged(plan, {"metadata": {"annotations": changes}}), now)}
     for grant in grants:
         if keys := {other.key for other in grants if other.id == grant.id} & remaining:
             changes[REVOKED + grant.id] = " ".join(sorted(keys | revoked_keys(plan, grant.id)))
@@ -101,4 +101,4 @@ def revoking(plan: Obj, grants: Sequence[PlanApproval], now: datetime) -> Annota
 
 def active_selectors(plan: Obj, now: datetime) -> set[str]:
     active = {entry["key"] for entry in dig(plan, "status", "approvals", default=()) if entry["state"] == "active"}
-    return {grant.id for grant in grants_of(plan, now) if grant.terms.selector and grant.key in active}
+    return {grant.id for grant in approvals_of(plan, now) if grant.terms.selector and grant.key in active}

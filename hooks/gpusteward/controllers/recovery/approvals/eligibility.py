@@ -122,6 +122,6 @@ def _unapproved(ctx: Context, event: Event) -> EventReport:
         return EventReport(event, "waiting-approval", f"{event.failure}. Its {event.type} needs approval")
     if event.failures:
         return EventReport(event, "failed", f"{event.failure}. Another attempt needs a new approval")
-    unverified_reason = f" ({event.unverified_reason})" if event.unverified_reason else ""
-    message = f"{event.reason} on {event.gpu}{unverified_reason}: its {event.type} needs approval"
+    detail = f" ({event.unverified_reason})" if event.unverified_reason else ""
+    message = f"{event.reason} on {event.gpu}{detail}: its {event.type} needs approval"
     return EventReport(event, "waiting-approval", message)

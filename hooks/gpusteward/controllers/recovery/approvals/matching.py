@@ -57,7 +57,7 @@ class Approvals:
         self.problems: list[str] = []
         grants: dict[str, PlanApproval] = {}
         for terms in (*spec.approvals, *self._given(plan)):
-            grant = _grant(plan, terms, now)
+            grant = _plan_approval(plan, terms, now)
             if grants.setdefault(grant.key, grant).terms != terms:
                 self.problems.append(f"two approvals are called {grant.id}, and only the first counts")
         self.all = list(grants.values())
@@ -90,23 +90,23 @@ class Approvals:
                     self.problems.append(f"the annotation {name} is ignored: {error}")
 
 
-def revoked_keys(plan: Obj, grant_id: str) -> set[str]:
+def revoked_keys(plan: Obj, approval_id: str) -> set[str]:
     """The revoked keys under one id. Approvals of several events may share an id."""
-    return set(annotations_of(plan).get(REVOKED + grant_id, "").split())
+    return set(annotations_of(plan).get(REVOKED + approval_id, "").split())
 
 
-def _grant(plan: Obj, terms: Approval, now: datetime) -> PlanApproval:
+def _plan_approval(plan: Obj, terms: Approval, now: datetime) -> PlanApproval:
     if terms.event_id:
         key = digest(terms.id, terms.event_id, length=12)
     else:
         key = digest(
             name_of(plan), terms.persistent, terms.id or (terms.selector and terms.selector.to_obj()), length=12
         )
-    grant_id = terms.id or f"approval-{key[:8]}"
+    approval_id = terms.id or f"approval-{key[:8]}"
     expires = parse_time(terms.expires_at) if terms.expires_at else None
     voids = (
         ("spent", terms.consumed),
-        ("revoked", key in revoked_keys(plan, grant_id)),
+        ("revoked", key in revoked_keys(plan, approval_id)),
         ("expired", expires is not None and now >= expires),
     )
-    return PlanApproval(grant_id, key, terms, expires, next((word for word, applies in voids if applies), ""))
+    return PlanApproval(approval_id, key, terms, expires, next((word for word, applies in voids if applies), ""))
