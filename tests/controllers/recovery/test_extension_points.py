@@ -40,6 +40,7 @@ RETRAIN = Remedy(
     template="retrain",
     steps=retrain_steps,
     own_stages=("awaiting-link",),
+    gates=VENDORS["nvidia"].gates,
     is_preferred=lambda spec: True,
 )
 RETRAIN_TEMPLATE = """\

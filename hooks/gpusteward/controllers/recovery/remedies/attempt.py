@@ -1,7 +1,7 @@
 """One attempt at a remedy, and the parts from which a remedy puts its stages together."""
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpusteward.controllers.recovery.events import Event, Stage
 from gpusteward.controllers.recovery.records import Notes
@@ -9,9 +9,11 @@ from gpusteward.controllers.recovery.remedies.jobs import repair_job
 from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
-from gpusteward.disruption.steps import Check, Step
+from gpusteward.disruption.operand_pause import Pause
+from gpusteward.disruption.steps import Check, Step, in_turn
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.history.store import serials_of
+from gpusteward.fleet.holds import restored
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.vendors.table import VENDORS
@@ -79,8 +81,16 @@ class Attempt:
         )
 
     def drain_and_run_job(self) -> list[Step]:
-        """The stages of a remedy that needs no more than a drained node and its Job."""
-        return [self.draining(), self.preparing(self.drain), self.running(self.drain)]
+        """The usual stages: drain the node, pause the operands behind the remedy's gates, and run the Job."""
+        if not (gates := self.remedy.gates):
+            return [self.draining(), self.preparing(self.drain), self.running(self.drain)]
+        is_idle = in_turn(self.drain, Pause(gates))
+        pausing = Step(Stage.PAUSING, is_idle, WAIT_SECONDS, labels=gates.closing_before_the_plugin)
+        with_all_paused = [self.preparing(is_idle), self.running(is_idle)]
+        has_dra_plugin = gates.plugin in gates.closing(restored(self.node).labels)
+        if has_dra_plugin or self.event.step == Stage.PAUSING_PLUGIN:
+            with_all_paused.insert(0, Step(Stage.PAUSING_PLUGIN, is_idle, WAIT_SECONDS))
+        return [self.draining(), pausing, *(replace(step, labels=gates.closing) for step in with_all_paused)]
 
     def draining(self) -> Step:
         return Step(Stage.DRAINING, self.drain, self.spec.drain.timeout_seconds, fences=self.remedy.fences)
