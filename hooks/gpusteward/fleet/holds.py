@@ -66,6 +66,8 @@ class Hold(Record):
     job_uid: str = ""
     boot: str = ""
     stuck: str = ""
+    # Which list of Events gave `stuck`, so that the list is not repeated.
+    stuck_lookup: str = ""
     # Whether a container of the latest Job was seen to start, or may have started.
     began: bool = False
     # Whether the latest Job never started and is being recreated, and why it did not start.

@@ -181,7 +181,7 @@ def _condition(conditions: Iterable[Condition], condition_type: str) -> Conditio
 
 def _without_times(status: PodStatus, is_ready: bool) -> PodStatus:
     conditions = [condition for condition in status.conditions if condition.type in _KEPT_CONDITIONS]
-    if is_ready or status.phase == "Succeeded":
+    if is_ready:
         conditions = [Condition(condition.type, condition.status) for condition in conditions]
     return PodStatus(
         status.phase,

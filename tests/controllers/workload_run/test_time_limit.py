@@ -260,6 +260,13 @@ def test_a_refusal_of_a_later_pod_counts_from_the_end_of_the_last(spec, status, 
     assert ("exceeded quota" in state(harness.run, "message")) == (reason == PODS_NOT_READY)
 
 
+def test_a_refusal_counts_from_the_end_of_a_pod_that_succeeded():
+    harness, ended = RunHarness(job=job_spec(completions=2)), placed("a", exited(0), phase="Succeeded", since=100)
+    harness.job["status"] = {"succeeded": 1}
+    assert harness.reconcile(399, ended, events=refused_at(harness, 110)) == RUNNING
+    assert harness.reconcile(400, ended, events=refused_at(harness, 110)) == PODS_NOT_READY
+
+
 def test_a_long_refusal_is_kept_whole_and_one_that_comes_late_is_still_found():
     harness, text = RunHarness(), "violates PodSecurity " + "x" * 800
     harness.reconcile(300)
