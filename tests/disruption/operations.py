@@ -1,4 +1,4 @@
-"""A fleet on which a repair or a set-up can be brought to a Job that hangs."""
+"""A fleet on which a repair or a setup can be brought to a Job that hangs."""
 
 from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.disruption.ledger import NAME
@@ -13,7 +13,7 @@ from tests.controllers.recovery.fleet import NVIDIA, STANDING, Fleet, plan_of
 from tests.support.objects import NS, is_cordoned
 
 CONDITION = "SysLogsXIDError"
-KINDS = ["reset", "verify", "set-up"]
+KINDS = ["reset", "verify", "setup"]
 
 
 class Operations(Fleet):
@@ -23,7 +23,7 @@ class Operations(Fleet):
         self.fate = None
 
     def hang(self, kind, fate=None, **spec):
-        """Returns the Job, once its pod has the fate. A standing approval would allow a second reset."""
+        """Returns the Job once its pod has the fate. The plan's standing approval would allow a second reset."""
 
         def is_ours(pod):
             return "batch.kubernetes.io/job-name" in labels_of(pod) and (kind != "verify" or "verify" in str(pod))
@@ -32,7 +32,7 @@ class Operations(Fleet):
         self.cluster.kubelet.scripts.append(lambda pod: self.fate if is_ours(pod) else None)
         self.cluster.create(node("a"))
         self.boot("first")
-        if kind == "set-up":
+        if kind == "setup":
             self.cluster.create(node_setup(package(drain=True)))
         else:
             spec |= {"verify": {"image": "example.invalid/verify:1"}} if kind == "verify" else {}
@@ -49,14 +49,14 @@ class Operations(Fleet):
         self.cluster.kubelet.revisit()
 
     def linger(self, job):
-        """Its pod is told to stop, and does not."""
+        """Deletes the Job's pod, which then never stops."""
         self.cluster.kubelet.holds_termination = lambda pod: True
         for pod in self.cluster.all(POD, NS, f"batch.kubernetes.io/job-name={job['metadata']['name']}"):
             self.cluster.delete(pod)
         wait_for(lambda: any(map(is_deleting, self.job_pods())))
 
     def ask_again(self):
-        """Whatever a person could do for another try, and all the time that it could need."""
+        """Does all that could cause another attempt: a retry, and hours of waiting."""
         self.settle()
         self.skip(7200)
         if setup := self.cluster.get(NODE_SETUP, "base"):

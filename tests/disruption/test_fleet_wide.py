@@ -1,4 +1,4 @@
-"""What concerns every kind of operation: the one switch, the journal, and nodes that are quarantined."""
+"""What concerns every kind of operation: the fleet's pause, the journal, and quarantined nodes."""
 
 from gpusteward.disruption.global_pause import set_brake
 from gpusteward.disruption.ledger import Ledger
@@ -13,13 +13,14 @@ from tests.support.memory import LaggingView
 from tests.support.objects import NS
 
 
-def brake(stage, reason):
+def pause_fleet(stage, reason):
     ledger = Ledger(LaggingView(stage.cluster), NS)
     set_brake(ledger, reason)
     for action in ledger.actions():
-        stage.cluster.change(action.target, action.changes) if action.verb == "patch" else stage.cluster.create(
-            action.target
-        )
+        if action.verb == "patch":
+            stage.cluster.change(action.target, action.changes)
+        else:
+            stage.cluster.create(action.target)
 
 
 def add(stage, resource):
@@ -34,19 +35,19 @@ def run_to_the_end(stage):
         stage.settle()
 
 
-def test_the_one_switch_holds_every_operation_and_each_then_leaves_its_entry():
+def test_the_fleet_pause_stops_every_operation_and_each_then_leaves_its_entry():
     stage = Stage(new_policy(1, 3), approvals=standing(None))
-    brake(stage, "power work")
+    pause_fleet(stage, "power work")
     add(stage, new_setup(1))
     stage.kubernetes.change_driver()
     stage.breaks(fault="xid condition")
     stage.wait(3600)
     upgrade = condition_of(stage.cluster.get(CLUSTER_POLICY, "main"), "DriverUpgrade")
-    set_up = condition_of(stage.cluster.get(NODE_SETUP, "base"), "Complete")
+    setup = condition_of(stage.cluster.get(NODE_SETUP, "base"), "Complete")
     assert not any(map(hold_on, stage.cluster.all(NODE)))
-    assert all("paused (power work)" in told for told in (stage.says(), upgrade["message"], set_up["message"]))
+    assert all("paused (power work)" in told for told in (stage.says(), upgrade["message"], setup["message"]))
 
-    brake(stage, None)
+    pause_fleet(stage, None)
     run_to_the_end(stage)
     done = {
         (entry.kind, entry.reason) for entry in journal_of(Node.of(stage.node("n1"))) if entry.outcome == "succeeded"

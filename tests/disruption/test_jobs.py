@@ -35,7 +35,7 @@ def test_nothing_else_happens_on_a_node_until_the_pod_of_its_job_has_stopped(fle
     fleet.until(fleet.is_untouched)
 
 
-@pytest.mark.parametrize("kind", some_slow("reset", "set-up"))
+@pytest.mark.parametrize("kind", some_slow("reset", "setup"))
 def test_a_reboot_ends_a_job_whose_pod_is_never_seen_to_stop(fleet, kind):
     fleet.linger(job := fleet.hang(kind))
     fleet.cluster.delete(job)
@@ -56,11 +56,11 @@ def test_a_pod_that_ran_again_after_a_reboot_is_still_waited_for(fleet):
     assert (fleet.is_held(), fleet.jobs_made()) == (True, 1)
 
 
-@pytest.mark.parametrize("kind", some_slow("reset", "set-up"))
+@pytest.mark.parametrize("kind", some_slow("reset", "setup"))
 def test_a_holder_that_goes_leaves_the_node_cordoned_under_a_lingering_pod(fleet, kind):
     fleet.linger(job := fleet.hang(kind))
     fleet.cluster.delete(job)
-    (holder,) = fleet.cluster.all(NODE_SETUP if kind == "set-up" else RECOVERY_PLAN)
+    (holder,) = fleet.cluster.all(NODE_SETUP if kind == "setup" else RECOVERY_PLAN)
     fleet.cluster.delete(fleet.cluster.patch(holder, {"metadata": {"finalizers": None}}))
     fleet.settle()
     assert fleet.is_held()
@@ -69,7 +69,7 @@ def test_a_holder_that_goes_leaves_the_node_cordoned_under_a_lingering_pod(fleet
 
 
 @pytest.mark.parametrize("kind", some_slow(*KINDS))
-def test_a_job_for_a_node_that_is_made_anew_is_deleted(fleet, kind):
+def test_a_job_for_a_node_that_is_recreated_is_deleted(fleet, kind):
     job = fleet.hang(kind, Fate(waiting="ContainerCreating"))
     fleet.cluster.delete(fleet.node())
     fleet.cluster.create(node("a"))

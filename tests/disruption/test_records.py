@@ -1,4 +1,4 @@
-"""Records that are lost, old, damaged or too large stop only what they concern, and give no node back."""
+"""Records that are lost, old, damaged or too large stop only what they concern, and uncordon no node."""
 
 import json
 
@@ -72,7 +72,7 @@ def test_a_step_or_format_of_a_later_release_leaves_the_node_exactly_as_it_is(fl
     assert (fleet.node(), name_of(job) in map(name_of, fleet.all_jobs())) == (before, True)
 
 
-def test_a_node_whose_record_is_removed_in_a_reset_is_left_to_a_person_once_the_job_is_over(fleet):
+def test_a_node_whose_record_is_removed_in_a_reset_is_left_cordoned_once_the_job_is_over(fleet):
     fleet.hang("reset")
     annotate(fleet, RECORD, None)
     fleet.ask_again()

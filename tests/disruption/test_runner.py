@@ -35,7 +35,7 @@ WAITING = Step("first", lambda inputs: Wait("it waits"))
 
 
 class Bench:
-    """Each call is a fresh decision's, under the chart's permissions."""
+    """Runs each call as a new decision, with the chart's permissions."""
 
     def __init__(self, steward):
         self.cluster = steward.cluster
@@ -51,7 +51,7 @@ class Bench:
         return self.cluster.get(NODE, name)
 
     def plan(self, work, name="a", **options):
-        """What the work answers, and the actions."""
+        """Returns the result of the work, and the actions."""
         runner = self.runner(**options)
         return runner.turn(Node.of(self.node(name)), work), runner.decision().actions
 
@@ -88,7 +88,7 @@ def test_a_percentage_rounds_up(limit, total, nodes):
     assert allowed(limit, total) == nodes
 
 
-def test_giving_back_restores_exactly_what_was_changed(bench):
+def test_returning_to_service_restores_exactly_what_was_changed(bench):
     bench.cluster.patch(bench.node(), {"metadata": {"annotations": {SCALE_DOWN_MARKS[0]: "false"}}})
     before = bench.node()
     paused = Step("first", WAITING.check, labels=lambda own: {"on": "paused", "also": "paused", "new": "x"})
@@ -155,7 +155,7 @@ def test_a_node_has_one_holder_and_limits_count_by_group(bench):
 
 
 @pytest.mark.parametrize("state", ["waiting", "disruptive", "isolated", "retrying"])
-def test_a_repair_outranks_only_work_that_has_not_changed_the_node(bench, state):
+def test_a_repair_takes_over_only_work_that_has_not_changed_the_node(bench, state):
     bench.take(step=Step("first", nothing, disruptive="a Job" * (state == "disruptive"), labels=lambda _: {"on": "x"}))
     if state in ("isolated", "retrying"):
         bench.do(lambda update: update.isolate("it is half changed"))
@@ -267,7 +267,7 @@ def test_a_drain_evicts_only_the_chosen_pods_and_never_our_own(bench):
     wait_for(lambda: list(map(name_of, bench.cluster.all(POD, NS))) == ["controller", "spared"])
 
 
-def test_a_late_drain_evicts_nothing_from_a_node_that_was_given_back(bench):
+def test_a_late_drain_evicts_nothing_from_a_node_that_was_returned_to_service(bench):
     bench.cluster.create(pod("work", "a", NS))
     step, drain = draining()
     bench.take(step=step)
@@ -278,7 +278,7 @@ def test_a_late_drain_evicts_nothing_from_a_node_that_was_given_back(bench):
     assert "deletionTimestamp" not in bench.cluster.get(POD, "work", NS)["metadata"]
 
 
-def test_the_reason_for_a_hand_over_outlasts_later_holders_while_the_cordon_does(bench):
+def test_the_reason_for_leaving_a_node_cordoned_outlasts_later_holders_while_the_cordon_does(bench):
     def hand_over(reason):
         bench.do(lambda update: update.hand_over(reason), holder=REPAIR)
 

@@ -1,4 +1,4 @@
-"""Repairs, driver upgrades and set-ups on one fleet, under the engine."""
+"""Repairs, driver upgrades and setups on one fleet, under the engine."""
 
 import pytest
 
@@ -48,7 +48,7 @@ def test_a_repair_goes_before_an_upgrade_that_waits_for_a_hung_job_and_the_upgra
     assert ([event["state"] for event in events(cluster)], site.cordoned()) == (["succeeded"], [])
 
 
-def test_the_one_node_of_a_cluster_is_drained_and_given_back_by_the_controller_on_it(cluster, steward):
+def test_the_one_node_of_a_cluster_is_drained_and_uncordoned_by_the_controller_on_it(cluster, steward):
     (controller,) = (obj for obj in template({}) if obj["kind"] == DEPLOYMENT.name)
     ours = pod("controller", "only", NS, controller["spec"]["template"]["metadata"]["labels"])
     cluster.create(node("only"), ours, pod("work", "only"), node_setup(package(drain=True)))

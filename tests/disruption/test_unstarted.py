@@ -32,7 +32,7 @@ SAYS = {
 APPROVED = {"approvals": standing("gpu-reset", "reboot", "power-cycle", "replace"), **EVERY_RUNG}
 
 
-def held_back(obstacle, remedy=None, *others, **spec):
+def with_obstacle(obstacle, remedy=None, *others, **spec):
     stage = Stage(verifies=remedy == "verify", **APPROVED | spec)
     stage.kubernetes.obstacle = lambda job: obstacle if remedy in (None, labels_of(job).get(jobs.TYPE)) else ""
     stage.git |= {name_of(other): other for other in others}
@@ -48,7 +48,7 @@ def let_pass(stage, *seconds):
         stage.wait(4)
 
 
-def lift(stage):
+def remove_obstacle(stage):
     stage.kubernetes.obstacle = lambda job: ""
     let_pass(stage, 121)
 
@@ -66,7 +66,7 @@ def made(stage):
     ],
 )
 def test_a_repair_waits_at_its_step_and_then_runs_as_its_first_attempt(obstacle, fault, remedy):
-    stage = held_back(obstacle)
+    stage = with_obstacle(obstacle)
     stage.breaks(fault=fault)
     let_pass(stage, 0, 1000, 1000)
     (event,) = stage.events()
@@ -74,13 +74,13 @@ def test_a_repair_waits_at_its_step_and_then_runs_as_its_first_attempt(obstacle,
     assert "has not started" in stage.says() and SAYS[obstacle] in stage.says() and "running" not in stage.says()
     assert (made(stage), stage.is_out(), event["needsPerson"]) == ([remedy], True, True)
 
-    lift(stage)
+    remove_obstacle(stage)
     stage.ends(remedy)
     assert (stage.position()[0], len(record_on(stage.node("n1")).attempts)) == ("succeeded", 1)
 
 
 def test_a_power_cycle_that_is_withdrawn_is_no_attempt_and_stays_locked():
-    stage = held_back("unschedulable", "power-cycle", reboot={"enable": False})
+    stage = with_obstacle("unschedulable", "power-cycle", reboot={"enable": False})
     stage.breaks()
     let_pass(stage, 0)
     stage.edit(approvals=[])
@@ -90,12 +90,12 @@ def test_a_power_cycle_that_is_withdrawn_is_no_attempt_and_stays_locked():
 
 
 def test_a_verify_job_that_cannot_start_keeps_the_node_out_and_asks_for_no_reboot():
-    stage = held_back("no image", "verify")
+    stage = with_obstacle("no image", "verify")
     stage.breaks(fault=XID)
     stage.ends("gpu-reset")
     let_pass(stage, 0, 1000)
     assert (stage.position()[:2], stage.is_out()) == (("blocked", "gpu-reset"), True)
-    lift(stage)
+    remove_obstacle(stage)
     stage.ends("verify")
     assert (stage.position()[0], sorted(made(stage))) == ("succeeded", ["gpu-reset", "verify"])
 
@@ -110,7 +110,7 @@ def test_a_verify_job_that_cannot_start_keeps_the_node_out_and_asks_for_no_reboo
 )
 @pytest.mark.parametrize("obstacle", ["suspended", "no image"])
 def test_a_rollout_waits_on_one_node_and_then_goes_on(kind, work, obstacle):
-    stage = held_back(obstacle, None, work)
+    stage = with_obstacle(obstacle, None, work)
     let_pass(stage, 0, 4000)
     (stuck,) = stage.cluster.all(JOB)
     name = annotations_of(stuck)[NODE_NAME]
@@ -120,12 +120,12 @@ def test_a_rollout_waits_on_one_node_and_then_goes_on(kind, work, obstacle):
         True,
         False,
     )
-    lift(stage)
+    remove_obstacle(stage)
     assert list(map(name_of, stage.kubernetes.running_jobs())) == [name_of(stuck)]
 
 
 def test_a_job_that_is_suspended_in_mid_run_is_never_resumed_and_escalates_nothing():
-    stage = held_back("")
+    stage = with_obstacle("")
     stage.breaks(fault=XID)
     (job,) = stage.cluster.all(JOB)
     stage.cluster.change(job, {"spec": {"suspend": True}})
@@ -139,7 +139,7 @@ def test_a_job_that_is_suspended_in_mid_run_is_never_resumed_and_escalates_nothi
 
 @pytest.mark.parametrize(("fault", "remedy", "jobs_after"), [(XID, "gpu-reset", 2), (LOST, "reboot", 1)])
 def test_a_job_that_ran_out_of_time_unseen_escalates_nothing_and_repeats_no_reboot(fault, remedy, jobs_after):
-    stage = held_back("no image")
+    stage = with_obstacle("no image")
     stage.breaks(fault=fault)
     let_pass(stage, 0)
     stage.kubernetes.time_out(*stage.cluster.all(JOB), waits_for_the_pod=False)
@@ -149,7 +149,7 @@ def test_a_job_that_ran_out_of_time_unseen_escalates_nothing_and_repeats_no_rebo
 
 
 def test_a_suspended_job_that_the_last_release_gave_up_on_is_locked():
-    stage = held_back("")
+    stage = with_obstacle("")
     stage.breaks(fault=XID)
     (job,) = stage.cluster.all(JOB)
     stage.wait(1000)
@@ -193,7 +193,7 @@ def test_an_older_kueue_resumes_a_job_before_it_is_recorded_and_it_makes_no_pod(
 
 
 def test_a_reboot_whose_second_image_is_missing_leads_to_no_power_cycle():
-    stage = held_back("no image")
+    stage = with_obstacle("no image")
     stage.breaks(fault=LOST)
     (pod,) = (pod for pod in stage.cluster.all(POD) if JOB_NAME in labels_of(pod))
     (job,) = stage.cluster.all(JOB)
@@ -213,7 +213,7 @@ def test_a_reboot_whose_second_image_is_missing_leads_to_no_power_cycle():
 
 
 def test_a_job_that_may_have_run_during_an_outage_is_not_taken_for_one_that_never_did():
-    stage = held_back("gated", approvals=[])
+    stage = with_obstacle("gated", approvals=[])
     stage.breaks(fault=XID)
     stage.approve("nvidia", eventId=stage.events()[0]["id"])
     stage.settle()
@@ -228,7 +228,7 @@ def test_a_job_that_may_have_run_during_an_outage_is_not_taken_for_one_that_neve
     stage.skip(4000)
     stage.settle()
 
-    lift(stage)
+    remove_obstacle(stage)
 
     assert (stage.kubernetes.running_jobs(), stage.position()[:2]) == ([], ("failed", "gpu-reset"))
     assert stage.is_out()

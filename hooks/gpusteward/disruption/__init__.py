@@ -1,8 +1,8 @@
-"""The one way to take a node out of service. A capability says which nodes need what, and `runner` knows how.
+"""The one way to take a node out of service. A controller says which nodes need which steps, and `runner` runs them.
 
-    runner = Runner(settings, view, "NodeSetup/base", now, STEP_NAMES, limits)
-    runner.turn(node, lambda turn: turn.carry_on(steps) if turn.hold else turn.begin(steps[0], why, notes, work))
+    runner = Runner(settings, view, "NodeSetup/base", now, Operation(STEP_NAMES), limits)
+    runner.update_node(node, lambda u: u.run_step(steps) if u.hold else u.begin(steps[0], why, notes, work))
     return runner.decision()
 
-Everything here is pure: it reads a view and returns actions.
+A holder is the resource that the work is for, as `Kind/name`. Everything here is pure: it only returns actions.
 """

@@ -1,4 +1,4 @@
-"""The one answer to "may this node start now"."""
+"""Decides whether work may start on a node now."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -17,23 +17,23 @@ from gpusteward.runtime.text import some_of
 
 
 def allowed(count_or_percent: int | str, total: int) -> int:
-    """A percentage rounds up, so that a small fleet is not stuck at none."""
+    """The limit as a number of nodes. A percentage rounds up, so that a small fleet does not get 0."""
     text = str(count_or_percent)
     return math.ceil(int(text[:-1]) * total / 100) if text.endswith("%") else int(text)
 
 
 @dataclass(frozen=True)
 class Limit:
-    """On the nodes that the holder's group has."""
+    """A limit on how many nodes the holders of one group may have out of service."""
 
     nodes: int
     # The start of the message for when the limit is reached.
     rule_text: str = "maxUnavailable allows {nodes} out of service"
-    # Nodes that count besides. One of them adds nothing to their number, so they do not count against it.
+    # Other nodes that count against the limit. Starting one of them changes no count, so it ignores this set.
     also_counted: frozenset[str] = frozenset()
     counts_isolated: bool = True
     counts_waiting: bool = False
-    # Whether a node that the group has already must fit in anew.
+    # Whether the limit also applies to a node that the group already holds.
     is_strict: bool = False
     # The words before the names of the nodes that fill the limit. If empty, the message names no node.
     before_names: str = "taken by"
@@ -65,16 +65,19 @@ class Admission:
         return self.why_no_room(node, limits=() if waits else None)
 
     def objection(self, node: Node, *, fences: bool = False) -> str:
-        """What about the node itself rules it out, as a predicate. Work that `fences` it needs nothing of it."""
+        """Why the node itself cannot start, as text to follow its name. Empty if it can.
+
+        Work that `fences` the node acts from outside, so the node need not be Ready or free of our Jobs.
+        """
         if taken := self.why_held_by_another(node):
             return taken
-        if not fences and (working_nodes := self.jobs.at_work_on(node)):
-            return f"is in use by Job {working_nodes}: it or its pod has not ended"
+        if not fences and (job := self.jobs.at_work_on(node)):
+            return f"is in use by Job {job}: the Job or its pod has not ended"
         return "" if fences and not node.is_deleting else why_unready(node)
 
     def why_held_by_another(self, node: Node) -> str:
         hold = hold_of(node)
-        # A repair outranks work that has yet to change the node.
+        # A repair takes precedence over work that has not changed the node yet.
         can_be_taken_over = hold and hold.format > 1 and hold.is_interruptible
         overridden = (
             hold.holder
@@ -88,7 +91,10 @@ class Admission:
         return "cannot be written" if node.name in self.unwritable and not is_ours else ""
 
     def why_no_room(self, node: Node, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
-        """A hold counts even without its slot, as after the loss of the ledger, unless `only_slots`."""
+        """Why the limits leave no room for the node, or an empty string.
+
+        Unless `only_slots` is set, a hold counts even without its slot, as after the loss of the ledger.
+        """
         if not only_slots and (paused := why_braked(self.ledger)):
             return paused
         name, sources = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
@@ -119,7 +125,7 @@ class Admission:
             self._reserved.update(before)
 
     def working_nodes(self, only_slots: bool = False) -> set[str]:
-        """The group's nodes that do more than wait."""
+        """The group's nodes on which work is in progress. Nodes that only wait are left out."""
         sources = (self._reserved,) if only_slots else (self._reserved, self._held)
         return {name for nodes in sources for name, waits in nodes.items() if not waits}
 
@@ -128,14 +134,14 @@ class Admission:
 
     @cached_property
     def _reserved(self) -> dict[str, bool]:
-        """The group's nodes, each with whether it only waits."""
+        """The nodes that have a slot of the group, each with whether it only waits."""
         return {slot.node: slot.waits for slot in self.slots.by_uid.values() if slot.group == group_of(self.holder)}
 
     @cached_property
     def _held(self) -> dict[str, bool]:
         group, holds = group_of(self.holder), holds_of_group(self.view, self.holder)
-        promised = {node.name: True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
-        return promised | {node.name: hold.waits for node, hold in holds if group_of(hold.holder) == group}
+        next_held = {node.name: True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
+        return next_held | {node.name: hold.waits for node, hold in holds if group_of(hold.holder) == group}
 
     @cached_property
     def _isolated(self) -> set[str]:

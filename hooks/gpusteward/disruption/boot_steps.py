@@ -1,4 +1,4 @@
-"""The steps that wait for a node to come back. Only a new boot ID shows that it was gone."""
+"""The steps that wait for a node to boot. Only a new boot ID proves that the node has rebooted."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -31,7 +31,7 @@ class AwaitBoot:
 
 @dataclass(frozen=True)
 class FollowReboot:
-    """The Job's pod dies with its node, or never ends. Neither says anything."""
+    """Follows a reboot Job. Its pod dies with the node or never ends, so only the boot ID shows success."""
 
     follow: FollowJob
     boot: AwaitBoot
@@ -50,7 +50,7 @@ class FollowReboot:
             return Failed(f"Job {name} could not reboot the node: {last_failure(pods)}")
         waiting = replace(waiting, until=started_at(job) + timedelta(seconds=self.boot.seconds)) if job else waiting
         if isinstance(job_outcome, Wait):
-            # A node that is down is what this Job is for, and does not make it stuck.
+            # This Job is meant to take the node down, so an unready node does not make the Job stuck.
             record = pick(job_outcome.record, "began") if why_unready(inputs.node) else job_outcome.record
             waiting = replace(waiting, actions=job_outcome.actions, record=record)
         if why_unready(inputs.node):
@@ -65,5 +65,5 @@ class FollowReboot:
 
 
 def follow_reboot(seconds: int, follow: FollowJob) -> Check:
-    """Of the boot that the latest Job was made to end."""
+    """A check that waits for the end of the boot that the latest Job was created to end."""
     return lambda inputs: FollowReboot(follow, AwaitBoot(inputs.hold.ends_boot, seconds))(inputs)

@@ -1,4 +1,4 @@
-"""Winds up the work of holders that are gone, and of all holders in an uninstall."""
+"""Releases the nodes of holders whose resource is gone, and of all holders in an uninstall."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -17,19 +17,19 @@ from gpusteward.runtime.settings import Settings
 
 @dataclass(frozen=True)
 class Holders:
-    """One capability's."""
+    """The resources of one controller that can hold nodes, and how to release those nodes."""
 
     kinds: tuple[str, ...]
-    # Those that still see to their own nodes.
+    # Returns the holders that still manage their own nodes.
     active: Callable[[View], Collection[str]]
-    # Given a holder, and whether this is an uninstall. Its warnings name what it has to wait for.
+    # Releases a holder's nodes. The last argument is whether this is an uninstall. Warnings name what it waits for.
     wind_up: Callable[[Settings, View, str, datetime, bool], Decision]
-    # Those that have left something behind other than a hold, a slot or a Job.
+    # Returns the holders that have left records other than a hold, a slot or a Job.
     with_records: Callable[[View], Iterable[str]] = lambda view: ()
 
     def clean_up(self, settings: Settings, view: View, _key: str, now: datetime) -> Decision:
         gone = self._with_leftovers(settings, view)
-        # Another writer may already be at work for a resource that our cache has yet to show.
+        # Another process may already work for a resource that our cache does not show yet.
         for source in (view, Snapshot.uncached(view)):
             gone -= set(self.active(source)) if gone else set()
         decision = _combine(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
@@ -53,12 +53,12 @@ class Holders:
 
 
 def holders_of_nodes(view: View, ledger: Ledger) -> set[str]:
-    """Those that have a hold or a slot."""
+    """The holders that have a hold or a slot."""
     return {*holders_with_holds(view), *(slot.holder for slot in slots_of(ledger).values())}
 
 
 def _combine(decisions: Iterable[Decision]) -> Decision:
-    """Each has read the same nodes and ledger, so one that would write what another does waits for the next round."""
+    """Merges the decisions. All have read the same state, so one that writes what another writes waits a round."""
     combined = Decision()
     for decision in decisions:
         is_independent = {action.lane for action in combined.actions}.isdisjoint(

@@ -23,18 +23,18 @@ EVICTION_RETRY = timedelta(seconds=5)
 
 @dataclass(frozen=True)
 class Drain:
-    """Evicts the `wanted` pods, but never a finished, static or DaemonSet pod, nor one of our own.
+    """Evicts the `wanted` pods, except finished, static and DaemonSet pods, and gpusteward's own.
 
-    It is over once they are gone, and no claim holds an allocation result that `devices` accepts (admin access aside).
-    Without `force`, a pod with no controller blocks, and without `delete_empty_dir` one with an emptyDir does. So does
-    a pod under several budgets. Nothing is evicted then, as the node could not be emptied anyway.
+    The drain is over once those pods are gone and no claim has a device that `devices` accepts, apart from admin
+    access. A pod blocks the drain if it has no controller and `force` is off, has an emptyDir and `delete_empty_dir` is
+    off, or is under several PodDisruptionBudgets. Nothing is evicted then, because the node could not be emptied.
     """
 
     wanted: Callable[[Pod], bool] = lambda pod: True
     devices: Callable[[Obj], bool] | None = None
     force: bool = True
     delete_empty_dir: bool = True
-    # Given what is still in the way, the outcome at the deadline. It comes at once if the two options forbid the drain.
+    # Builds the outcome at the deadline from what is left. It applies at once if the two options above block the drain.
     late: Callable[[str], Advance | Failed] = lambda left: Failed(f"the drain timed out, waiting for {left}")
     # For work that ends every process anyway: a pod past its grace period does not block, and nor do its claims.
     leaves_hung_pods: bool = False
@@ -113,14 +113,14 @@ def is_hung(pod: Pod, now: datetime) -> bool:
 
 
 def _is_ours(pod: Pod, settings: Settings) -> bool:
-    """Without the controller, nobody would give the node back. The pods of our Jobs are waited for elsewhere."""
+    """Evicting the controller would leave the node cordoned. The pods of our Jobs are waited for elsewhere."""
     namespace = pod.namespace
     is_the_charts = (namespace, pod.labels.get("app.kubernetes.io/name")) == (settings.namespace, "gpusteward")
     return is_the_charts or (namespace == settings.operand_namespace and is_pod_of_our_job(pod))
 
 
 def _budgets_over(view: View, pod: Pod) -> list[Obj]:
-    """The API server lets a pending pod go whatever its budgets say."""
+    """The budgets that protect the pod. The API server evicts a pending pod whatever its budgets say."""
     return [] if pod.status.phase == "Pending" else budgets_of(view, pod)
 
 

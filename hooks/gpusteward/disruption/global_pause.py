@@ -1,11 +1,11 @@
-"""The one switch for the whole fleet. It is in the ledger, so it needs no resource and outlives every one."""
+"""The pause of the whole fleet. It is stored in the ledger, so it depends on no resource."""
 
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import PAUSE_MARKER, SLOT
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.text import cut
 
-# An annotation of one resource, with the reason. It holds back only the work for that.
+# An annotation that pauses the work of one resource. Its value is the reason.
 PAUSED = "gpusteward.dev/paused"
 FLEET_PAUSED = "the whole fleet is paused"
 _SECTION, _ID = "pause", "all"
@@ -17,7 +17,7 @@ class _Pause(Record):
 
 
 def why_braked(ledger: Ledger) -> str:
-    """An entry that is damaged counts too."""
+    """Why the fleet is paused, or an empty string. A damaged entry counts as a pause."""
     if not ledger.has(_SECTION, _ID):
         return ""
     pause = ledger.get(_SECTION, _ID, _Pause)
@@ -25,13 +25,16 @@ def why_braked(ledger: Ledger) -> str:
 
 
 def set_brake(ledger: Ledger, reason: str | None) -> None:
-    """None lifts it."""
+    """Pauses the fleet, or resumes it if `reason` is None."""
     pause = None if reason is None else _Pause(reason=cut(reason, 1024))
     ledger.put(_SECTION, _ID, pause, _PAUSING if pause else _RESUMING)
     mirror_fleet_pause(ledger)
 
 
 def mirror_fleet_pause(ledger: Ledger) -> None:
-    """Makes the pause outlast a rollback to 0.1.0, which knows none but starts nothing while it cannot read a slot."""
+    """Makes the pause survive a rollback to 0.1.0.
+
+    That release has no pause, but starts nothing while a slot is unreadable.
+    """
     is_paused = ledger.has(_SECTION, _ID)
     ledger.put(SLOT, PAUSE_MARKER, Record() if is_paused else None, _PAUSING if is_paused else _RESUMING)

@@ -1,7 +1,7 @@
-"""A recorded Job, until its first container starts.
+"""Follows a recorded Job until its first container starts.
 
-A Job that has not started has done nothing, so it never fails. It is waited for with no time limit. Kubernetes would
-end it at its deadline and delete the evidence, so before that it is cancelled and recreated from the present spec.
+A Job that has not started has done nothing, so it never fails and has no time limit. Kubernetes would end the Job at
+its deadline and delete the evidence. So the Job is cancelled before that, and recreated from the current spec.
 """
 
 from collections.abc import Callable
@@ -33,9 +33,9 @@ from gpusteward.runtime.text import cut
 
 # A Job that is stuck is recreated this often, which also picks up a fix that does not reach the old Job.
 _RECREATE_SECONDS = 120
-# One that is only slow is left until this long before its deadline. A CronJob looks only once a minute.
+# A Job that is only slow is left until this long before its deadline. A CronJob looks only once a minute.
 _MARGIN_SECONDS = 90
-# Half of Kubernetes' default.
+# Half of Kubernetes' default lifetime of an Event.
 _EVENT_LIFETIME = timedelta(minutes=30)
 _MAX_CAUSE_BYTES = 700
 _RESUMED: Obj = {"suspend": False}
@@ -46,7 +46,7 @@ def why_no_kubelet(inputs: Visit) -> str:
 
 
 def may_have_started(inputs: Visit, job: Obj | None, pods: list[Pod]) -> bool:
-    """A pod can take its node down before the kubelet has reported on it."""
+    """Whether the Job may have started. A pod can take its node down before the kubelet has reported on the pod."""
     hold = inputs.hold
     has_been_down = why_no_kubelet(inputs) or (hold.ends_boot and inputs.node.boot_id != hold.ends_boot)
     is_bound = any(pod.node for pod in pods) if pods else dig(job, "status", "active")
@@ -59,7 +59,7 @@ class StartJob:
     needs: Check
 
     def __call__(self, inputs: Visit, job: Obj | None, pods: list[Pod]) -> Outcome | None:
-        """None once the Job has started, or may have."""
+        """The outcome while the Job has not started. None once it has started, or may have."""
         if inputs.hold.replacing:
             return self._recreate(inputs)
         if not job or may_have_started(inputs, job, pods):
@@ -82,8 +82,8 @@ class StartJob:
         if not why and not isinstance(unmet := self.needs(inputs), Advance):
             why = f"the node is no longer ready for it: {unmet.why}"
         if why:
-            return Wait(f"Job {name_of(job)} is being called off", None, [cancelling(job, why)])
-        # To resume a Job that Kueue has not admitted makes a pod that Kueue then kills, so Kueue goes first.
+            return Wait(f"Job {name_of(job)} is being cancelled", None, [cancelling(job, why)])
+        # Kueue kills the pod of a Job that is resumed before its admission, so Kueue must be the one to resume it.
         is_queued = QUEUE_LABEL in labels_of(job) or inputs.hold.replaced_for or has_workload(inputs.view, job)
         marks = {STARTED: format_time(inputs.now), ADMISSION_GATE: None} | ({QUEUED: "true"} if is_queued else {})
         changes = {"metadata": {"annotations": marks}, "spec": {"parallelism": 1} | ({} if is_queued else _RESUMED)}
@@ -112,9 +112,9 @@ class StartJob:
         return replace(_waiting(inputs, cause), actions=[cancel], record={"stuck": cut(cause, _MAX_CAUSE_BYTES)})
 
     def _resume(self, inputs: Visit, job: Obj) -> Wait:
-        """Kueue has taken no notice of it."""
+        """Resumes a Job that was left to Kueue, but that Kueue does not manage."""
         if why := self._why_unwanted(inputs):
-            return Wait(f"Job {name_of(job)} is being called off", None, [cancelling(job, why)])
+            return Wait(f"Job {name_of(job)} is being cancelled", None, [cancelling(job, why)])
         marks = {QUEUED: None, STARTED: format_time(inputs.now)}
         resume = Patch(job, "start it, as no queue has it", {"metadata": {"annotations": marks}, "spec": _RESUMED})
         return replace(_waiting(inputs, inputs.hold.replaced_for), actions=[resume])
@@ -142,15 +142,15 @@ class StartJob:
             return replace(
                 waiting, actions=[] if is_deleting(old) else [Delete(old, "recreate it, as it never started")]
             )
-        match made := inputs.previous_check(inputs):
+        match creation := inputs.previous_check(inputs):
             case Advance():
                 fresh = {"replaced_for": hold.replaced_for, "step_since": inputs.now.replace(microsecond=0)}
-                return replace(waiting, record=made.record | fresh)
+                return replace(waiting, record=creation.record | fresh)
             case Wait():
-                return replace(made, why=f"{waiting.why}; {made.why}", overdue=None, is_stuck=True)
+                return replace(creation, why=f"{waiting.why}; {creation.why}", overdue=None, is_stuck=True)
             case Failed():
-                return _never_started(inputs, made.why)
-        return made
+                return _never_started(inputs, creation.why)
+        return creation
 
 
 def _waiting(inputs: Visit, cause: str) -> Wait:
@@ -163,14 +163,14 @@ def _never_started(inputs: Visit, why: str) -> Failed:
 
 
 def _may_have_run_unseen(job: Obj, now: datetime) -> bool:
-    """Whether it was resumed for a while and then suspended, so long ago that its pod's Events may have expired."""
+    """Whether the Job was resumed for a while and then suspended, so long ago that its pod's Events may be gone."""
     suspended, since = condition_of(job, "Suspended") or {}, started_at(job)
     at = parse_time(moment) if (moment := suspended.get("lastTransitionTime")) else since
     return suspended.get("status") == "True" and at > since + GRACE and now > since + _EVENT_LIFETIME
 
 
 def _has_stopped(job: Obj) -> bool:
-    """Whether the Job controller has seen that it must make no pod. Whoever resumed the Job did so after that."""
+    """Whether the Job controller has seen that it must create no pod. Any resume of the Job came after that."""
     is_suspended = dig(condition_of(job, "Suspended"), "status") == "True"
     has_seen_it = is_suspended or not dig(job, "spec", "suspend") or ending_of(job, is_doom_enough=True)
     return bool(has_seen_it) and not dig(job, "status", "active")

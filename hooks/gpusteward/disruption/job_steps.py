@@ -1,7 +1,7 @@
 """The two steps of running a Job on a node.
 
-The Job is made suspended, with a parallelism of 0. One write to the node then records it, and only after that is it let
-go. So no Job runs twice or unrecorded, wherever a writer dies and whoever resumes the Job.
+The Job is created suspended, with a parallelism of 0. One write to the Node then records the Job, and only after that
+is it started. So no Job runs twice or unrecorded, wherever a process dies and whoever resumes the Job.
 """
 
 from collections.abc import Callable
@@ -23,9 +23,9 @@ from gpusteward.runtime.text import cut
 from gpusteward_render.conventions import conform
 from gpusteward_render.node_jobs import BOOT
 
-# For Kubernetes to say that a Job is past its deadline.
+# How long Kubernetes may take to report that a Job is past its deadline.
 SLACK_SECONDS = 60
-# For this long, a busy or failing API server needs nobody's help.
+# For this long, a busy or failing API server does not make the step stuck.
 _TRANSIENT_ERROR_GRACE = timedelta(seconds=60)
 
 
@@ -39,7 +39,7 @@ class MakeJob:
     render: Callable[[], Obj]
     why: str
     needs: Check = nothing
-    # It runs on another node and fences this one, so it waits for none of our Jobs here.
+    # The Job runs on another node and acts on this one from outside, so it waits for none of our Jobs here.
     is_remote: bool = False
 
     def __call__(self, inputs: Visit) -> Outcome:
@@ -57,14 +57,16 @@ class MakeJob:
             "remote": self.is_remote,
             "fenced": tuple(sorted({*inputs.jobs.active_jobs_on(inputs.node)} - {self.name})) if self.is_remote else (),
         }
-        recorded = Advance(f"Job {self.name} is made", record=record)
-        # The release of 0.1.0 made some Jobs that started at once.
+        recorded = Advance(f"Job {self.name} is created", record=record)
+        # Release 0.1.0 created some Jobs that started at once.
         if job and not is_unstarted(job):
             return recorded
         if not isinstance(unmet := self.needs(inputs), Advance):
             return unmet
         if not self.is_remote and (other := inputs.jobs.at_work_on(inputs.node)):
-            return Wait(f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be made in time"))
+            return Wait(
+                f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be created in time")
+            )
         if job:
             return recorded
         create = Create(
@@ -85,9 +87,9 @@ class MakeJob:
 
 @dataclass(frozen=True)
 class FollowJob:
-    """It comes right after the step that makes the Job."""
+    """Starts the recorded Job and waits for its end. This step must come right after the `MakeJob` step."""
 
-    # We may have been dead for a long time since the Job was recorded, so these two are asked once more.
+    # The controller may have been down since the Job was recorded, so these two are checked again before the start.
     objection: Callable[[Visit], str] = lambda inputs: ""
     needs: Check = nothing
     # Whether the step fails once the Job is past its deadline. Even then the node waits for the Job to be over.
@@ -106,7 +108,7 @@ class FollowJob:
             self._watch(inputs, job, pods, began) if job and is_running(job) else self._end(inputs, job, pods, began)
         )
         if isinstance(outcome, Wait) and began and not inputs.hold.began:
-            # Its pod may be gone by the next look.
+            # The pod may be gone by the next decision.
             return replace(outcome, record=outcome.record | {"began": True, "replaced_for": ""})
         return outcome
 
@@ -124,15 +126,15 @@ class FollowJob:
         # Kubernetes deletes the pod of a Job that runs out of time, and with it the reason.
         stuck = f"; it was stuck: {inputs.hold.stuck}" if inputs.hold.stuck and not stopped else ""
         failure = Failed(cause + stuck, is_inconclusive=bool(stopped) or not began or _was_blocked(inputs, ending))
-        working_nodes = inputs.jobs.active_jobs_on(inputs.node, confirm=True)
-        if lingering := next((other for other in working_nodes if other == name or not inputs.hold.remote), ""):
+        active = inputs.jobs.active_jobs_on(inputs.node, confirm=True)
+        if lingering := next((other for other in active if other == name or not inputs.hold.remote), ""):
             return Wait(f"{cause}, and a pod of Job {lingering} has not stopped", failure if self.gives_up else None)
         return Advance(cause) if ending and ending.succeeded else failure
 
     def _watch(self, inputs: Visit, job: Obj, pods: list[Pod], began: bool) -> Wait:
         name, again_at = name_of(job), None
         if dig(job, "spec", "suspend"):
-            # Resumed, it would run a second time.
+            # If the Job were resumed, it would run a second time.
             cancel = cancelling(job, "Kueue or another controller suspended it in mid-run")
             return Wait(f"Job {name} was suspended in mid-run", None, [cancel])
         # With no kubelet to stop its pod, the Job outlasts even its time limit.
@@ -164,6 +166,6 @@ def _job_and_pods(inputs: Visit) -> tuple[Obj | None, list[Pod]]:
 
 
 def _was_blocked(inputs: Visit, ending: Ending | None) -> bool:
-    """Whether it ran out of time while a later container could not start, as when only its first image exists."""
+    """Whether the Job ran out of time while a later container could not start, as when only its first image exists."""
     is_late = ending is not None and ending.reason == "DeadlineExceeded"
     return is_late and bool(inputs.hold.stuck) and not why_no_kubelet(inputs)

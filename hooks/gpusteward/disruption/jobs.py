@@ -1,4 +1,4 @@
-"""Our Jobs on nodes, as the cluster has them. They have no owner, as a foreground deletion would kill them half-way."""
+"""Reads our Jobs on nodes. They have no owner, because a foreground deletion would kill them half-way."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -25,15 +25,15 @@ from gpusteward.runtime.kube.objects import (
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, PLAN_LABEL, PLANNED_LABEL, REMOTE, SETUP_LABEL
 
-# Annotations of a Job: when we let it start, and why it must make no more pods.
+# Annotations of a Job: when we started it, and why it must create no more pods.
 STARTED = "gpusteward.dev/started"
 CANCELLED = "gpusteward.dev/cancelled"
-# Beside the first: it is left to Kueue to resume it. Beside the second: another Job takes its place.
+# QUEUED goes with STARTED: Kueue is to resume the Job. RECREATE goes with CANCELLED: a new Job takes its place.
 QUEUED = "gpusteward.dev/queued"
 RECREATE = "gpusteward.dev/recreate"
 
 _HOLDER_LABELS = {RECOVERY_PLAN.name: PLAN_LABEL, NODE_SETUP.name: SETUP_LABEL, PLANNED_MAINTENANCE.name: PLANNED_LABEL}
-# A pod keeps it when its Job is deleted.
+# A pod keeps this label when its Job is deleted.
 _JOB_NAME = "batch.kubernetes.io/job-name"
 
 
@@ -52,27 +52,27 @@ def is_pod_of_our_job(pod: Pod) -> bool:
 
 
 def is_unstarted(job: Obj) -> bool:
-    """Whether it can make no pod until we let it. Kueue resumes a Job by itself, but leaves its parallelism alone."""
+    """Whether the Job can create no pod until we start it. Kueue may resume a Job, but leaves its parallelism."""
     is_from_an_older_release = bool(dig(job, "spec", "suspend")) and STARTED not in annotations_of(job)
     return dig(job, "spec", "parallelism") == 0 or is_from_an_older_release
 
 
 def cancelling(job: Obj, why: str, *, recreate: bool = False) -> Patch:
-    """The Job controller deletes its pod, and makes no other, whoever resumes it."""
+    """The patch after which the Job controller deletes the Job's pod and creates no other, whoever resumes the Job."""
     marks = {CANCELLED: why} | ({RECREATE: "true"} if recreate else {})
     changes = {"metadata": {"annotations": marks}, "spec": {"suspend": True, "parallelism": 0}}
     return Patch(job, f"cancel it, as {why}", changes)
 
 
 def started_at(job: Obj) -> datetime:
-    """When we let it start or, if that was later, when a queue did."""
+    """When we started the Job or, if that was later, when a queue did."""
     ours = annotations_of(job).get(STARTED) or job["metadata"]["creationTimestamp"]
     by_queue = dig(job, "status", "startTime") if QUEUED in annotations_of(job) else None
     return max(parse_time(ours), parse_time(by_queue or ours))
 
 
 def is_running(job: Obj) -> bool:
-    """Whether it may yet make a pod. One that may not can still have a pod at work."""
+    """Whether the Job may still create a pod. A Job that may not can still have a running pod."""
     return not (is_unstarted(job) or is_deleting(job) or ending_of(job, is_doom_enough=True))
 
 
@@ -93,7 +93,10 @@ class Jobs:
         return self._view.get(self._jobs, f"{self._namespace}/{name}")
 
     def get(self, name: str, uid: str = "") -> Obj | None:
-        """None only if the API server confirms it. A writer that is behind may make a deleted Job anew."""
+        """The Job, or None if the API server confirms its absence.
+
+        A process that is behind may recreate a deleted Job.
+        """
         if (job := self.cached(name)) and uid in ("", uid_of(job)):
             return job
         by_name = Source(JOB, self._namespace, fields=f"metadata.name={name}", keep=keep_job)
@@ -110,18 +113,18 @@ class Jobs:
         return _owned_by(job, list(map(without_output, live)))
 
     def survives_a_boot(self, job: str) -> bool:
-        """The kubelet may run a pod again after a boot, but never one that is being stopped."""
+        """Whether the kubelet may run the Job's pod again after a boot. It never does that with a terminating pod."""
         return any(not (pod.is_finished or pod.is_deleting) for pod in self.pods_of(job))
 
     def busy_nodes(self) -> set[str]:
-        """Those on which something may be at work."""
+        """The names of the nodes on which one of our Jobs may be running."""
         return {*self._view.groups(self._jobs, _running_by_node), *self._view.groups(self._pods, _unfinished_by_node)}
 
     def at_work_on(self, node: Node, *, confirm: bool = False) -> str:
         return next(self.active_jobs_on(node, confirm=confirm), "")
 
     def active_jobs_on(self, node: Node, *, confirm: bool = False) -> Iterator[str]:
-        """The names of our Jobs that are not over there. One is over once its pods are, or the boot or machine is."""
+        """The names of our Jobs that are active on the node. A Job ends with its pods, its boot or its machine."""
         name, hold = node.name, hold_of(node)
         yield from (
             name_of(job) for job in self._view.select(self._jobs, _running_by_node, name) if _acts_on(job, node)
@@ -143,7 +146,11 @@ class Jobs:
             yield from lingering(self._view.fetch(replace(self._pods, labels=f"{_JOB_NAME}={hold.job}")))
 
     def reap(self, job: Obj, is_wanted: Callable[[Obj, Node], bool], keep_seconds: int) -> list[Action]:
-        """Under `keep_seconds` a finished Job gets a TTL, and only now, so that no outage can lose its outcome."""
+        """The actions that remove a Job that is no longer needed.
+
+        With `keep_seconds`, a finished Job gets a TTL instead. The TTL is set only now, so that no outage can lose the
+        Job's outcome.
+        """
         if is_deleting(job) or dig(job, "spec", TTL) is not None:
             return []
         cached = self._view.get(NODES, node_of(job))
@@ -155,9 +162,9 @@ class Jobs:
             return []
         node = live_node(self._view, node_of(job), annotations_of(job).get(NODE_UID))
         if node is None:
-            # To remove the node may be just what it is doing.
-            is_at_work = REMOTE in annotations_of(job) and is_running(job)
-            return [] if is_at_work else [Delete(job, "its node is gone", independent=True)]
+            # Removing the node may be the purpose of a remote Job.
+            is_active = REMOTE in annotations_of(job) and is_running(job)
+            return [] if is_active else [Delete(job, "its node is gone", independent=True)]
         has_begun = any(c.state.running for pod in self.pods_of(name_of(job)) for c in pod.status.all_containers)
         if is_wanted(job, node) or (is_running(job) and (has_begun or hold_of(node))):
             return []
@@ -167,12 +174,12 @@ class Jobs:
 
 
 def _owned_by(job: Obj, pods: list[Pod]) -> list[Pod]:
-    """The pods of a Job that was recreated outlast it for a moment."""
+    """The pods of this very Job. Those of an earlier Job with the same name can stay for a moment."""
     return [pod for pod in pods if uid_of(job) in (by_owner_uid(pod) or [uid_of(job)])]
 
 
 def _is_left_suspended(job: Obj, node: Node) -> bool:
-    """Whether another controller could resume it at any time, though no step follows it."""
+    """Whether another controller could resume the Job at any time, although no step follows it."""
     if not (dig(job, "spec", "suspend") and is_running(job)):
         return False
     hold = hold_of(node)
@@ -206,6 +213,6 @@ def _running_by_node(job: Obj) -> list[str]:
 
 
 def _unfinished_by_node(pod: Pod) -> set[str]:
-    """A remote Job's pod also counts for the node that it runs on, whose reboot could run it a second time."""
+    """An index. A remote Job's pod also counts for its host, whose reboot could run the pod a second time."""
     nodes = {node_of(pod), pod.node or node_of(pod)}
     return nodes if _by_holder(pod) and not pod.is_finished else set()

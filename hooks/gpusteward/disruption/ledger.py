@@ -1,6 +1,6 @@
-"""The ledger: one ConfigMap for what must be compared and swapped across nodes, such as the slots.
+"""The ledger: one ConfigMap for state that spans nodes and needs compare-and-swap, such as the slots.
 
-Nothing owns it, so it outlives every plan and the release. Each entry is one key, `<section>.<id>`, with a JSON value.
+It has no owner, so it outlives every resource and the release. Each entry is a key, `<section>.<id>`, with JSON.
 """
 
 from typing import TypeVar
@@ -17,7 +17,7 @@ from gpusteward_render.errors import InputError
 
 NAME = "gpusteward-ledger"
 FORMAT = "1"
-# A ConfigMap holds 1 MiB. Slots alone may use the last of it, so that nothing else can crowd them out.
+# A ConfigMap can store 1 MiB. Only slots may use the last part, so that nothing else can crowd them out.
 FULL_BYTES = 850_000
 FULL_BYTES_FOR_SLOTS = 1_040_000
 
@@ -48,7 +48,7 @@ class Ledger:
             )
 
     def ids(self, section: str) -> list[str]:
-        """Those of damaged entries too."""
+        """The IDs in the section, including those of damaged entries."""
         return [key.removeprefix(f"{section}.") for key in self._data if key.startswith(f"{section}.")]
 
     def has(self, section: str, id: str) -> bool:
@@ -66,7 +66,7 @@ class Ledger:
         return {id: entry for id in self.ids(section) if (entry := self.get(section, id, model))}
 
     def put(self, section: str, id: str, entry: Record | None, why: str) -> None:
-        """None removes it."""
+        """Stores the entry, or removes it if `entry` is None."""
         key, text = f"{section}.{id}", entry and entry.stored()
         before = self._data.pop(key, None)
         self._data |= {key: text} if text else {}
@@ -76,7 +76,7 @@ class Ledger:
     def actions(self, *, is_relied_on: bool = False) -> list[Action]:
         changes, why = difference(self._read, self._data), some_of(self._whys, limit=3)
         if not changes:
-            return [Require(self._stored, "its slots still stand")] if is_relied_on and self._stored else []
+            return [Require(self._stored, "its slots have not changed")] if is_relied_on and self._stored else []
         if self._stored is None:
             return [Create(empty_ledger(self._namespace) | {"data": self._data}, why)]
         return [Patch(self._stored, why, {"data": changes})]

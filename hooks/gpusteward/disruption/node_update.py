@@ -1,4 +1,4 @@
-"""One node's turn in a decision. Whatever is asked of it lands in one conditional write to the node."""
+"""The changes to one node in one decision. They all land in one conditional write to the Node."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ class Turn:
         self._runner = runner
         self.settings, self.view, self.jobs, self.now = runner.settings, runner.view, runner.jobs, runner.now
         self.read = node
-        # As it will be.
+        # The node with the changes so far.
         self.node = node
         self.needs_slot = False
         self._whys: dict[str, None] = {}
@@ -52,7 +52,7 @@ class Turn:
 
     @property
     def hold(self) -> Hold | None:
-        """None unless it is ours."""
+        """The node's hold, or None if the node has none or another holder has the node."""
         hold = hold_of(self.node)
         return hold if hold and hold.holder == self._runner.holder else None
 
@@ -70,14 +70,14 @@ class Turn:
 
     @property
     def is_promised(self) -> bool:
-        """Whether another holder has the node, and will pass it to us."""
+        """Whether another holder has the node, and will pass it to us afterwards."""
         hold = hold_of(self.node)
         return bool(hold and hold.heir and hold.heir.holder == self._runner.holder)
 
     def begin(self, step: Step, why: str, notes: Obj, work: Obj, annotations: Marks | None = None) -> Wait | Advance:
-        """Takes the node if need be, and puts it at this step.
+        """Takes the node if it is not held yet, and puts it at this step.
 
-        `work` has the fields of its entry in the history. `annotations` last as long as the hold.
+        `work` has the fields of the entry in the node's history. `annotations` last as long as the hold.
         """
         if objection := self._runner.admission.why_not(self.node, fences=step.fences, waits=step.waits):
             return Wait(objection)
@@ -91,7 +91,11 @@ class Turn:
         return Advance(why, step.name)
 
     def carry_on(self, steps: Sequence[Step]) -> Outcome:
-        """After `Done` or `Failed` the node is still held: begin anew, isolate it or give it back."""
+        """Runs the check of the node's current step, and moves the node on if the step is over.
+
+        After `Done` or `Failed` the node is still held. The caller must then begin again, isolate the node or return it
+        to service.
+        """
         hold, before = self._own_hold, self.node
         position = [step.name for step in steps].index(hold.step)
         step = steps[position]
@@ -99,14 +103,14 @@ class Turn:
             return self._waiting(Wait(f"it has lost its slot, and {why}"), None)
         may_pause = step.may_pause_here or not any(earlier.disruptive for earlier in steps[: position + 1])
         if may_pause and (paused := self._why_paused()):
-            # Its time begins anew afterwards.
+            # The step's time limit restarts after the pause.
             self._store(hold.but(step_since=None), paused, step)
             return self._waiting(Wait(paused), None)
         if hold.step_since is None:
             self._enter(step, hold, "its pause is over")
-        self._store(self._own_hold, "put the marks of its hold back", step)
+        self._store(self._own_hold, "restore the labels and annotations of its hold", step)
         if self.node != before:
-            return Wait("its cordon and marks are being put back")
+            return Wait("its cordon, labels and annotations are being restored")
 
         outcome = step.check(replace(self.visit, previous_check=steps[position - 1].check) if position else self.visit)
         if isinstance(outcome, Wait):
@@ -129,7 +133,7 @@ class Turn:
         return outcome
 
     def rest(self, why: str, notes: Obj | None = None) -> None:
-        """Ends the operation, and keeps the node."""
+        """Ends the operation. The node stays held."""
         hold = self._own_hold
         notes = hold.notes if notes is None else notes
         self._why_no_slot()
@@ -137,7 +141,7 @@ class Turn:
         self._store(hold.but(step="", step_since=None, disruptive="", stuck="", notes=notes), why)
 
     def queue(self, why: str) -> None:
-        """Only keeps new work off the node, so it takes no slot for work."""
+        """Cordons the node so that no new pod lands while it waits. It counts against no limit on work."""
         if not self.hold and self._runner.admission.why_not(self.node, waits=True):
             return
         self._take(why, waits=True)
@@ -146,14 +150,17 @@ class Turn:
         self._change_to(held(self.node, hold, cordon=True, labels={}), why)
 
     def isolate(self, reason: str) -> bool:
-        """Leaves the node cordoned with the reason on it, and it keeps its slot. False if it cannot be had."""
+        """Leaves the node cordoned, with the reason on it and with its slot. False if the node cannot be taken."""
         if not self.hold and self._runner.admission.why_not(self.node):
             return False
         self._leave_cordoned(reason, waits=False)
         return True
 
     def quarantine(self, reason: str, limit: Limit | None) -> str:
-        """As `isolate`, for a node that only waits, whatever its state and whoever has it. Says why not."""
+        """Isolates the node without counting it as work, whatever its state and whoever holds it.
+
+        Returns why that is not possible, or an empty string.
+        """
         admission, other = self._runner.admission, hold_of(self.node)
         if limit and (full := admission.why_no_room(self.node, limits=[limit])):
             return full
@@ -175,8 +182,8 @@ class Turn:
             return f"the node {unavailable}"
         return ""
 
-    def give_back(self, why: str = "give it back") -> bool:
-        """Undoes exactly what the hold changed. False while anything of ours may still run there."""
+    def give_back(self, why: str = "return it to service") -> bool:
+        """Undoes exactly what the hold changed. Returns False while one of our Jobs may still run on the node."""
         if not (hold := self.hold):
             if self.is_promised and (other := hold_of(self.node)):
                 self._change_to(with_record(self.node, other.but(heir=None)), "it needs no quarantine")
@@ -192,18 +199,20 @@ class Turn:
         return True
 
     def hand_over(self, reason: str) -> None:
-        """The node is a person's from now on. It stays cordoned, with the reason on it."""
+        """Stops managing the node. It stays cordoned, with the reason on it, until someone uncordons it."""
         self._leave_cordoned(reason, waits=bool(self.hold and self.hold.waits))
-        self._change_to(released(self.node, self._own_hold, keep_cordon=True), "hand it over, still cordoned")
+        self._change_to(
+            released(self.node, self._own_hold, keep_cordon=True), "stop managing it, and leave it cordoned"
+        )
 
     def withdraw(self) -> bool:
-        """For a holder that wants the node no more. False while it has to keep it."""
+        """Releases a node that the holder no longer wants. Returns False while the holder has to keep the node."""
         if (hold := self.hold) and (reason := hold.isolated or hold.unfit) and not hold.disruptive:
             self.hand_over(reason)
         return not (hold and hold.disruptive) and self.give_back()
 
     def mark(self, changes: Obj, why: str) -> None:
-        """A merge patch that is never undone."""
+        """Applies a merge patch that stays after the hold has ended."""
         self._change_to(self.node.patched(changes), why)
 
     def announce(self, message: str, reason: str, *, warning: bool = False) -> None:
@@ -238,7 +247,7 @@ class Turn:
         self._store(self._own_hold.but(isolated=cut(reason, 1024), unfit=""), why)
 
     def _take(self, why: str, waits: bool) -> None:
-        """Work that a repair outranks passes its cordon on, so that nothing lands in between."""
+        """Creates our hold. Work that a repair takes over passes its cordon on, so that no pod lands in between."""
         if self.hold:
             return
         other = hold_of(self.node)
@@ -248,7 +257,10 @@ class Turn:
         self._store(Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits), why)
 
     def _why_no_slot(self) -> str:
-        """A hold has no slot if the ledger was lost, or a repair is about to take the node over."""
+        """Reserves a missing slot, or returns why that is not possible.
+
+        A hold has no slot if the ledger was lost, or if a repair is about to take the node over.
+        """
         slots = self._runner.slots
         if slots.covers(self.node, self._own_hold.waits) or self.needs_slot:
             return ""
@@ -263,7 +275,7 @@ class Turn:
         return "" if self._own_hold.queued else self._runner.admission.why_no_room(self.node, only_slots=True)
 
     def _is_cache_outdated(self) -> bool:
-        """Our cache may show a hold that has since made way for another."""
+        """Whether the Node has changed since we read it. Our cache may show a hold that another has replaced."""
         live = live_node(self._runner.view, self.read.name, self.read.uid)
         return not live or live.resource_version != self.read.resource_version
 
@@ -272,14 +284,14 @@ class Turn:
         self._runner.admission.count_node(self.node, waits)
 
     def _enter(self, step: Step, hold: Hold, why: str, annotations: Marks | None = None) -> None:
-        # Stored times are whole seconds, and no step gets less than its time.
+        # Stored times are whole seconds. Rounding up gives each step its full time.
         since = (self.now + timedelta(microseconds=999_999)).replace(microsecond=0)
         hold = hold.but(step=step.name, step_since=since, disruptive=step.disruptive, stuck="", waits=step.waits)
         self._store(hold, why, step, annotations)
 
     def _store(self, hold: Hold, why: str, step: Step | None = None, annotations: Marks | None = None) -> None:
         labels = step.labels(restored(self.node).labels) if step else {}
-        # What was cordoned for the work stays so until it is over, whoever uncordons it.
+        # A node that was cordoned for the work stays cordoned until the work is over, whoever uncordons it.
         cordon = bool(hold.cordoned or hold.isolated or (step and step.cordon))
         self._change_to(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
 

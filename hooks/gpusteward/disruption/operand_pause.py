@@ -1,4 +1,4 @@
-"""The step that waits for a node's operands to stop. Its `labels` are `gates.closing`."""
+"""The step that waits for a node's operands to stop. The step's `labels` must be `gates.closing`."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,9 @@ class Pause:
 
     def __call__(self, inputs: Visit) -> Outcome:
         closed = self.gates.apps.keys() & inputs.hold.labels.keys()
-        apps = {self.gates.apps[gate] for gate in closed} - {""} | (
-            {AGENT_APP} if AGENT_PAUSED in inputs.hold.labels else set()
-        )
+        apps = {self.gates.apps[gate] for gate in closed} - {""}
+        if AGENT_PAUSED in inputs.hold.labels:
+            apps.add(AGENT_APP)
         pods = pods_on(inputs.view, inputs.node.name)
         gated = (pod for pod in pods if pod.labels.get("app") in apps or closed.intersection(pod.spec.selector_keys))
         foreign = self.gates.foreign_work(inputs.node.labels)

@@ -1,4 +1,4 @@
-"""The steps of a reboot, and the end of an operation that is no longer wanted."""
+"""The steps of a reboot, and how to end an operation that is no longer wanted."""
 
 from collections.abc import Callable, Mapping
 
@@ -15,12 +15,12 @@ from gpusteward_render.node_jobs import NodeJob
 # The stored names of the steps that a setup and a maintenance share. ARMING creates the Job of a reboot.
 DRAINING, PREPARING, RUNNING = "draining", "preparing", "running"
 ARMING, REBOOTING, RESTORING = "arming", "rebooting", "restoring"
-# Past a Job's own time: a webhook that is down answers 500, which is tried again.
+# How long the creation of a Job may take. A webhook that is down answers 500, which is retried.
 CREATION_SECONDS = 300
 
 
 def kind_of_step(step: str) -> str:
-    """Where an operation has a step several times, each has a number after a hyphen."""
+    """The step's name without its number. An operation that repeats a step numbers its steps, as in `running-3`."""
     return step.partition("-")[0]
 
 
@@ -40,7 +40,11 @@ def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) ->
 def finish_current_step(
     update: Turn, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False
 ) -> Outcome:
-    """Ends the operation as cancelled once its present step is over. `others` check steps beside a reboot, by kind."""
+    """Cancels the operation once its current step is over.
+
+    `others` has the checks for steps other than a reboot, by kind of step. If the step `is_last`, the operation
+    succeeds.
+    """
     hold = update.visit.hold
     if not hold.disruptive:
         update.rest(why)

@@ -1,4 +1,4 @@
-"""One holder's work on nodes in one decision: it gives each a turn, keeps their errors apart and orders the writes."""
+"""One holder's work on nodes in one decision. It updates each node, keeps their errors apart and orders the writes."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -32,10 +32,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Operation:
-    """What the runner must know of a capability's work, whatever the node."""
+    """What the runner must know about a controller's work: the names of its steps, and how to read older holds."""
 
     steps: Collection[str]
-    # Gives a node as this release would have stored it.
+    # Returns the node as this release would have stored it.
     migrate: Callable[[Node, datetime], Node] = lambda node, now: node
 
 
@@ -58,7 +58,7 @@ class Runner:
         shared = SharedLimit(view, self.ledger, self.slots, holder, _shared_limit(settings, view))
         self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
         self.constraints = RolloutConstraints()
-        # A sentence for each node on which something goes wrong. Its turn may not land, so show it as it was read.
+        # An error for each node that has one. The node's update may not land, so report the node as it was read.
         self.troubles = {
             name: f"a write for node {name} is refused: {setback.message}"
             if setback.action
@@ -77,27 +77,33 @@ class Runner:
 
     @property
     def damage(self) -> str:
-        """A sentence on the entries of the ledger that this decision could not read."""
-        return f"Mend or remove: {some_of(self.ledger.damage.values(), limit=3)}." if self.ledger.damage else ""
+        """A sentence that names the entries of the ledger that this decision could not read.
+
+        Empty if there are none.
+        """
+        return f"Fix or remove: {some_of(self.ledger.damage.values(), limit=3)}." if self.ledger.damage else ""
 
     def held_nodes(self) -> list[Node]:
         ours = (node for node, hold in holds_of_group(self.view, self.holder) if hold.holder == self.holder)
-        # The rest of a decision reads the other cache, and a node must have one version in it.
+        # The rest of the decision reads the cache of all nodes, and must see only one version of each.
         return [same for node in ours if (same := self.view.get(NODES, node.name)) and same.uid == node.uid]
 
     def migrated(self, node: Node) -> Node:
-        """Raises InputError if our hold is at a step that we do not know."""
+        """The node in this release's format. Raises InputError if our hold is at an unknown step."""
         hold = hold_of(node := self._operation.migrate(node, self.now))
         if hold and hold.holder == self.holder and hold.step and hold.step not in self._operation.steps:
             raise InputError(f"its hold is at the step {hold.step!r}, which this release does not know")
         return node
 
     def turn(self, node: Node, work: Callable[[Turn], T]) -> T | None:
-        """None if it fails for this node, which is then left exactly as it is. `troubles` says why."""
+        """Runs `work` on the node and returns its result.
+
+        After an error it returns None, and the node stays unchanged.
+        """
         return self.guarded(node.name, partial(self._update, node, work))
 
     def take(self, node: Node, start: Callable[[Turn], str]) -> str:
-        """Why the node has not started, if it has not."""
+        """Runs `start` on the node. Returns why the node has not started, or an empty string."""
         answer = self.turn(node, start)
         return "cannot be read" if answer is None else answer
 
@@ -107,7 +113,7 @@ class Runner:
         except InputError as error:
             self.troubles[node] = f"node {node} is left as it is: {error}"
         except Unreadable as error:
-            # A stale cache is everyone's trouble.
+            # A stale cache affects every node, so it fails the whole decision.
             if error.is_logged:
                 raise
             self._unread[node] = error
@@ -115,7 +121,7 @@ class Runner:
         return None
 
     def reap(self, is_wanted: Callable[[Obj, Node], bool], keep_seconds: int = 0) -> None:
-        """Removes the holder's Jobs that `is_wanted(job, node)` no longer speaks for."""
+        """Removes the holder's Jobs for which `is_wanted(job, node)` is false."""
 
         def is_kept(job: Obj, node: Node) -> bool:
             return hold_of(node) is UNREADABLE or is_wanted(job, self.migrated(node))
@@ -125,7 +131,7 @@ class Runner:
             self._reaping += _in_lane(node_of(job), actions or ())
 
     def wind_up(self, release: Callable[[Turn], bool]) -> Decision:
-        """For a holder that is going. `let_go` says whether it is done with the node."""
+        """Releases all nodes of a holder that is being removed. `release` returns whether it is done with the node."""
         busy = [node.name for node in self.held_nodes() if self.turn(node, release) is False]
         self.reap(lambda job, node: bool((hold := hold_of(node)) and hold.holder == self.holder))
         return replace(self.decision(), warnings=[f"node {name} is still at work for {self.holder}" for name in busy])
@@ -134,12 +140,12 @@ class Runner:
         self._again_at = min((m for m in (*moments, self._again_at) if m and m > self.now), default=None)
 
     def decision(self, *, first: Sequence[Action] = (), last: Sequence[Action] = ()) -> Decision:
-        """A node that is held already needs nothing of the ledger, so it goes ahead of that write."""
+        """Orders all writes. A node that already has its slot is written before the ledger, and any other after it."""
         self.admission.shared.record()
         unslotted = {name: update for name, update in self._updates.items() if update.needs_slot and update.hold}
         for update in unslotted.values():
             self.slots.reserve(update.read, waits=bool(update.hold and update.hold.waits))
-        # The slot of a node that could not be written is freed with no fence, so our cache may show one that has gone.
+        # The slot of an unwritable node is freed without a fence, so our cache may show a slot that has gone.
         unslotted |= {
             name: update for name, update in self._updates.items() if update.hold and name in self.slots.pending
         }

@@ -1,4 +1,7 @@
-"""`maintenance.maxUnavailable`, over every kind of operation. A repair that it keeps waiting says so in the ledger."""
+"""`maintenance.maxUnavailable`, the limit over all kinds of operation.
+
+A repair that waits for this limit is noted in the ledger, so that rollouts leave room for it.
+"""
 
 from collections.abc import Set
 from functools import cached_property
@@ -27,7 +30,10 @@ class SharedLimit:
         self._refused: set[str] = set()
 
     def why_not(self, node: str, ours: Set[str], *, only_slots: bool) -> str:
-        """`ours` are the nodes on which the holder's own group is at work."""
+        """Why the limit leaves no room for the node, or an empty string.
+
+        `ours` are the working nodes of our own group.
+        """
         if self.most is None:
             return ""
         working_nodes = ours | self._others[0] | (set() if only_slots else self._others[1])
@@ -42,7 +48,7 @@ class SharedLimit:
         return f"{rule}, taken by {taken}" if taken else rule
 
     def why_make_room(self, ours: Set[str]) -> str:
-        """While a repair needs the room of work that has yet to change its node."""
+        """Why work that has not changed its node yet must make room for a repair, or an empty string."""
         if self.most is None or not self._wanted:
             return ""
         is_over_limit = len(ours | self._others[0] | self._others[1] | self._wanted) > self.most
@@ -60,7 +66,7 @@ class SharedLimit:
 
     @cached_property
     def _others(self) -> tuple[set[str], set[str]]:
-        """The nodes on which other groups are at work, by their slots and by their holds."""
+        """The nodes on which other groups work: first by their slots, then by their holds."""
         group = group_of(self._holder)
         return (
             {slot.node for slot in self._slots.by_uid.values() if slot.group != group and not slot.waits},
@@ -73,6 +79,9 @@ class SharedLimit:
 
     @cached_property
     def _wanted(self) -> set[str]:
-        """A plan that can no longer decide must not hold the others up for a fault that has gone."""
+        """The nodes whose repair waits.
+
+        The fault must still be open, since a broken plan may never remove its entry.
+        """
         entries = self._ledger.entries(WANTED, Wanted).values()
         return {node for entry in entries for node in entry.nodes if fault_on(self._view, node)}

@@ -1,7 +1,7 @@
 """Slots: the ledger's count of the nodes that are out of service, by node UID.
 
-A slot is reserved before its node is held, and for one version of that node. Once the node has moved on with no hold,
-nobody can take it on that slot, so anyone may free it.
+A slot is reserved before its node is held, and is valid for one resource version of that node. Once the node has a
+later version and no hold, nobody can take the node on that slot, so any process may free the slot.
 """
 
 from collections.abc import Collection
@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import Unreadable, View
 
 SLOT = "slot"
-# The one id that is no node's. See `brake.mirror_brake`.
+# The only slot ID that is not a node's UID. See `global_pause.mirror_fleet_pause`.
 PAUSE_MARKER = "paused-until-resume-all"
 
 
@@ -23,7 +23,7 @@ class Slot(Record):
     holder: str
     group: str
     version: str = ""
-    # As in the hold. It is taken back before the hold's is, and set after it.
+    # As `Hold.waits`. It is cleared before the hold's flag, and set after it, so that no limit is undercounted.
     waits: bool = False
 
 
@@ -32,12 +32,15 @@ def slots_of(ledger: Ledger) -> dict[str, Slot]:
 
 
 class Slots:
-    """Frees those of the group that are of no use. One on an `unwritable` node must not keep the others waiting."""
+    """The slots as one holder sees them. Creating it frees the group's unused slots.
+
+    An unused slot on an `unwritable` node is freed without a fence, so that it does not block other nodes.
+    """
 
     def __init__(self, view: View, ledger: Ledger, holder: str, unwritable: Collection[str]) -> None:
         self._ledger, self._holder = ledger, holder
         self.by_uid = slots_of(ledger)
-        # The nodes on which a slot of ours is still waiting for its hold.
+        # The nodes for which we have a slot but no hold yet.
         self.pending: dict[str, Node] = {}
         self.unread: dict[str, Unreadable] = {}
         for uid, slot in list(self.by_uid.items()):
@@ -79,7 +82,10 @@ def _is_used(slot: Slot, uid: str, node: Node | None) -> bool:
 
 
 def fence(node: Node) -> list[Action]:
-    """Another writer may be about to take the node on its slot. Only a real write to the node makes that fail."""
+    """The writes that make a reserved slot unusable.
+
+    Another process may be about to take the node on that slot, and only a new resource version makes its write fail.
+    """
     why = "close it to work that was about to start"
     marks = [None] if FENCE in node.annotations else [str(node.resource_version), None]
     return [Patch(node.identity(), why, {"metadata": {"annotations": {FENCE: mark}}}) for mark in marks]

@@ -20,7 +20,7 @@ class Stack(Record):
 
 
 def operands_on(view: View, node: str, vendor: Vendor) -> tuple[str, ...]:
-    """Those that must be Ready afterwards: the ones that are now, and the ones that the GPUs need."""
+    """The operands that must be Ready afterwards: those that are Ready now, and those that the GPUs need."""
     return tuple(
         sorted(name for name, (is_ready, is_needed) in _operands(view, node, vendor).items() if is_ready or is_needed)
     )
@@ -58,7 +58,7 @@ def stack_outcome(awaited: str) -> Outcome:
 
 
 def working_stacks(view: View, node: Node) -> dict[str, Stack]:
-    """By vendor. One that is not up now cannot be expected back."""
+    """The node's working GPU stacks, by vendor. A stack that is down now is not expected back."""
     name = node.name
     return {
         vendor.name: Stack(operands=operands_on(view, name, vendor), gpus=gpus_of(node.allocatable, vendor))
@@ -72,7 +72,7 @@ def await_stacks(before: Mapping[str, Stack]) -> Check:
 
 
 def _operands(view: View, node: str, vendor: Vendor) -> dict[str, tuple[bool, bool]]:
-    """By name, whether each is Ready and whether the GPUs need it."""
+    """For each operand on the node, by name: whether it is Ready, and whether the GPUs need it."""
     found: dict[str, tuple[bool, bool]] = {}
     for pod in pods_on(view, node):
         labels = pod.labels

@@ -1,4 +1,4 @@
-"""The nodes in the status of a NodeSetup or a PlannedMaintenance."""
+"""The entries for single nodes in the status of a NodeSetup or a PlannedMaintenance."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -8,7 +8,7 @@ from gpusteward_render.api.kinds.nodesetup import NodeState
 
 # The most urgent comes first.
 State = Literal["Failed", "Stuck", "Draining", "Running", "Waiting"]
-# An annotation of the resource. A new value tries every failed node again.
+# An annotation of the resource. A new value retries every failed node.
 RETRY = "gpusteward.dev/retry"
 
 

@@ -25,22 +25,22 @@ class Visit:
     node: Node
     hold: Hold
     now: datetime
-    # What the API server last refused for this node.
+    # The request that the API server last refused for this node.
     setback: Setback | None
-    # Why work that has yet to change the node must not do so now.
+    # Why work that has not changed the node yet must be cancelled. Empty if it may continue.
     why_cancelled: str = ""
-    # The pods that no drain may evict now.
+    # Whether a pod must not be evicted now.
     is_protected: Callable[[Pod], bool] = lambda pod: False
     # Why no new work may start on the node for now, as during a pause.
     why_paused: Callable[[], str] = lambda: ""
-    # The check of the step before this one. For a step that follows a Job, that makes the Job.
-    previous_check: "Check" = lambda inputs: Failed("its work is being wound up", is_cancelled=True)
+    # The check of the previous step. For a step that follows a Job, this is the check that creates the Job.
+    previous_check: "Check" = lambda inputs: Failed("its work is being cancelled", is_cancelled=True)
 
 
 @dataclass(frozen=True)
 class Advance:
     why: str
-    # The next step of the sequence, unless this names one. After the last, the operation is done.
+    # The name of the step to go to. If empty, the next step follows, and after the last the operation is done.
     to: str = ""
     # New values for fields of the hold.
     record: Obj = field(default_factory=dict)
@@ -54,28 +54,28 @@ class Done:
 @dataclass(frozen=True)
 class Failed:
     why: str
-    # Its Job was called off before it started, so the node is unchanged.
+    # The work was cancelled before its Job started, so the node is unchanged.
     is_cancelled: bool = False
-    # It is cancelled, and its Job was recorded as an attempt that it did not turn out to be.
+    # The work was cancelled, and its Job was recorded as an attempt although it never started.
     never_started: bool = False
-    # Its Job may have changed the node, but was not seen to start or was stopped from outside. So it proves nothing.
+    # The Job may have changed the node, but was not seen to start or was stopped from outside. It proves nothing.
     is_inconclusive: bool = False
 
 
 @dataclass(frozen=True)
 class Wait:
     why: str
-    # What takes its place at the deadline. With none, the wait has no time limit.
+    # The outcome at the deadline. If None, the wait has no time limit.
     overdue: Advance | Failed | None = None
-    # These follow a write or a check of the node, so that none lands once it has been given back.
+    # These follow a write or a check of the Node, so that none lands after the node has returned to service.
     actions: Sequence[Action] = ()
     record: Obj = field(default_factory=dict)
     # A merge patch for the node.
     marks: Obj = field(default_factory=dict)
-    # In place of the step's own deadline.
+    # A deadline that replaces the step's own.
     until: datetime | None = None
     again_at: datetime | None = None
-    # Whether it is unlikely to end with nobody's help.
+    # Whether the wait is unlikely to end without manual action.
     is_stuck: bool = False
 
 
@@ -87,28 +87,28 @@ Check = Callable[[Visit], Outcome]
 class Step:
     name: str
     check: Check
-    # With 0 it has no deadline.
+    # The time limit. 0 means none.
     seconds: int = 0
-    # Says what must not be interrupted, while this step lasts.
+    # If not empty, the step must not be interrupted, and this says why.
     disruptive: str = ""
-    # Given the node's own labels, those that are overridden while this step lasts.
+    # Given the node's own labels, returns the labels to override during this step.
     labels: Callable[[Mapping[str, str]], Marks] = lambda own: {}
     cordon: bool = True
-    # As a first step: the work acts from outside the machine, so the node need not be Ready nor free of our Jobs.
+    # On a first step: the work acts from outside the machine, so the node need not be Ready or free of our Jobs.
     fences: bool = False
     # The node is out of service anyway, and this step takes no slot for work.
     waits: bool = False
-    # Nothing is half done here, so a pause holds the node at this step even after a disruptive one.
+    # Nothing is half done here, so a pause stops the node at this step even after a disruptive step.
     may_pause_here: bool = False
 
 
 @dataclass(frozen=True)
 class RolloutConstraints:
-    """What a rollout asks of the work that is under way."""
+    """The constraints that a rollout puts on work in progress."""
 
-    # Given a node, why work there that is at a harmless step must stand still.
+    # Why work on a node must pause at its next safe step, or an empty string.
     why_paused: Callable[[Node], str] = lambda node: ""
-    # Given a node, why work that has yet to change it must end.
+    # Why work that has not changed a node yet must be cancelled, or an empty string.
     why_cancelled: Callable[[Node], str] = lambda node: ""
     is_protected: Callable[[Pod], bool] = lambda pod: False
 
@@ -118,7 +118,7 @@ def nothing(_inputs: Visit) -> Outcome:
 
 
 def in_turn(*checks: Check) -> Check:
-    """The first that does not advance has the word. So a step can insist on what an earlier one achieved."""
+    """Combines checks: the first that does not advance gives the outcome. A step can so recheck an earlier result."""
 
     def check(inputs: Visit) -> Outcome:
         outcome = nothing(inputs)

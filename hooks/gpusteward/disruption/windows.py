@@ -10,7 +10,7 @@ from gpusteward_render.errors import InputError
 
 
 def window_at(windows: Sequence[Window], now: datetime, where: str = "spec") -> tuple[bool, datetime | None]:
-    """Whether Jobs may start, and when that may next change."""
+    """Whether a window is open, and when that may next change. With no windows, it is always open."""
     spans = [span for window in windows for span in _spans(window, now, where)]
     is_open = not windows or any(start <= now < end for start, end in spans)
     return is_open, min((edge for span in spans for edge in span if edge > now), default=None)

@@ -160,4 +160,4 @@ def following(cache):
 
 
 def nobody():
-    """The cache tells of every change, so a read needs no waker."""
+    """Stands in for a waker. The cache reports every change, so a read needs none."""

@@ -1,4 +1,4 @@
-"""A driver that does not work, and an upgrade that is called off."""
+"""A driver that does not work, and an upgrade that is cancelled."""
 
 from datetime import timedelta
 
@@ -28,7 +28,7 @@ def slots(cluster):
     return dict(Ledger(Snapshot.of_cluster(cluster.client), NS).entries(SLOT, Slot))
 
 
-def test_a_crashing_driver_stops_the_rollout_and_a_rollback_mends_the_node(cluster, site, engine):
+def test_a_crashing_driver_stops_the_rollout_and_a_rollback_recovers_the_node(cluster, site, engine):
     site.build(3, policy())
     cluster.kubelet.scripts.append(lambda p: CRASHING if runs(p, NEW) else None)
     site.change_driver(version=NEW)
@@ -36,7 +36,7 @@ def test_a_crashing_driver_stops_the_rollout_and_a_rollback_mends_the_node(clust
 
     site.change_driver(upgradePolicy={"maxParallelUpgrades": 3, "maxUnavailable": 3})
     assert engine.settle(60)
-    assert "no other node starts until that is mended" in site.condition()["message"]
+    assert "no other node starts until that is fixed" in site.condition()["message"]
     (failed,) = site.cordoned()
     assert site.on_version(NEW) == [failed]
     assert site.states()[failed] == "upgrade-failed"
@@ -71,7 +71,7 @@ def test_no_other_node_starts_while_a_failed_one_is_tried_again(cluster, site, e
 
 
 @pytest.mark.slow
-def test_a_driver_pod_that_fits_on_no_node_is_replaced_once_the_spec_is_mended(cluster, site, engine):
+def test_a_driver_pod_that_fits_on_no_node_is_replaced_once_the_spec_is_fixed(cluster, site, engine):
     site.build(1, policy())
     site.change_driver(resources={"requests": {"cpu": "100000"}})
     wait_for(lambda: any("Insufficient cpu" in str(p["status"]) for p in cluster.all(POD, NS)), "the scheduler")
@@ -136,7 +136,7 @@ def start_and_linger(cluster, site):
     site.wait_until_told("Upgrading", "default/train")
 
 
-def assert_given_back(cluster, site):
+def assert_returned_to_service(cluster, site):
     wait_for(lambda: not slots(cluster), "the slot to be freed")
     assert site.cordoned() == []
     assert hold_on(site.node("gpu-00")) is None
@@ -145,7 +145,7 @@ def assert_given_back(cluster, site):
 
 
 @pytest.mark.parametrize(
-    "call_off",
+    "cancel",
     [
         lambda cluster, site: site.change_driver(upgradePolicy={"autoUpgrade": False}),
         lambda cluster, site: cluster.delete(cluster.get(CLUSTER_POLICY, "main")),
@@ -153,20 +153,20 @@ def assert_given_back(cluster, site):
     ],
     ids=["autoUpgrade off", "policy deleted", "driver not wanted"],
 )
-def test_the_node_is_given_back_when_the_upgrade_is_called_off(cluster, site, engine, call_off):
+def test_the_node_returns_to_service_when_the_upgrade_is_cancelled(cluster, site, engine, cancel):
     start_and_linger(cluster, site)
-    call_off(cluster, site)
-    assert_given_back(cluster, site)
+    cancel(cluster, site)
+    assert_returned_to_service(cluster, site)
 
 
-def test_the_node_is_given_back_when_nvidias_operator_takes_over(cluster, site, engine):
+def test_the_node_returns_to_service_when_nvidias_operator_takes_over(cluster, site, engine):
     start_and_linger(cluster, site)
     cluster.create_crds([open_crd("ClusterPolicy", "nvidia.com", "Cluster")])
     cluster.create(
         {"apiVersion": VENDOR_CLUSTER_POLICY.api_version, "kind": "ClusterPolicy", "metadata": {"name": "n"}}
     )
 
-    assert_given_back(cluster, site)
+    assert_returned_to_service(cluster, site)
     wait_for(lambda: site.condition() == {})
 
 

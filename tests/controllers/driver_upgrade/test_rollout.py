@@ -191,7 +191,7 @@ def test_a_cordon_lets_nothing_be_evicted_outside_the_limits(cluster, site, engi
     assert sum(map(is_deleting, cluster.all(POD, "default"))) == 1
 
 
-def test_a_node_with_an_open_fault_is_not_upgraded_until_that_is_mended(cluster, site, steward):
+def test_a_node_with_an_open_fault_is_not_upgraded_until_that_is_repaired(cluster, site, steward):
     hardware = Gpus(cluster)
     with steward.running(*CAPABILITIES, "recovery"):
         site.build(2, policy())

@@ -52,7 +52,7 @@ def reaches(cluster, reason, name="base"):
 
 
 class Packages:
-    """Notes each set-up pod as `node command image`, and gives it the fate whose key is part of that."""
+    """Records each setup pod as `node command image`, and gives it the fate whose key is part of that text."""
 
     def __init__(self, cluster, fates=None):
         self.fates = fates or {}

@@ -69,7 +69,7 @@ def test_max_unavailable(limit, jobs):
     assert len(story.jobs) == jobs
 
 
-def test_nodes_that_cannot_be_had_are_passed_over_and_named():
+def test_nodes_that_cannot_be_taken_are_passed_over_and_named():
     down = merged(node("n1"), {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
     busy = merged(
         node("n2"), {"metadata": {"annotations": {MAINTENANCE: Hold(format=2, holder="GPURecoveryPlan/x").stored()}}}
@@ -84,7 +84,7 @@ def test_nodes_that_cannot_be_had_are_passed_over_and_named():
     ]
 
 
-def test_a_drain_that_times_out_gives_the_node_back_and_runs_nothing():
+def test_a_drain_that_times_out_uncordons_the_node_and_runs_nothing():
     story = Story(node_setup(package(drain=True, timeoutSeconds=60)), node("n1"), pod("work", "n1"))
     story.settle(0)
     assert story.settle(59) == "RollingOut"
@@ -140,7 +140,7 @@ def test_going_back_after_a_failed_upgrade_runs_the_old_version_again_before_the
     assert (len(story.jobs), story.node()["spec"]) == (3, {})
 
 
-def test_a_job_under_way_is_recorded_as_the_version_that_it_ran():
+def test_a_running_job_is_recorded_as_the_version_that_it_ran():
     story = Story(node_setup(runtimeRequired=True), tainted("n1"))
     story.settle()
     story.put(story.setup, {"spec": {"packages": [package(version="2")]}})
@@ -205,7 +205,7 @@ def test_a_node_that_is_deleted_frees_its_slot():
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format":2,"packages":{"a":"1"}}', '{"format":1}'])
-def test_an_unreadable_record_runs_nothing_and_lifts_nothing(text):
+def test_an_unreadable_record_runs_nothing_and_keeps_the_taint(text):
     story = Story(
         node_setup(runtimeRequired=True), merged(tainted("n1"), {"metadata": {"annotations": {RECORD: text}}})
     )
@@ -249,7 +249,7 @@ def test_the_taint_stays_for_a_setup_that_the_cache_does_not_show_yet():
     assert not decide_taints(Settings(), view, "", at(0)).actions
 
 
-def test_a_node_that_cannot_be_given_back_is_named_and_keeps_its_slot():
+def test_a_node_that_cannot_be_uncordoned_is_named_and_keeps_its_slot():
     story = Story(node_setup(package(drain=True), maxUnavailable=2), *(node(f"n{i}") for i in range(1, 5)))
     story.settle()
     for job in story.jobs:

@@ -59,7 +59,7 @@ def test_deleting_midway_lets_the_job_end_and_names_the_nodes_that_stay_tainted(
 
 
 @pytest.mark.slow
-def test_a_failed_uninstall_step_holds_the_deletion_until_it_is_taken_out(cluster, steward):
+def test_a_failed_uninstall_step_blocks_the_deletion_until_it_is_taken_out(cluster, steward):
     Packages(cluster, {"undo": Fate(exit_code=1)})
     setup = cluster.create(node("n1"), node_setup(package(uninstall=UNDO)))
     with steward.running("nodesetup"):
@@ -72,7 +72,7 @@ def test_a_failed_uninstall_step_holds_the_deletion_until_it_is_taken_out(cluste
 
 
 @pytest.mark.slow
-def test_a_node_is_given_back_after_its_job_even_if_the_finalizer_was_torn_off(cluster, steward):
+def test_a_node_returns_to_service_after_its_job_even_if_the_finalizer_was_removed_by_force(cluster, steward):
     packages = Packages(cluster, {"do": Fate()})
     setup = cluster.create(node("n1"), node_setup(package(drain=True)))
     with steward.running("nodesetup"):

@@ -5,7 +5,7 @@ import pytest
 from gpusteward.controllers.node_setup.reconcilers import reconcilers
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import EVENT, JOB, NODE, NODE_SETUP, POD
-from gpusteward.runtime.kube.objects import condition_of, dig, uid_of
+from gpusteward.runtime.kube.objects import condition_of, uid_of
 from gpusteward.runtime.settings import Settings
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.podstatus import Fate
@@ -23,14 +23,10 @@ from tests.controllers.node_setup.builders import (
     tainted,
     taints_on,
 )
-from tests.support.objects import NS, pod
+from tests.support.objects import NS, is_cordoned, pod
 from tests.support.steward import Steward
 
 FOREIGN = {"key": "example.com/reserved", "effect": "NoSchedule"}
-
-
-def is_cordoned(cluster, name):
-    return bool(dig(cluster.get(NODE, name), "spec", "unschedulable"))
 
 
 def test_packages_run_in_order_one_node_at_a_time_once_a_version(cluster, steward):
@@ -67,7 +63,11 @@ def test_a_failure_stops_the_rollout_says_why_and_can_be_retried(cluster, stewar
         assert "exited with code 3 (Error)" in summary(failed, "message")
         assert "no such module" not in str([failed, cluster.all(NODE), cluster.all(EVENT, "default")])
         assert condition_of(failed, "Ready")["status"] == "True"
-        assert (packages.ran, taints_on(cluster, "n1"), is_cordoned(cluster, "n1")) == (["n1 do a:1"], [TAINT], False)
+        assert (packages.ran, taints_on(cluster, "n1"), is_cordoned(cluster.get(NODE, "n1"))) == (
+            ["n1 do a:1"],
+            [TAINT],
+            False,
+        )
         assert [e["reason"] for e in cluster.all(EVENT, "default") if e["involvedObject"]["name"] == "base"] == [
             "PackageFailed"
         ]
@@ -113,25 +113,25 @@ def test_the_taint_waits_for_every_required_setup_and_other_taints_survive(clust
     assert (taints_on(cluster, "n1"), taints_on(cluster, "unselected")) == ([same_key, FOREIGN], [ours])
 
 
-def test_a_drained_node_stays_cordoned_after_a_failure_and_returns_once_mended(cluster, steward):
+def test_a_drained_node_stays_cordoned_after_a_failure_and_returns_once_the_package_is_fixed(cluster, steward):
     packages = Packages(cluster, {"do b": Fate(exit_code=1)})
     cluster.create(node("n1"), pod("work", "n1"))
     cluster.kubelet.holds_termination = lambda pod: True
     setup = cluster.create(node_setup(package("a"), package("b", drain=True)))
     with steward.running("nodesetup"):
         wait_for(lambda: "default/work (terminating)" in (summary(cluster.get(NODE_SETUP, "base"), "message") or ""))
-        assert (packages.ran, is_cordoned(cluster, "n1")) == (["n1 do a:1"], True)
+        assert (packages.ran, is_cordoned(cluster.get(NODE, "n1"))) == (["n1 do a:1"], True)
         cluster.kubelet.holds_termination = lambda pod: False
         cluster.kubelet.revisit()
         reaches(cluster, "PackageFailed")
         assert not cluster.all(POD, "default")
     steward.reconcile("nodesetup")
-    assert is_cordoned(cluster, "n1")
+    assert is_cordoned(cluster.get(NODE, "n1"))
     with steward.running("nodesetup"):
-        cluster.patch(setup, {"spec": {"packages": [package("a"), package("b", drain=True, command=["mend"])]}})
+        cluster.patch(setup, {"spec": {"packages": [package("a"), package("b", drain=True, command=["fix"])]}})
         reaches(cluster, "Complete")
-    assert packages.ran == ["n1 do a:1", "n1 do b:1", "n1 mend b:1"]
-    assert (is_cordoned(cluster, "n1"), marks_on(cluster, "n1")) == (False, ["gpusteward.dev/setup.base"])
+    assert packages.ran == ["n1 do a:1", "n1 do b:1", "n1 fix b:1"]
+    assert (is_cordoned(cluster.get(NODE, "n1")), marks_on(cluster, "n1")) == (False, ["gpusteward.dev/setup.base"])
 
 
 @pytest.mark.slow

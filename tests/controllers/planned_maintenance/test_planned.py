@@ -22,7 +22,7 @@ from tests.support.objects import NS, resource
 WORK = resource("PlannedMaintenance", "work")
 
 
-def test_a_node_goes_through_every_step_once_however_often_git_makes_it_anew(cluster, scene):
+def test_a_node_goes_through_every_step_once_however_often_git_recreates_it(cluster, scene):
     scene.add_nodes("a", "b")
     scene.train("llm", "a")
     packages = [package("kernel", reboot=True), package("tune")]
@@ -53,14 +53,14 @@ def test_a_node_goes_through_every_step_once_however_often_git_makes_it_anew(clu
     assert (len(scene.ran), scene.waves) == (10, [["a", "b"]])
 
 
-def test_one_that_is_made_anew_half_way_repeats_no_node_even_without_the_ledger(cluster, scene):
+def test_one_that_is_recreated_half_way_repeats_no_node_even_without_the_ledger(cluster, scene):
     scene.add_nodes("a", "b")
     cluster.create(typed := maintenance(reboot=True, hold=True))
-    scene.reach(WORK, "UnderWay", "it is yours")
+    scene.reach(WORK, "UnderWay", "held for manual work")
     scene.cli("maintenance", "finish", "work")
     scene.reach(WORK, "UnderWay", "1 of 2")
     scene.cli("maintenance", "cancel", "work", "-y")
-    scene.until(scene.is_let_go)
+    scene.until(scene.holds_no_node)
     cluster.delete(cluster.get(CONFIG_MAP, NAME, NS))
     cluster.create(typed)
     scene.edit(WORK, hold=False)
@@ -68,7 +68,7 @@ def test_one_that_is_made_anew_half_way_repeats_no_node_even_without_the_ledger(
     assert scene.ran.count("a reboot") == 1
 
 
-def test_deleting_it_gives_back_all_but_a_node_in_mid_step_and_one_that_has_failed(cluster, scene):
+def test_deleting_it_uncordons_all_but_a_node_in_mid_step_and_one_that_has_failed(cluster, scene):
     scene.add_nodes("bad", "busy", "draining")
     cluster.kubelet.holds_termination = lambda pod: pod["metadata"]["namespace"] == "default"
     scene.train("slow", "draining")
@@ -83,7 +83,7 @@ def test_deleting_it_gives_back_all_but_a_node_in_mid_step_and_one_that_has_fail
     assert scene.cordoned() == ["bad", "busy"]
 
     scene.let()
-    scene.until(lambda: scene.is_let_go() and not scene.jobs())
+    scene.until(lambda: scene.holds_no_node() and not scene.jobs())
     assert scene.cordoned() == ["bad"]
     assert "PlannedMaintenance/work" in annotations_of(scene.node("bad"))[ISOLATED]
 
@@ -108,7 +108,7 @@ def test_a_failed_node_keeps_its_slot_until_it_is_retried_or_taken_over(cluster,
     assert scene.cordoned() == ["b"]
 
 
-def test_changed_work_lets_the_running_job_end_and_begins_anew(cluster, scene):
+def test_changed_work_lets_the_running_job_end_and_starts_again(cluster, scene):
     scene.add_nodes("a")
     scene.let(old=Fate())
     cluster.create(maintenance(packages=[package("old")], reboot=True))
@@ -121,7 +121,7 @@ def test_changed_work_lets_the_running_job_end_and_begins_anew(cluster, scene):
     assert scene.ran == ["a old", "a new"]
 
 
-def test_a_set_up_that_is_deleted_by_force_sees_its_reboot_through(cluster, scene):
+def test_a_setup_that_is_deleted_by_force_finishes_its_reboot(cluster, scene):
     scene.add_nodes("a")
     scene.machines.let("a", "reboot", STAY_DOWN)
     setup = cluster.create(node_setup(package("kernel", reboot=True)))
@@ -133,7 +133,7 @@ def test_a_set_up_that_is_deleted_by_force_sees_its_reboot_through(cluster, scen
     scene.until(lambda: not scene.cordoned())
 
 
-def test_a_mig_layout_is_set_on_a_drained_node_and_only_a_new_verdict_counts(cluster, scene):
+def test_a_mig_layout_is_set_on_a_drained_node_and_only_a_new_result_counts(cluster, scene):
     before = {keys.MIG_MANAGER: "true", keys.MIG_CONFIG: "all-disabled", keys.MIG_STATE: "success"}
     scene.add_nodes("a", "b", **before)
     scene.add_nodes("plain")
@@ -150,16 +150,16 @@ def test_a_mig_layout_is_set_on_a_drained_node_and_only_a_new_verdict_counts(clu
     assert scene.cordoned() == ["b"]
 
 
-def test_an_uninstall_leaves_a_held_node_to_its_person_and_a_layout_in_place(cluster, scene):
+def test_an_uninstall_leaves_a_held_node_cordoned_and_a_layout_in_place(cluster, scene):
     scene.add_nodes("a", **{keys.MIG_MANAGER: "true"})
     cluster.create(maintenance(migConfig="all-1g.10gb", hold=True))
     scene.until(lambda: keys.MIG_CONFIG in labels_of(scene.node("a")))
     cluster.patch(scene.node("a"), {"metadata": {"labels": {keys.MIG_STATE: "success"}}})
-    scene.reach(WORK, "UnderWay", "it is yours")
+    scene.reach(WORK, "UnderWay", "held for manual work")
     scene.cli("uninstall", "--yes")
-    assert (scene.is_let_go(), scene.cordoned()) == (True, ["a"])
+    assert (scene.holds_no_node(), scene.cordoned()) == (True, ["a"])
     assert labels_of(scene.node("a"))[keys.MIG_CONFIG] == "all-1g.10gb"
-    assert "held for a person" in annotations_of(scene.node("a"))[ISOLATED]
+    assert "held for manual work" in annotations_of(scene.node("a"))[ISOLATED]
 
 
 def test_start_shows_what_it_would_touch_and_asks(cluster, scene):

@@ -1,4 +1,4 @@
-"""The seeded state machine. It alternates between a move of the outside world and a turn of gpusteward.
+"""The seeded state machine. It alternates between a move of the outside world and a run of gpusteward.
 
 The seed fixes a run: its limits, which moves it has, and their order.
 """
@@ -34,7 +34,7 @@ from tests.support.memory import MemoryApi
 from tests.support.objects import is_cordoned
 
 _CACHED = (CONFIG_MAP, JOB, NODE, NODE, POD, POD, RECOVERY_PLAN, RESOURCE_SLICE, NODE_SETUP, CONTROLLER_REVISION)
-_MOVES, _TURNS = {}, {}
+_MOVES, _RUNS = {}, {}
 
 
 def move(weight, *, always=False):
@@ -47,11 +47,11 @@ def move(weight, *, always=False):
     return register
 
 
-def turn(weight):
+def way_to_run(weight):
     """Registers a way for gpusteward to run. One of them follows each move."""
 
     def register(method):
-        _TURNS[method] = weight
+        _RUNS[method] = weight
         return method
 
     return register
@@ -72,14 +72,14 @@ class Machine(World):
 
     @property
     def kinds_of_move(self):
-        """The names of all moves and turns that a machine of this class can draw, as they appear in `tally`."""
-        return {method.__name__ for method in (*_MOVES, *_TURNS, *self.moves)}
+        """The names of all moves and ways to run that a machine of this class can draw, as they appear in `tally`."""
+        return {method.__name__ for method in (*_MOVES, *_RUNS, *self.moves)}
 
     def play(self, steps):
         self.begin()
         for _ in range(steps):
             self.draw(self.moves)
-            self.draw(_TURNS)
+            self.draw(_RUNS)
         self.end()
 
     def begin(self):
@@ -312,19 +312,19 @@ class Machine(World):
             if not (writer or self.controller).step(behind):
                 return
 
-    @turn(5)
+    @way_to_run(5)
     def only_kubernetes_acts(self):
         self.kubernetes.act()
 
-    @turn(5)
+    @way_to_run(5)
     def the_controller_works(self):
         self.run(self.dice.randint(1, 5))
 
-    @turn(2)
+    @way_to_run(2)
     def the_controller_settles(self):
         self.settle()
 
-    @turn(2)
+    @way_to_run(2)
     def the_controller_crashes(self):
         def die():
             self.tally["crashes"] += 1
@@ -335,7 +335,7 @@ class Machine(World):
             with suppress(Crash):
                 self.interrupted(die)
 
-    @turn(5)
+    @way_to_run(5)
     def a_hook_overtakes_the_controller(self):
         def overtake():
             self.tally["races"] += 1
@@ -358,18 +358,18 @@ class Machine(World):
         self.run(6)
         self.controller.interrupt("", 0, None)
 
-    @turn(2)
+    @way_to_run(2)
     def a_hook_decides_and_stalls(self):
         self.stalled += self.writer("stalled hook").decisions()
         self.run(self.dice.randint(1, 3))
 
-    @turn(2)
+    @way_to_run(2)
     def a_stalled_hook_continues(self):
         while self.stalled:
             self.tally["stalled decisions"] += 1
             self.stalled.pop(0)()
 
-    @turn(5)
+    @way_to_run(5)
     def a_cache_lags(self):
         self.run(self.dice.randint(2, 6), self.writer("lagging hook"), self.lagging())
 

@@ -37,7 +37,7 @@ def with_a_gpu(name, labels=None):
 
 
 def worker(job, name, node=None):
-    """It goes through the scheduler. Its own controller is not the top-level one."""
+    """A pod of a job, for the scheduler to place. Its own controller is not the top-level one."""
     selector = {"nodeSelector": {"kubernetes.io/hostname": node or "none"}}
     made = gpu_pod(name, None, {"job": "train", "jobset.sigs.k8s.io/jobset-name": job}, **selector)
     made["metadata"]["ownerReferences"][0]["name"] = name
@@ -52,7 +52,7 @@ class Scene:
         self.workers = Workers(Client(Connection(str(steward.kubeconfig()))), [], self._done)
         self.settings = steward.settings
         self.run(*capabilities or ("nodesetup", "maintenance", "recovery"))
-        # In order: each Job that was let go as `node what`, and the nodes that each round has begun work on.
+        # In order: each Job that was started as `node what`, and the nodes that each round has begun work on.
         self.ran, self.waves, self.evicted = [], [], []
         # By a part of `node what`.
         self.fates = {}
@@ -139,7 +139,7 @@ class Scene:
     def at_work(self):
         return [name_of(node) for node in self.cluster.all(NODE, labels=MAINTENANCE) if hold_on(node).step]
 
-    def is_let_go(self):
+    def holds_no_node(self):
         return not self.cluster.all(NODE, labels=MAINTENANCE)
 
     def jobs(self):

@@ -66,15 +66,15 @@ def test_diff_counts_a_protected_pod_as_evicted_only_under_a_time_limit(write, d
 
 
 def test_a_field_that_the_changed_resource_drops_is_gone_and_diff_calls_that_a_risk(write, dump):
-    bold = write("new.yaml", merged(AFTER, {"spec": {"driver": {"upgradePolicy": {"rollout": None}}}}))
-    (told,) = rollouts("rollout", "plan", "main", "-f", dump, "-f", bold)
+    unguarded = write("new.yaml", merged(AFTER, {"spec": {"driver": {"upgradePolicy": {"rollout": None}}}}))
+    (told,) = rollouts("rollout", "plan", "main", "-f", dump, "-f", unguarded)
     assert [wave["interrupts"] for wave in told["waves"]] == [[], ["default/llm"], ["default/llm"]]
-    risks = gpusteward("diff", write("old.yaml", BEFORE), bold).stdout
+    risks = gpusteward("diff", write("old.yaml", BEFORE), unguarded).stdout
     assert "may evict pods that it waited for" in risks
     assert "reaches every node untried" in risks
 
 
-def test_a_maintenance_shows_in_plan_and_in_diff_with_what_keeps_it_back(write, dump):
+def test_a_maintenance_shows_in_plan_and_in_diff_with_what_blocks_it(write, dump):
     work = maintenance(migConfig="all-1g.10gb", reboot=True, rollout={"paused": True})
     (told,) = rollouts("plan", "maintenance", "-f", dump, "-f", write("work.yaml", work))
     assert [blocked["node"] for blocked in told["blocked"]] == list(RACKS)

@@ -35,7 +35,7 @@ def test_idle_nodes_get_a_new_driver_before_busy_ones_take_the_slots(cluster, st
         site.wait_until_told("Upgrading", "waits for the pods default/train-gpu-00")
 
 
-def test_a_canary_driver_soaks_and_a_promotion_holds_for_its_version_alone(cluster, steward, scene):
+def test_a_canary_driver_soaks_and_a_promotion_applies_to_its_version_alone(cluster, steward, scene):
     site, about = Site(cluster), resource("ClusterPolicy", "main")
     rollout = {"canary": CANARY | {"soakSeconds": 1, "promote": "Manual"}, "protect": PROTECT}
     with steward.running("labeling", "operands"):
@@ -157,7 +157,7 @@ def test_a_group_is_finished_before_the_next_unless_its_node_is_quarantined(clus
     work = cluster.create(maintenance(maxUnavailable=5, verify=VERIFY, rollout={"groupBy": "rack"}))
     scene.reach(work, "UnderWay", "1 of 6 nodes are done")
     scene.settle()
-    assert scene.waits(work) == dict.fromkeys(("b1", "b2", "loose"), "it is the turn of rack=1")
+    assert scene.waits(work) == dict.fromkeys(("b1", "b2", "loose"), "the rollout is working on rack=1")
 
     scene.let()
     scene.reach(work, "UnderWay", "5 of 6 nodes are done")
@@ -227,7 +227,7 @@ def test_a_new_node_needs_no_window_and_a_pause_lets_only_running_jobs_finish(cl
     assert scene.ran == ["new a", "new b"]
 
 
-def test_one_limit_holds_over_all_operations_and_a_drain_makes_way_for_a_repair(cluster, scene):
+def test_one_limit_applies_over_all_operations_and_a_drain_makes_room_for_a_repair(cluster, scene):
     scene.settings = replace(scene.settings, max_unavailable="25%")
     scene.run("nodesetup", "maintenance", "recovery")
     scene.add_nodes("a", rack="1")

@@ -1,5 +1,5 @@
 """Upgrades the GPU driver node by node.
 
-`marking` labels each node as current or not. `campaign` tells the rollout about the marked nodes of one driver,
-`work` is one node's turn, and `steps` are what it goes through.
+`state_label` marks each node as current or outdated. `decide` runs the rollout of one driver over the marked nodes.
+`work` handles one node, and `steps` are the steps of its upgrade.
 """

@@ -1,4 +1,4 @@
-"""What keeps a node from starting an upgrade, beside what keeps it from any operation."""
+"""Why a node cannot start a driver upgrade, in addition to the reasons that block every operation."""
 
 from gpusteward.controllers.driver_upgrade.revisions import NodeDriver
 from gpusteward.fleet.faults import fault_on

@@ -1,4 +1,4 @@
-"""One driver's upgrade, as a rollout sees it."""
+"""Describes one driver's upgrade to the rollout code."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _PROGRESS_BY_LABEL: dict[str, NodeProgress] = {
 
 @dataclass(frozen=True)
 class _Availability:
-    """An index of NODES."""
+    """An index of NODES, by pool and by whether the node is unavailable."""
 
     coverage: Coverage
 

@@ -31,7 +31,7 @@ class Rules:
 @dataclass(frozen=True)
 class Context:
     view: View
-    # The same cluster, read from the API server and only if need be.
+    # The same cluster, read from the API server on demand.
     live: View
     namespace: str
     coverage: Coverage
@@ -40,10 +40,10 @@ class Context:
     rules: Rules
 
     def driver_of(self, node: Node) -> NodeDriver | None:
-        """None if the node is not, or no longer, one of this driver's."""
+        """The node's driver, or None if the node does not belong to this pool."""
         is_ours = self.coverage.pool_of(node) == self.pool
         return read_driver(self.view, self.namespace, node, self.pool) if is_ours else None
 
     def is_confirmed(self, target: DriverRevision) -> bool:
-        """If not, a cache is behind, and the decision is made again when it catches up."""
+        """Whether the API server agrees on the target. If not, the decision is repeated when the cache catches up."""
         return is_still_wanted(self.live, self.namespace, self.pool, target)

@@ -1,4 +1,4 @@
-"""Whose driver each node runs, and whether that driver is ours to upgrade."""
+"""Which pool's driver each node runs, and whether that driver is upgraded automatically."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.kube.source import Source
 
-# A pool is the name of an NVIDIADriver, or this, for the ClusterPolicy's own driver.
+# A pool is the name of an NVIDIADriver, or this value for the ClusterPolicy's own driver.
 POLICY_POOL = ""
-# Counted apart from the other nodes in `upgrade-required`.
+# Skipped nodes are counted apart from the other nodes in `upgrade-required`.
 SKIPPED = "skipped"
 
 HOLDER_KINDS = (CLUSTER_POLICY.name, NVIDIA_DRIVER.name)
@@ -25,14 +25,14 @@ _GATE = keys.deploy("driver")
 
 @dataclass(frozen=True)
 class Coverage:
-    """Also an index of nodes, by `<pool> <state>`."""
+    """The pools, and which of them have autoUpgrade. It is also an index of nodes, by `<pool> <state>`."""
 
     pools: frozenset[str]
     automatic: frozenset[str]
 
     @classmethod
     def read(cls, view: View) -> "Coverage | None":
-        """None while we do not manage the nodes at all."""
+        """Returns None while gpusteward does not manage the nodes at all."""
         policy = read_policy(view, "")
         if not policy.exists or why_stand_down(view):
             return None
@@ -42,7 +42,7 @@ class Coverage:
         return cls(frozenset(pools), frozenset(pool for pool, is_on in pools.items() if is_on))
 
     def pool_of(self, node: Node) -> str | None:
-        """None unless the node's driver is upgraded automatically."""
+        """The node's pool, or None unless its driver is upgraded automatically."""
         labels = node.labels
         if labels.get(_GATE) != "true":
             return None

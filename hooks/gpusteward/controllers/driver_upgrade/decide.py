@@ -1,4 +1,4 @@
-"""Decides the upgrade of one ClusterPolicy's or NVIDIADriver's nodes. At rest it reads only counts."""
+"""Decides the upgrade of one ClusterPolicy's or NVIDIADriver's nodes. With no node due, it reads only counts."""
 
 from dataclasses import replace
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The driver's pods, of which there is one on every node."""
+"""Reads the driver pods, of which each node has one."""
 
 from sys import intern
 
@@ -15,12 +15,12 @@ _CANNOT_START = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "Create
 
 
 def driver_pods(view: View, namespace: str, node: str) -> list[Pod]:
-    """Those that run on the node, or wait for it."""
+    """The driver pods that run on the node or wait to be scheduled there."""
     return view.select(driver_pods_in(namespace), _by_destination, node)
 
 
 def owner_uid(pod: Pod) -> str:
-    """Empty for an orphan."""
+    """The UID of the pod's DaemonSet. Empty for an orphaned pod."""
     return pod.owners[0].uid if pod.owners else ""
 
 
@@ -29,7 +29,7 @@ def is_crashing(pod: Pod) -> bool:
 
 
 def waiting_reason(pod: Pod) -> str:
-    """Why its first unready container does not start, such as ImagePullBackOff."""
+    """Why the pod's first unready container does not start, such as ImagePullBackOff."""
     return next((status.waiting_reason for status in pod.status.all_containers if not status.ready), "")
 
 

@@ -16,12 +16,12 @@ from gpusteward.runtime.kube.objects import parse_time
 class Notes(Record):
     # The UID of a pod that is replaced on request, though it is current.
     replaces: str = ""
-    # The digest of the loaded modules, while they and their users are to be left alone.
+    # The digest of the loaded kernel modules, if the upgrade leaves them and their users alone.
     keeps: str = ""
     failure: str = ""
-    # What was tried when it failed. Anything else is worth a new try.
+    # A digest of the driver and policy that failed. Any change to them leads to a new attempt.
     tried: str = ""
-    # A revision that did not work here. It outlasts a new try, which proves nothing until it has passed.
+    # A revision that did not work on this node. It stays during a new attempt, until that has succeeded.
     broke: str = ""
 
     def for_a_try(self, driver: NodeDriver, is_forced: bool) -> "Notes":

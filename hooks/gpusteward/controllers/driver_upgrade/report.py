@@ -1,4 +1,4 @@
-"""The `DriverUpgrade` condition, its Events and the gauge. None of it bears on `Ready`."""
+"""The `DriverUpgrade` condition, its Events and the gauge. None of them affects `Ready`."""
 
 from datetime import datetime
 

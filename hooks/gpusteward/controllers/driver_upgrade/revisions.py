@@ -1,4 +1,4 @@
-"""The driver that a node should run, from its DaemonSet's newest revision, beside the one that it does."""
+"""Compares the driver that a node runs with the newest revision of its DaemonSet."""
 
 from dataclasses import dataclass
 
@@ -58,13 +58,13 @@ class NodeDriver:
 
     @property
     def keeps_modules(self) -> bool:
-        """Whether a new pod would find the modules that it wants loaded, and so leave them and their users alone."""
+        """Whether a new pod would find its kernel modules loaded already, and so leave them and their users alone."""
         loaded = {pod.spec.driver_digest if pod.is_true("Ready") else None for pod in self.outdated}
         return bool(self.target.digest) and loaded == {self.target.digest}
 
 
 def read_driver(view: View, namespace: str, node: Node, pool: str) -> NodeDriver | None:
-    """None if the pool has no DaemonSet for this node."""
+    """The node's driver, or None if the pool has no DaemonSet for this node."""
     pods = driver_pods(view, namespace, node.name)
     candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
     owners, system = {owner_uid(pod) for pod in pods if pod.node}, system_of(node)
@@ -105,7 +105,7 @@ def is_still_wanted(view: View, namespace: str, pool: str, target: DriverRevisio
 
 
 def changed_revisions(view: View, namespace: str, pool: str) -> list[str]:
-    """A DaemonSet that is only new, as for another system, changes no node's driver."""
+    """The newest revisions of the DaemonSets that have changed. A new DaemonSet changes no node's driver."""
     daemon_sets = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
     newest = filter(None, (_newest_revision(view, namespace, daemon_set) for daemon_set in daemon_sets))
     return sorted(revision["target"].revision for revision in newest if revision["revision"] > 1)
@@ -135,7 +135,7 @@ def _keep_daemon_set(daemon_set: Obj) -> Obj:
     labels = labels_of(daemon_set)
     observed = dig(daemon_set, "status", "observedGeneration", default=0)
     return identity(daemon_set) | {
-        # Narrowing changes the template, which is no reason for an upgrade.
+        # A DaemonSet that is being removed gets a narrower node selector, which is no reason for an upgrade.
         "role": "" if is_leaving(daemon_set) else f"{labels[marks.OPERAND]} {labels.get(marks.DRIVER_POOL, '')}",
         "system": system_served(labels),
         "nodeSelector": dig(daemon_set, "spec", "template", "spec", "nodeSelector", default={}),

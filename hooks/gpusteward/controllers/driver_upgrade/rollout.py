@@ -1,4 +1,4 @@
-"""One pass over a driver that has nodes to upgrade: first those that it holds, then those that wait."""
+"""One pass over the nodes of a driver upgrade: first those in progress, then those that wait."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +20,7 @@ from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
-_DRIVER_IS_BROKEN = "no other node starts until that is mended"
+_DRIVER_IS_BROKEN = "no other node starts until that is fixed"
 
 
 @dataclass(frozen=True)

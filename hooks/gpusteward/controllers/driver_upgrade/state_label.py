@@ -30,7 +30,7 @@ def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> De
 
 
 def _wanted_state(view: View, namespace: str, node: Node, pool: str | None) -> tuple[State | None, str]:
-    """The state that the node should have, and why. With no reason, it stays as it is."""
+    """The state that the node should have, and why. If the reason is empty, the label stays as it is."""
     driver = None if pool is None else read_driver(view, namespace, node, pool)
     if driver is None:
         if not state_of(node) or _is_marked_for_an_orphan(view, namespace, node):
@@ -41,15 +41,15 @@ def _wanted_state(view: View, namespace: str, node: Node, pool: str | None) -> t
     if driver.outdated:
         return State.REQUIRED, f"its driver pod {driver.outdated[0].name} is outdated"
     if driver.current is None:
-        # Anything else is left from an upgrade that nobody carries on, and would keep a recovery waiting.
+        # Any other state is left over from an abandoned upgrade, and would block a repair.
         is_at_rest = state_of(node) in ("", State.REQUIRED, State.DONE)
-        return None, "" if is_at_rest else "no upgrade is under way"
+        return None, "" if is_at_rest else "no upgrade is in progress"
     if is_requested(node):
         return State.REQUIRED, "an upgrade was requested"
     return State.DONE, "its driver pod is current"
 
 
 def _is_marked_for_an_orphan(view: View, namespace: str, node: Node) -> bool:
-    """Labeling sets this mark whatever the upgrade policy says, and would put it back."""
+    """Labeling marks a node with an orphaned driver pod whatever the upgrade policy says, and would do so again."""
     pods = driver_pods(view, namespace, node.name) if state_of(node) == State.REQUIRED else ()
     return any(pod.node and not owner_uid(pod) for pod in pods)

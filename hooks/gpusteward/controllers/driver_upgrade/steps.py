@@ -32,7 +32,7 @@ _REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
 
 
 def unevictable_users(context: Context, node: Node) -> str:
-    """A phrase, while a pod that would come straight back uses a GPU of the node."""
+    """Names the node's GPU users that an eviction would not remove. Empty if there are none."""
     unevictable = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
     users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, unevictable, context.namespace))
     return users and f"{users} (a DaemonSet's or a static pod, which cannot be evicted)"
@@ -69,7 +69,7 @@ class Steps:
         return [] if self.notes.keeps else Drain(self._uses_a_gpu).pods_to_evict(self.context.view, settings, node)
 
     def refusal(self, settings: Settings, node: Node, is_protected: Callable[[Pod], bool]) -> str:
-        """A predicate, if it is known beforehand that its GPUs cannot be freed."""
+        """Why the node's GPUs are known to stay in use, as text to follow its name. Empty if they can be freed."""
         view, rules = self.context.view, self.context.rules
         if self.notes.keeps:
             return ""
@@ -85,11 +85,11 @@ class Steps:
         return refusals[-1] if all(refusals) else ""
 
     def gpus_in_use_by(self, inputs: Visit) -> str:
-        """A phrase, while anything uses a GPU of the node."""
+        """Names the pods and claims that use a GPU of the node. Empty if there are none."""
         return Drain(self._uses_a_gpu, _is_gpu).what_is_left(inputs) or unevictable_users(self.context, inputs.node)
 
     def awaited_proof(self, node: Node) -> str:
-        """What has yet to show that the new driver works."""
+        """What the node still waits for before the new driver counts as working. Empty if it works."""
         pod = self.driver.current
         if self.driver.is_inherited:
             return "NVIDIA's pods to end"
@@ -122,7 +122,7 @@ class Steps:
         if jobs := selector and (
             awaited(pods_on(inputs.view, name)) or awaited(fetch_by_node(inputs.view, [name])[name])
         ):
-            late = Advance("its jobs have had their time")
+            late = Advance("the wait for its jobs has timed out")
             return Wait(f"waits for the pods {some_of(map(key_of, jobs))} to finish", late)
         return Advance("there is no job to wait for")
 

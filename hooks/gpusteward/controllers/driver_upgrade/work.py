@@ -1,4 +1,4 @@
-"""One node's turn: starting its upgrade, carrying it on, and what follows from its end."""
+"""The upgrade of one node: how it starts, continues and ends."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -46,14 +46,14 @@ class UpgradeProgress:
 
 
 def start(context: Context, update: Turn) -> str:
-    """Takes a waiting node to which there is no objection, or says why not."""
+    """Starts the upgrade of a node. Returns why it did not start, as text to follow its name, or an empty string."""
     node, driver = update.node, context.driver_of(update.node)
     if driver is None:
         return "has no driver DaemonSet"
     notes = Notes().for_a_try(driver, is_requested(node))
     if not context.is_confirmed(driver.target):
         return "has a DaemonSet that is changing"
-    # Under the hold, so that a request is back if a repair takes the node over.
+    # The hold restores these annotations, so a request for an upgrade survives if a repair takes the node over.
     annotations = {REQUESTED: None, BEGAN_CORDONED: "true" if node.is_cordoned and not update.hold else None}
     first = Steps(context, driver, notes).by_state()[State.CORDON]
     begun = update.begin(first, f"cordon it for {context.holder}", notes.as_notes(), _work(driver), annotations)
@@ -81,12 +81,14 @@ def _continue_upgrade(steps: Steps, update: Turn, hold: Hold) -> UpgradeProgress
         return (
             failed_before
             if notes.failure
-            else UpgradeProgress("waits for Kubernetes to take in its DaemonSet (no time limit)")
+            else UpgradeProgress("waits for Kubernetes to observe its DaemonSet (no time limit)")
         )
     if hold.is_interruptible and (fault := fault_on(steps.context.view, update.node.name)):
-        return UpgradeProgress(f"waits for its GPU fault {fault} to be mended (no time limit)")
+        return UpgradeProgress(f"waits for its GPU fault {fault} to be repaired (no time limit)")
     if is_requested(update.node) or state_of(update.node) == State.REQUIRED:
-        return _restart_at(steps, update, State.CORDON, "it was asked for", notes.for_a_try(driver, is_forced=True))
+        return _restart_at(
+            steps, update, State.CORDON, "an upgrade was requested", notes.for_a_try(driver, is_forced=True)
+        )
     if hold.step in _BEFORE_THE_RESTART and steps.is_up_to_date:
         return _restart_at(steps, update, State.VALIDATION, "its driver pod is current", notes)
     if hold.step:
@@ -119,7 +121,7 @@ def _take_a_step(steps: Steps, update: Turn, hold: Hold) -> UpgradeProgress:
             update.mark(marks(State.DONE, _CLEARED_AFTERWARDS), "the driver works")
             update.announce("The driver is current.", "DriverUpgraded")
         case Failed():
-            # Only a node whose driver does not work is isolated: any other is fit to be given back at any time.
+            # Only a node whose driver does not work is isolated. Any other node can return to service at any time.
             why, is_broken = cut(outcome.why, 1024), bool(hold.disruptive)
             broke = steps.driver.target.revision if is_broken else steps.notes.broke
             update.rest(
@@ -141,19 +143,22 @@ def _attempt_digest(steps: Steps, is_broken: bool) -> str:
 
 
 def _stop(update: Turn, why: str) -> str:
-    """A node on which the new driver has failed stays cordoned, with the reason on it. Says what it waits for."""
+    """Cancels the node's upgrade, and returns what that still waits for.
+
+    A node on which the new driver has failed stays cordoned, with the reason on it.
+    """
     is_unfit = bool(update.hold and (update.hold.isolated or update.hold.unfit))
     update.rest(why)
     if not update.withdraw():
         return "waits for a Job to end (no time limit)"
     update.mark(marks(None, _CLEARED_AFTERWARDS), why)
-    rest = " It stays cordoned, since its driver does not work." if is_unfit else ""
-    update.announce(f"The driver upgrade has stopped: {why}.{rest}", "DriverUpgradeStopped", warning=is_unfit)
+    note = " It stays cordoned, since its driver does not work." if is_unfit else ""
+    update.announce(f"The driver upgrade has stopped: {why}.{note}", "DriverUpgradeStopped", warning=is_unfit)
     return ""
 
 
 def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
-    """For a holder that has stopped upgrading, whose resource may be long gone."""
+    """Releases the nodes of a holder that has stopped upgrading. Its resource may be gone."""
     why = "NVIDIA's operator has taken over" if why_stand_down(view) else f"{holder} no longer upgrades its driver"
     why = "gpusteward is being uninstalled" if is_uninstall else why
     return Runner(settings, view, holder, now, UPGRADE).wind_up(lambda update: not _stop(update, why))

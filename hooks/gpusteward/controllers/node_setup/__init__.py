@@ -1,4 +1,4 @@
-"""NodeSetup: runs packages on nodes, and lifts the runtime-required taint once they have run.
+"""NodeSetup: runs packages on nodes, and removes the runtime-required taint once they have run.
 
-All progress is stored on the Node, in `records` and in its hold. The NodeSetup's status is only a report.
+All progress is stored on the Node, in an annotation and in the hold. The NodeSetup's status is only a report.
 """

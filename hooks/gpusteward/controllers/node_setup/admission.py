@@ -18,7 +18,7 @@ _DISCOVERY = "feature.node.kubernetes.io/"
 
 
 def may_have_gpus(node: Node) -> bool:
-    """Until node feature discovery has been there, any node may."""
+    """Whether the node may have GPUs. Any node may, until node feature discovery has labeled it."""
     labels = node.labels
     return labels_show_gpu(labels) or not any(key.startswith(_DISCOVERY) for key in labels)
 

@@ -1,4 +1,4 @@
-"""One NodeSetup, as a rollout sees it, and what its failures allow."""
+"""Describes one NodeSetup to the rollout code, and decides which nodes may continue after a failure."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class SetupRollout:
         )
         failures = {n.name: f for n in view.select(NODES, program, FAILED) if (f := program.failure_on(n))}
         self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
-        # It grows during the decision.
+        # The caller adds the failures that it finds during the decision.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
         campaign = RolloutDefinition(
             setup,
@@ -84,9 +84,9 @@ class SetupRollout:
         return Drain().objection(self._view, self._settings, node, is_protected) if self._program.drains(node) else ""
 
     def _limits(self, node: Node) -> list[Limit]:
-        # A tainted node is not in service, so its set-up takes nothing away.
+        # A tainted node is not in service, so its setup costs no capacity.
         also_counted = frozenset() if node.is_tainted(self._taint) else self.quarantined
-        # After a failure only new nodes start, and `maxFailedNodes` bounds those that it has isolated.
+        # After a failure only new nodes start, and `maxFailedNodes` limits how many are isolated.
         return [Limit(self.most, also_counted=also_counted, counts_isolated=not self.failed)]
 
     def _is_new(self, node: Node) -> bool:

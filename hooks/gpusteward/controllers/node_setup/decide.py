@@ -1,4 +1,4 @@
-"""The next steps for one NodeSetup: its rollout or, once it is deleted, its removal."""
+"""One decision for one NodeSetup: its rollout or, once it is deleted, its removal."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -28,7 +28,7 @@ from gpusteward_render.api.kinds.nodesetup import NodeState
 from gpusteward_render.api.rollout import MAX_NAMED, RolloutStatus
 from gpusteward_render.errors import InputError
 
-# Each write brings the next decision, so this only keeps one decision short.
+# Each write triggers the next decision, so this only keeps one decision short.
 _MAX_CLEANED_PER_DECISION = 200
 # Long enough to read a log, and short enough that a large rollout does not fill the caches.
 _JOB_KEPT_SECONDS = 600
@@ -98,7 +98,7 @@ class _Reconciliation:
         return replace(decision, warnings=report.warnings(), readings=report.readings())
 
     def _update_node(self, node: Node) -> str:
-        """Says why the node is at no step afterwards."""
+        """Starts or continues the node's work. Returns why the node is at no step afterwards, or an empty string."""
 
         def work(update: Turn) -> str:
             if state := NodeWork(self._setup, self._program, self._rollout.may_continue)(update):
@@ -113,32 +113,32 @@ class _Reconciliation:
                 self._states.setdefault(name, state_of(name, "Waiting", f"{task}: the node {why}"))
 
     def _why_blocked(self, verdict: Verdict) -> str:
-        """Why no more nodes start, where that is not its own pace."""
+        """Why no more nodes start, unless the cause is only the NodeSetup's own limit."""
         has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.most is not None
         return verdict.why or (verdict.full if has_outside_limits else "")
 
     def _with_implied_promotion(self, status: RolloutStatus) -> RolloutStatus:
-        """What the whole fleet runs needs no canary before it reaches a new node."""
+        """A version that the whole fleet runs counts as promoted, so a new node need not wait for a canary."""
         is_proven = status.phase == "Finished" and any(group.done and not group.canary for group in status.groups or ())
         return status.model_copy(update={"promoted": True} if is_proven and self._program.spec.rollout.canary else {})
 
     def _needs_job(self, job: Obj, node: Node) -> bool:
-        """A failure keeps its Job, for the log."""
+        """Whether the Job is still needed. A failed Job is kept for its log."""
         hold, failure = hold_of(node), self._program.failure_on(node)
         noted = hold.notes.get("job") if hold and hold.step else None
         return name_of(job).removesuffix(REBOOT_JOB_SUFFIX) in (noted, failure and failure.job)
 
     def _unmark(self, held: set[str]) -> list[Action]:
         nodes = [node for node in self._view.select(NODES, self._program, RECORDED) if node.name not in held]
-        why, removal = f"{self._program.holder} is going", storing(self._program.name, None)
+        why, removal = f"{self._program.holder} is being deleted", storing(self._program.name, None)
         return [Patch(node.identity(), why, removal, lane=node.name) for node in nodes[:_MAX_CLEANED_PER_DECISION]]
 
     def _finish(self, report: SetupReport) -> list[Action]:
         holder = self._program.holder
-        # The status goes with the object, and an Event stays a while longer.
+        # The status is deleted with the object, but an Event stays a while longer.
         warning, last_status = taint_warning(report.left_tainted, report.taint, limit=50), report.actions(self._now)
         return [
-            *(Delete(job, f"{holder} is going") for job in self._runner.jobs.of_holder(holder)),
+            *(Delete(job, f"{holder} is being deleted") for job in self._runner.jobs.of_holder(holder)),
             *last_status,
             *([Announce(self._setup, warning, "NodesStayTainted", warning=True)] if warning and last_status else []),
             *remove_finalizer(self._setup),

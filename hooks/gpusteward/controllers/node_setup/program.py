@@ -1,4 +1,4 @@
-"""What a NodeSetup wants of each node. A Program is also the index that sorts the nodes by where they stand."""
+"""The tasks that a NodeSetup wants to run on each node. A Program is also an index of nodes, by their progress."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ SELECTED, COMPLETE, PENDING, FAILED, RECORDED = "selected", "complete", "pending
 class Task:
     package: Package = field(compare=False)
     uninstall: bool
-    # Changes with anything that could make a failed task succeed.
+    # A digest of everything that could make a failed task succeed.
     attempt: str
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ class Program:
         return digest([f"package {package.name} {package.version}" for package in packages])
 
     def selects(self, node: Node) -> bool:
-        """A package is for Linux, unless the selector says otherwise."""
+        """Whether the NodeSetup selects the node. It selects only Linux nodes, unless its selector names another OS."""
         is_right_os = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
         return is_right_os and has_labels(node, dict(self.selector))
 
@@ -68,7 +68,7 @@ class Program:
         return next(self.tasks_for(node), None)
 
     def tasks_for(self, node: Node) -> Iterator[Task]:
-        """Packages are uninstalled wherever they ran, whether or not the node is still selected."""
+        """The tasks left for the node. Packages are uninstalled wherever they ran, even if the node is deselected."""
         record = record_of(node, self.name)
         if self.is_removing:
             return (task for task in self.tasks if task.package.name in record.packages)
@@ -79,7 +79,7 @@ class Program:
         return any(task.package.drains for task in self.tasks_for(node))
 
     def failure_on(self, node: Node) -> PackageFailure | None:
-        """The failure that stands in the way, if any."""
+        """The failure that blocks the node's next task, or None."""
         record, task = record_of(node, self.name), self.next_task(node)
         if record is UNREADABLE:
             return record.failure if self.is_removing or self.selects(node) else None
@@ -102,12 +102,12 @@ class Program:
 
 
 def ran_key(package: Package) -> str:
-    """The group of the nodes on which it has worked."""
+    """The index key of the nodes on which the package has succeeded."""
     return f"ran {package.name}"
 
 
 def _attempt(setup: Obj, package: Package) -> str:
-    # Of the package as it was typed: with a later release's defaults in it, an upgrade would retry every failure.
+    # The package is taken as it was typed. With a later release's defaults in it, an upgrade would retry every failure.
     typed = next(entry for entry in setup["spec"]["packages"] if entry["name"] == package.name)
     secrets = setup["spec"].get("imagePullSecrets")
     return digest(typed, secrets, is_deleting(setup), annotations_of(setup).get(RETRY))

@@ -1,4 +1,4 @@
-"""What a NodeSetup stores on a node: what it has done in an annotation, and the package under way in the hold."""
+"""What a NodeSetup stores on a node: the finished packages in an annotation, and the current one in the hold."""
 
 from datetime import datetime
 from typing import Literal
@@ -21,7 +21,7 @@ STEPS = (DRAINING, PREPARING, RUNNING, *AFTER_THE_JOB)
 
 
 class PackageFailure(Record):
-    # The failure stands for as long as the node's next task has this fingerprint.
+    # The failure applies for as long as the node's next task has this digest.
     attempt: str
     message: str
     job: str
@@ -33,7 +33,7 @@ class SetupRecord(Record):
     # The version of each package that has run, by name.
     packages: dict[str, str]
     failure: PackageFailure | None = None
-    # Packages whose last Job did not succeed. The node may be half changed, so even the version it had runs again.
+    # Packages whose last Job did not succeed. The node may be half changed, so even its earlier version runs again.
     unfinished: tuple[str, ...] = ()
 
     def has(self, package: str, version: str) -> bool:
@@ -41,7 +41,7 @@ class SetupRecord(Record):
 
 
 class PackageRun(Record):
-    """The notes of the hold. The spec may have changed since."""
+    """The package in progress, stored in the notes of the hold. The spec may have changed since."""
 
     job: str
     package: str
@@ -55,10 +55,10 @@ class PackageRun(Record):
 
 
 _EMPTY = SetupRecord.model_construct(format=1, packages={})
-# It may say that a package has run, so nothing runs on that node.
+# An unreadable record may say that a package has run, so nothing runs on that node.
 UNREADABLE = _EMPTY.but(
     failure=PackageFailure.model_construct(
-        attempt="", message=f"its annotation {PREFIX}* is in no format that we know", job=""
+        attempt="", message=f"its annotation {PREFIX}* is in an unknown format", job=""
     )
 )
 
@@ -75,7 +75,7 @@ def record_of(node: Node, setup: str) -> SetupRecord:
 
 
 def storing(setup: str, record: SetupRecord | None) -> Obj:
-    """The merge patch for the node. None removes it."""
+    """The merge patch that stores the record on a node, or removes it if `record` is None."""
     return {"metadata": {"annotations": {PREFIX + setup: record and record.stored()}}}
 
 
@@ -86,12 +86,12 @@ def after_success(before: SetupRecord, run: PackageRun) -> SetupRecord:
 
 
 def migrate(node: Node, now: datetime) -> Node:
-    """A drain begins anew, as format 1 does not say which package it is for."""
+    """Converts a hold of format 1. A drain starts again, because that format does not say which package it is for."""
     hold = hold_of(node)
     if not hold or hold.format > 1 or kind_of(hold.holder) != NODE_SETUP.name:
         return node
     run = hold.notes.get("run", {})
     step = "" if not run else RUNNING if run.get("made") else PREPARING
-    # Its Job was not made suspended, so it may have run.
-    unfit = f"{hold.holder}: {run.get('title')} has yet to succeed" if run and hold.cordoned else ""
+    # The Job of format 1 was not created suspended, so it may have run.
+    unfit = f"{hold.holder}: {run.get('title')} has not succeeded yet" if run and hold.cordoned else ""
     return with_record(node, hold.but(step=step, step_since=now, job=run.get("job", ""), unfit=unfit, notes=run))

@@ -1,4 +1,4 @@
-"""Lifts the runtime-required taint. It is never added: a node must join with it, or work could land first."""
+"""Removes the runtime-required taint. It never adds the taint: a node must join with it, or pods could land first."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class _Tainted:
 
 
 @dataclass(frozen=True)
-class _Liftable:
+class _Removable:
     key: str
     required: tuple[Program, ...]
 
@@ -39,21 +39,21 @@ class _Liftable:
 
 def decide_taints(settings: Settings, view: View, _key: str, now: datetime) -> Decision:
     key, required = settings.runtime_required_taint, _required(view.all(SETUPS))
-    nodes = view.select(NODES, _Liftable(key, required), _TAINTED) if required else []
+    nodes = view.select(NODES, _Removable(key, required), _TAINTED) if required else []
     waiting = {}
     if settings.node_admission:
         gated = list(filter(may_have_gpus, view.select(NODES, _Tainted(key), _TAINTED)))
         waiting = {node.name: why for node in gated if (why := _why_waiting(settings, view, node, required))}
         nodes = [node for node in {n.name: n for n in (*nodes, *gated)}.values() if node.name not in waiting]
-    # Lifting cannot be undone, and the cache may not yet show a NodeSetup that came a moment ago.
+    # Removing the taint cannot be undone, and the cache may not show a NodeSetup that was created a moment ago.
     if nodes and _required(view.fetch(SETUPS)) != required:
         return Decision(again_at=now + timedelta(seconds=1))
-    lifted = {node.name for node in nodes}
+    untainted = {node.name for node in nodes}
     annotated = (
-        view.get(NODES, name) for name in sorted({*waiting, *view.groups(NODE_METADATA, _if_annotated)} - lifted)
+        view.get(NODES, name) for name in sorted({*waiting, *view.groups(NODE_METADATA, _if_annotated)} - untainted)
     )
     annotations = (action for node in annotated if node for action in _annotate(node, waiting.get(node.name)))
-    return Decision([*(_lift(node, key) for node in nodes), *annotations])
+    return Decision([*(_remove_taint(node, key) for node in nodes), *annotations])
 
 
 def _why_waiting(settings: Settings, view: View, node: Node, required: tuple[Program, ...]) -> str:
@@ -66,15 +66,15 @@ def _if_annotated(node: Node) -> list[str]:
 
 
 def _annotate(node: Node, why: str | None) -> list[Patch]:
-    annotated = f"it keeps its taint, as {why}" if why else "it no longer waits for its admission"
+    message = f"it keeps its taint, as {why}" if why else "it no longer waits for its admission"
     changes = {"metadata": {"annotations": {WAITS_FOR: why}}}
     return (
-        [] if node.annotations.get(WAITS_FOR) == why else [Patch(node.identity(), annotated, changes, independent=True)]
+        [] if node.annotations.get(WAITS_FOR) == why else [Patch(node.identity(), message, changes, independent=True)]
     )
 
 
 def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
-    """The nodes whose taint nothing will lift once this NodeSetup is gone."""
+    """The nodes whose taint nothing will remove once this NodeSetup is gone."""
     if not leaving.spec.runtime_required:
         return []
     others = [program for program in _required(view.all(SETUPS)) if not program.is_removing]
@@ -86,13 +86,13 @@ def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
 
 
 def _required(setups: Iterable[Obj]) -> tuple[Program, ...]:
-    """One that is being deleted is never complete, so it holds the taint until its Jobs are over."""
+    """The NodeSetups with `runtimeRequired`. One that is being deleted keeps the taint until its Jobs are over."""
     present = (setup for setup in sorted(setups, key=name_of) if not is_deleting(setup) or has_finalizer(setup))
     return tuple(Program.of(setup) for setup in present if dig(setup, "spec", "runtimeRequired"))
 
 
-def _lift(node: Node, key: str) -> Patch:
+def _remove_taint(node: Node, key: str) -> Patch:
     others = [taint for taint in node.taints if (taint.get("key"), taint.get("effect")) != (key, "NoSchedule")]
     annotated = {"metadata": {"annotations": {WAITS_FOR: None}}} if _if_annotated(node) else {}
     changes = {"spec": {"taints": others or None}, **annotated}
-    return Patch(node.identity(), f"it is set up, so the taint {key} goes", changes, independent=True)
+    return Patch(node.identity(), f"remove the taint {key}, as the node is set up", changes, independent=True)

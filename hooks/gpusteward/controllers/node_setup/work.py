@@ -1,4 +1,4 @@
-"""One node's turn: the steps of a package, and what follows from their end."""
+"""The setup of one node: the steps of a package, and what happens when they end."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -67,11 +67,12 @@ class NodeWork:
             current = task if task and task.attempt == run.attempt else None
             if current or _may_have_run(update, run):
                 return self._continue_package(update, run, current)
-            update.rest(f"{run.title} is called off")
+            update.rest(f"{run.title} is cancelled")
         if task is None:
             self._leave(update)
             return None
-        # With the node's version in it, going back to an earlier package version never meets that one's Job.
+        # The node's version is in the name, so a return to an earlier package version never meets that version's old
+        # Job.
         suffix = digest(self.program.name, task.attempt, update.node.uid, str(update.node.resource_version))
         run = PackageRun(
             job=job_name("undo" if task.uninstall else "setup", self.program.name, task.package.name, suffix),
@@ -109,7 +110,7 @@ class NodeWork:
         return steps
 
     def _job(self, update: Turn, run: PackageRun, task: Task | None) -> Obj:
-        assert task, "a Job that is no longer due is not made"
+        assert task, "a Job that is no longer due is not created"
         package = task.package
         if task.uninstall:
             installed = record_of(update.node, self.program.name).packages[package.name]
@@ -127,7 +128,9 @@ class NodeWork:
                 failure = PackageFailure(
                     attempt=run.attempt, message=message, job=run.job, at=update.now.replace(microsecond=0)
                 )
-                unfinished = tuple(sorted({*record.unfinished, *[run.package] * (step in (RUNNING, *AFTER_THE_JOB))}))
+                unfinished = tuple(
+                    sorted({*record.unfinished, *([run.package] if step in (RUNNING, *AFTER_THE_JOB) else [])})
+                )
                 update.mark(storing(self.program.name, record.but(failure=failure, unfinished=unfinished)), message)
                 self._leave(update)
                 update.add_actions(Announce(self.setup, f"node {name}: {message}", "PackageFailed", warning=True))
@@ -137,14 +140,14 @@ class NodeWork:
         return state_of(name, "Draining" if update.step == DRAINING else "Running", f"{run.title}: {outcome.why}")
 
     def _leave(self, update: Turn) -> None:
-        """A node that was emptied for a change, and is now half changed, must not fill up again."""
+        """Returns the node to service, unless it was drained for a package and is now half changed."""
         program, node, hold = self.program, update.node, update.hold
         unfinished = {package.name for package in program.spec.packages} & {*record_of(node, program.name).unfinished}
         if not (hold and hold.cordoned and unfinished):
             update.give_back()
             return
         failure = program.failure_on(node)
-        why = failure.message if failure else f"package {some_of(unfinished)} has yet to succeed"
+        why = failure.message if failure else f"package {some_of(unfinished)} has not succeeded yet"
         is_abandoned = not program.next_task(node) and (program.is_removing or not program.selects(node))
         (update.hand_over if is_abandoned else update.isolate)(f"{program.holder}: {why}")
 
@@ -160,16 +163,19 @@ def _may_have_run(update: Turn, run: PackageRun) -> bool:
 
 
 def wind_up(settings: Settings, view: View, holder: str, now: datetime, _is_uninstall: bool) -> Decision:
-    """Lets go without the uninstall steps. A node that was emptied for a package that failed stays cordoned."""
+    """Releases the nodes without running the uninstall steps.
+
+    A node that was drained for a package that failed stays cordoned.
+    """
     runner, name = Runner(settings, view, holder, now, SETUP), holder.removeprefix(HOLDER_PREFIX)
 
     def release(update: Turn) -> bool:
         if update.hold and update.hold.step and _may_have_run(update, run := PackageRun.parse(update.hold.notes)):
-            running = _running(run, settings.operand_namespace, f"{holder} is going", nothing, cordon=False)
+            running = _running(run, settings.operand_namespace, f"{holder} is being removed", nothing, cordon=False)
             recording = Step(PREPARING, MakeJob(run.job, dict, ""), cordon=False)
             if update.step in AFTER_THE_JOB or (run.reboot_seconds and update.step == RUNNING):
                 checks, is_last = {RUNNING: running.check}, update.step in (REBOOTING, RESTORING)
-                outcome = finish_current_step(update, f"{holder} is going", run.reboot_seconds, checks, is_last)
+                outcome = finish_current_step(update, f"{holder} is being removed", run.reboot_seconds, checks, is_last)
             else:
                 outcome = update.carry_on([Step(DRAINING, nothing, cordon=False), recording, running])
             if isinstance(outcome, Wait | Advance):

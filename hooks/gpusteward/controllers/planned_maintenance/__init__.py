@@ -1,4 +1,4 @@
-"""PlannedMaintenance: one list of steps, once, for the nodes that it selected when it was made.
+"""PlannedMaintenance: runs a list of steps once on each node that it selected when it was created.
 
-It has no finalizer: what it leaves behind is wound up from the holds alone.
+It has no finalizer. After its deletion, its nodes are released using only their holds.
 """

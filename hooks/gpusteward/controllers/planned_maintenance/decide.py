@@ -109,7 +109,7 @@ def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoo
 
 
 def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | None:
-    """None if one of its name has finished the same work."""
+    """The names of the selected nodes, or None if a maintenance of this name has finished the same work."""
     if dig(resource, "status", "selectedNodes") is not None:
         return list(resource["status"].get("selection", ()))
     maintenance = MaintenanceWork.of(resource)
@@ -122,7 +122,7 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
 
 def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> list[Action]:
     if (selection := _selection(settings, view, resource)) is None:
-        why = "One of its name has done the same work. To do it again, give it another name or reason."
+        why = "A maintenance of this name has done the same work. To do it again, give it another name or reason."
         return _status_update(resource, now, _ACCEPTED, NewCondition(COMPLETE_CONDITION, True, "DoneBefore", why))
     beginning = _complete(RolloutState.ROLLING, f"It has {count_of(len(selection), 'node')}.")
     return _status_update(resource, now, beginning, selected_nodes=len(selection), selection=selection)
@@ -160,7 +160,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         return runner.take(node, partial(start, maintenance))
 
     def needs_job(job: Obj, node: Node) -> bool:
-        """A failure keeps its Jobs, for their logs."""
+        """Whether the Job is still needed. The Jobs of a failed attempt are kept for their logs."""
         hold, failure = hold_of(node), maintenance.failure_on(node)
         runs = (hold.notes.get("run") if hold and hold.step else None, failure and failure.run)
         return name_of(job).rpartition("-")[2] in runs
@@ -194,7 +194,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     sentences = (
         f"{done} of {len(nodes)} nodes are done."
         if maintenance.selection
-        else "No node had its labels when it was made.",
+        else "No node had its labels when it was created.",
         f"Node {worst[0].name}: {worst[0].message}." if worst else "",
         f"To try again, change the work or the annotation {RETRY}." if failures else "",
         f"Others wait: {why}." if (why := why_waiting(verdict)) else "",

@@ -18,7 +18,7 @@ from gpusteward_render.errors import InputError
 
 MAINTENANCES = Source(PLANNED_MAINTENANCE)
 HOLDER_PREFIX = f"{PLANNED_MAINTENANCE.name}/"
-# Annotations of a node. A person sets the second to the `run` in its hold.
+# Annotations of a node. `maintenance finish` sets FINISHED to the `run` in the node's hold.
 RESULTS = f"{GROUP}/planned"
 FINISHED = f"{GROUP}/finished"
 _MAX_RESULTS_OF_DELETED = 10
@@ -27,10 +27,10 @@ _MAX_RESULTS_OF_DELETED = 10
 class MaintenanceNotes(Record):
     uid: str
     work: str
-    # Ends the names of this try's Jobs.
+    # The suffix of the names of this attempt's Jobs.
     run: str
     stacks: dict[str, Stack] = {}
-    # For when the resource has gone: the name of the last step, and the longest that one may take.
+    # Needed after the resource is deleted: the name of the last step, and the longest time that a step may take.
     last: str = ""
     seconds: int
 
@@ -51,11 +51,11 @@ class _Results(Record):
 
 @dataclass(frozen=True)
 class MaintenanceWork:
-    """Called with a node, it gives its standing."""
+    """The work of one PlannedMaintenance. Called with a node, it returns the node's progress."""
 
     name: str
     uid: str
-    # Stands for what is done, and why.
+    # A digest of what is done, and why.
     work: str
     retry: str
     selection: frozenset[str]
@@ -64,7 +64,7 @@ class MaintenanceWork:
 
     @classmethod
     def of(cls, resource: Obj, selection: Collection[str] = ()) -> "MaintenanceWork":
-        # As it was typed: with a later release's defaults in it, an upgrade would make it other work.
+        # The spec is taken as it was typed. With a later release's defaults in it, an upgrade would change the digest.
         typed = pick(resource["spec"], "nodeSelector", "reason", "packages", "reboot", "migConfig", "verify")
         return cls(
             name_of(resource),
@@ -86,7 +86,7 @@ class MaintenanceWork:
         return result if result and result.failure and still_applies else None
 
     def __call__(self, node: Node) -> NodeProgress | None:
-        # A machine that has joined since under the same name is another.
+        # A node that has joined since under the same name is another machine.
         if node.name not in self.selection or (node.created_at and format_time(node.created_at) > self.created_at):
             return None
         if self.failure_on(node):
@@ -97,7 +97,7 @@ class MaintenanceWork:
 
 
 _UNREADABLE = MaintenanceResult.model_construct(
-    uid="", work="", failure=f"its annotation {RESULTS} is in no format that we know"
+    uid="", work="", failure=f"its annotation {RESULTS} is in an unknown format"
 )
 
 
@@ -109,7 +109,7 @@ def result_on(node: Node, name: str) -> MaintenanceResult | None:
 
 
 def storing(node: Node, name: str, result: MaintenanceResult, existing: Collection[str]) -> Obj:
-    """The merge patch for the node."""
+    """The merge patch that stores the result on the node. It drops the oldest results of deleted maintenances."""
     results = {other: found for other, found in _results_on(node).items() if other != name} | {name: result}
     dropped = [other for other in results if other not in existing][:-_MAX_RESULTS_OF_DELETED]
     kept = _Results(format=1, results={other: found for other, found in results.items() if other not in dropped})

@@ -1,6 +1,6 @@
-"""A copy of a maintenance's selection in an annotation, which a restore brings back where it drops the status.
+"""A copy of a maintenance's selection in an annotation, because a restore drops the status but keeps annotations.
 
-Without it, a restored maintenance would also take the nodes that have joined since it began.
+Without the copy, a restored maintenance would also take the nodes that have joined since it began.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of
 from gpusteward_render.api.base import GROUP
 
 SELECTED = f"{GROUP}/selected"
-# The names of 5,000 nodes could be more than an object's annotations may hold.
+# Only digests of this length are stored, as the names of 5,000 nodes could exceed the size limit of annotations.
 _LENGTH = 10
 
 
@@ -25,7 +25,7 @@ def remember_selection(resource: Obj, names: Iterable[str]) -> list[Action]:
 
 
 def selected_before(resource: Obj, names: Iterable[str]) -> list[str] | None:
-    """Those of the names that it had selected, or None if it has yet to select."""
+    """The names that the maintenance had selected, or None if it has not selected its nodes yet."""
     digests = _remembered(resource)
     return None if digests is None else [name for name in names if digest(name, length=_LENGTH) in digests]
 

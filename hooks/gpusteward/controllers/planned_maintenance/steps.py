@@ -37,7 +37,7 @@ MAINTENANCE_OPERATION = Operation({f"{kind}-{number}" for kind in _KINDS for num
 
 
 def steps_of(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, namespace: str) -> list[Step]:
-    """Once the node has been changed, no repair may take it over until the last is done."""
+    """The numbered steps. Once the node has been changed, no repair may take it over until the last step is done."""
     steps, is_changed = [], False
     for number, step in enumerate(_steps(maintenance, notes, node, namespace)):
         is_changed |= bool(step.disruptive) and step.name != ARMING
@@ -76,23 +76,24 @@ def _steps(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, na
         yield Step(
             PARTITIONING, partial(_partition, spec.mig_config), timeouts.mig_seconds, "its MIG layout is changing"
         )
-    # It is always there, so that `hold` may change while nodes are under way.
-    yield Step(HOLDING, partial(_await_manual_work, maintenance, notes), disruptive="it is held for a person")
+    # This step is always in the list, so that `hold` may change while nodes are in progress.
+    yield Step(HOLDING, partial(_await_manual_work, maintenance, notes), disruptive="it is held for manual work")
     restored = await_stacks(stacks_afterwards(maintenance, notes))
     yield Step(RESTORING, in_turn(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds)
     yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
 
 
 def stacks_afterwards(maintenance: MaintenanceWork, notes: MaintenanceNotes) -> dict[str, Stack]:
-    """A new layout offers other GPUs."""
+    """The GPU stacks that must come back. A new MIG layout offers other GPUs, so their counts are dropped."""
     return {vendor: s.but(gpus={}) if maintenance.spec.mig_config else s for vendor, s in notes.stacks.items()}
 
 
 def await_layout(inputs: Visit) -> Outcome:
     if (verdict := mig.verdict_in(inputs.node.labels)) is None:
-        return Wait("waiting for the MIG manager", Failed("the MIG manager gave no verdict in time"))
+        return Wait("waiting for the MIG manager", Failed("the MIG manager reported no result in time"))
     if mig.is_stuck(inputs.node.labels):
-        # Its pod is about to be restarted, and the new one's verdict must not pass for that on a later layout.
+        # The manager's pod is about to be restarted, and its next result must not be mistaken for that of a later
+        # layout.
         late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
         return Wait("waiting for the MIG manager to open the gates", late)
     return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
@@ -100,17 +101,17 @@ def await_layout(inputs: Visit) -> Outcome:
 
 def _partition(layout: str, inputs: Visit) -> Outcome:
     if labels := mig.asking_for(inputs.node.labels, layout):
-        late = Failed("its MIG layout could not be asked for")
+        late = Failed("its MIG layout could not be requested")
         return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
     return await_layout(inputs)
 
 
 def _await_operands(inputs: Visit) -> Outcome:
-    """After a layout that failed, the next attempt may find no working stack to compare with."""
+    """Waits for all operands. After a failed layout, the next attempt may have no working stack to compare with."""
     return stack_outcome(some_of(Operands(inputs.view, inputs.settings.operand_namespace).lacking(inputs.node)))
 
 
 def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: Visit) -> Outcome:
     if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
-        return Wait(f"it is yours until `gpusteward maintenance finish {maintenance.name}`")
-    return Advance("nobody needs it any longer")
+        return Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
+    return Advance("no manual work is pending")

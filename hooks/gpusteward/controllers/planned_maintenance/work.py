@@ -1,4 +1,4 @@
-"""One node's turn in a maintenance, and the end of one that has gone."""
+"""The maintenance of one node, and the release of nodes whose maintenance has been deleted."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -39,7 +39,10 @@ _CLEAR_FINISHED = {"metadata": {"annotations": {FINISHED: None}}}
 
 
 def start(maintenance: MaintenanceWork, update: Turn) -> str:
-    """Or says why not, as a predicate."""
+    """Starts the maintenance of a node.
+
+    Returns why it did not start, as text to follow its name, or an empty string.
+    """
     spec, node = maintenance.spec, update.node
     notes = MaintenanceNotes(
         uid=maintenance.uid,
@@ -61,7 +64,7 @@ def continue_maintenance(maintenance: MaintenanceWork, update: Turn) -> NodeStat
     notes = MaintenanceNotes.parse(hold.notes)
     if not hold.step:
         return _between_attempts(maintenance, update, notes)
-    # Not by UID, which a restore changes.
+    # The work is compared and not the UID, because a restore changes the UID.
     if notes.work == maintenance.work:
         outcome = update.carry_on(steps_of(maintenance, notes, update.node, update.settings.operand_namespace))
         is_a_failure = isinstance(outcome, Failed) and (not outcome.is_cancelled or hold.changed)
@@ -94,17 +97,17 @@ def _between_attempts(maintenance: MaintenanceWork, update: Turn, notes: Mainten
     if progress == NodeProgress.DONE:
         update.give_back()
     elif progress is None or hold.is_untouched or update.node.annotations.get(FINISHED) == notes.run:
-        update.mark(_CLEAR_FINISHED, "a person has taken it over")
+        update.mark(_CLEAR_FINISHED, "gpusteward no longer manages it")
         update.withdraw()
     elif failure := maintenance.failure_on(update.node):
         _isolate_if_changed(update, f"{maintenance.holder}: {failure.failure}")
     else:
-        return state_of(update.node.name, "Waiting", f"the node {start(maintenance, update) or 'begins anew'}")
+        return state_of(update.node.name, "Waiting", f"the node {start(maintenance, update) or 'starts again'}")
     return None
 
 
 def _isolate_if_changed(update: Turn, why: str) -> None:
-    """A node that is half changed must not fill up again."""
+    """Isolates a node that may be half changed. An unchanged node returns to service."""
     if update.visit.hold.is_untouched:
         update.give_back()
     else:
@@ -119,7 +122,7 @@ def _record(update: Turn, name: str, result: MaintenanceResult) -> None:
 
 def _finish_step(update: Turn, notes: MaintenanceNotes, why: str, is_uninstall: bool = False) -> Outcome:
     checks: Mapping[str, Check] = {RUNNING: FollowJob(lambda _: why, gives_up=False), PARTITIONING: await_layout}
-    # In an uninstall the operands are going too.
+    # In an uninstall the operands are being removed too.
     stacks = {} if is_uninstall else {vendor: stack.but(gpus={}) for vendor, stack in notes.stacks.items()}
     return finish_current_step(
         update, why, notes.seconds, {**checks, RESTORING: await_stacks(stacks)}, update.step == notes.last
@@ -130,7 +133,7 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_unins
     def release(update: Turn) -> bool:
         if update.hold and (step := kind_of_step(update.step)):
             notes = MaintenanceNotes.parse(update.hold.notes)
-            outcome = _finish_step(update, notes, f"{holder} is going", is_uninstall)
+            outcome = _finish_step(update, notes, f"{holder} is being removed", is_uninstall)
             if isinstance(outcome, Wait | Advance):
                 return False
             if isinstance(outcome, Done):
@@ -139,8 +142,8 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_unins
             if not outcome.is_cancelled:
                 update.hand_over(f"{holder}: {step}: {outcome.why}")
             elif is_uninstall and step == HOLDING:
-                update.hand_over(f"{holder}: gpusteward was uninstalled while the node was held for a person")
-        update.mark(_CLEAR_FINISHED, f"{holder} is going")
+                update.hand_over(f"{holder}: gpusteward was uninstalled while the node was held for manual work")
+        update.mark(_CLEAR_FINISHED, f"{holder} is being removed")
         return update.withdraw()
 
     return Runner(settings, view, holder, now, MAINTENANCE_OPERATION).wind_up(release)

@@ -1,5 +1,6 @@
-"""In which order, and when, the nodes of a driver upgrade, a set-up or a maintenance go.
+"""Decides in which order, and when, nodes get a driver upgrade, a setup or a maintenance.
 
-A capability describes its work as a `Campaign`. `order` decides, `canary` holds it back, and `pacer` ties both to the
-runner. `forecast` asks `order` about the time to come. What a rollout must remember is in its resource's status.
+A controller describes its work in a `RolloutDefinition`. `order` chooses the nodes, `canary` blocks the others until
+the canaries pass, and `coordinator` connects both to the runner. `state` names the result. `forecast` runs `order` on a
+simulated future. What a rollout must remember is stored in the status of its resource.
 """

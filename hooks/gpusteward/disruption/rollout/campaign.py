@@ -1,4 +1,4 @@
-"""What a capability tells a rollout about its work."""
+"""What a controller tells the rollout code about its work."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -19,11 +19,11 @@ PodFilter = Callable[[Pod], bool]
 
 class NodeProgress(StrEnum):
     DUE = "due"
-    # Due, and not yet in service.
+    # Due, and not in service yet.
     NEW = "new"
     DONE = "done"
     FAILED = "failed"
-    # These two are found out, whatever the capability says.
+    # `GroupIndex` derives these two from the node's hold. A controller never returns them.
     UNDER_WAY = "under way"
     QUARANTINED = "quarantined"
 
@@ -34,22 +34,22 @@ class RolloutDefinition:
     holder: str
     rules: Rules
     version: str
-    # None for a node that is none of its business. It is part of an index, so it must be hashable.
+    # Returns None for a node outside the rollout. It is part of an index, so it must be hashable.
     progress: Callable[[Node], NodeProgress | None]
-    # How many nodes its own limits allow at once, and how many `maxUnavailable` does.
+    # How many nodes all of the resource's limits allow at once, and how many `maxUnavailable` alone allows.
     most: int
     max_unavailable: int
-    # What rules a node out, as a predicate, given the pods that will not be evicted.
+    # Why a node cannot start, as text to follow its name. The second argument picks the protected pods.
     objection: Callable[[Node, PodFilter], str]
     # The pods that the work on a node evicts.
     evicts: Callable[[Node], Sequence[Pod]]
-    # Whether it evicts anywhere, so that it matters which nodes are idle.
+    # Whether the work evicts pods on any node, so that it matters which nodes are idle.
     drains: bool = True
-    # A selector of pods that make a node busy, beside those that use a GPU.
+    # A selector of the pods that make a node busy, in addition to those that use a GPU.
     awaited: str = ""
-    # For a standing that may be behind: whether a node that is DONE has no older version.
+    # Whether a node that is DONE really has this version. Needed where `progress` can be out of date.
     has_version: Callable[[Node], bool] = lambda node: True
-    # Where `version` depends on more than the spec, and so changes in a restore: the spec's part of it.
+    # The part of `version` that comes from the spec. Set it if the rest can change in a restore.
     declared_version: str = ""
 
 
@@ -74,7 +74,7 @@ def read_index_key(key: str) -> tuple[NodeProgress, GroupKey]:
 
 @dataclass(frozen=True)
 class GroupIndex:
-    """An index of NODES, by `<standing>|<group>`. The groups sort in the order that they go in."""
+    """An index of NODES, by progress and group."""
 
     holder: str
     progress: Callable[[Node], NodeProgress | None]
@@ -98,7 +98,7 @@ class GroupIndex:
         value = node.labels.get(self.group_by or "")
         place = f"no {self.group_by}" if value is None else f"{self.group_by}={value}"
         is_canary = self.is_canary(node)
-        words = ["the canaries"] * is_canary + [place] * bool(self.group_by)
+        words = [*(["the canaries"] if is_canary else []), *([place] if self.group_by else [])]
         name = " of ".join(words) or ("the other nodes" if self.canary else "all nodes")
         return GroupKey(not is_canary, value is None, name)
 

@@ -1,4 +1,4 @@
-"""Whether a version may go past its canaries."""
+"""Decides whether a version may continue past its canary nodes."""
 
 from datetime import datetime, timedelta
 
@@ -9,7 +9,7 @@ from gpusteward_render.api.rollout import Canary
 
 
 def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, now: datetime) -> None:
-    """Leaves the verdict promoted, or in the phase that holds the other nodes back."""
+    """Marks the verdict as promoted, or puts it in the phase that blocks the other nodes."""
     status, groups = verdict.status, [group for group in fleet.groups if group.is_canary]
     started = parse_time(status.started_at) if status.started_at else now
     since = parse_time(status.soaking_since) if status.soaking_since else None
@@ -18,7 +18,7 @@ def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, n
     problem = status.halted_by or fleet.new_fault(started, since) or (since and not is_open and fleet.unproven_canary())
     if problem:
         verdict.remember(halted_by=problem)
-        verdict.enter("Halted", f"the rollout has halted, as {problem}; change it, or promote it all the same")
+        verdict.enter("Halted", f"the rollout has halted, as {problem}; change it, or promote it with --force")
     elif failed:
         verdict.remember(soaking_since=None)
         verdict.enter("Halted", f"the rollout has halted, as it has failed on the canary {failed}")
@@ -28,9 +28,9 @@ def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, n
     elif not any(group.done for group in groups):
         labels = ",".join(f"{key}={value}" for key, value in canary.node_selector.items())
         verdict.has_no_canaries = not groups
-        verdict.enter("Canary", f"no node in service that it could be tried on has the canaries' labels {labels}")
+        verdict.enter("Canary", f"no node in service has the canaries' labels {labels}")
     elif not since and (unproven := fleet.unproven_canary()):
-        verdict.enter("Canary", f"the soak has yet to begin, as {unproven}")
+        verdict.enter("Canary", f"the soak has not begun, as {unproven}")
     else:
         _soak(canary, verdict, since or now.replace(microsecond=0), now)
 

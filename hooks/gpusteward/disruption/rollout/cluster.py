@@ -1,4 +1,4 @@
-"""A rollout's fleet, as a view shows it."""
+"""The nodes of a rollout, read from the cluster."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -29,16 +29,16 @@ from gpusteward.runtime.kube.selectors import parse_selector, selects
 from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
-# Each write brings the next decision, so this only keeps one decision short.
+# Each write triggers the next decision, so this only keeps one decision short.
 _MAX_STARTS_PER_DECISION = 20
-# How long a busy node waits at most for the idle ones to be found due too.
+# How long a busy node waits for the idle nodes to be marked as due, so that they can go first.
 _MARKING_GRACE = timedelta(seconds=30)
 _parsed = lru_cache(64)(parse_selector)
 
 
 @dataclass(frozen=True)
 class Protection:
-    """Also an index of PODS."""
+    """The pods that a selector protects. It is also an index of PODS."""
 
     selector: str
 
@@ -52,7 +52,7 @@ class Protection:
 
 @dataclass(frozen=True)
 class _ByLoad:
-    """An index of PODS."""
+    """An index of PODS, by node and by whether the pod is costly to evict."""
 
     awaited: Protection
 
@@ -113,7 +113,7 @@ class ClusterFleet:
         return job in self._pending
 
     def objection(self, node: str, *, lasting: bool = False) -> str:
-        """With `lasting`, other work on the node does not count."""
+        """Why the node cannot start. With `lasting`, other work on the node does not count."""
         found = self.nodes[node]
         general = why_unready(found) if lasting else self._runner.admission.objection(found)
         return general or self._campaign.objection(found, self._spares)
@@ -129,7 +129,7 @@ class ClusterFleet:
         return self._start(self.nodes[node])
 
     def new_fault(self, started: datetime, soaking_since: datetime | None) -> str:
-        """One that was mended before the soak may be older than the change."""
+        """Describes a new fault on a canary. A fault that ended before the soak may be older than the change."""
         for node in self._canaries:
             name, report = node.name, node.condition(AGENT_CONDITION)
             since = started if fault_on(self._view, name) else soaking_since
@@ -186,7 +186,7 @@ class ClusterFleet:
 
     @cached_property
     def _canaries(self) -> list[Node]:
-        """Those that have the change."""
+        """The canary nodes that have the change."""
         return list(self._done(only_canaries=True))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""One decision of a rollout, on the runner: first `tend` for each node that it holds, and then `admit`."""
+"""One decision of a rollout. Call `nodes_to_continue` for the nodes in progress, and then `admit` to start more."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -39,7 +39,7 @@ class RolloutCoordinator:
         runner.constraints = RolloutConstraints(self._why_paused, self._why_cancelled, self._protection.covers)
 
     def nodes_to_continue(self) -> list[Node]:
-        """Gives back the nodes whose work is called off. Returns those whose work is to go on."""
+        """Returns the nodes whose work continues. Nodes whose work is cancelled return to service."""
         continuing = []
         for node in self.runner.held_nodes():
             hold = hold_of(node)
@@ -56,12 +56,16 @@ class RolloutCoordinator:
         return ClusterFleet(self.runner, self.campaign, self._protection.covers, start, self.status)
 
     def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
-        """`start` takes a node, or says why not as a predicate. `stop` says why none may start."""
+        """Starts the nodes that may start, and builds the rollout's status.
+
+        `start` takes a node, and returns why it did not, as text to follow its name. If `stop` is not empty, it says
+        why no node may start.
+        """
         runner, fleet = self.runner, self.fleet(start)
         rules = replace(self._rules, stopped=stop or why_braked(runner.ledger) or self._why_limit_is_zero())
         verdict = order.admit(rules, fleet, self.status, runner.now)
         for name in verdict.queue:
-            runner.turn(fleet.nodes[name], lambda update: update.queue("keep new work off it until its turn"))
+            runner.turn(fleet.nodes[name], lambda update: update.queue("keep new work off it while it waits"))
         for node in runner.held_nodes():
             if node.name in fleet.queued - {*verdict.queue, *verdict.started}:
                 runner.turn(node, partial(_cancel, "it no longer waits cordoned"))
@@ -95,11 +99,13 @@ class RolloutCoordinator:
         awaits_canaries = is_unproven and (self.status.halted_by or not GroupIndex.of(self.campaign).is_canary(node))
         closed = "" if is_new else self._rules.closed
         return (
-            self._why_paused(node) or closed or ("this version has yet to pass its canaries" if awaits_canaries else "")
+            self._why_paused(node)
+            or closed
+            or ("this version has not passed its canaries yet" if awaits_canaries else "")
         )
 
     def _why_make_room(self) -> str:
-        """For one node in each decision, so that the next one counts anew."""
+        """Why a node must make room for a repair. It applies to one node in each decision, so the next one recounts."""
         admission = self.runner.admission
         why = "" if self._has_made_room else admission.shared.why_make_room(admission.working_nodes())
         self._has_made_room |= bool(why)
@@ -108,7 +114,7 @@ class RolloutCoordinator:
 
 def _cancel(why: str, update: Turn) -> None:
     update.rest(why)
-    update.give_back(f"give it back, as {why}" if update.hold and not update.hold.queued else why)
+    update.give_back(f"return it to service, as {why}" if update.hold and not update.hold.queued else why)
 
 
 def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatus:
@@ -117,9 +123,9 @@ def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatu
     for group in sorted(fleet.groups, key=lambda group: (not group.is_open, group.name != status.group)):
         due = [node for node in group.due if node not in started]
         is_current = group.name == status.group and status.phase in ("Rolling", "Canary")
-        shared = verdict.full if is_current else verdict.why or f"it is the turn of {status.group}"
+        shared = verdict.full if is_current else verdict.why or f"the rollout is working on {status.group}"
         for node in due:
-            waits[verdict.waits.get(node, shared) + ", cordoned" * (node in queue)].append(node)
+            waits[verdict.waits.get(node, shared) + (", cordoned" if node in queue else "")].append(node)
         progress.append(
             GroupProgress(
                 name=group.name,
@@ -140,6 +146,6 @@ def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatu
 
 
 def why_waiting(verdict: Verdict) -> str:
-    """One phrase for a condition's message."""
+    """Why nodes wait, as one phrase for a condition's message."""
     nodes = some_of((f"{name} {why}" for name, why in verdict.waits.items()), limit=3)
     return "; ".join(filter(None, (verdict.why, verdict.full, nodes, *verdict.notes)))

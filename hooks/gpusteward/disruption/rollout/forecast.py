@@ -21,7 +21,7 @@ _MAX_WAVES = 200
 class Wave:
     group: str
     nodes: tuple[str, ...]
-    # What must happen between the wave before it and this one.
+    # What must happen between the previous wave and this one.
     after: tuple[str, ...]
     interrupts: tuple[str, ...]
     evicts: tuple[str, ...]
@@ -32,14 +32,14 @@ class Forecast:
     holder: str
     version: str
     waves: list[Wave] = field(default_factory=list)
-    # How many nodes are in waves beyond those.
+    # How many nodes are in later waves than those listed.
     later: int = 0
-    # Every protected job that has a node that is due, with those nodes.
+    # The protected jobs that run on nodes that are due, each with those nodes.
     awaited: dict[str, list[str]] = field(default_factory=dict)
-    # As predicates, what keeps nodes out of every wave.
+    # Why each of these nodes is in no wave, as text to follow its name.
     blocked: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list, compare=False)
-    # The pods that a drain would evict, were their job not waited for to its end.
+    # The pods that are not evicted because the rollout waits for their job to end.
     spared: set[str] = field(default_factory=set, compare=False)
 
 
@@ -51,7 +51,7 @@ def forecast(coordinator: RolloutCoordinator) -> Forecast:
         f"nothing starts now: {why}" for why in (why_braked(runner.ledger), rules.paused, rules.closed) if why
     )
     if under_way := some_of(node for group in real.groups for node in group.under_way):
-        result.notes.append(f"under way already: {under_way}")
+        result.notes.append(f"already in progress: {under_way}")
     fleet = _SimulatedFleet(real, _room(coordinator, real))
     for node in fleet.due():
         for job in fleet.protected.get(node, ()):
@@ -77,7 +77,7 @@ def forecast(coordinator: RolloutCoordinator) -> Forecast:
 
 
 def _room(coordinator: RolloutCoordinator, real: ClusterFleet) -> int:
-    """With its own work over, and all else as it is now."""
+    """How many nodes may go at once when the rollout's own work has ended and all else is as it is now."""
     admission, room = coordinator.runner.admission, sum(len(group.under_way) for group in real.groups)
     if why_braked(coordinator.runner.ledger):
         return real.most
@@ -109,7 +109,10 @@ def _add_wave(
 
 
 def _pass_time(fleet: "_SimulatedFleet", verdict: Verdict, result: Forecast) -> str | None:
-    """Says what was waited for. Empty if nodes were set aside, and None if nothing would help."""
+    """Skips to the next thing that unblocks the rollout, and describes it.
+
+    Returns an empty string if blocked nodes were set aside, and None if nothing would help.
+    """
     status = verdict.status
     if status.phase == "Soaking":
         return "the soak"

@@ -1,4 +1,4 @@
-"""What the order of a rollout is decided from. Nodes and jobs are only names here."""
+"""The input and output of `order`. Nodes and jobs are only names here."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,11 +26,11 @@ class Group:
 class RolloutFleet(Protocol):
     @property
     def groups(self) -> Sequence[Group]:
-        """In the order that they go in, all else being equal."""
+        """The groups in their default order."""
 
     @property
     def newcomers(self) -> Sequence[str]:
-        """Nodes that are due and not yet in service. They are in no group, as their work disrupts nothing."""
+        """Nodes that are due and not in service yet. They are in no group, because their work disrupts nothing."""
 
     @property
     def protected(self) -> Mapping[str, Collection[str]]:
@@ -48,32 +48,32 @@ class RolloutFleet(Protocol):
     def most_queued(self) -> int: ...
 
     def is_making_room(self) -> bool:
-        """Whether work is under way whose end frees a slot."""
+        """Whether work is in progress whose end frees a slot."""
 
     def is_out(self, node: str) -> bool:
-        """Whether it takes no work already."""
+        """Whether the node is already cordoned."""
 
     def idle_first(self, nodes: Sequence[str]) -> Sequence[str]: ...
 
     def has_pending_pods(self, job: str) -> bool: ...
 
     def objection(self, node: str) -> str:
-        """What rules the node out, as a predicate."""
+        """Why the node cannot start, as text to follow its name. Empty if it can."""
 
     def why_no_room(self, nodes: Sequence[str]) -> str: ...
 
     def start(self, node: str) -> str:
-        """Or says why not, as a predicate."""
+        """Starts the node. Returns why it did not start, as text to follow its name, or an empty string."""
 
     def new_fault(self, started: datetime, soaking_since: datetime | None) -> str:
-        """On a canary that has the change, as a phrase."""
+        """Describes a new fault on a canary that has the change. Empty if there is none."""
 
     def unproven_canary(self) -> str: ...
 
 
 @dataclass
 class Verdict:
-    # What is to be remembered.
+    # The status to store.
     status: RolloutStatus
     # Why the rollout is in its phase. Empty in the phase Rolling.
     why: str = ""
@@ -82,9 +82,9 @@ class Verdict:
     started: list[str] = field(default_factory=list)
     # The nodes that are to be cordoned while they wait.
     queue: list[str] = field(default_factory=list)
-    # As predicates, why these nodes wait.
+    # Why each of these nodes waits, as text to follow its name.
     waits: dict[str, str] = field(default_factory=dict)
-    # Why the others of the present group do.
+    # Why the other nodes of the current group wait.
     full: str = ""
     notes: list[str] = field(default_factory=list)
     again_at: datetime | None = None

@@ -52,14 +52,14 @@ class _Pass:
         if self.rules.closed:
             verdict.enter("OutsideWindow", self.rules.closed)
         elif others := some_of(other.name for other in self.fleet.groups if other.under_way and other is not group):
-            verdict.full = f"nodes of {others} are under way"
+            verdict.full = f"nodes of {others} are in progress"
         else:
             since = verdict.status.group_since or format_time(self.now)
             verdict.remember(group_since=since if self.rules.policy.protect else None)
             self._work_on(group)
 
     def _current_group(self, groups: Sequence[Group]) -> Group | None:
-        """The one that has begun, or else the one with the least to wait for."""
+        """The group that has begun, or else the group with the smallest share of protected nodes."""
 
         def rank(group: Group) -> tuple[bool, bool, bool, float]:
             busy = sum(node in self.fleet.protected for node in group.due) / max(len(group.due), 1)
@@ -89,13 +89,13 @@ class _Pass:
         self._queue(group, nodes_of)
 
     def _start_each(self, nodes: Sequence[str]) -> None:
-        """Those that take no work already go first, since that costs no capacity."""
+        """Starts nodes while there is room. Cordoned nodes go first, because they cost no capacity."""
         fleet = self.fleet
 
         def in_order() -> Iterator[str]:
             yield from filter(fleet.is_out, nodes)
             rest = [node for node in nodes if not fleet.is_out(node)]
-            # To sort them takes every pod of the cluster.
+            # Sorting reads every pod of the cluster, so it is skipped when there is no choice or no room.
             yield from fleet.idle_first(rest) if len(rest) > 1 and not fleet.why_no_room(rest[:1]) else rest
 
         for node in in_order():
@@ -124,7 +124,7 @@ class _Pass:
                 for node in nodes:
                     self._start(node)
                 continue
-            # With nothing under way, to wait for more room could be to wait for ever.
+            # With no work in progress, a wait for more room might never end.
             if not verdict.full and (len(nodes) > fleet.most or not (verdict.started or fleet.is_making_room())):
                 if len(nodes) <= fleet.most and not fleet.why_no_room(nodes[:1]):
                     verdict.notes.append(f"{jobs} is interrupted more than once, as {full}")
@@ -133,7 +133,7 @@ class _Pass:
             verdict.waits |= dict.fromkeys(left, f"waits for room to go with the other nodes of {jobs}")
 
     def _waves(self, nodes_of: dict[str, list[str]]) -> list[tuple[str, list[str]]]:
-        """Jobs that share a node go together if they can. What cannot go in one wave comes last."""
+        """The waves of jobs to interrupt. Jobs that share a node go together if they fit. Oversized jobs come last."""
         waves, seen = [], set[str]()
         for first in sorted(nodes_of):
             jobs = [] if first in seen else [first]
@@ -165,7 +165,10 @@ class _Pass:
         ]
 
     def _queue(self, group: Group, nodes_of: dict[str, list[str]]) -> None:
-        """A node whose job has ended keeps its cordon until there is room. A job's nodes come free together."""
+        """Chooses the waiting nodes to cordon, a whole job at a time.
+
+        Such a node stays cordoned until there is room.
+        """
         fleet, verdict = self.fleet, self.verdict
         by_job = (node for job in sorted(nodes_of, key=lambda job: (len(nodes_of[job]), job)) for node in nodes_of[job])
         started = set(verdict.started)

@@ -1,4 +1,4 @@
-"""A resource's `rollout`, and what people have asked of it by annotation."""
+"""The rules of a rollout: the field `rollout` of its resource, and the annotations that pause and promote it."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ class Rules:
     policy: Rollout
     # Why nothing may start, even on a node that is not in service.
     paused: str = ""
-    # Why no node in service may.
+    # Why no node that is in service may start.
     closed: str = ""
     changes_at: datetime | None = None
     # Why nothing may start, for a cause outside the rollout.
@@ -27,7 +27,7 @@ class Rules:
 
     @classmethod
     def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime) -> "Rules":
-        """Raises InputError for what the API server cannot check."""
+        """Raises InputError for a mistake that the API server cannot detect."""
         parse_selector(policy.protect.pod_selector if policy.protect else "", f"{where}.protect.podSelector")
         is_open, change = window_at(policy.maintenance_windows, now, where)
         note = annotations_of(resource).get(PAUSED)
@@ -45,7 +45,7 @@ class Rules:
 
 
 def stored_status(resource: Obj, version: str, now: datetime) -> RolloutStatus:
-    """Nothing of another version counts."""
+    """The stored status of this version. The status of another version is ignored."""
     stored = dig(resource, "status", "rollout", default={})
     fresh = {"version": version, "phase": "Rolling", "startedAt": format_time(now)}
     status = RolloutStatus.from_stored(fresh | stored if stored.get("version") == version else fresh, "status.rollout")
@@ -54,6 +54,6 @@ def stored_status(resource: Obj, version: str, now: datetime) -> RolloutStatus:
 
 
 def final_status(resource: Obj) -> RolloutStatus | None:
-    """Only the canaries' verdict is worth keeping, for a node that is due later."""
+    """The status of a finished rollout. It keeps only the canaries' result, for a node that becomes due later."""
     kept = pick(dig(resource, "status", "rollout"), "version", "promoted", "haltedBy")
     return RolloutStatus.from_stored(kept | {"phase": "Finished"}, "status.rollout") if len(kept) > 1 else None

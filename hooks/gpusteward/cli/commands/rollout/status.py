@@ -1,4 +1,4 @@
-"""Shows where rollouts stand, from the status of their resources."""
+"""Shows the progress of rollouts, from the status of their resources."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""NVIDIA's names for the steps of an upgrade, and for the marks by which an admin steers it."""
+"""NVIDIA's names for the states of a driver upgrade, and for the labels and annotations that control it."""
 
 from enum import StrEnum
 
@@ -23,10 +23,10 @@ class State(StrEnum):
 # Annotations of a node.
 REQUESTED = "nvidia.com/gpu-driver-upgrade-requested"
 BEGAN_CORDONED = "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable"
-# A label of a node, and one of a pod.
+# SKIP is a label of a node, and SKIP_DRAIN a label of a pod.
 SKIP = "nvidia.com/gpu-driver-upgrade.skip"
 SKIP_DRAIN = "nvidia.com/gpu-driver-upgrade-drain.skip"
-# In the deploy labels. NVIDIA's driver manager sets OWN_PAUSE while it unloads the driver.
+# Values of the deploy labels. NVIDIA's driver manager sets OWN_PAUSE while it unloads the driver.
 PAUSE = "paused-for-"
 OWN_PAUSE = "paused-for-driver-upgrade"
 
@@ -48,6 +48,6 @@ def pauses_on(node: Node) -> dict[str, str]:
 
 
 def marks(state: State | None, annotations: dict[str, str | None] | None = None) -> Obj:
-    """A merge patch for a node."""
+    """The merge patch that sets a node's state label, or removes it if `state` is None."""
     labels = {keys.UPGRADE_STATE: state and state.value}
     return {"metadata": {"labels": labels} | ({"annotations": annotations} if annotations else {})}
