@@ -20,9 +20,9 @@ from benchmarks.measuring import report
 from benchmarks.memory import MemoryCluster
 from gpusteward.controllers.recovery.decide import decide_plan
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.controllers.recovery.remedies.table import REMEDIES
 from gpusteward.fleet.holds import all_holds
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.table import REMEDIES
 from gpusteward.runtime.kube.kinds import JOB, NODE, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, labels_of, name_of, pick, uid_of
 from gpusteward.runtime.kube.patches import merged

@@ -7,8 +7,9 @@ import uuid
 from collections.abc import Callable
 
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.controllers.recovery.remedies.table import is_whole_node
 from gpusteward.fleet.vendors.nvidia.xids import XID_TAINT
-from gpusteward.fleet.vendors.table import VENDORS, is_whole_node
+from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.kube.kinds import JOB, NODE, RESOURCE_SLICE
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
 from gpusteward_sandbox.podstatus import Fate

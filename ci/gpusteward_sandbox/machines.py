@@ -4,8 +4,8 @@ import uuid
 from datetime import UTC, datetime
 
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.controllers.recovery.remedies.table import is_whole_node
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.table import is_whole_node
 from gpusteward.runtime.kube.kinds import NODE, POD, RESOURCE_SLICE, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, is_deleting, labels_of, uid_of
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, REBOOT_REFUSED

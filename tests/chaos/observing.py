@@ -26,7 +26,7 @@ def nodes_at_rest(cluster):
         if RECORD not in annotations_of(node):
             return annotations_of(node)
         record = record_of(node)
-        events = [(event.reason, event.mended, event.failures, len(event.jobs)) for event in record.events]
+        events = [(event.reason, event.is_repaired, event.failures, len(event.jobs)) for event in record.events]
         return annotations_of(node) | {RECORD: (events, len(record.attempts))}
 
     return {name_of(node): (node["spec"], labels_of(node), annotations(node)) for node in cluster.all(NODE)}

@@ -39,7 +39,7 @@ def check_nodes(cluster, kubernetes, invariants):
             )
         elif hold.isolated:
             assert is_cordoned(node) and uid_of(node) in invariants.worked_on, f"{name} is isolated for no reason"
-            assert operation_on(node) != REPAIR or any(not event.mended for event in record_on(node).events), (
+            assert operation_on(node) != REPAIR or any(not event.is_repaired for event in record_on(node).events), (
                 f"{name} is isolated with no open event"
             )
         else:

@@ -12,11 +12,11 @@ import json
 from collections import Counter, defaultdict
 
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.controllers.recovery.remedies.table import fences, is_whole_node
 from gpusteward.disruption.ledger import NAME
 from gpusteward.disruption.states import RETRY
 from gpusteward.fleet.holds import kind_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
-from gpusteward.fleet.vendors.table import fences, is_whole_node
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
     CONFIG_MAP,

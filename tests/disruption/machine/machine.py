@@ -115,7 +115,9 @@ class Machine(World):
         self.skip(400)
         self.the_setup_is_retried()
         for node in filter(is_cordoned, self.cluster.all(NODE)):
-            if not hold_on(node) or any(event.doubt or event.waits_for_a_person for event in record_on(node).events):
+            if not hold_on(node) or any(
+                event.unverified_reason or event.stays_open_if_cleared for event in record_on(node).events
+            ):
                 self.uncordon(node)
 
     # Random choices.

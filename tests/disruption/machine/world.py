@@ -6,9 +6,9 @@ from datetime import timedelta
 from itertools import count
 
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.controllers.recovery.remedies.table import is_whole_node
 from gpusteward.disruption.ledger import NAME
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.table import is_whole_node
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, NODE, Kind, Ref
 from gpusteward.runtime.kube.objects import annotations_of, labels_of, name_of, pick, uid_of
 from gpusteward.runtime.settings import Settings

@@ -1,5 +1,9 @@
+from functools import partial
+
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.controllers.recovery.remedies.jobs import job_for
+from gpusteward.controllers.recovery.remedies.jobs import repair_job, verify_job
+from gpusteward.controllers.recovery.remedies.table import REMEDIES
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import OS_ID, OS_VERSION
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.charts import CHECKOUT
@@ -23,12 +27,13 @@ VERIFY = {
 def job(name, run, spec, bdf="0000:04:00.0", uuid="", verify=False, labels=None):
     event = Event(
         id=f"evt-node03-{run}-5f0c2e91ab", plan="plan", scope="", reason="", opened="", sources=(), bdf=bdf, uuid=uuid,
-        run=run, tries=1, approval="9c1d4e7f20ab", approval_id="inc-1234",
+        run=run, attempts=1, approval="9c1d4e7f20ab", approval_id="inc-1234",
     )  # fmt: skip
     node = {"metadata": {"name": "node03", "uid": "1c9e5b52-7d0a-4f43-8a6e-3b2f9d4c7e10", "labels": labels or {}}}
     node |= {"spec": {"providerID": "aws:///eu-west-1a/i-0abc"}, "status": {"nodeInfo": {"bootID": "5d1f0c9a"}}}
-    options = {"verify": True} if verify else {"comment": "Agreed with the tenant", "serials": ("1652923000123",)}
-    return Case(name, lambda: [job_for(GPURecoveryPlanSpec.from_input(spec), event, node, NS, **options)])
+    options = {"comment": "Agreed with the tenant", "serials": ("1652923000123",)}
+    render = verify_job if verify else partial(repair_job, REMEDIES[run], **options)
+    return Case(name, lambda: [render(GPURecoveryPlanSpec.from_input(spec), event, Node.of(node), NS)])
 
 
 def firmware(source):

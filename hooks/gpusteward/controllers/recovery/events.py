@@ -174,18 +174,6 @@ class Event(Record):
         """Whether the node has had so many faults or repairs that the event stays open even if its fault clears."""
         return bool(self.capped or self.repeats) and not self.taken_over
 
-    @property
-    def mended(self) -> bool:
-        return self.is_repaired
-
-    @property
-    def doubt(self) -> str:
-        return self.unverified_reason
-
-    @property
-    def waits_for_a_person(self) -> bool:
-        return self.stays_open_if_cleared
-
     def job_name(self, purpose: str = "recovery") -> str:
         return f"{purpose}-{self.id}-{self.attempts - 1}"
 

@@ -1,18 +1,13 @@
 """The facts about a vendor that other code may use: what uses its GPUs, and how they report faults."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple
 
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.counting import GpuCount, Units, one_gpu_a_unit
 from gpusteward.runtime.kube.api_pod import ApiPod
 from gpusteward.runtime.kube.typed import Condition
-
-# Labeling needs the vendors too, and should not pay for loading this model.
-if TYPE_CHECKING:
-    from gpusteward_render.api.kinds.gpurecoveryplan import EventState, GPURecoveryPlanSpec
 
 # Sources of a fault. For a fault from a Node condition, the source is the condition's type.
 DEVICE_TAINT = "device taint"
@@ -52,13 +47,6 @@ class Fault:
     escalation: tuple[str, ...] = ()
 
 
-class Lack(NamedTuple):
-    """What a plan must have before a remedy can run."""
-
-    why: str
-    state: "EventState" = "blocked"
-
-
 @dataclass(frozen=True)
 class Gates:
     """The node labels that keep operands on a node. Closing them stops the pods that keep a GPU open."""
@@ -88,33 +76,6 @@ class Gates:
 
 
 @dataclass(frozen=True)
-class Remedy:
-    # Its `recoveryType`.
-    name: str
-    need: Need
-    # Of its Job, under templates/recovery.
-    template: str
-    seconds: "Callable[[GPURecoveryPlanSpec], int]" = lambda spec: spec.timeouts.reset_seconds
-    lacks: "Callable[[GPURecoveryPlanSpec], Lack | None]" = lambda spec: None
-    # One that is not configured is skipped.
-    is_configured: "Callable[[GPURecoveryPlanSpec], bool]" = lambda spec: True
-    needs_address: bool = False
-    evicts: bool = True
-    gates: Gates | None = None
-    # Picks out, by its labels, a DRA plugin that keeps its taints in memory: only its restart clears one, and so all.
-    forgetful_plugin: Callable[[Mapping[str, str]], bool] | None = None
-
-    @property
-    def is_whole_node(self) -> bool:
-        return self.need >= Need.REBOOT
-
-    @property
-    def fences(self) -> bool:
-        """Whether it acts from outside the machine, and so needs no kubelet and ends whatever runs there."""
-        return self.need >= Need.POWER_CYCLE
-
-
-@dataclass(frozen=True)
 class Vendor:
     name: str
     # Prefixes of the names of its GPUs as extended resources.
@@ -123,7 +84,6 @@ class Vendor:
     dra_drivers: tuple[str, ...]
     # By the key of a device taint, a function from the taint's value to a fault without an address.
     taints: Mapping[str, Callable[[str], Fault]]
-    remedies: Sequence[Remedy] = ()
     # The fault, without an address, that one entry of a monitor's Node condition names by an error code of the vendor.
     fault_in_condition: Callable[[Condition, str], Fault | None] = lambda condition, entry: None
     # Whether the PCI address in the driver's log line for a fault is that of a GPU.

@@ -1,6 +1,4 @@
 from gpusteward.fleet.vendors.intel.vendor import INTEL
-from gpusteward.fleet.vendors.machine import MACHINE_REMEDIES
-from gpusteward.fleet.vendors.model import Remedy
 from gpusteward.fleet.vendors.nvidia.probe import NVIDIA_PROBE
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 
@@ -9,18 +7,3 @@ VENDORS = {vendor.name: vendor for vendor in (INTEL, NVIDIA)}
 AGENT_VENDOR, AGENT_PROBE = NVIDIA, NVIDIA_PROBE
 # The prefixes of every vendor's extended resources.
 GPU_RESOURCES = tuple(prefix for vendor in VENDORS.values() for prefix in vendor.resources)
-
-
-def remedies_of(vendor: str) -> tuple[Remedy, ...]:
-    return *VENDORS[vendor].remedies, *MACHINE_REMEDIES
-
-
-REMEDIES = {remedy.name: remedy for vendor in VENDORS for remedy in remedies_of(vendor)}
-
-
-def is_whole_node(remedy: str) -> bool:
-    return remedy in REMEDIES and REMEDIES[remedy].is_whole_node
-
-
-def fences(remedy: str) -> bool:
-    return remedy in REMEDIES and REMEDIES[remedy].fences

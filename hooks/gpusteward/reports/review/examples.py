@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.controllers.recovery.remedies.jobs import job_for as recovery_job
-from gpusteward.controllers.recovery.remedies.remediation import template_of
+from gpusteward.controllers.recovery.remedies import jobs as recovery_jobs
+from gpusteward.controllers.recovery.remedies.jobs import repair_job
+from gpusteward.controllers.recovery.remedies.table import REMEDIES, remedies_of
 from gpusteward.controllers.workload_run.start import job_for
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.machine import MACHINE_REMEDIES, REPLACE
-from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.kube.kinds import WORKLOAD_RUN
 from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward_render.api.base import Model
@@ -71,15 +70,17 @@ def _node_jobs(owner: str, spec: NodeSetupSpec | PlannedMaintenanceSpec, namespa
 def _recovery_jobs(plan: str, spec: GPURecoveryPlanSpec, namespace: str, warn: Callable[[str], None]) -> Iterator[Obj]:
     def job(run: str, verify: bool = False) -> Obj:
         fault = {"plan": plan, "scope": "", "reason": "", "opened": "", "sources": (), "bdf": "0000:04:00.0"}
-        event = Event(id=f"example-{run}", run=run, tries=1, **fault)
+        event = Event(id=f"example-{run}", run=run, attempts=1, **fault)
         node = Node(_NODE, _NODE_UID, boot_id="example-boot")
-        return recovery_job(spec, event, node, namespace, verify=verify)
+        if verify:
+            return recovery_jobs.verify_job(spec, event, node, namespace)
+        return repair_job(REMEDIES[run], spec, event, node, namespace)
 
-    lacks = {remedy.name: remedy.lacks(spec) for remedy in VENDORS[spec.vendor].remedies}
+    lacks = {remedy.name: remedy.missing_setting(spec) for remedy in remedies_of(spec.vendor) if remedy.vendors}
     yield from (job(name) for name, lack in lacks.items() if not lack)
     if all(lacks.values()) and (first := next(iter(lacks.values()))):
         warn(f"GPURecoveryPlan {plan} runs no reset, as {first.why}")
-    by_job = (remedy for remedy in MACHINE_REMEDIES if not (remedy is REPLACE and template_of(spec)))
+    by_job = (remedy for remedy in REMEDIES.values() if not remedy.vendors and remedy.runs_job(spec))
     yield from (job(remedy.name) for remedy in by_job if remedy.is_configured(spec))
     if spec.verify:
         yield job("reset", verify=True)

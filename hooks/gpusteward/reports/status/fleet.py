@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from gpusteward.fleet.agents import is_agent_down
+from gpusteward.fleet.agents import agent_faults, is_agent_down
 from gpusteward.fleet.gpu_counts import count_gpus
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.node_state import NodeState, isolation_reason, node_state
@@ -14,7 +14,6 @@ from gpusteward.fleet.readiness import changes_on, failures_on
 from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_CONDITION
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
-from gpusteward.fleet.vendors.nvidia.monitors import faults_in
 from gpusteward.reports.status.model import FleetSummary, NodeGroup, NodeSummary, Readiness, RecoverySummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
@@ -86,7 +85,7 @@ def _findings(
     yield from ((Readiness.MAINTENANCE, why) for why in changes_on(node))
     yield from ((Readiness.FAILED if e.state == "failed" else Readiness.FAULT, f"it has {e.reason}") for e in events)
     if (report := node.condition(AGENT_CONDITION)) and report.status == "True":
-        yield from ((Readiness.FAULT, f"it has {fault.reason}") for fault in faults_in(report))
+        yield from ((Readiness.FAULT, f"it has {fault.reason}") for fault in agent_faults(report))
     if unready := why_unready(node, "it "):
         yield Readiness.NOT_READY, unready
     elif count.working < count.total:

@@ -1,7 +1,6 @@
 """The manifests of an event's Jobs."""
 
 from dataclasses import replace
-from typing import Any
 
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.remedies.model import Remedy
@@ -43,16 +42,6 @@ def repair_job(
 def verify_job(spec: GPURecoveryPlanSpec, event: Event, node: Node, namespace: str) -> Obj:
     order = Order(VERIFY, VERIFY, spec.timeouts.verify_seconds, event.bdf, event.uuid)
     return render_job(spec, _node_job(event.job_name(VERIFY), VERIFY, event, node, namespace), order)
-
-
-def job_for(
-    spec: GPURecoveryPlanSpec, event: Event, node: Node, namespace: str, *, verify: bool = False, **options: Any
-) -> Obj:
-    from gpusteward.controllers.recovery.remedies.table import REMEDIES
-
-    if verify:
-        return verify_job(spec, event, node, namespace)
-    return repair_job(REMEDIES[event.run], spec, event, node, namespace, **options)
 
 
 def _node_job(name: str, job_type: str, event: Event, node: Node, namespace: str, comment: str = "") -> NodeJob:

@@ -1,7 +1,6 @@
 """XIDs and SXids in the Node condition of a monitor such as NVSentinel or the EKS agent."""
 
 import re
-from collections.abc import Iterator
 
 from gpusteward.fleet.vendors.model import Fault, Need
 from gpusteward.fleet.vendors.nvidia.xids import FELL_OFF_THE_BUS, fault_of_sxid, fault_of_xid
@@ -28,9 +27,3 @@ def fault_in_condition(condition: Condition, entry: str) -> Fault | None:
 def logs_gpu_address(fault: Fault) -> bool:
     """False for an SXid, whose kernel line has the address of the NVSwitch."""
     return not fault.reason.startswith("sxid-")
-
-
-def faults_in(condition: Condition) -> Iterator[Fault]:
-    from gpusteward.fleet.agents import agent_faults
-
-    return agent_faults(condition)

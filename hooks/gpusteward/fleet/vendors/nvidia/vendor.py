@@ -1,4 +1,4 @@
-from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need, Remedy, Vendor
+from gpusteward.fleet.vendors.model import AGENT_CONDITION, Fault, Need, Vendor
 from gpusteward.fleet.vendors.nvidia import counting, keys, monitors, operands
 from gpusteward.fleet.vendors.nvidia.labels import labels_show_gpu
 from gpusteward.fleet.vendors.nvidia.xids import XID_TAINT, fault_of_xid
@@ -17,9 +17,6 @@ NVIDIA = Vendor(
     gates=operands.GATES,
     keeps_taints_in_memory=operands.is_dra_plugin,
     needs_gpus_closed=operands.needs_gpus_closed,
-    remedies=(
-        Remedy("gpu-reset", Need.RESET, "gpu-reset", gates=operands.GATES, forgetful_plugin=operands.is_dra_plugin),
-    ),
     is_gpu_resource=counting.is_gpu_resource,
     count_gpus=counting.count_gpus,
     labels_show_gpu=labels_show_gpu,
