@@ -1,7 +1,6 @@
 """All three operations at once, for both vendors, with failures of their own."""
 
 from gpusteward.disruption.states import RETRY
-from gpusteward.fleet.holds import hold_of
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, JOB, NODE, NODE_SETUP, POD, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of, name_of, uid_of
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL, SETUP_LABEL
@@ -14,6 +13,7 @@ from tests.chaos.scenarios import Scenario
 from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, gpu_pod, policy
 from tests.controllers.node_setup.builders import node_setup, package, packages_on, summary
 from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
+from tests.disruption.stored import hold_on
 from tests.disruption.test_together import PLAN
 from tests.support.objects import NS, is_cordoned
 from tests.support.steward import Steward
@@ -87,7 +87,7 @@ class Together(Scenario):
         if next(self._failures, False):
             return False
         others = [found for found in self.cluster.all(NODE) if name_of(found) != self.busiest_node]
-        is_set_up = all(packages_on(self.cluster, name_of(found)) and not hold_of(found) for found in others)
+        is_set_up = all(packages_on(self.cluster, name_of(found)) and not hold_on(found) for found in others)
         return is_set_up and [event["state"] for event in self.fleet.events("intel")] == ["succeeded"]
 
     def is_finished(self):

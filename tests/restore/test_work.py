@@ -3,7 +3,6 @@
 import pytest
 
 from gpusteward.disruption.ledger import NAME
-from gpusteward.fleet.holds import hold_of
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, JOB, NODE_HISTORY, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
 from gpusteward.runtime.kube.objects import condition_of, dig, labels_of, name_of
@@ -16,6 +15,7 @@ from tests.controllers.node_setup.builders import node_setup, package
 from tests.controllers.recovery.fleet import NVIDIA, ONCE, STANDING, plan_of
 from tests.controllers.workload_run.builders import workload_run
 from tests.disruption.rollout.scene import VERIFY, Scene, maintenance
+from tests.disruption.stored import hold_on
 from tests.restore.backup import Backup, as_restored
 from tests.support.objects import NS
 
@@ -116,7 +116,7 @@ def test_a_repair_whose_job_was_lost_is_not_repeated_on_a_fixed_gpu_nor_taken_fo
     scene.skip(3600)
     scene.settle()
     assert len(scene.ran) == 1
-    assert (scene.cordoned(), bool(hold_of(scene.node("a")))) == (([], False) if has_worked else (["a"], True))
+    assert (scene.cordoned(), bool(hold_on(scene.node("a")))) == (([], False) if has_worked else (["a"], True))
 
 
 def test_a_job_that_has_started_cannot_be_restored_and_is_marked_for_no_backup(cluster, scene):

@@ -51,7 +51,7 @@ def test_nodes_of_a_clouds_plugin_are_left_alone_until_someone_asks(cluster, ste
 
         cluster.patch(cluster.get(CLUSTER_POLICY, "p"), {"spec": {"takeOverNodes": True}})
         wait_for(lambda: len(stack_on(cluster, "theirs")) == 3)
-        wait_until_told(cluster, "ClusterPolicy", "p", "Nothing holds labeling back")
+        wait_until_told(cluster, "ClusterPolicy", "p", "Nothing blocks labeling")
 
 
 def test_no_operand_joins_the_pods_that_nvidias_operator_has_left(cluster, steward):

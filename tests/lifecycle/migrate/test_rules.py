@@ -6,6 +6,7 @@ import pytest
 
 from gpusteward.controllers.labeling.migration import with_their_annotation
 from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.nvidia_daemonsets import OFF_OUR_NODES
 from gpusteward.fleet.readiness import Operands, lacks_of
 from gpusteward.fleet.vendors.nvidia import keys
@@ -92,7 +93,7 @@ def test_a_node_is_judged_by_the_pods_that_serve_it(server, their_pod, lacking):
     owner = {"kind": "DaemonSet", "name": "theirs", "controller": True}
     ready = {"conditions": [{"type": "Ready", "status": their_pod}]}
     running = merged(pod("p", "n", HOME), {"metadata": {"ownerReferences": [owner]}, "status": ready})
-    node = served(server)
+    node = Node.of(served(server))
     view = Snapshot.of_objects(
         [
             merged(ours, {"metadata": {"namespace": NS}}),
@@ -114,7 +115,8 @@ def test_a_node_is_judged_by_the_pods_that_serve_it(server, their_pod, lacking):
     ],
 )
 def test_the_upgrade_annotation_stays_until_the_node_moves(server, before, wanted, after):
-    assert with_their_annotation(merged(served(server), {"metadata": {"annotations": before}}), wanted) == after
+    node = Node.of(merged(served(server), {"metadata": {"annotations": before}}))
+    assert with_their_annotation(node, wanted) == after
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gpusteward.fleet.holds import MAINTENANCE, Hold, hold_of
+from gpusteward.fleet.holds import MAINTENANCE, Hold
 from gpusteward.lifecycle.uninstall import controller
 from gpusteward.lifecycle.uninstall.release import Release
 from gpusteward.runtime.engine.view import Snapshot
@@ -17,6 +17,7 @@ from gpusteward_sandbox.proxy import Refuse
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.node_setup.builders import Packages, package
 from tests.controllers.operands.builders import DRA_PLUGIN, allow_admin_access, placed_pods
+from tests.disruption.stored import hold_on
 from tests.lifecycle.uninstall.installation import PLUGIN_ONLY, RESETTING, SMALL, operands
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, hold_claim, needs_dra, open_crd, pod, resource
@@ -73,7 +74,7 @@ def test_a_setup_job_blocks_only_while_it_runs_though_no_controller_sees_it_end(
     wait_for(lambda: all(condition_of(job, "Complete") for job in cluster.all(JOB, NS)))
     installation.uninstall()
 
-    assert (hold_of(cluster.get(NODE, "gpu")), cluster.all(JOB, NS)) == (None, [])
+    assert (hold_on(cluster.get(NODE, "gpu")), cluster.all(JOB, NS)) == (None, [])
 
 
 @needs_dra

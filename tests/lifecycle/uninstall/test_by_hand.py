@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, hold_of
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.uninstall import chart
 from gpusteward.lifecycle.uninstall.release import KINDS
@@ -11,6 +11,7 @@ from gpusteward.runtime.kube.objects import annotations_of, condition_of, name_o
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
+from tests.disruption.stored import hold_on
 from tests.lifecycle.uninstall.installation import RESETTING, SMALL, node_states, operands
 from tests.manifests.case import all_cases, rendered
 from tests.safety.busy import BOTH, SPEC, announced, end_the_job, stack_on, start_a_job
@@ -72,7 +73,7 @@ def test_uninstall_waits_for_a_reset_and_then_cleans_up_with_no_controller(clust
 
     assert result.exit_code == 0, result.output
     node = cluster.get(NODE, "gpu")
-    assert (hold_of(node), is_cordoned(node), ISOLATED in annotations_of(node)) == (None, bool(verify), bool(verify))
+    assert (hold_on(node), is_cordoned(node), ISOLATED in annotations_of(node)) == (None, bool(verify), bool(verify))
     assert cluster.all(RECOVERY_PLAN) + cluster.all(JOB, NS) + cluster.all(SECRET, NS) == []
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption import ledger
-from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold, hold_of
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD, POD_DISRUPTION_BUDGET, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting
@@ -15,6 +15,7 @@ from gpusteward_sandbox.proxy import DropReply, Refuse
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.node_setup.builders import marks_on, node_setup, package, reaches
 from tests.controllers.operands.builders import DRA_PLUGIN, allow_admin_access
+from tests.disruption.stored import hold_on
 from tests.lifecycle.uninstall.installation import PLUGIN_ONLY, RESETTING, SMALL, finalizers_of, node_states, operands
 from tests.support.labels import node_labels, set_labels
 from tests.support.objects import NS, is_cordoned, needs_dra, open_crd, pod, resource
@@ -165,7 +166,7 @@ def troubled(cluster, steward, install):
 
 def assert_only_the_cordons_and_their_reasons_stay(cluster, before):
     for name, (labels, annotations, spec) in node_states(cluster).items():
-        assert (labels, spec, hold_of(cluster.get(NODE, name))) == (before[name][0], {"unschedulable": True}, None)
+        assert (labels, spec, hold_on(cluster.get(NODE, name))) == (before[name][0], {"unschedulable": True}, None)
         assert annotations.keys() - before[name][1].keys() == {ISOLATED} | ({RECORD} if name == "broken" else set())
         assert "xid-119" in annotations[ISOLATED]
     assert not is_deleting(cluster.get(POD, "trainer", "default"))

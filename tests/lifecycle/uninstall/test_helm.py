@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -25,6 +24,7 @@ from gpusteward_render.node_jobs import PLAN_LABEL
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.waiting import wait_for
+from tests.disruption.stored import hold_on
 from tests.lifecycle.uninstall.installation import RESETTING, SMALL, finalizers_of, node_states, operands
 from tests.support.cli import gpusteward
 from tests.support.labels import node_labels
@@ -127,7 +127,7 @@ def test_a_blocked_uninstall_can_be_rolled_back_or_repeated(cluster):
     assert helm_uninstall(cluster, helm, check=False).returncode
 
     hardware.let_resets("gpu", None)
-    wait_for(lambda: not hold_of(cluster.get(NODE, "gpu")), "the reset to end")
+    wait_for(lambda: not hold_on(cluster.get(NODE, "gpu")), "the reset to end")
     helm_uninstall(cluster, helm, "--wait")
     assert (cluster.all(JOB), operands(cluster)) == ([], {})
     assert keys.PRESENT not in node_labels(cluster, "gpu")

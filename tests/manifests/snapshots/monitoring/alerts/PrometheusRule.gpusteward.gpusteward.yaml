@@ -131,7 +131,7 @@ spec:
       annotations:
         description: NodeSetup {{ $labels.setup }} has failed on {{ $value }} nodes. Run `gpusteward status`.
         runbook_url: docs/runbooks.md#gpustewardnodesetupfailed
-        summary: Node set-up has failed, and its rollout has stopped.
+        summary: Node setup has failed, and its rollout has stopped.
       expr: max without (instance, pod) (gpusteward_nodesetup_nodes{state="failed"}) > 0
       for: 5m
       labels:
