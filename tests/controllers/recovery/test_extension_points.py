@@ -21,12 +21,12 @@ from gpusteward_render.manifests import TEMPLATES, environment
 from gpusteward_sandbox.fleet import node
 from tests.controllers.recovery.stage import Stage, standing
 
-LINK_STATE = "example.com/link-state"
+LINK_UP = {"type": "LinkUp", "status": "True"}
 
 
 def retrain_steps(attempt):
     def await_link(inputs):
-        if inputs.node.labels.get(LINK_STATE) == "up":
+        if inputs.node.condition(LINK_UP["type"]):
             return Advance("its link is up")
         return Wait("waiting for the link to come up", Failed("the link stayed down"))
 
@@ -78,7 +78,8 @@ def retrained(monkeypatch):
 def test_a_new_remedy_runs_its_own_stage_before_the_node_returns(retrained):
     assert hold_of(Node.of(retrained.node("n1"))).step == "awaiting-link"
     assert (retrained.position()[0], "the link to come up" in retrained.says()) == ("in-progress", True)
-    retrained.cluster.change(retrained.node("n1"), {"metadata": {"labels": {LINK_STATE: "up"}}})
+    conditions = [*retrained.node("n1")["status"]["conditions"], LINK_UP]
+    retrained.cluster.change(retrained.node("n1"), {"status": {"conditions": conditions}})
     retrained.settle()
     assert (retrained.position()[:2], retrained.is_out()) == (("succeeded", "retrain"), False)
 

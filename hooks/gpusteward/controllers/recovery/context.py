@@ -57,8 +57,8 @@ class Context:
     @cached_property
     def quarantine_limit(self) -> Limit:
         most = allowed(self.spec.quarantine.max_nodes, len(self.detector.gpu_nodes))
-        says = "quarantine.maxNodes allows {nodes}, taken by {taken}"
-        return Limit(most, says, counts_waiting=True, is_strict=True)
+        rule = "quarantine.maxNodes allows {nodes}"
+        return Limit(most, rule, counts_waiting=True, is_strict=True)
 
     def _limits(self, _node: Node) -> list[Limit]:
         percent = self.spec.max_unavailable_percent
@@ -67,5 +67,5 @@ class Context:
         if not self.spec.quarantine.enable:
             return [Limit(repairs)]
         # A failed repair frees its slot, so without the second limit a harmful remedy could reach every node.
-        says = "maxUnavailable and quarantine.maxNodes together allow {nodes}, taken by {taken}"
-        return [Limit(repairs), Limit(repairs + self.quarantine_limit.nodes, says, counts_waiting=True)]
+        rule = "maxUnavailable and quarantine.maxNodes together allow {nodes}"
+        return [Limit(repairs), Limit(repairs + self.quarantine_limit.nodes, rule, counts_waiting=True)]

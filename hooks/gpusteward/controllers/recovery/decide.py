@@ -10,6 +10,7 @@ from gpusteward.controllers.recovery.approvals.pause_and_revocations import reme
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.collect import NodeCase, collect_cases
 from gpusteward.controllers.recovery.events import Event, EventReport, state_at
+from gpusteward.controllers.recovery.manual_action import BLOCKED_STATES
 from gpusteward.controllers.recovery.records import PLANS, events_on, holder_for, nodes_with_records
 from gpusteward.controllers.recovery.repair import NodeRepair, repaired_report
 from gpusteward.controllers.recovery.status.closed import first_expiry
@@ -129,7 +130,7 @@ def _has_nothing_left(ctx: Context) -> bool:
 
 def _warnings(ctx: Context, reports: NodeReports, cases: list[NodeCase]) -> list[str]:
     states, omitted = Counter(each.state for _, each in reports), sum(case.omitted_faults for case in cases)
-    stuck = ", ".join(f"{states[s]} {s}" for s in ("waiting-approval", "missing-firmware", "failed") if states[s])
+    stuck = ", ".join(f"{states[s]} {s}" for s in BLOCKED_STATES if states[s])
     return [
         *ctx.approvals.problems,
         *ctx.ledger.damage.values(),

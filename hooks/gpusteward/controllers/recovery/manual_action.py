@@ -5,7 +5,11 @@ from typing import assert_never
 
 from gpusteward.controllers.recovery.events import Event, EventReport
 from gpusteward.controllers.recovery.remedies.table import is_whole_node
-from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
+from gpusteward.runtime.kube.objects import Obj
+from gpusteward_render.api.kinds.gpurecoveryplan import EventState, GPURecoveryPlanSpec
+
+# The states in which an event makes no progress until a user approves, fixes or supplies something.
+BLOCKED_STATES: tuple[EventState, ...] = ("waiting-approval", "missing-firmware", "failed")
 
 
 class Exhaustion(Enum):
@@ -23,6 +27,11 @@ def needs_manual_action(report: EventReport, spec: GPURecoveryPlanSpec) -> bool:
     """Whether the event's Job cannot start, or the event has failed and has no automatic repair left."""
     event = report.event
     return report.is_stuck or (report.state == "failed" and (not event.type or bool(exhaustion_of(event, spec))))
+
+
+def is_blocked_on_user(entry: Obj) -> bool:
+    """Whether an entry of a plan's `status.events` is in a blocked state or needs manual action."""
+    return entry["state"] in BLOCKED_STATES or bool(entry.get("needsPerson"))
 
 
 def exhaustion_of(event: Event, spec: GPURecoveryPlanSpec) -> Exhaustion | None:

@@ -9,7 +9,7 @@ from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.collect import NodeCase
 from gpusteward.controllers.recovery.escalation.current_step import next_remedy
 from gpusteward.controllers.recovery.events import Event, EventReport, Isolation
-from gpusteward.controllers.recovery.manual_action import needs_manual_action
+from gpusteward.controllers.recovery.manual_action import BLOCKED_STATES, needs_manual_action
 from gpusteward.controllers.recovery.remedies.table import may_override
 from gpusteward.controllers.recovery.status.closed import closing, with_earlier
 from gpusteward.disruption.runner import WRITE_REFUSED
@@ -112,7 +112,7 @@ def _announcements(
     for entry in entries:
         if (dig(before, entry.id, "state"), dig(before, entry.id, "retryCount")) != (entry.state, entry.retry_count):
             why = f"{entry.id} on {entry.node_name} is {entry.state}: {entry.state_message}"
-            is_bad = entry.state in (*_BAD_STATES, "waiting-approval")
+            is_bad = entry.state in BLOCKED_STATES
             announcements.append(Announce(plan, why, f"Recovery{entry.state.title().replace('-', '')}", warning=is_bad))
     if dig(condition_of(plan, MAY_START), "reason", default="Allowed") != may_start.reason:
         is_bad = may_start.reason in ("BreakerTripped", "InvalidSpec")
