@@ -38,8 +38,3 @@ def who_suspended(job: Obj, *, is_kueues: bool) -> str:
     if is_kueues:
         return "Kueue keeps it suspended, and it has no queue"
     return "another controller keeps it suspended, such as Kueue with manageJobsWithoutQueueName"
-
-
-def why_suspended(view: View, job: Obj) -> str:
-    cause = who_suspended(job, is_kueues=QUEUE_LABEL in labels_of(job) or has_workload(view, job))
-    return f"{cause}. {exclusion(job['metadata']['namespace'])}"

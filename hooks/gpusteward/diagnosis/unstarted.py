@@ -8,16 +8,18 @@ from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of, last_failure
-from gpusteward.diagnosis.queueing import MANAGED_LABEL, exclusion, why_suspended
+from gpusteward.diagnosis.queueing import MANAGED_LABEL, QUEUE_LABEL, exclusion, has_workload, who_suspended
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.objects import Obj, dig, labels_of
 
 # A stuck pod changes only a message, so the grace period can be short.
 GRACE = timedelta(seconds=3)
 # For a pod that shows no error, and may only be pulling a large image.
 _SLOW = timedelta(seconds=60)
 _NO_POD = "it has no pod"
+# Values of `StartObstacle.lookup`, which callers store.
+_OF_THE_QUEUE, _OF_THE_JOB = "queue", "job"
 
 
 def has_started(pod: Pod) -> bool:
@@ -48,28 +50,42 @@ class StartObstacle(NamedTuple):
     # Empty if no cause is known yet.
     cause: str = ""
     again_at: datetime | None = None
+    # Which list of Events gave the cause, if any. The caller passes both back, to save that list the next time.
+    lookup: str = ""
 
 
 def obstacle_of(
-    view: View, job: Obj, pods: Sequence[Pod], since: datetime, now: datetime, known: str = ""
+    view: View, job: Obj, pods: Sequence[Pod], since: datetime, now: datetime, known: str = "", known_lookup: str = ""
 ) -> StartObstacle:
-    """Why a Job that was allowed to start at `since` is not running. `known`, the last answer, saves an Event list."""
+    """Why a Job that was allowed to start at `since` is not running.
+
+    `known` and `known_lookup` are the `cause` and `lookup` of the last answer.
+    """
     namespace = job["metadata"]["namespace"]
     if any(map(_failed_before_any_container, pods)):
         return StartObstacle(f"the kubelet refused {last_failure(pods)}")
     if now < since + GRACE:
         return StartObstacle(again_at=since + GRACE)
     if dig(job, "spec", "suspend"):
-        return StartObstacle(known if known.startswith("Kueue") else why_suspended(view, job))
+        if known and known_lookup == _OF_THE_QUEUE:
+            return StartObstacle(known, lookup=_OF_THE_QUEUE)
+        is_kueues = QUEUE_LABEL in labels_of(job) or has_workload(view, job)
+        cause = f"{who_suspended(job, is_kueues=is_kueues)}. {exclusion(namespace)}"
+        # Kueue's Event may still come, so only its presence is final.
+        return StartObstacle(cause, lookup=_OF_THE_QUEUE if is_kueues else "")
     if not pods and dig(job, "status", "active"):
         # The cache of pods is behind.
         return StartObstacle()
     if not pods:
         # Only an Event says why a pod was refused, and Events are not watched.
-        if known.startswith(f"{_NO_POD}: "):
-            return StartObstacle(known)
+        if known and known_lookup == _OF_THE_JOB:
+            return StartObstacle(known, lookup=_OF_THE_JOB)
         refusal = with_advice(creation_refusal(view, job), namespace)
-        return StartObstacle(f"{_NO_POD}: {refusal}") if refusal else StartObstacle(_NO_POD, now + GRACE)
+        return (
+            StartObstacle(f"{_NO_POD}: {refusal}", lookup=_OF_THE_JOB)
+            if refusal
+            else StartObstacle(_NO_POD, now + GRACE)
+        )
     pod = pods[-1]
     if pod.is_gated:
         if MANAGED_LABEL in pod.labels:
@@ -81,9 +97,12 @@ def obstacle_of(
         return StartObstacle(again_at=diagnosis.again_at or since + _SLOW)
     if not pod.node:
         return StartObstacle(f"no scheduler has looked at pod {pod.name}")
-    opening = f"pod {pod.name}: "
-    warning = known.removeprefix(opening) if known.startswith(opening) else newest_warning(view, pod.identity())
-    return StartObstacle(opening + warning) if warning else StartObstacle(again_at=now + _SLOW)
+    lookup = f"pod/{pod.name}"
+    if known and known_lookup == lookup:
+        return StartObstacle(known, lookup=lookup)
+    if warning := newest_warning(view, pod.identity()):
+        return StartObstacle(f"pod {pod.name}: {warning}", lookup=lookup)
+    return StartObstacle(again_at=now + _SLOW)
 
 
 def _failed_before_any_container(pod: Pod) -> bool:
