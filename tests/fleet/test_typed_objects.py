@@ -12,6 +12,7 @@ from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.connection import Connection
 from gpusteward.runtime.kube.objects import pick
 from gpusteward.runtime.kube.patches import merged
+from gpusteward.runtime.kube.selectors import fits_node
 from gpusteward.runtime.kube.source import list_source
 from gpusteward.runtime.kube.store import Store
 from gpusteward.runtime.kube.typed import Condition
@@ -143,6 +144,12 @@ def test_our_write_and_its_event_are_one_change_to_a_cache_of_metadata(cluster, 
         cache.stop()
 
 
+def test_a_comparison_with_no_value_matches_no_node():
+    terms = [{"matchExpressions": [{"key": "size", "operator": "Gt"}]}]
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    assert not fits_node({"affinity": affinity}, Node.of(gpu_node("a", {"size": "1"})))
+
+
 def test_a_field_of_the_wrong_type_is_an_error_that_names_the_object():
     raw = msgspec.Raw(json.dumps(pod("train", nodeName=["a"])))
     with pytest.raises(InputError, match=r"Pod default/train: .*spec\.nodeName"):
@@ -153,7 +160,7 @@ def test_a_field_of_the_wrong_type_is_an_error_that_names_the_object():
     ("change", "field"),
     [
         ({"spec": {"unschedulable": "yes"}}, "spec.unschedulable"),
-        ({"metadata": {"labels": {"a": 1}}}, "metadata.labels.a"),
+        ({"metadata": {"labels": {"a": 1}}}, "metadata.labels[a]"),
         ({"metadata": {"creationTimestamp": "20300101T000000Z"}}, "metadata.creationTimestamp"),
         (ready(since="2030-01-01T00:00:00"), "status.conditions[0].lastTransitionTime"),
     ],

@@ -99,7 +99,7 @@ def test_an_empty_label_and_no_label_are_groups_apart():
 
 
 @pytest.mark.parametrize(
-    ("extra", "needs_person"),
+    ("extra", "needs_action"),
     [
         (labeled("a"), False),
         (labeled("a", spec=CORDONED), False),
@@ -116,8 +116,8 @@ def test_an_empty_label_and_no_label_are_groups_apart():
         (lease(holder=None), True),
     ],
 )
-def test_only_what_will_not_pass_by_itself_needs_manual_action(extra, needs_person):
-    assert overview_of([*installed(), extra]).needs_manual_action is needs_person
+def test_only_what_will_not_pass_by_itself_needs_manual_action(extra, needs_action):
+    assert overview_of([*installed(), extra]).needs_manual_action is needs_action
 
 
 @pytest.mark.parametrize(
@@ -155,13 +155,15 @@ def test_a_ready_pod_of_the_old_spec_is_not_done():
 
 
 @pytest.mark.parametrize(
-    ("kind", "condition_type", "reason", "needs_person"),
+    ("kind", "condition_type", "reason", "needs_action"),
     [
         ("ClusterPolicy", "Ready", "NameTaken", True),
         ("ClusterPolicy", "Labeling", "OverlappingDrivers", True),
         ("ClusterPolicy", "Labeling", "DiscoveryLost", True),
         ("ClusterPolicy", "Labeling", "VendorOperatorActive", False),
         ("NVIDIADriver", "DriverUpgrade", "InvalidUpgradePolicy", True),
+        ("NVIDIADriver", "DriverUpgrade", "UpgradeStuck", True),
+        ("NVIDIADriver", "DriverUpgrade", "NoCanaries", True),
         ("NVIDIADriver", "DriverUpgrade", "Upgrading", False),
         ("NodeSetup", "Complete", "PackageStuck", True),
         ("NodeSetup", "Complete", "RollingOut", False),
@@ -169,10 +171,10 @@ def test_a_ready_pod_of_the_old_spec_is_not_done():
         ("GPURecoveryPlan", "MayStart", "Paused", False),
     ],
 )
-def test_what_waiting_will_not_fix_needs_manual_action(kind, condition_type, reason, needs_person):
+def test_what_waiting_will_not_fix_needs_manual_action(kind, condition_type, reason, needs_action):
     overview = overview_of([reported(kind, "it", condition(condition_type, False, reason=reason))])
     (part,) = overview.rollouts or [overview.recoveries]
-    assert (part.health is Health.NEEDS_ACTION) == needs_person
+    assert (part.health is Health.NEEDS_ACTION) == needs_action
 
 
 def test_a_plans_refused_write_is_shown_and_needs_manual_action():

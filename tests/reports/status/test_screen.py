@@ -37,7 +37,7 @@ def test_a_large_fleet_fits_and_hides_no_lone_fault(large, width):
     assert len(map_of(screen)) <= 8
     assert max(map(cell_len, screen.splitlines())) <= width
     assert sorted(cells_of(screen).replace("■", "")) == sorted("X~!?□")
-    assert re.search(r"X +1 failed +gpu-0021", screen)
+    assert re.search(r"X +1 isolated +gpu-0021", screen)
 
 
 @settings(max_examples=25)

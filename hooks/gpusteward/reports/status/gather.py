@@ -36,7 +36,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
     settings = settings_in(view, namespace)
     nodes = section("fleet", lambda: view.all(NODES)) or []
     # Without the right to read ResourceSlices, the map still has the GPU nodes that labels and resources show.
-    with_gpus = section("intelNodes", lambda: gpu_nodes(view)) if nodes else None
+    with_gpus = section("intelNodes", lambda: gpu_nodes(view)) if "fleet" not in unreadable else None
     with_gpus = with_gpus or {node.name for node in nodes if shows_gpus(node)}
     unready_operands = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
     leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []

@@ -7,6 +7,7 @@ from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.planned_maintenance.decide import is_active
 from gpusteward.controllers.planned_maintenance.records import MAINTENANCES
 from gpusteward.controllers.workload_run.runs import RUNS, blocked_line, outcome_of
+from gpusteward.disruption.rollout.state import recorded_state
 from gpusteward.disruption.runner import WRITE_REFUSED
 from gpusteward.fleet.retention import GPUS_IN_USE
 from gpusteward.reports.status.model import Health, Recoveries, RecoverySummary, RolloutSummary, StuckRun, Workloads
@@ -22,17 +23,6 @@ from gpusteward.runtime.kube.kinds import (
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, name_of, parse_time
 from gpusteward.runtime.kube.source import Source
 
-# Reasons of conditions that waiting is unlikely to fix.
-_STANDSTILLS = (
-    "BreakerTripped",
-    "InvalidUpgradePolicy",
-    "PackageStuck",
-    "UpgradeFailed",
-    "Halted",
-    "NoNodes",
-    "Stuck",
-    WRITE_REFUSED,
-)
 # Reasons for which labeling is deferred although nothing is wrong.
 _AS_INTENDED = ("VendorOperatorActive", OTHER_STACK, GPUS_IN_USE)
 
@@ -52,8 +42,8 @@ def _rollout(obj: Obj) -> RolloutSummary:
         done = sum(min(component["ready"], component["updated"]) for component in components)
         total, unit = sum(component["desired"] for component in components), "pods"
     notes = _notes(obj)
-    has_failed = _stands_still(obj) or status.get("failedNodes")
-    health = Health.NEEDS_ACTION if has_failed else Health.NOTICE if notes or done < total else Health.FINE
+    needs_action = recorded_state(obj).needs_manual_action or status.get("failedNodes") or _is_blocked(obj)
+    health = Health.NEEDS_ACTION if needs_action else Health.NOTICE if notes or done < total else Health.FINE
     return RolloutSummary(
         kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes
     )
@@ -69,7 +59,7 @@ def read_recoveries(view: View) -> Recoveries:
     ]
     events.sort(key=lambda event: (event.health is not Health.NEEDS_ACTION, event.since, event.id))
     notes = [f"plan {name_of(plan)}: {note}" for plan in plans for note in _plan_notes(plan)]
-    if any(event.health is Health.NEEDS_ACTION for event in events) or any(map(_stands_still, plans)):
+    if any(event.health is Health.NEEDS_ACTION for event in events) or any(map(_is_blocked, plans)):
         health = Health.NEEDS_ACTION
     else:
         health = Health.NOTICE if events or notes else Health.FINE
@@ -125,9 +115,10 @@ def _notes(obj: Obj, only: Collection[str] = ()) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _stands_still(obj: Obj) -> bool:
+def _is_blocked(obj: Obj) -> bool:
+    """Whether the resource as a whole has a problem that waiting is unlikely to fix, apart from its rollout."""
     return condition_of(obj, WRITE_REFUSED) is not None or any(
-        condition["reason"] in _STANDSTILLS
+        condition["reason"] in ("BreakerTripped", WRITE_REFUSED)
         or (condition["type"] == "Ready" and not is_deleting(obj))
         or (condition["type"] == LABELING and condition["reason"] not in _AS_INTENDED)
         for condition in dig(obj, "status", "conditions", default=())

@@ -54,7 +54,7 @@ def _matches(expression: Obj, labels: Mapping[str, str]) -> bool:
         list(expression.get("values") or ()),
     )
     if operator in ("Gt", "Lt"):
-        if value is None or not all(re.fullmatch(r"-?[0-9]+", number) for number in (value, values[0])):
+        if value is None or not values or not all(re.fullmatch(r"-?[0-9]+", number) for number in (value, values[0])):
             return False
         return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
     is_listed = value in values if operator in ("In", "NotIn") else value is not None
