@@ -17,7 +17,7 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.recovery.fleet import NVIDIA, plan_of
 from tests.controllers.recovery.stage import standing
 from tests.disruption.operations import CONDITION
-from tests.disruption.stored import record_on
+from tests.disruption.stored import hold_on, record_on
 from tests.support.cli import gpusteward
 from tests.support.objects import NS
 
@@ -53,6 +53,7 @@ def a_suspended_reset_waits_and_runs_after_the_printed_fix(fleet, kueue):
     a_reset_is_due(fleet)
     first = uid_of(fleet.until(fleet.jobs)[0])
     fleet.reach("blocked", saying="has not started: Kueue keeps it suspended")
+    assert hold_on(fleet.node()).stuck_lookup, "or every decision would list the Job's Events again"
 
     fleet.skip(1800)
     fleet.until(lambda: [job for job in fleet.jobs() if uid_of(job) != first and STARTED in annotations_of(job)])

@@ -94,7 +94,7 @@ class StartJob:
         is_for_kueue = QUEUED in annotations_of(job) and dig(job, "spec", "suspend") and not hold.stuck
         if is_for_kueue and inputs.now >= since + GRACE and not has_workload(inputs.view, job):
             return self._resume(inputs, job)
-        obstacle = obstacle_of(inputs.view, job, pods, since, inputs.now, hold.stuck)
+        obstacle = obstacle_of(inputs.view, job, pods, since, inputs.now, hold.stuck, hold.stuck_lookup)
         cause, again_at = obstacle.cause, obstacle.again_at
         seconds = dig(job, "spec", "activeDeadlineSeconds", default=0)
         wait_seconds = min(seconds / 2, _RECREATE_SECONDS) if cause else max(seconds / 2, seconds - _MARGIN_SECONDS)
@@ -103,13 +103,13 @@ class StartJob:
         is_blocked = cause and (inputs.why_paused() or not isinstance(self.needs(inputs), Advance))
         if not (why or is_blocked or inputs.now >= due):
             waiting = _waiting(inputs, cause or (hold.replaced_for if inputs.now < since + GRACE else ""))
-            return replace(waiting, record={"stuck": cut(cause, _MAX_CAUSE_BYTES)}, again_at=min(again_at or due, due))
+            return replace(waiting, record=_stuck_on(cause, obstacle.lookup), again_at=min(again_at or due, due))
         # The cache may be behind, and a container that runs must not be killed.
         if any(map(has_started, inputs.jobs.live_pods_of(job))):
             return _waiting(inputs, "")
         cause = cause or f"its pod took more than {int(wait_seconds)} s to start"
         cancel = cancelling(job, why or cause, recreate=not why)
-        return replace(_waiting(inputs, cause), actions=[cancel], record={"stuck": cut(cause, _MAX_CAUSE_BYTES)})
+        return replace(_waiting(inputs, cause), actions=[cancel], record=_stuck_on(cause, obstacle.lookup))
 
     def _resume(self, inputs: Visit, job: Obj) -> Wait:
         """Resumes a Job that was left to Kueue, but that Kueue does not manage."""
@@ -129,7 +129,7 @@ class StartJob:
                 return _waiting(inputs, inputs.hold.stuck or why)
         if RECREATE not in annotations_of(job):
             return _never_started(inputs, why)
-        record = {"replacing": True, "replaced_for": cut(why, _MAX_CAUSE_BYTES), "stuck": ""}
+        record = {"replacing": True, "replaced_for": cut(why, _MAX_CAUSE_BYTES), **_stuck_on("")}
         return replace(_waiting(inputs, why), record=record)
 
     def _recreate(self, inputs: Visit) -> Outcome:
@@ -156,6 +156,10 @@ class StartJob:
 def _waiting(inputs: Visit, cause: str) -> Wait:
     why = f"has not started: {cause}" if cause else "is starting"
     return Wait(f"Job {inputs.hold.job} {why}", is_stuck=bool(cause))
+
+
+def _stuck_on(cause: str, lookup: str = "") -> Obj:
+    return {"stuck": cut(cause, _MAX_CAUSE_BYTES), "stuck_lookup": lookup}
 
 
 def _never_started(inputs: Visit, why: str) -> Failed:

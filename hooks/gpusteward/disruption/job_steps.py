@@ -150,7 +150,7 @@ class FollowJob:
         return Wait(
             f"Job {name} cannot run: {stuck}" if stuck else f"Job {name} is {'running' if began else 'ending'}",
             late if self.gives_up else None,
-            record={"stuck": cut(stuck, 512)},
+            record={"stuck": cut(stuck, 512), "stuck_lookup": ""},
             until=started_at(job)
             + timedelta(seconds=dig(job, "spec", "activeDeadlineSeconds", default=0) + SLACK_SECONDS),
             again_at=again_at,

@@ -138,7 +138,7 @@ class Turn:
         notes = hold.notes if notes is None else notes
         self._why_no_slot()
         self.mark(ending(self.node, "withdrawn", why, self.now), why)
-        self._store(hold.but(step="", step_since=None, disruptive="", stuck="", notes=notes), why)
+        self._store(hold.but(step="", step_since=None, disruptive="", stuck="", stuck_lookup="", notes=notes), why)
 
     def queue(self, why: str) -> None:
         """Cordons the node so that no new pod lands while it waits. It counts against no limit on work."""
@@ -286,7 +286,9 @@ class Turn:
     def _enter(self, step: Step, hold: Hold, why: str, annotations: Marks | None = None) -> None:
         # Stored times are whole seconds. Rounding up gives each step its full time.
         since = (self.now + timedelta(microseconds=999_999)).replace(microsecond=0)
-        hold = hold.but(step=step.name, step_since=since, disruptive=step.disruptive, stuck="", waits=step.waits)
+        hold = hold.but(
+            step=step.name, step_since=since, disruptive=step.disruptive, stuck="", stuck_lookup="", waits=step.waits
+        )
         self._store(hold, why, step, annotations)
 
     def _store(self, hold: Hold, why: str, step: Step | None = None, annotations: Marks | None = None) -> None:

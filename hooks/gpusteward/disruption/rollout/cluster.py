@@ -77,7 +77,7 @@ class ClusterFleet:
         status: RolloutStatus,
     ) -> None:
         self._marking_deadline = parse_time(status.started_at) + _MARKING_GRACE if status.started_at else runner.now
-        self._runner, self._view, self._campaign = runner, runner.view, campaign
+        self._runner, self._view, self._definition = runner, runner.view, campaign
         self._spares, self._start, self._index = is_protected, start, GroupIndex.of(campaign)
         protect = campaign.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
@@ -85,7 +85,7 @@ class ClusterFleet:
         self.newcomers: list[str] = []
         self.groups = self._count()
         self.queued = {node.name for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
-        shared = runner.admission.shared.most
+        shared = runner.admission.shared.max_nodes
         self.most = campaign.most if shared is None else min(campaign.most, shared)
         size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
         asked = protect.max_waiting if protect else 0
@@ -105,7 +105,7 @@ class ClusterFleet:
         return node in self._cordoned
 
     def idle_first(self, nodes: Sequence[str]) -> Sequence[str]:
-        if not self._campaign.drains:
+        if not self._definition.drains:
             return nodes
         return sorted(nodes, key=lambda node: (f"heavy {node}" in self._loads, f"light {node}" in self._loads))
 
@@ -116,7 +116,7 @@ class ClusterFleet:
         """Why the node cannot start. With `lasting`, other work on the node does not count."""
         found = self.nodes[node]
         general = why_unready(found) if lasting else self._runner.admission.objection(found)
-        return general or self._campaign.objection(found, self._spares)
+        return general or self._definition.objection(found, self._spares)
 
     def why_no_room(self, nodes: Sequence[str]) -> str:
         full = self._runner.admission.why_no_room_for_all([self.nodes[node] for node in nodes])
@@ -144,7 +144,7 @@ class ClusterFleet:
         for node in self._canaries:
             lacking = some_of(operands.lacking(node))
             why = why_unready(node, "it ") or next(failures_on(node), "") or (lacking and f"its {lacking} is not Ready")
-            if why := why or ("" if self._campaign.has_version(node) else "it lacks this version"):
+            if why := why or ("" if self._definition.has_version(node) else "it lacks this version"):
                 return f"the canary {node.name} does not pass ({why})"
         return ""
 
@@ -191,11 +191,11 @@ class ClusterFleet:
 
     @cached_property
     def _has_unmarked_nodes(self) -> bool:
-        return not all(map(self._campaign.has_version, self._done()))
+        return not all(map(self._definition.has_version, self._done()))
 
     @cached_property
     def _loads(self) -> set[str]:
-        return set(self._view.groups(PODS, _ByLoad(Protection(self._campaign.awaited))))
+        return set(self._view.groups(PODS, _ByLoad(Protection(self._definition.awaited))))
 
     @cached_property
     def _pending(self) -> set[str]:
