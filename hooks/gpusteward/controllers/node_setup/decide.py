@@ -114,7 +114,7 @@ class _Reconciliation:
 
     def _why_blocked(self, verdict: Verdict) -> str:
         """Why no more nodes start, unless the cause is only the NodeSetup's own limit."""
-        has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.max_nodes is not None
+        has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.most is not None
         return verdict.why or (verdict.full if has_outside_limits else "")
 
     def _with_implied_promotion(self, status: RolloutStatus) -> RolloutStatus:

@@ -85,7 +85,7 @@ class ClusterFleet:
         self.newcomers: list[str] = []
         self.groups = self._count()
         self.queued = {node.name for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
-        shared = runner.admission.shared.max_nodes
+        shared = runner.admission.shared.most
         self.most = campaign.most if shared is None else min(campaign.most, shared)
         size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
         asked = protect.max_waiting if protect else 0

@@ -85,7 +85,7 @@ class RolloutCoordinator:
     def _why_limit_is_zero(self) -> str:
         limits = {
             "maxUnavailable": self.campaign.max_unavailable,
-            "maintenance.maxUnavailable": self.runner.admission.shared.max_nodes,
+            "maintenance.maxUnavailable": self.runner.admission.shared.most,
         }
         return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
