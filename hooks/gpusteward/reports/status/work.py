@@ -6,6 +6,7 @@ from gpusteward.controllers.labeling.report import CONDITION as LABELING
 from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.planned_maintenance.decide import is_active
 from gpusteward.controllers.planned_maintenance.records import MAINTENANCES
+from gpusteward.controllers.recovery.manual_action import is_blocked_on_user
 from gpusteward.controllers.workload_run.runs import RUNS, blocked_line, outcome_of
 from gpusteward.disruption.rollout.state import recorded_state
 from gpusteward.disruption.runner import WRITE_REFUSED
@@ -68,7 +69,6 @@ def read_recoveries(view: View) -> Recoveries:
 
 def _recovery(plan: Obj, event: Obj) -> RecoverySummary:
     state, recovery_type = event["state"], dig(event, "recoveryType", "type")
-    needs_action = state in ("waiting-approval", "missing-firmware", "failed") or event.get("needsPerson")
     return RecoverySummary(
         plan=name_of(plan),
         id=event["id"],
@@ -79,7 +79,7 @@ def _recovery(plan: Obj, event: Obj) -> RecoverySummary:
         state=state,
         message=event["stateMessage"],
         since=parse_time(event["lastUpdated"]),
-        health=Health.NEEDS_ACTION if needs_action else Health.NOTICE,
+        health=Health.NEEDS_ACTION if is_blocked_on_user(event) else Health.NOTICE,
         approvable=bool(recovery_type) and state in ("waiting-approval", "failed"),
     )
 
