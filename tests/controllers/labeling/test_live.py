@@ -51,9 +51,7 @@ def test_resyncs_and_a_relist_of_large_nodes_write_nothing_and_read_no_more_than
     steward.reconcile("labeling")
     cluster.forget_requests()
 
-    with steward.running(
-        "labeling", proxy=proxy, timing=replace(QUICK, unused_cache=0.2, resync=0, longest_resumed_break=0)
-    ) as engine:
+    with steward.running("labeling", proxy=proxy, timing=replace(QUICK, unused_cache=0.2, resync=0)) as engine:
         nodes, passes = engine.caches.of(NODE_METADATA), engine.workers[0].results
         wait_for(lambda: passes["success"] > 9, "some resyncs")
         proxy.cut_connections()
