@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from gpusteward.cli.capabilities import reconcilers_for
-from gpusteward.controllers.operands.owned import Holdings
+from gpusteward.controllers.operands.owned import OperandSet
 from gpusteward.controllers.operands.resources import decide_resource
 from gpusteward.runtime.engine.engine import Engine
 from gpusteward.runtime.engine.view import Snapshot
@@ -32,7 +32,7 @@ def main() -> None:
         sandbox.create(*(gpu_node(f"gpu-{number}") for number in range(3)), policy)
         with Engine(Connection(str(sandbox.kubeconfig)), reconcilers_for(("labeling", "operands"), settings)) as engine:
             engine.settle(120)
-            operands = Holdings.of(policy, settings.operand_namespace).read(Snapshot.of_cluster(sandbox.client))
+            operands = OperandSet.of(policy, settings.operand_namespace).read(Snapshot.of_cluster(sandbox.client))
             edit = partial(sandbox.patch, changes={"metadata": {"labels": {MANAGED_BY: "someone"}}})
             faults: dict[str, Callable[[Obj], object]] = {"edited": edit, "deleted": sandbox.delete}
             for name, fault in faults.items():

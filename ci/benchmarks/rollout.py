@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from gpusteward.disruption.rollout import order
-from gpusteward.disruption.rollout.model import Group
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.model import NodeGroup
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward_render.api.rollout import Protect, Rollout, RolloutStatus
 
 NODES, RACK, GPUS, LIMIT, BUSY = 512, 16, 8, 16, 0.9
@@ -106,18 +106,18 @@ class Protecting:
     """The simulation, as `order.admit` sees a fleet."""
 
     newcomers: Sequence[str] = ()
-    most = most_queued = LIMIT
+    max_at_once = max_queued = LIMIT
 
     def __init__(self, fleet: Simulation, max_wait: int) -> None:
         self._fleet, self._status = fleet, RolloutStatus(version="new", phase="Rolling")
-        self._rules = Rules(Rollout(protect=Protect(pod_selector="job", max_wait_seconds=max_wait)))
-        self.groups: Sequence[Group] = ()
+        self._rules = RolloutRules(Rollout(protect=Protect(pod_selector="job", max_wait_seconds=max_wait)))
+        self.groups: Sequence[NodeGroup] = ()
         self.protected: Mapping[str, Collection[str]] = {}
         self.queued = set[str]()
 
     def __call__(self) -> None:
         fleet = self._fleet
-        self.groups = [Group("all nodes", due=sorted(fleet.due), under_way=list(fleet.slots))]
+        self.groups = [NodeGroup("all nodes", due=sorted(fleet.due), under_way=list(fleet.slots))]
         self.protected = {node: {job} for node, job in fleet.job_on.items()}
         verdict = order.admit(self._rules, self, self._status, _EPOCH + timedelta(seconds=fleet.now))
         self._status, self.queued = verdict.status, set(verdict.queue)

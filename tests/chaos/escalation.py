@@ -1,6 +1,6 @@
 """Every repair step, under a quarantine."""
 
-from gpusteward.controllers.recovery.detection.manual_faults import Report, reporting
+from gpusteward.controllers.recovery.detection.manual_faults import ReportedFault, reporting
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, POD
 from gpusteward.runtime.kube.objects import dig, uid_of
 from gpusteward_sandbox import gpus
@@ -35,7 +35,7 @@ class EveryRepairStep(Scenario):
         self.cluster.create(node("healthy"), controlled(pod("web", "healthy")))
         for name, remedy in (("b", "power-cycle"), ("c", "replace")):
             made = self.cluster.patch(
-                self.cluster.create(node(name)), reporting(Report(plan="plan", reason="x", remedy=remedy))
+                self.cluster.create(node(name)), reporting(ReportedFault(plan="plan", reason="x", remedy=remedy))
             )
         self._replaced = uid_of(made)
         self.fleet.intel("a", approvals=standing(None, "power-cycle", "replace"), **_REPAIR_STEPS)

@@ -1,6 +1,6 @@
 """All three operations at once, for both vendors, with failures of their own."""
 
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, JOB, NODE, NODE_SETUP, POD, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of, name_of, uid_of
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL, SETUP_LABEL

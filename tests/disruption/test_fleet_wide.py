@@ -1,6 +1,6 @@
 """What concerns every kind of operation: the fleet's pause, the journal, and quarantined nodes."""
 
-from gpusteward.disruption.global_pause import set_brake
+from gpusteward.disruption.global_pause import set_fleet_pause
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.fleet.history.journal import journal_of
 from gpusteward.fleet.nodes import Node
@@ -15,7 +15,7 @@ from tests.support.objects import NS
 
 def pause_fleet(stage, reason):
     ledger = Ledger(LaggingView(stage.cluster), NS)
-    set_brake(ledger, reason)
+    set_fleet_pause(ledger, reason)
     for action in ledger.actions():
         if action.verb == "patch":
             stage.cluster.change(action.target, action.changes)

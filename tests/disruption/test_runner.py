@@ -8,7 +8,7 @@ import pytest
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import NAME
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.disruption.steps import Done, Failed, Step, Wait, nothing
@@ -53,7 +53,7 @@ class Bench:
     def plan(self, work, name="a", **options):
         """Returns the result of the work, and the actions."""
         runner = self.runner(**options)
-        return runner.turn(Node.of(self.node(name)), work), runner.decision().actions
+        return runner.update_node(Node.of(self.node(name)), work), runner.decision().actions
 
     def do(self, work, name="a", **options):
         answer, actions = self.plan(work, name, **options)
@@ -63,8 +63,8 @@ class Bench:
     def take(self, name="a", step=WAITING, **options):
         return self.do(beginning(step), name, **options)
 
-    def give_back(self, **options):
-        self.do(Turn.give_back, **options)
+    def return_to_service(self, **options):
+        self.do(NodeUpdate.return_to_service, **options)
         self.perform(self.runner(**options).decision().actions)
 
     def slots(self):
@@ -95,32 +95,32 @@ def test_returning_to_service_restores_exactly_what_was_changed(bench):
     bench.take(step=paused)
     assert (is_cordoned(bench.node()), labels_of(bench.node())["on"]) == (True, "paused")
     assert [annotations_of(bench.node())[mark] for mark in SCALE_DOWN_MARKS] == ["true", "true"]
-    assert bench.plan(lambda update: update.carry_on([paused]))[1] == []
+    assert bench.plan(lambda update: update.run_step([paused]))[1] == []
     bench.cluster.patch(bench.node(), {"metadata": {"labels": {"also": "false"}}})
 
-    bench.give_back()
+    bench.return_to_service()
     assert labels_of(bench.node()) == labels_of(before) | {"also": "false"}
     assert annotations_of(bench.node()) == annotations_of(before) | {JOURNAL: ANY}
     assert [(entry.reason, entry.outcome) for entry in journal_of(Node.of(bench.node()))] == [
         ("a package", "withdrawn")
     ]
-    assert (is_cordoned(bench.node()), bench.slots(), bench.plan(Turn.give_back)[1]) == (False, [], [])
+    assert (is_cordoned(bench.node()), bench.slots(), bench.plan(NodeUpdate.return_to_service)[1]) == (False, [], [])
 
 
 def test_steps_follow_each_other_and_a_wait_says_when_it_ends(bench):
     late = Failed("too late")
     steps = [Step("first", nothing), Step("second", lambda inputs: Wait("it waits", late), 30)]
 
-    def carry_on(seconds, steps=steps):
-        return bench.do(lambda update: update.carry_on(steps), now=NOW + timedelta(seconds=seconds))
+    def run_step(seconds, steps=steps):
+        return bench.do(lambda update: update.run_step(steps), now=NOW + timedelta(seconds=seconds))
 
     bench.take(step=steps[0])
-    assert carry_on(0, [WAITING]).why == "it waits (no time limit)"
-    assert carry_on(10).to == "second"
-    assert carry_on(39).why == "it waits (until 2030-01-01T00:00:40Z)"
-    assert (carry_on(40), hold_on(bench.node()).step) == (late, "")
+    assert run_step(0, [WAITING]).why == "it waits (no time limit)"
+    assert run_step(10).to == "second"
+    assert run_step(39).why == "it waits (until 2030-01-01T00:00:40Z)"
+    assert (run_step(40), hold_on(bench.node()).step) == (late, "")
     bench.take(step=steps[0])
-    assert isinstance(carry_on(0, steps[:1]), Done)
+    assert isinstance(run_step(0, steps[:1]), Done)
 
 
 def test_a_hold_needs_no_cordon_and_lifts_nobody_elses(bench):
@@ -128,14 +128,14 @@ def test_a_hold_needs_no_cordon_and_lifts_nobody_elses(bench):
     assert not is_cordoned(bench.node())
     bench.cluster.patch(bench.node(), {"spec": {"unschedulable": True}})
     bench.take()
-    bench.give_back()
+    bench.return_to_service()
     assert is_cordoned(bench.node())
 
 
 def test_a_cordon_that_someone_lifts_is_put_back_before_any_step_goes_on(bench):
     bench.take()
     bench.cluster.patch(bench.node(), {"spec": {"unschedulable": None}})
-    bench.do(lambda update: update.carry_on([Step("first", nothing), Step("second", nothing)]))
+    bench.do(lambda update: update.run_step([Step("first", nothing), Step("second", nothing)]))
     assert (is_cordoned(bench.node()), hold_on(bench.node()).step) == (True, "first")
 
 
@@ -164,21 +164,24 @@ def test_a_repair_takes_over_only_work_that_has_not_changed_the_node(bench, stat
     bench.take(holder=REPAIR)
     assert hold_on(bench.node()).holder == (REPAIR if state == "waiting" else US)
 
-    bench.give_back(holder=REPAIR)
+    bench.return_to_service(holder=REPAIR)
     assert is_cordoned(bench.node()) == (state != "waiting")
     assert state != "waiting" or (labels_of(bench.node())["on"], bench.slots()) == ("true", [])
 
 
 def test_one_decision_counts_its_own_reservations(bench):
     runner = bench.runner()
-    assert [isinstance(runner.turn(Node.of(bench.node(name)), beginning()), Wait) for name in "ab"] == [False, True]
+    assert [isinstance(runner.update_node(Node.of(bench.node(name)), beginning()), Wait) for name in "ab"] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("has_ledger", [False, True])
 def test_of_two_writers_one_gets_the_last_slot(bench, has_ledger):
     if has_ledger:
         bench.take()
-        bench.give_back()
+        bench.return_to_service()
     (_, first), (_, second) = bench.plan(beginning(), "a"), bench.plan(beginning(), "b")
     bench.perform(first)
     with pytest.raises(ApiError, match=r"modified|already exists"):
@@ -207,11 +210,11 @@ def test_the_slot_of_a_replaced_node_is_reclaimed(bench):
 
 def test_withdrawing_waits_for_a_disruptive_step_and_leaves_an_isolated_node_cordoned(bench):
     bench.take(step=Step("first", nothing, disruptive="a reset", labels=lambda _: {"on": "paused"}))
-    assert bench.plan(Turn.withdraw) == (False, [])
+    assert bench.plan(NodeUpdate.withdraw) == (False, [])
 
     bench.do(lambda update: update.isolate("its GPU is broken"))
     assert isinstance(bench.take("b"), Wait)
-    assert bench.do(Turn.withdraw)
+    assert bench.do(NodeUpdate.withdraw)
     assert is_cordoned(bench.node())
     assert annotations_of(bench.node()) == {ISOLATED: "its GPU is broken", JOURNAL: ANY}
     assert labels_of(bench.node())["on"] == "true"
@@ -231,11 +234,11 @@ def test_withdrawing_waits_for_a_disruptive_step_and_leaves_an_isolated_node_cor
 def test_a_hold_that_is_not_understood_is_left_as_it_is(bench, text):
     bench.take()
     bench.cluster.patch(bench.cluster.get(NODE, "a"), {"metadata": {"annotations": {MAINTENANCE: text}}})
-    for work in (Turn.withdraw, Turn.give_back, lambda update: update.isolate("why"), beginning()):
+    for work in (NodeUpdate.withdraw, NodeUpdate.return_to_service, lambda update: update.isolate("why"), beginning()):
         assert bench.plan(work)[1] == []
     runner = bench.runner()
-    answer = runner.turn(Node.of(bench.node()), beginning())
-    assert "unknown holder" in answer.why if answer else "'rebooting'" in runner.troubles["a"]
+    answer = runner.update_node(Node.of(bench.node()), beginning())
+    assert "unknown holder" in answer.why if answer else "'rebooting'" in runner.node_errors["a"]
     assert isinstance(bench.take("b"), Wait), "it keeps its slot"
 
 
@@ -248,7 +251,7 @@ def test_a_ledger_in_an_unknown_format_starts_nothing(bench):
 
 def draining(**options):
     step = Step("first", Drain(**options), 30)
-    return step, lambda update: update.carry_on([step])
+    return step, lambda update: update.run_step([step])
 
 
 def test_a_drain_evicts_only_the_chosen_pods_and_never_our_own(bench):
@@ -272,7 +275,7 @@ def test_a_late_drain_evicts_nothing_from_a_node_that_was_returned_to_service(be
     step, drain = draining()
     bench.take(step=step)
     _, late = bench.plan(drain)
-    bench.give_back()
+    bench.return_to_service()
     with pytest.raises(ApiError, match="modified"):
         bench.perform(late)
     assert "deletionTimestamp" not in bench.cluster.get(POD, "work", NS)["metadata"]
@@ -280,7 +283,7 @@ def test_a_late_drain_evicts_nothing_from_a_node_that_was_returned_to_service(be
 
 def test_the_reason_for_leaving_a_node_cordoned_outlasts_later_holders_while_the_cordon_does(bench):
     def hand_over(reason):
-        bench.do(lambda update: update.hand_over(reason), holder=REPAIR)
+        bench.do(lambda update: update.leave_for_manual_action(reason), holder=REPAIR)
 
     def reason():
         return annotations_of(bench.node()).get(ISOLATED)
@@ -296,7 +299,7 @@ def test_the_reason_for_leaving_a_node_cordoned_outlasts_later_holders_while_the
         assert bench.plan(isolate)[1] == []
         if not ends_isolated:
             bench.take()
-        bench.give_back()
+        bench.return_to_service()
         assert is_cordoned(bench.node())
         assert annotations_of(bench.node()) == {ISOLATED: "its GPU is broken", JOURNAL: ANY}
 

@@ -14,7 +14,7 @@ from tests.controllers.recovery.stage import Stage, standing
 from tests.disruption import beside_kueue
 from tests.disruption.machine.hardware import LOST
 from tests.disruption.machine.kubernetes import JOB_NAME, OBSTACLES
-from tests.disruption.machine.objects import EVERY_RUNG, new_setup
+from tests.disruption.machine.objects import EVERY_REPAIR_STEP, new_setup
 from tests.disruption.rollout.scene import maintenance
 from tests.disruption.stored import hold_on, record_on
 from tests.lifecycle.install.company import QUOTA, add_quota
@@ -29,7 +29,7 @@ SAYS = {
     "no image": "ImagePullBackOff",
     "refused": "the kubelet refused",
 }
-APPROVED = {"approvals": standing("gpu-reset", "reboot", "power-cycle", "replace"), **EVERY_RUNG}
+APPROVED = {"approvals": standing("gpu-reset", "reboot", "power-cycle", "replace"), **EVERY_REPAIR_STEP}
 
 
 def with_obstacle(obstacle, remedy=None, *others, **spec):

@@ -56,7 +56,7 @@ def test_limits_plans_status_and_capacity_count_the_same_nodes(way, tmp_path):
     (tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
 
     assert gpu_nodes(view) == {each.name for each in view.all(NODES) if has_gpus(view, each)} == names
-    assert runner.admission.shared.most == COUNT // 4
+    assert runner.admission.shared.max_nodes == COUNT // 4
     assert Detector(view, "plan", GPURecoveryPlanSpec.model_validate(spec)).gpu_nodes == names
     assert gather(view, Delivery([]), NS, "pool", NOW).fleet.gpu_nodes == COUNT
     assert (

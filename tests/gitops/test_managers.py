@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.lifecycle.install.crds_takeover import latest_installer, stale_marks
 from gpusteward.lifecycle.install.leftovers import is_left_behind
-from gpusteward.lifecycle.install.managers import HookRun, Installer, creator_of, inherited
+from gpusteward.lifecycle.install.managers import FieldManager, HookRun, creator_of, inherited
 from gpusteward.runtime.kube.fieldsets import extract, fields_v1, paths_of
 from gpusteward.runtime.kube.objects import key_of, kind_and_name
 from gpusteward.runtime.kube.patches import merged
@@ -12,8 +12,8 @@ from gpusteward_render.charts import main_chart
 from tests.gitops.installers import EVERYTHING, declared
 from tests.support.charts import template
 
-HELM, HELM_3 = Installer("helm", "Apply"), Installer("helm", "Update")
-FLUX, ARGO = Installer("helm-controller", "Apply"), Installer("argocd-controller", "Apply")
+HELM, HELM_3 = FieldManager("helm", "Apply"), FieldManager("helm", "Update")
+FLUX, ARGO = FieldManager("helm-controller", "Apply"), FieldManager("argocd-controller", "Apply")
 APPROVALS, FINALIZERS = ("f:spec", "f:approvals"), ("f:metadata", "f:finalizers", 'v:"ours"')
 
 
@@ -49,12 +49,12 @@ def crd(*entries):
     [
         (HELM, {COMPONENT, APPROVALS}, set()),
         (HELM_3, {APPROVALS}, set()),
-        (Installer("argocd-application-controller", "Update"), {APPROVALS}, set()),
-        (Installer("kubectl-edit", "Update"), {APPROVALS}, {APPROVALS}),
-        (Installer("kubectl", "Apply"), {COMPONENT, APPROVALS}, set()),
-        (Installer("gpusteward", "Update"), {COMPONENT, FINALIZERS}, {COMPONENT, FINALIZERS}),
+        (FieldManager("argocd-application-controller", "Update"), {APPROVALS}, set()),
+        (FieldManager("kubectl-edit", "Update"), {APPROVALS}, {APPROVALS}),
+        (FieldManager("kubectl", "Apply"), {COMPONENT, APPROVALS}, set()),
+        (FieldManager("gpusteward", "Update"), {COMPONENT, FINALIZERS}, {COMPONENT, FINALIZERS}),
         (
-            Installer("velero-server", "Update"),
+            FieldManager("velero-server", "Update"),
             {COMPONENT, APPROVALS, FINALIZERS, annotation("gpusteward.dev/paused"), label("team")},
             {FINALIZERS, annotation("gpusteward.dev/paused"), label("team")},
         ),
@@ -64,20 +64,20 @@ def crd(*entries):
 def test_only_installers_lose_their_fields(writer, owns, keeps):
     status = entry(HELM, ("f:status",), subresource="status")
     own, *others, last = inherited(plan(entry(writer, *owns), status), FLUX)
-    assert (Installer.of(own), paths_of(own), last) == (FLUX, owns - keeps, status)
+    assert (FieldManager.of(own), paths_of(own), last) == (FLUX, owns - keeps, status)
     assert [paths_of(other) for other in others] == [keeps] * bool(keeps)
 
 
 def test_whoever_applies_a_copy_of_an_installers_object_keeps_their_fields():
-    theirs = entry(Installer("kubectl", "Apply"), COMPONENT, APPROVALS)
+    theirs = entry(FieldManager("kubectl", "Apply"), COMPONENT, APPROVALS)
     own, other = inherited(plan(entry(HELM, COMPONENT), theirs), FLUX)
     assert (paths_of(own), other) == ({COMPONENT}, theirs)
 
 
 def test_the_installer_of_a_hook_is_its_one_creator():
-    secrets = entry(Installer("openshift", "Update"), ("f:secrets",))
+    secrets = entry(FieldManager("openshift", "Update"), ("f:secrets",))
     assert creator_of(plan(entry(ARGO, COMPONENT), secrets)) == ARGO
-    assert creator_of(plan(entry(Installer("kubectl-client-side-apply", "Update"), COMPONENT))) is None
+    assert creator_of(plan(entry(FieldManager("kubectl-client-side-apply", "Update"), COMPONENT))) is None
     assert creator_of(plan(entry(ARGO, COMPONENT), entry(HELM, COMPONENT))) is None
     assert creator_of(plan()) is None
 
@@ -88,7 +88,7 @@ def test_the_installer_of_a_hook_is_its_one_creator():
         (plan(entry(HELM, COMPONENT)), True),
         # Whether to prune it is then the new installer's choice.
         (plan(entry(HELM, COMPONENT), entry(ARGO, COMPONENT)), False),
-        (plan(entry(Installer("kubectl-create", "Update"), COMPONENT)), False),
+        (plan(entry(FieldManager("kubectl-create", "Update"), COMPONENT)), False),
         (plan(), False),
         (plan(entry(HELM, COMPONENT), **{"helm.sh/resource-policy": "keep"}), False),
         (plan(entry(HELM, COMPONENT), **{"argocd.argoproj.io/sync-options": "Prune=false"}), False),
@@ -130,7 +130,7 @@ def test_who_has_installed_the_crds_last(entries, of_main_chart, record_is_fluxs
 def test_a_crd_keeps_what_protects_it_and_what_people_have_added():
     annotations = ("helm.sh/resource-policy", "meta.helm.sh/release-name", "gpusteward.dev/schema-version", "old")
     fluxs = entry(FLUX, label("stale"), label("shared"), *map(annotation, annotations))
-    obj = crd(fluxs, entry(Installer("kubectl-label", "Update"), label("shared")))
+    obj = crd(fluxs, entry(FieldManager("kubectl-label", "Update"), label("shared")))
     marks = {"labels": dict.fromkeys(("stale", "shared"), "x"), "annotations": dict.fromkeys(annotations, "x")}
     stale = stale_marks(merged(obj, {"metadata": marks}), ARGO, {})
     assert stale == {"labels": {"stale": None}, "annotations": {"old": None}}

@@ -42,18 +42,18 @@ def test_a_maintenance_and_a_repair_go_on_where_they_were(cluster, scene):
     scene.until(lambda: events(cluster) == {"fixed": "succeeded"})
     scene.gpus.report_xid("broken", 119)
     scene.add_nodes("late")
-    scene.reach(work, "UnderWay", "it is yours")
+    scene.reach(work, "UnderWay", "it is held for manual work")
     scene.settle()
     before = list(scene.ran)
 
     backup.restore()
 
-    scene.reach(work, "UnderWay", "it is yours")
+    scene.reach(work, "UnderWay", "it is held for manual work")
     scene.settle()
     assert (scene.ran, scene.cordoned()) == (before, ["a", "broken"])
     assert events(cluster) == {"fixed": "succeeded", "broken": "waiting-approval"}
     for name in ("a", "b"):
-        scene.reach(work, "UnderWay", f"Node {name}: it is yours")
+        scene.reach(work, "UnderWay", f"Node {name}: it is held for manual work")
         scene.cli("maintenance", "finish", "work", name)
     scene.reach(work, "Complete", "2 of 2")
     scene.settle()
@@ -62,7 +62,7 @@ def test_a_maintenance_and_a_repair_go_on_where_they_were(cluster, scene):
     assert sum(key.startswith("slot.") for key in cluster.get(CONFIG_MAP, NAME, NS)["data"]) == 1
     assert scene.cordoned() == ["broken"]
 
-    assert "patch Node broken: hand it over, still cordoned" in scene.cli("uninstall", "--dry-run")
+    assert "patch Node broken: stop managing it, and leave it cordoned" in scene.cli("uninstall", "--dry-run")
     assert "says: broken" in " ".join(scene.cli("uninstall").split())
     assert scene.cordoned() == ["broken"]
 

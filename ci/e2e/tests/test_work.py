@@ -166,7 +166,7 @@ def test_nvidias_reset_and_the_reboot_call_the_hosts_programs_and_a_later_boot_i
 
     cluster.client.patch(Ref.of(made), {"spec": {"reboot": {"timeoutSeconds": 1}}}, manager="e2e")
     wait_for(
-        lambda: "did not boot anew" in str(cluster.get(RECOVERY_PLAN, "escalating")["status"]), "the attempt to fail"
+        lambda: "did not boot again" in str(cluster.get(RECOVERY_PLAN, "escalating")["status"]), "the attempt to fail"
     )
     cluster.set_node_condition({"type": FAULT, "status": "False", "message": ""})
     cluster.kubectl("uncordon", cluster.node)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gpusteward.cli.options import Target
 from gpusteward.lifecycle.uninstall.discovery import discover
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.view import View
 
 
@@ -14,7 +14,7 @@ def discover_release(
     name: str | None = None,
     operand_namespace: str | None = None,
     keep_node_labels: bool = False,
-) -> Release:
+) -> UninstallTarget:
     """The release with its settings, even if only part of it is left."""
     release = discover(view, target.namespace, name, operand_namespace, keep_node_labels)
     # The operands may run in another namespace than the controller's arguments name, after a refused upgrade.

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning_about_pods_of
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of
+from gpusteward.diagnosis.refusal_advice import with_advice
 from gpusteward.diagnosis.unstarted import GRACE, has_started, obstacle_of
 from gpusteward.fleet.pods import pods_in
 from gpusteward.runtime.engine.view import View
@@ -34,7 +34,7 @@ def _created_at(job: Obj) -> datetime:
 
 
 def _cause(view: View, job: Obj, now: datetime) -> str:
-    ending, namespace = ending_of(job, is_doom_enough=True), job["metadata"]["namespace"]
+    ending, namespace = ending_of(job, include_failure_target=True), job["metadata"]["namespace"]
     if ending and ending.succeeded:
         return ""
     pods = view.fetch(pods_in(namespace, f"batch.kubernetes.io/controller-uid={uid_of(job)}"))
@@ -48,6 +48,6 @@ def _cause(view: View, job: Obj, now: datetime) -> str:
         return cause and f"it has not started: {cause}"
     # Kubernetes deletes the pod of a Job that runs out of time, and only Events are left.
     refusal = "" if pods else with_advice(creation_refusal(view, job), namespace)
-    if not (failure := ending_of(job, pods, is_doom_enough=True)):
+    if not (failure := ending_of(job, pods, include_failure_target=True)):
         return refusal
     return "; ".join(filter(None, (failure.message, refusal or newest_warning_about_pods_of(view, job))))

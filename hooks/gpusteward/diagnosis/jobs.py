@@ -21,7 +21,7 @@ def keep_job(job: Obj) -> Obj:
 
 
 @dataclass(frozen=True)
-class Ending:
+class JobEnding:
     succeeded: bool
     # `Completed`, or Kubernetes' reason for the failure, such as BackoffLimitExceeded or DeadlineExceeded.
     reason: str
@@ -29,21 +29,23 @@ class Ending:
     at: datetime | None
 
 
-def ending_of(job: Obj, pods: Iterable[Pod] = (), *, is_doom_enough: bool = False) -> Ending | None:
+def ending_of(job: Obj, pods: Iterable[Pod] = (), *, include_failure_target: bool = False) -> JobEnding | None:
     """How the Job ended, or None while it may still run. With `pods`, a failure says how the last pod failed.
 
     Kubernetes sets FailureTarget as soon as a Job is sure to fail, and Failed only once its pods have stopped.
     """
-    for condition_type in ("Complete", "Failed", *(["FailureTarget"] if is_doom_enough else [])):
+    for condition_type in ("Complete", "Failed", *(["FailureTarget"] if include_failure_target else [])):
         condition = condition_of(job, condition_type)
         if not condition or condition.get("status") != "True":
             continue
         at = parse_time(moment) if (moment := condition.get("lastTransitionTime")) else None
         if condition_type == "Complete":
-            return Ending(True, "Completed", f"Job {name_of(job)} completed", at)
+            return JobEnding(True, "Completed", f"Job {name_of(job)} completed", at)
         reason = condition.get("reason") or "Failed"
         message = f"Job {name_of(job)} failed: {condition.get('message') or reason}"
-        return Ending(False, reason, cut("; ".join(filter(None, (message, last_failure(pods)))), MAX_MESSAGE_BYTES), at)
+        return JobEnding(
+            False, reason, cut("; ".join(filter(None, (message, last_failure(pods)))), MAX_MESSAGE_BYTES), at
+        )
     return None
 
 

@@ -1,7 +1,7 @@
 """Kueue, or another controller that keeps the Jobs and pods of a namespace from starting."""
 
-from gpusteward.diagnosis.admission import QUOTAS, Advice
 from gpusteward.diagnosis.events import newest_event
+from gpusteward.diagnosis.refusal_advice import QUOTAS, Advice
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, labels_of
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning
 from gpusteward.diagnosis.findings import diagnose
 from gpusteward.diagnosis.jobs import ending_of, last_failure
 from gpusteward.diagnosis.queueing import MANAGED_LABEL, QUEUE_LABEL, exclusion, has_workload, who_suspended
+from gpusteward.diagnosis.refusal_advice import with_advice
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, dig, labels_of
@@ -33,9 +33,9 @@ def has_started(pod: Pod) -> bool:
     )
 
 
-def is_sure_not_to_have_started(job: Obj, pods: Sequence[Pod]) -> bool:
+def has_certainly_not_started(job: Obj, pods: Sequence[Pod]) -> bool:
     """False if a pod of the Job has started, or if a pod is gone and may have started."""
-    status, ending = job.get("status") or {}, ending_of(job, is_doom_enough=True)
+    status, ending = job.get("status") or {}, ending_of(job, include_failure_target=True)
     refused = [pod for pod in pods if _failed_before_any_container(pod)]
     failed = status.get("failed", 0) + len(dig(status, "uncountedTerminatedPods", "failed", default=()))
     if any(map(has_started, pods)) or status.get("succeeded") or status.get("ready") or failed > len(refused):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.jobs import Jobs
 from gpusteward.disruption.ledger import FULL_BYTES_FOR_SLOTS, NAME, Ledger
 from gpusteward.disruption.shared_limit import SharedLimit
@@ -40,7 +40,7 @@ class Limit:
 
     def message(self, counted: Iterable[str]) -> str:
         names = some_of(counted, limit=3)
-        rule = self.rule_text.format(nodes=self.nodes, taken=names)
+        rule = self.rule_text.format(nodes=self.nodes)
         return f"{rule}, {self.before_names} {names}" if names and self.before_names else rule
 
 
@@ -71,7 +71,7 @@ class Admission:
         """
         if taken := self.why_held_by_another(node):
             return taken
-        if not fences and (job := self.jobs.at_work_on(node)):
+        if not fences and (job := self.jobs.active_job_on(node)):
             return f"is in use by Job {job}: the Job or its pod has not ended"
         return "" if fences and not node.is_deleting else why_unready(node)
 
@@ -95,7 +95,7 @@ class Admission:
 
         Unless `only_slots` is set, a hold counts even without its slot, as after the loss of the ledger.
         """
-        if not only_slots and (paused := why_braked(self.ledger)):
+        if not only_slots and (paused := why_fleet_is_paused(self.ledger)):
             return paused
         name, sources = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
         for limit in self.limits(node) if limits is None else limits:
@@ -140,7 +140,9 @@ class Admission:
     @cached_property
     def _held(self) -> dict[str, bool]:
         group, holds = group_of(self.holder), holds_of_group(self.view, self.holder)
-        next_held = {node.name: True for node, hold in holds if hold.heir and group_of(hold.heir.holder) == group}
+        next_held = {
+            node.name: True for node, hold in holds if hold.next_holder and group_of(hold.next_holder.holder) == group
+        }
         return next_held | {node.name: hold.waits for node, hold in holds if group_of(hold.holder) == group}
 
     @cached_property

@@ -6,7 +6,7 @@ from datetime import timedelta
 from gpusteward.diagnosis.jobs import last_failure
 from gpusteward.disruption.job_steps import FollowJob
 from gpusteward.disruption.jobs import started_at
-from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, StepInputs, Wait
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.runtime.kube.objects import pick
 from gpusteward_render.node_jobs import is_reboot_refusal
@@ -21,11 +21,11 @@ class AwaitBoot:
     before: str
     seconds: int
 
-    def __call__(self, inputs: Visit) -> Advance | Wait:
+    def __call__(self, inputs: StepInputs) -> Advance | Wait:
         is_new = has_booted(inputs.node, self.before)
         if is_new and not why_unready(inputs.node):
             return Advance("it is Ready in a new boot")
-        awaited = "become Ready after its boot" if is_new else "boot anew"
+        awaited = "become Ready after its boot" if is_new else "boot again"
         return Wait(f"waiting for the node to {awaited}", Failed(f"the node did not {awaited} in {self.seconds} s"))
 
 
@@ -36,7 +36,7 @@ class FollowReboot:
     follow: FollowJob
     boot: AwaitBoot
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         if unstarted := self.follow.before_start(inputs):
             return unstarted
         job_outcome = self.follow.after_start(inputs)

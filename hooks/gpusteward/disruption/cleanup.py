@@ -23,7 +23,7 @@ class Holders:
     # Returns the holders that still manage their own nodes.
     active: Callable[[View], Collection[str]]
     # Releases a holder's nodes. The last argument is whether this is an uninstall. Warnings name what it waits for.
-    wind_up: Callable[[Settings, View, str, datetime, bool], Decision]
+    release_nodes: Callable[[Settings, View, str, datetime, bool], Decision]
     # Returns the holders that have left records other than a hold, a slot or a Job.
     with_records: Callable[[View], Iterable[str]] = lambda view: ()
 
@@ -32,14 +32,14 @@ class Holders:
         # Another process may already work for a resource that our cache does not show yet.
         for source in (view, Snapshot.uncached(view)):
             gone -= set(self.active(source)) if gone else set()
-        decision = _combine(self.wind_up(settings, view, holder, now, False) for holder in sorted(gone))
+        decision = _combine(self.release_nodes(settings, view, holder, now, False) for holder in sorted(gone))
         # The command line of 0.2.0 pauses and resumes without the marker.
         mirror_fleet_pause(ledger := Ledger(view, settings.namespace))
         return replace(decision, actions=decision.actions or ledger.actions())
 
     def uninstall(self, settings: Settings, view: View, now: datetime) -> Decision:
         holders = self._with_leftovers(settings, view) | set(self.active(view))
-        return _combine(self.wind_up(settings, view, holder, now, True) for holder in sorted(holders))
+        return _combine(self.release_nodes(settings, view, holder, now, True) for holder in sorted(holders))
 
     def _with_leftovers(self, settings: Settings, view: View) -> set[str]:
         ledger = Ledger(view, settings.namespace)

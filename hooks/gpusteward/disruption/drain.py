@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from gpusteward.disruption.jobs import is_pod_of_our_job
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
+from gpusteward.disruption.steps import Advance, Failed, Outcome, StepInputs, Wait
 from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
-from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
+from gpusteward.fleet.resource_claims import CLAIMS, by_reserved_node, devices_of
 from gpusteward.runtime.engine.actions import Action, Announce, Evict
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.errors import ApiError
@@ -55,11 +55,11 @@ class Drain:
                     refused.append(f"pod {key_of(pod)}{why}")
         return f"cannot be drained of {some_of(refused, limit=3)}" if refused else ""
 
-    def what_is_left(self, inputs: Visit) -> str:
+    def what_is_left(self, inputs: StepInputs) -> str:
         """The pods and claims that the drain still waits for, as text. Empty once the node is drained."""
         return self._describe(inputs, self._remaining_pods(inputs))
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         pods = self._remaining_pods(inputs)
         running = [pod for pod in pods if not pod.is_deleting]
         if protected := some_of(key_of(pod) for pod in running if inputs.is_protected(pod)):
@@ -77,11 +77,11 @@ class Drain:
         ]
         return Wait(f"waiting for {left}", self.late(left), evictions, again_at=inputs.now + EVICTION_RETRY)
 
-    def _hung_pod_uids(self, inputs: Visit) -> set[str]:
+    def _hung_pod_uids(self, inputs: StepInputs) -> set[str]:
         pods = pods_on(inputs.view, inputs.node.name) if self.leaves_hung_pods else ()
         return {pod.uid for pod in pods if is_hung(pod, inputs.now)}
 
-    def _remaining_pods(self, inputs: Visit) -> list[Pod]:
+    def _remaining_pods(self, inputs: StepInputs) -> list[Pod]:
         view, name, hung = inputs.view, inputs.node.name, self._hung_pod_uids(inputs)
 
         def remaining(pods: list[Pod]) -> list[Pod]:
@@ -90,7 +90,7 @@ class Drain:
         # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
         return remaining(pods_on(view, name)) or remaining(fetch_by_node(view, [name])[name])
 
-    def _describe(self, inputs: Visit, pods: list[Pod]) -> str:
+    def _describe(self, inputs: StepInputs, pods: list[Pod]) -> str:
         def detail(pod: Pod) -> str:
             if pod.is_deleting:
                 return " (terminating)"
@@ -140,7 +140,7 @@ def _refused(node: Node, pod: Pod, error: ApiError) -> list[Action]:
 def _held_claims(view: View, node: str, devices: Callable[[Obj], bool], hung: set[str]) -> list[str]:
     return [
         f"claim {key_of(claim)} (reserved for {some_of(user['name'] for user in claim['status']['reservedFor'])})"
-        for claim in view.select(CLAIMS, held_on_node, node)
+        for claim in view.select(CLAIMS, by_reserved_node, node)
         if any(devices(device) and not device.get("adminAccess") for device in devices_of(claim))
         and not hung.issuperset(user["uid"] for user in claim["status"]["reservedFor"])
     ]

@@ -16,7 +16,7 @@ class _Pause(Record):
     reason: str = ""
 
 
-def why_braked(ledger: Ledger) -> str:
+def why_fleet_is_paused(ledger: Ledger) -> str:
     """Why the fleet is paused, or an empty string. A damaged entry counts as a pause."""
     if not ledger.has(_SECTION, _ID):
         return ""
@@ -24,7 +24,7 @@ def why_braked(ledger: Ledger) -> str:
     return f"{FLEET_PAUSED} ({cut((pause and pause.reason) or 'no reason given', 120)})"
 
 
-def set_brake(ledger: Ledger, reason: str | None) -> None:
+def set_fleet_pause(ledger: Ledger, reason: str | None) -> None:
     """Pauses the fleet, or resumes it if `reason` is None."""
     pause = None if reason is None else _Pause(reason=cut(reason, 1024))
     ledger.put(_SECTION, _ID, pause, _PAUSING if pause else _RESUMING)

@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from gpusteward.diagnosis.events import has_started_a_container
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.diagnosis.queueing import ADMISSION_GATE, QUEUE_LABEL, has_workload
-from gpusteward.diagnosis.unstarted import GRACE, has_started, is_sure_not_to_have_started, obstacle_of
+from gpusteward.diagnosis.unstarted import GRACE, has_certainly_not_started, has_started, obstacle_of
 from gpusteward.disruption.jobs import CANCELLED, QUEUED, RECREATE, STARTED, cancelling, is_unstarted, started_at
-from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, StepInputs, Wait
 from gpusteward.fleet.nodes import why_unready
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Delete, Patch
@@ -41,11 +41,11 @@ _MAX_CAUSE_BYTES = 700
 _RESUMED: Obj = {"suspend": False}
 
 
-def why_no_kubelet(inputs: Visit) -> str:
+def why_no_kubelet(inputs: StepInputs) -> str:
     return "" if inputs.hold.remote else why_unready(inputs.node, "the node ")
 
 
-def may_have_started(inputs: Visit, job: Obj | None, pods: list[Pod]) -> bool:
+def may_have_started(inputs: StepInputs, job: Obj | None, pods: list[Pod]) -> bool:
     """Whether the Job may have started. A pod can take its node down before the kubelet has reported on the pod."""
     hold = inputs.hold
     has_been_down = why_no_kubelet(inputs) or (hold.ends_boot and inputs.node.boot_id != hold.ends_boot)
@@ -55,10 +55,10 @@ def may_have_started(inputs: Visit, job: Obj | None, pods: list[Pod]) -> bool:
 
 @dataclass(frozen=True)
 class StartJob:
-    objection: Callable[[Visit], str]
+    objection: Callable[[StepInputs], str]
     needs: Check
 
-    def __call__(self, inputs: Visit, job: Obj | None, pods: list[Pod]) -> Outcome | None:
+    def __call__(self, inputs: StepInputs, job: Obj | None, pods: list[Pod]) -> Outcome | None:
         """The outcome while the Job has not started. None once it has started, or may have."""
         if inputs.hold.replacing:
             return self._recreate(inputs)
@@ -66,18 +66,18 @@ class StartJob:
             return None
         if CANCELLED in annotations_of(job):
             return self._finish_cancelling(inputs, job)
-        if is_deleting(job) or not is_sure_not_to_have_started(job, pods):
+        if is_deleting(job) or not has_certainly_not_started(job, pods):
             return None
-        if is_unstarted(job) and not ending_of(job, is_doom_enough=True):
+        if is_unstarted(job) and not ending_of(job, include_failure_target=True):
             return self._start(inputs, job)
         if not pods and _may_have_run_unseen(job, inputs.now):
             return Wait(f"Job {name_of(job)} was suspended too long ago to tell if it ran", record={"began": True})
         return self._await(inputs, job, pods)
 
-    def _why_unwanted(self, inputs: Visit) -> str:
+    def _why_unwanted(self, inputs: StepInputs) -> str:
         return self.objection(inputs) or inputs.why_cancelled or why_no_kubelet(inputs)
 
-    def _start(self, inputs: Visit, job: Obj) -> Wait:
+    def _start(self, inputs: StepInputs, job: Obj) -> Wait:
         why = self._why_unwanted(inputs)
         if not why and not isinstance(unmet := self.needs(inputs), Advance):
             why = f"the node is no longer ready for it: {unmet.why}"
@@ -89,7 +89,7 @@ class StartJob:
         changes = {"metadata": {"annotations": marks}, "spec": {"parallelism": 1} | ({} if is_queued else _RESUMED)}
         return replace(_waiting(inputs, inputs.hold.replaced_for), actions=[Patch(job, "start it", changes)])
 
-    def _await(self, inputs: Visit, job: Obj, pods: list[Pod]) -> Wait:
+    def _await(self, inputs: StepInputs, job: Obj, pods: list[Pod]) -> Wait:
         hold, since = inputs.hold, started_at(job)
         is_for_kueue = QUEUED in annotations_of(job) and dig(job, "spec", "suspend") and not hold.stuck
         if is_for_kueue and inputs.now >= since + GRACE and not has_workload(inputs.view, job):
@@ -111,7 +111,7 @@ class StartJob:
         cancel = cancelling(job, why or cause, recreate=not why)
         return replace(_waiting(inputs, cause), actions=[cancel], record=_stuck_on(cause, obstacle.lookup))
 
-    def _resume(self, inputs: Visit, job: Obj) -> Wait:
+    def _resume(self, inputs: StepInputs, job: Obj) -> Wait:
         """Resumes a Job that was left to Kueue, but that Kueue does not manage."""
         if why := self._why_unwanted(inputs):
             return Wait(f"Job {name_of(job)} is being cancelled", None, [cancelling(job, why)])
@@ -119,7 +119,7 @@ class StartJob:
         resume = Patch(job, "start it, as no queue has it", {"metadata": {"annotations": marks}, "spec": _RESUMED})
         return replace(_waiting(inputs, inputs.hold.replaced_for), actions=[resume])
 
-    def _finish_cancelling(self, inputs: Visit, job: Obj) -> Outcome:
+    def _finish_cancelling(self, inputs: StepInputs, job: Obj) -> Outcome:
         why = annotations_of(job)[CANCELLED]
         if STARTED in annotations_of(job):
             pods = inputs.jobs.live_pods_of(job)
@@ -132,7 +132,7 @@ class StartJob:
         record = {"replacing": True, "replaced_for": cut(why, _MAX_CAUSE_BYTES), **_stuck_on("")}
         return replace(_waiting(inputs, why), record=record)
 
-    def _recreate(self, inputs: Visit) -> Outcome:
+    def _recreate(self, inputs: StepInputs) -> Outcome:
         hold, waiting = inputs.hold, _waiting(inputs, inputs.hold.replaced_for)
         if why := self._why_unwanted(inputs):
             return _never_started(inputs, why)
@@ -153,7 +153,7 @@ class StartJob:
         return creation
 
 
-def _waiting(inputs: Visit, cause: str) -> Wait:
+def _waiting(inputs: StepInputs, cause: str) -> Wait:
     why = f"has not started: {cause}" if cause else "is starting"
     return Wait(f"Job {inputs.hold.job} {why}", is_stuck=bool(cause))
 
@@ -162,7 +162,7 @@ def _stuck_on(cause: str, lookup: str = "") -> Obj:
     return {"stuck": cut(cause, _MAX_CAUSE_BYTES), "stuck_lookup": lookup}
 
 
-def _never_started(inputs: Visit, why: str) -> Failed:
+def _never_started(inputs: StepInputs, why: str) -> Failed:
     return Failed(f"Job {inputs.hold.job} was never started, as {why}", is_cancelled=True, never_started=True)
 
 
@@ -176,5 +176,5 @@ def _may_have_run_unseen(job: Obj, now: datetime) -> bool:
 def _has_stopped(job: Obj) -> bool:
     """Whether the Job controller has seen that it must create no pod. Any resume of the Job came after that."""
     is_suspended = dig(condition_of(job, "Suspended"), "status") == "True"
-    has_seen_it = is_suspended or not dig(job, "spec", "suspend") or ending_of(job, is_doom_enough=True)
+    has_seen_it = is_suspended or not dig(job, "spec", "suspend") or ending_of(job, include_failure_target=True)
     return bool(has_seen_it) and not dig(job, "status", "active")

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from gpusteward.diagnosis.admission import advice_on, with_advice
 from gpusteward.diagnosis.findings import diagnose
-from gpusteward.diagnosis.jobs import Ending, ending_of
+from gpusteward.diagnosis.jobs import JobEnding, ending_of
+from gpusteward.diagnosis.refusal_advice import advice_on, with_advice
 from gpusteward.diagnosis.unstarted import GRACE
 from gpusteward.disruption.job_start import StartJob, may_have_started, why_no_kubelet
 from gpusteward.disruption.jobs import CANCELLED, STARTED, cancelling, is_running, is_unstarted, started_at
-from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait, nothing
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, StepInputs, Wait, nothing
 from gpusteward.fleet.conventions import conventions_in
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Action, Create, Patch
@@ -42,7 +42,7 @@ class MakeJob:
     # The Job runs on another node and acts on this one from outside, so it waits for none of our Jobs here.
     is_remote: bool = False
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         job = inputs.jobs.cached(self.name)
         outlived = tuple(name for name in inputs.hold.ended_by_reboot(inputs.node) if name != self.name)
         record = {
@@ -63,7 +63,7 @@ class MakeJob:
             return recorded
         if not isinstance(unmet := self.needs(inputs), Advance):
             return unmet
-        if not self.is_remote and (other := inputs.jobs.at_work_on(inputs.node)):
+        if not self.is_remote and (other := inputs.jobs.active_job_on(inputs.node)):
             return Wait(
                 f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be created in time")
             )
@@ -72,15 +72,15 @@ class MakeJob:
         create = Create(
             conform(self.render(), conventions_in(inputs.view, inputs.settings.operand_namespace)), self.why
         )
-        if not ((setback := inputs.setback) and setback.is_of(create)):
+        if not ((lane_failure := inputs.lane_failure) and lane_failure.is_for_action(create)):
             return Wait(f"the node is ready for Job {self.name}", None, [create])
         # A quota or a webhook is waited for. So is a fix of the spec, once the node cannot simply be uncordoned.
         namespace = inputs.settings.operand_namespace
-        if not (setback.is_transient or advice_on(setback.message, namespace) or inputs.hold.changed):
-            return Failed(f"Job {self.name} was rejected: {setback.message}")
-        why = f"Job {self.name} has not started: it was rejected: {with_advice(setback.message, namespace)}"
+        if not (lane_failure.is_transient or advice_on(lane_failure.message, namespace) or inputs.hold.changed):
+            return Failed(f"Job {self.name} was rejected: {lane_failure.message}")
+        why = f"Job {self.name} has not started: it was rejected: {with_advice(lane_failure.message, namespace)}"
         is_within_grace = (
-            setback.is_transient and inputs.now < (inputs.hold.step_since or inputs.now) + _TRANSIENT_ERROR_GRACE
+            lane_failure.is_transient and inputs.now < (inputs.hold.step_since or inputs.now) + _TRANSIENT_ERROR_GRACE
         )
         return Wait(why, None, [create], is_stuck=not is_within_grace)
 
@@ -90,18 +90,18 @@ class FollowJob:
     """Starts the recorded Job and waits for its end. This step must come right after the `MakeJob` step."""
 
     # The controller may have been down since the Job was recorded, so these two are checked again before the start.
-    objection: Callable[[Visit], str] = lambda inputs: ""
+    objection: Callable[[StepInputs], str] = lambda inputs: ""
     needs: Check = nothing
     # Whether the step fails once the Job is past its deadline. Even then the node waits for the Job to be over.
     gives_up: bool = True
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         return self.before_start(inputs) or self.after_start(inputs)
 
-    def before_start(self, inputs: Visit) -> Outcome | None:
+    def before_start(self, inputs: StepInputs) -> Outcome | None:
         return StartJob(self.objection, self.needs)(inputs, *_job_and_pods(inputs))
 
-    def after_start(self, inputs: Visit) -> Outcome:
+    def after_start(self, inputs: StepInputs) -> Outcome:
         job, pods = _job_and_pods(inputs)
         began = may_have_started(inputs, job, pods)
         outcome = (
@@ -112,8 +112,8 @@ class FollowJob:
             return replace(outcome, record=outcome.record | {"began": True, "replaced_for": ""})
         return outcome
 
-    def _end(self, inputs: Visit, job: Obj | None, pods: list[Pod], began: bool) -> Outcome:
-        name, ending = inputs.hold.job, ending_of(job, pods, is_doom_enough=True) if job else None
+    def _end(self, inputs: StepInputs, job: Obj | None, pods: list[Pod], began: bool) -> Outcome:
+        name, ending = inputs.hold.job, ending_of(job, pods, include_failure_target=True) if job else None
         stopped = annotations_of(job).get(CANCELLED) if job else ""
         if ending and (ending.succeeded or not stopped):
             cause = ending.message
@@ -131,7 +131,7 @@ class FollowJob:
             return Wait(f"{cause}, and a pod of Job {lingering} has not stopped", failure if self.gives_up else None)
         return Advance(cause) if ending and ending.succeeded else failure
 
-    def _watch(self, inputs: Visit, job: Obj, pods: list[Pod], began: bool) -> Wait:
+    def _watch(self, inputs: StepInputs, job: Obj, pods: list[Pod], began: bool) -> Wait:
         name, again_at = name_of(job), None
         if dig(job, "spec", "suspend"):
             # If the Job were resumed, it would run a second time.
@@ -158,14 +158,14 @@ class FollowJob:
         )
 
 
-def _job_and_pods(inputs: Visit) -> tuple[Obj | None, list[Pod]]:
+def _job_and_pods(inputs: StepInputs) -> tuple[Obj | None, list[Pod]]:
     if inputs.hold.replacing:
         return None, []
     job = inputs.jobs.get(inputs.hold.job, inputs.hold.job_uid)
     return job, inputs.jobs.own_pods(job) if job else inputs.jobs.pods_of(inputs.hold.job)
 
 
-def _was_blocked(inputs: Visit, ending: Ending | None) -> bool:
+def _was_blocked(inputs: StepInputs, ending: JobEnding | None) -> bool:
     """Whether the Job ran out of time while a later container could not start, as when only its first image exists."""
     is_late = ending is not None and ending.reason == "DeadlineExceeded"
     return is_late and bool(inputs.hold.stuck) and not why_no_kubelet(inputs)

@@ -73,7 +73,7 @@ def started_at(job: Obj) -> datetime:
 
 def is_running(job: Obj) -> bool:
     """Whether the Job may still create a pod. A Job that may not can still have a running pod."""
-    return not (is_unstarted(job) or is_deleting(job) or ending_of(job, is_doom_enough=True))
+    return not (is_unstarted(job) or is_deleting(job) or ending_of(job, include_failure_target=True))
 
 
 class Jobs:
@@ -120,7 +120,7 @@ class Jobs:
         """The names of the nodes on which one of our Jobs may be running."""
         return {*self._view.groups(self._jobs, _running_by_node), *self._view.groups(self._pods, _unfinished_by_node)}
 
-    def at_work_on(self, node: Node, *, confirm: bool = False) -> str:
+    def active_job_on(self, node: Node, *, confirm: bool = False) -> str:
         return next(self.active_jobs_on(node, confirm=confirm), "")
 
     def active_jobs_on(self, node: Node, *, confirm: bool = False) -> Iterator[str]:

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from gpusteward.disruption.admission import Limit
-from gpusteward.disruption.global_pause import why_braked
-from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, Visit, Wait
+from gpusteward.disruption.global_pause import why_fleet_is_paused
+from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, StepInputs, Wait
 from gpusteward.fleet.history.journal import beginning, ending
 from gpusteward.fleet.holds import (
     UNREADABLE,
-    Heir,
     Hold,
     Marks,
+    NextHolder,
     cordoned,
     held,
     hold_of,
@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from gpusteward.disruption.runner import Runner
 
 
-class Turn:
+class NodeUpdate:
     def __init__(self, runner: "Runner", node: Node) -> None:
         self._runner = runner
         self.settings, self.view, self.jobs, self.now = runner.settings, runner.view, runner.jobs, runner.now
-        self.read = node
+        self.original = node
         # The node with the changes so far.
         self.node = node
         self.needs_slot = False
@@ -61,18 +61,18 @@ class Turn:
         return self.hold.step if self.hold else ""
 
     @property
-    def visit(self) -> Visit:
-        runner, setback = self._runner, self._runner.view.setbacks.get(self.node.name)
+    def step_inputs(self) -> StepInputs:
+        runner, lane_failure = self._runner, self._runner.view.lane_failures.get(self.node.name)
         hold, constraints = self._own_hold, runner.constraints
         why_cancelled = "" if hold.changed or hold.unfit else constraints.why_cancelled(self.node)
-        basics = (runner.settings, runner.view, runner.jobs, self.node, hold, runner.now, setback)
-        return Visit(*basics, why_cancelled, constraints.is_protected, self._why_paused)
+        basics = (runner.settings, runner.view, runner.jobs, self.node, hold, runner.now, lane_failure)
+        return StepInputs(*basics, why_cancelled, constraints.is_protected, self._why_paused)
 
     @property
-    def is_promised(self) -> bool:
+    def is_next_holder(self) -> bool:
         """Whether another holder has the node, and will pass it to us afterwards."""
         hold = hold_of(self.node)
-        return bool(hold and hold.heir and hold.heir.holder == self._runner.holder)
+        return bool(hold and hold.next_holder and hold.next_holder.holder == self._runner.holder)
 
     def begin(self, step: Step, why: str, notes: Obj, work: Obj, annotations: Marks | None = None) -> Wait | Advance:
         """Takes the node if it is not held yet, and puts it at this step.
@@ -83,14 +83,14 @@ class Turn:
             return Wait(objection)
         self._take(why, step.waits)
         self._count_against_limits(step.waits)
-        hold, id = self._own_hold, f"{self.node.uid[:8]}-{self.read.resource_version}"
+        hold, id = self._own_hold, f"{self.node.uid[:8]}-{self.original.resource_version}"
         entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=self.node.machine_id, **work)
         self.mark(beginning(self.node, entry, self.now), why)
         hold = hold.but(isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False)
         self._enter(step, hold, why, annotations)
         return Advance(why, step.name)
 
-    def carry_on(self, steps: Sequence[Step]) -> Outcome:
+    def run_step(self, steps: Sequence[Step]) -> Outcome:
         """Runs the check of the node's current step, and moves the node on if the step is over.
 
         After `Done` or `Failed` the node is still held. The caller must then begin again, isolate the node or return it
@@ -112,7 +112,9 @@ class Turn:
         if self.node != before:
             return Wait("its cordon, labels and annotations are being restored")
 
-        outcome = step.check(replace(self.visit, previous_check=steps[position - 1].check) if position else self.visit)
+        outcome = step.check(
+            replace(self.step_inputs, previous_check=steps[position - 1].check) if position else self.step_inputs
+        )
         if isinstance(outcome, Wait):
             limit = hold.step_since + timedelta(seconds=step.seconds) if hold.step_since and step.seconds else None
             deadline = outcome.until or (limit if outcome.overdue else None)
@@ -129,10 +131,10 @@ class Turn:
                 return replace(outcome, to=later[0].name)
             outcome = Done(outcome.why)
         self.mark(ending(self.node, _outcome_of(outcome), outcome.why, self.now), outcome.why)
-        self.rest(outcome.why)
+        self.end_operation(outcome.why)
         return outcome
 
-    def rest(self, why: str, notes: Obj | None = None) -> None:
+    def end_operation(self, why: str, notes: Obj | None = None) -> None:
         """Ends the operation. The node stays held."""
         hold = self._own_hold
         notes = hold.notes if notes is None else notes
@@ -173,32 +175,32 @@ class Turn:
         )
         if not unavailable:
             self._leave_cordoned(reason, waits=True)
-        elif other and other is not UNREADABLE and other.format > 1 and (self.is_promised or not other.heir):
-            heir = Heir(holder=self._runner.holder, reason=cut(reason, 1024))
-            other = other.but(heir=heir, cordoned=other.cordoned or not self.node.is_cordoned)
+        elif other and other is not UNREADABLE and other.format > 1 and (self.is_next_holder or not other.next_holder):
+            next_holder = NextHolder(holder=self._runner.holder, reason=cut(reason, 1024))
+            other = other.but(next_holder=next_holder, cordoned=other.cordoned or not self.node.is_cordoned)
             admission.count_node(self.node, waits=True)
             self._change_to(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
         else:
             return f"the node {unavailable}"
         return ""
 
-    def give_back(self, why: str = "return it to service") -> bool:
+    def return_to_service(self, why: str = "return it to service") -> bool:
         """Undoes exactly what the hold changed. Returns False while one of our Jobs may still run on the node."""
         if not (hold := self.hold):
-            if self.is_promised and (other := hold_of(self.node)):
-                self._change_to(with_record(self.node, other.but(heir=None)), "it needs no quarantine")
+            if self.is_next_holder and (other := hold_of(self.node)):
+                self._change_to(with_record(self.node, other.but(next_holder=None)), "it needs no quarantine")
             return True
-        if self._runner.jobs.at_work_on(self.node, confirm=True):
+        if self._runner.jobs.active_job_on(self.node, confirm=True):
             return False
         self.mark(ending(self.node, "withdrawn", why, self.now), why)
         self._change_to(released(self.node, hold, keep_cordon=False), why)
-        if hold.heir:
-            since, reason = format_time(self.now), hold.heir.reason
-            next_hold = Hold(format=2, holder=hold.heir.holder, since=since, isolated=reason, waits=True)
+        if hold.next_holder:
+            since, reason = format_time(self.now), hold.next_holder.reason
+            next_hold = Hold(format=2, holder=hold.next_holder.holder, since=since, isolated=reason, waits=True)
             self._change_to(held(self.node, next_hold, cordon=True, labels={}), f"it stays cordoned: {reason}")
         return True
 
-    def hand_over(self, reason: str) -> None:
+    def leave_for_manual_action(self, reason: str) -> None:
         """Stops managing the node. It stays cordoned, with the reason on it, until someone uncordons it."""
         self._leave_cordoned(reason, waits=bool(self.hold and self.hold.waits))
         self._change_to(
@@ -208,8 +210,8 @@ class Turn:
     def withdraw(self) -> bool:
         """Releases a node that the holder no longer wants. Returns False while the holder has to keep the node."""
         if (hold := self.hold) and (reason := hold.isolated or hold.unfit) and not hold.disruptive:
-            self.hand_over(reason)
-        return not (hold and hold.disruptive) and self.give_back()
+            self.leave_for_manual_action(reason)
+        return not (hold and hold.disruptive) and self.return_to_service()
 
     def mark(self, changes: Obj, why: str) -> None:
         """Applies a merge patch that stays after the hold has ended."""
@@ -224,10 +226,10 @@ class Turn:
 
     def actions(self) -> list[Action]:
         first: list[Action] = []
-        if changes := self.read.patch_to(self.node):
-            first = [Patch(self.read.identity(), "; ".join(self._whys), changes)]
+        if changes := self.original.patch_to(self.node):
+            first = [Patch(self.original.identity(), "; ".join(self._whys), changes)]
         elif self._actions:
-            first = [Require(self.read.identity(), "it is still as it was read")]
+            first = [Require(self.original.identity(), "it is still as it was read")]
         return [*first, *self._actions]
 
     @property
@@ -237,13 +239,13 @@ class Turn:
         return self.hold
 
     def _why_paused(self) -> str:
-        return why_braked(self._runner.ledger) or self._runner.constraints.why_paused(self.node)
+        return why_fleet_is_paused(self._runner.ledger) or self._runner.constraints.why_paused(self.node)
 
     def _leave_cordoned(self, reason: str, waits: bool) -> None:
         why = f"leave it cordoned: {reason}"
         self._take(why, waits)
         self._store(self._own_hold.but(waits=waits), why)
-        self.rest(why)
+        self.end_operation(why)
         self._store(self._own_hold.but(isolated=cut(reason, 1024), unfit=""), why)
 
     def _take(self, why: str, waits: bool) -> None:
@@ -276,8 +278,8 @@ class Turn:
 
     def _is_cache_outdated(self) -> bool:
         """Whether the Node has changed since we read it. Our cache may show a hold that another has replaced."""
-        live = live_node(self._runner.view, self.read.name, self.read.uid)
-        return not live or live.resource_version != self.read.resource_version
+        live = live_node(self._runner.view, self.original.name, self.original.uid)
+        return not live or live.resource_version != self.original.resource_version
 
     def _count_against_limits(self, waits: bool) -> None:
         self.needs_slot = not self._runner.slots.covers(self.node, waits)

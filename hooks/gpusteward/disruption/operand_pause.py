@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
+from gpusteward.disruption.steps import Advance, Failed, Outcome, StepInputs, Wait
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_PAUSED, Gates
 from gpusteward.runtime.kube.objects import key_of
@@ -10,10 +10,10 @@ from gpusteward.runtime.text import some_of
 
 
 @dataclass(frozen=True)
-class Pause:
+class AwaitOperandsStopped:
     gates: Gates
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         closed = self.gates.apps.keys() & inputs.hold.labels.keys()
         apps = {self.gates.apps[gate] for gate in closed} - {""}
         if AGENT_PAUSED in inputs.hold.labels:

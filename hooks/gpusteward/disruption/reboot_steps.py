@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from gpusteward.disruption.boot_steps import follow_reboot
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
-from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Step, Visit, nothing
+from gpusteward.disruption.node_update import NodeUpdate
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Step, StepInputs, nothing
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.operating_systems import talos_version
 from gpusteward.runtime.kube.objects import Obj
@@ -38,21 +38,21 @@ def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) ->
 
 
 def finish_current_step(
-    update: Turn, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False
+    update: NodeUpdate, why: str, seconds: int, others: Mapping[str, Check], is_last: bool = False
 ) -> Outcome:
     """Cancels the operation once its current step is over.
 
     `others` has the checks for steps other than a reboot, by kind of step. If the step `is_last`, the operation
     succeeds.
     """
-    hold = update.visit.hold
+    hold = update.step_inputs.hold
     if not hold.disruptive:
-        update.rest(why)
+        update.end_operation(why)
         return Failed(why, is_cancelled=True)
     checks = {REBOOTING: follow_reboot(seconds, FollowJob(lambda _: why)), **others}
 
-    def check(inputs: Visit) -> Outcome:
+    def check(inputs: StepInputs) -> Outcome:
         outcome = checks.get(kind_of_step(hold.step), nothing)(inputs)
         return Failed(why, is_cancelled=True) if isinstance(outcome, Advance) and not is_last else outcome
 
-    return update.carry_on([Step(hold.step, check, seconds, hold.disruptive)])
+    return update.run_step([Step(hold.step, check, seconds, hold.disruptive)])

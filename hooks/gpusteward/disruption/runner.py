@@ -9,7 +9,7 @@ from typing import TypeVar
 from gpusteward.disruption.admission import Admission, Limit, Limits, allowed
 from gpusteward.disruption.jobs import Jobs, node_of
 from gpusteward.disruption.ledger import Ledger
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.shared_limit import SharedLimit
 from gpusteward.disruption.slots import Slots, fence
 from gpusteward.disruption.steps import RolloutConstraints
@@ -53,20 +53,20 @@ class Runner:
         self.settings, self.view, self.holder, self.now = settings, view, holder, now
         self.ledger = ledger or Ledger(view, settings.namespace)
         self.jobs = Jobs(view, settings.operand_namespace)
-        unwritable = {name for name, setback in view.setbacks.items() if now < setback.retry_at}
+        unwritable = {name for name, lane_failure in view.lane_failures.items() if now < lane_failure.retry_at}
         self.slots = Slots(view, self.ledger, holder, unwritable)
         shared = SharedLimit(view, self.ledger, self.slots, holder, _shared_limit(settings, view))
         self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
         self.constraints = RolloutConstraints()
         # An error for each node that has one. The node's update may not land, so report the node as it was read.
-        self.troubles = {
-            name: f"a write for node {name} is refused: {setback.message}"
-            if setback.action
-            else f"node {name} cannot be read: {setback.message}"
-            for name, setback in view.setbacks.items()
+        self.node_errors = {
+            name: f"a write for node {name} is refused: {lane_failure.message}"
+            if lane_failure.action
+            else f"node {name} cannot be read: {lane_failure.message}"
+            for name, lane_failure in view.lane_failures.items()
         }
         self._operation = operation
-        self._updates: dict[str, Turn] = {}
+        self._updates: dict[str, NodeUpdate] = {}
         self._reaping: list[Action] = []
         self._unread = self.slots.unread
         self._again_at: datetime | None = None
@@ -76,7 +76,7 @@ class Runner:
         return sum(update.needs_slot and not (update.hold and update.hold.queued) for update in self._updates.values())
 
     @property
-    def damage(self) -> str:
+    def ledger_warning(self) -> str:
         """A sentence that names the entries of the ledger that this decision could not read.
 
         Empty if there are none.
@@ -95,29 +95,29 @@ class Runner:
             raise InputError(f"its hold is at the step {hold.step!r}, which this release does not know")
         return node
 
-    def turn(self, node: Node, work: Callable[[Turn], T]) -> T | None:
+    def update_node(self, node: Node, work: Callable[[NodeUpdate], T]) -> T | None:
         """Runs `work` on the node and returns its result.
 
         After an error it returns None, and the node stays unchanged.
         """
         return self.guarded(node.name, partial(self._update, node, work))
 
-    def take(self, node: Node, start: Callable[[Turn], str]) -> str:
+    def take(self, node: Node, start: Callable[[NodeUpdate], str]) -> str:
         """Runs `start` on the node. Returns why the node has not started, or an empty string."""
-        answer = self.turn(node, start)
+        answer = self.update_node(node, start)
         return "cannot be read" if answer is None else answer
 
     def guarded(self, node: str, work: Callable[[], T]) -> T | None:
         try:
             return work()
         except InputError as error:
-            self.troubles[node] = f"node {node} is left as it is: {error}"
+            self.node_errors[node] = f"node {node} is left as it is: {error}"
         except Unreadable as error:
             # A stale cache affects every node, so it fails the whole decision.
             if error.is_logged:
                 raise
             self._unread[node] = error
-            self.troubles[node] = f"node {node} cannot be read: {error}"
+            self.node_errors[node] = f"node {node} cannot be read: {error}"
         return None
 
     def reap(self, is_wanted: Callable[[Obj, Node], bool], keep_seconds: int = 0) -> None:
@@ -130,9 +130,9 @@ class Runner:
             actions = self.guarded(node_of(job), partial(self.jobs.reap, job, is_kept, keep_seconds))
             self._reaping += _in_lane(node_of(job), actions or ())
 
-    def wind_up(self, release: Callable[[Turn], bool]) -> Decision:
+    def release_nodes(self, release: Callable[[NodeUpdate], bool]) -> Decision:
         """Releases all nodes of a holder that is being removed. `release` returns whether it is done with the node."""
-        busy = [node.name for node in self.held_nodes() if self.turn(node, release) is False]
+        busy = [node.name for node in self.held_nodes() if self.update_node(node, release) is False]
         self.reap(lambda job, node: bool((hold := hold_of(node)) and hold.holder == self.holder))
         return replace(self.decision(), warnings=[f"node {name} is still at work for {self.holder}" for name in busy])
 
@@ -144,7 +144,7 @@ class Runner:
         self.admission.shared.record()
         unslotted = {name: update for name, update in self._updates.items() if update.needs_slot and update.hold}
         for update in unslotted.values():
-            self.slots.reserve(update.read, waits=bool(update.hold and update.hold.waits))
+            self.slots.reserve(update.original, waits=bool(update.hold and update.hold.waits))
         # The slot of an unwritable node is freed without a fence, so our cache may show a slot that has gone.
         unslotted |= {
             name: update for name, update in self._updates.items() if update.hold and name in self.slots.pending
@@ -161,8 +161,8 @@ class Runner:
         ]
         return Decision(actions, self._again_at, unread=self._unread)
 
-    def _update(self, node: Node, work: Callable[[Turn], T]) -> T:
-        result = work(update := Turn(self, node))
+    def _update(self, node: Node, work: Callable[[NodeUpdate], T]) -> T:
+        result = work(update := NodeUpdate(self, node))
         self._updates[node.name] = update
         return result
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import Slots
 from gpusteward.fleet.faults import fault_on
-from gpusteward.fleet.holds import all_holds, group_of, is_repair, quarantined_nodes
+from gpusteward.fleet.holds import all_holds, group_of, is_repair, nodes_awaiting_repair
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
@@ -26,7 +26,7 @@ class Wanted(Record):
 class SharedLimit:
     def __init__(self, view: View, ledger: Ledger, slots: Slots, holder: str, max_nodes: int | None) -> None:
         self._view, self._ledger, self._slots, self._holder = view, ledger, slots, holder
-        self.most = max_nodes
+        self.max_nodes = max_nodes
         self._refused: set[str] = set()
 
     def why_not(self, node: str, ours: Set[str], *, only_slots: bool) -> str:
@@ -34,30 +34,30 @@ class SharedLimit:
 
         `ours` are the working nodes of our own group.
         """
-        if self.most is None:
+        if self.max_nodes is None:
             return ""
         working_nodes = ours | self._others[0] | (set() if only_slots else self._others[1])
         counted = (
             working_nodes if only_slots or is_repair(self._holder) else working_nodes | self._quarantined | self._wanted
         )
-        if node in working_nodes or len(counted) < self.most:
+        if node in working_nodes or len(counted) < self.max_nodes:
             return ""
         self._refused |= {node} if is_repair(self._holder) else set()
         taken = some_of((f"{name} (for a repair)" if name not in working_nodes else name for name in counted), limit=3)
-        rule = f"maintenance.maxUnavailable allows {self.most} out of service"
+        rule = f"maintenance.maxUnavailable allows {self.max_nodes} out of service"
         return f"{rule}, taken by {taken}" if taken else rule
 
     def why_make_room(self, ours: Set[str]) -> str:
         """Why work that has not changed its node yet must make room for a repair, or an empty string."""
-        if self.most is None or not self._wanted:
+        if self.max_nodes is None or not self._wanted:
             return ""
-        is_over_limit = len(ours | self._others[0] | self._others[1] | self._wanted) > self.most
+        is_over_limit = len(ours | self._others[0] | self._others[1] | self._wanted) > self.max_nodes
         return f"the repair of {some_of(self._wanted, limit=3)} goes first" if is_over_limit else ""
 
     def is_shared_with_work(self) -> bool:
         """Whether the end of another holder's work may make room."""
         others = (hold for _, hold in all_holds(self._view) if hold.holder != self._holder)
-        return self.most is not None and any(hold.step and not hold.waits for hold in others)
+        return self.max_nodes is not None and any(hold.step and not hold.waits for hold in others)
 
     def record(self) -> None:
         nodes = tuple(sorted(self._refused)[:_MAX_WANTED])
@@ -75,7 +75,7 @@ class SharedLimit:
 
     @cached_property
     def _quarantined(self) -> set[str]:
-        return {node.name for node in quarantined_nodes(self._view)}
+        return {node.name for node in nodes_awaiting_repair(self._view)}
 
     @cached_property
     def _wanted(self) -> set[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, Visit, Wait, in_turn
-from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, StepInputs, Wait, in_sequence
+from gpusteward.fleet.gpu_counts import vendor_resources
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import Record
@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
 
 
-class Stack(Record):
+class GpuStack(Record):
     operands: tuple[str, ...] = ()
     gpus: dict[str, int] = {}
 
@@ -28,14 +28,14 @@ def operands_on(view: View, node: str, vendor: Vendor) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class AwaitStack:
-    before: Stack
+    before: GpuStack
     vendor: Vendor
 
-    def __call__(self, inputs: Visit) -> Outcome:
+    def __call__(self, inputs: StepInputs) -> Outcome:
         node, present = inputs.node, _operands(inputs.view, inputs.node.name, self.vendor)
         wanted = {*self.before.operands, *(name for name, (_, is_needed) in present.items() if is_needed)}
         ready = {name for name, (is_ready, _) in present.items() if is_ready}
-        offered = gpus_of(node.allocatable, self.vendor)
+        offered = vendor_resources(node.allocatable, self.vendor)
         short = (
             f"{count} of {name}, where it offers {offered.get(name, 0)}"
             for name, count in self.before.gpus.items()
@@ -57,18 +57,18 @@ def stack_outcome(awaited: str) -> Outcome:
     return Wait(f"waiting for {awaited}", Failed(f"its GPU stack has not come back: it waited for {awaited}"))
 
 
-def working_stacks(view: View, node: Node) -> dict[str, Stack]:
+def working_stacks(view: View, node: Node) -> dict[str, GpuStack]:
     """The node's working GPU stacks, by vendor. A stack that is down now is not expected back."""
     name = node.name
     return {
-        vendor.name: Stack(operands=operands_on(view, name, vendor), gpus=gpus_of(node.allocatable, vendor))
+        vendor.name: GpuStack(operands=operands_on(view, name, vendor), gpus=vendor_resources(node.allocatable, vendor))
         for vendor in VENDORS.values()
         if all(is_ready for is_ready, is_needed in _operands(view, name, vendor).values() if is_needed)
     }
 
 
-def await_stacks(before: Mapping[str, Stack]) -> Check:
-    return in_turn(*(AwaitStack(stack, VENDORS[vendor]) for vendor, stack in before.items()))
+def await_stacks(before: Mapping[str, GpuStack]) -> Check:
+    return in_sequence(*(AwaitStack(stack, VENDORS[vendor]) for vendor, stack in before.items()))
 
 
 def _operands(view: View, node: str, vendor: Vendor) -> dict[str, tuple[bool, bool]]:

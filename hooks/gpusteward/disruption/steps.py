@@ -9,14 +9,14 @@ from gpusteward.fleet.holds import Hold, Marks
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.engine.actions import Action
-from gpusteward.runtime.engine.lane_failures import Setback
+from gpusteward.runtime.engine.lane_failures import LaneFailure
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 
 
 @dataclass(frozen=True)
-class Visit:
+class StepInputs:
     """What a step may read."""
 
     settings: Settings
@@ -26,7 +26,7 @@ class Visit:
     hold: Hold
     now: datetime
     # The request that the API server last refused for this node.
-    setback: Setback | None
+    lane_failure: LaneFailure | None
     # Why work that has not changed the node yet must be cancelled. Empty if it may continue.
     why_cancelled: str = ""
     # Whether a pod must not be evicted now.
@@ -80,7 +80,7 @@ class Wait:
 
 
 Outcome = Wait | Advance | Done | Failed
-Check = Callable[[Visit], Outcome]
+Check = Callable[[StepInputs], Outcome]
 
 
 @dataclass(frozen=True)
@@ -113,14 +113,14 @@ class RolloutConstraints:
     is_protected: Callable[[Pod], bool] = lambda pod: False
 
 
-def nothing(_inputs: Visit) -> Outcome:
+def nothing(_inputs: StepInputs) -> Outcome:
     return Advance("nothing is in the way")
 
 
-def in_turn(*checks: Check) -> Check:
+def in_sequence(*checks: Check) -> Check:
     """Combines checks: the first that does not advance gives the outcome. A step can so recheck an earlier result."""
 
-    def check(inputs: Visit) -> Outcome:
+    def check(inputs: StepInputs) -> Outcome:
         outcome = nothing(inputs)
         for each in checks:
             if not isinstance(outcome := each(inputs), Advance):

@@ -36,7 +36,7 @@ def vendor_policy(view: View) -> Obj | None:
     return None
 
 
-def why_stand_down(view: View) -> str | None:
+def why_nvidia_operator_is_active(view: View) -> str | None:
     """Why the nodes are not ours to manage, and what to do about it. None unless NVIDIA's operator is in charge."""
     if not (policy := vendor_policy(view)):
         return None

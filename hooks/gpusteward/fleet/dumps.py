@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpusteward.runtime.kube.kinds import Kind, Ref
 from gpusteward.runtime.kube.objects import Obj, pick
-from gpusteward.runtime.kube.shapes import conformed
+from gpusteward.runtime.kube.shapes import with_api_shape
 from gpusteward_render.api.base import API_VERSION, GROUP
 from gpusteward_render.api.registry import definitions
 from gpusteward_render.documents import read_objects
@@ -45,7 +45,7 @@ def _updated(earlier: Obj, file: Obj) -> Obj:
 
 
 def _as_stored(obj: Obj) -> Obj:
-    obj = conformed(obj)
+    obj = with_api_shape(obj)
     kind, metadata = obj["kind"], obj["metadata"]
     is_namespaced, is_cluster_wide = kind in _NAMESPACED, kind in _CLUSTER_WIDE
     if (meant := _BY_SPELLING.get(kind.strip().lower(), kind.strip())) != kind:

@@ -10,7 +10,7 @@ from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.kube.api_pod import amount_of
 
 
-def gpus_of(resources: Mapping[str, str], vendor: Vendor) -> dict[str, int]:
+def vendor_resources(resources: Mapping[str, str], vendor: Vendor) -> dict[str, int]:
     """The vendor's extended resources in a node's allocatable or capacity. Not every such resource is a GPU."""
     counts = {name: amount_of(count) // 1000 for name, count in resources.items() if name.startswith(vendor.resources)}
     return {name: count for name, count in counts.items() if count}
@@ -21,8 +21,8 @@ def count_gpus(node: Node, vendor: Vendor | None = None) -> GpuCount:
     total = working = 0
     shares: dict[str, Fraction] = {}
     for each in [vendor] if vendor else VENDORS.values():
-        allocatable = gpus_of(node.allocatable, each)
-        capacity = allocatable | gpus_of(node.capacity, each)
+        allocatable = vendor_resources(node.allocatable, each)
+        capacity = allocatable | vendor_resources(node.capacity, each)
         count = each.count_gpus(node.labels, {n: capacity[n] for n in capacity if each.is_gpu_resource(n)}, allocatable)
         total, working, shares = total + count.total, working + count.working, {**shares, **count.shares}
     return GpuCount(total, working, shares)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gpusteward.fleet.gpu_counts import count_gpus
 from gpusteward.fleet.nodes import NODES, Node
-from gpusteward.fleet.resource_slices import NodesWith, slices_of
+from gpusteward.fleet.resource_slices import NodesWithDevice, slices_of
 from gpusteward.fleet.vendors.model import Vendor
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
@@ -21,7 +21,7 @@ def gpu_nodes(view: View) -> set[str]:
 
 def gpu_nodes_of(view: View, vendor: Vendor, pci_id: str = "") -> set[str]:
     """The names of the nodes with a GPU of this vendor. `pci_id` filters only the nodes known by a ResourceSlice."""
-    published = set(view.groups(slices_of(vendor), NodesWith(pci_id)))
+    published = set(view.groups(slices_of(vendor), NodesWithDevice(pci_id)))
     # A slice can outlive its node.
     existing = published.intersection(view.groups(NODES, _by_name)) if published else ()
     return {*view.groups(NODES, _ShowingGpus(vendor.name)), *existing}
@@ -29,7 +29,7 @@ def gpu_nodes_of(view: View, vendor: Vendor, pci_id: str = "") -> set[str]:
 
 def has_gpus(view: View, node: Node) -> bool:
     """Whether the node is among `gpu_nodes`. A reader is woken only for this node's slices."""
-    return shows_gpus(node) or any(view.count(slices_of(v), NodesWith(), node.name) for v in VENDORS.values())
+    return shows_gpus(node) or any(view.count(slices_of(v), NodesWithDevice(), node.name) for v in VENDORS.values())
 
 
 def shows_gpus(node: Node, vendor: Vendor | None = None) -> bool:

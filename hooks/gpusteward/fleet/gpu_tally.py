@@ -13,7 +13,7 @@ from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.pods import PODS, Pod, by_node
 from gpusteward.fleet.readiness import changes_on, failures_on
-from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
+from gpusteward.fleet.resource_claims import CLAIMS, by_reserved_node, devices_of
 from gpusteward.fleet.resource_slices import devices_on
 from gpusteward.fleet.vendors.model import Need
 from gpusteward.fleet.vendors.table import VENDORS
@@ -41,7 +41,7 @@ def gpus_on(view: View, node: Node, users: Sequence[Source[Pod]] = (PODS,)) -> N
         used = sum(units * count.shares.get(resource, 0) for usage in usages for resource, units in usage.amounts)
         return NodeGpus(count.total, count.working, math.ceil(used))
     faulty = {gpu_of[device.name] for device in devices if any(fault.need != Need.NOTHING for fault in device.faults())}
-    claims = view.select(CLAIMS, held_on_node, name) if users else ()
+    claims = view.select(CLAIMS, by_reserved_node, name) if users else ()
     claimed = (
         each
         for claim in claims

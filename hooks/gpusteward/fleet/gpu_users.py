@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gpusteward.fleet.gpu_usage import Usage
 from gpusteward.fleet.pods import Pod
-from gpusteward.fleet.resource_claims import CLAIMS, devices_of, held_on_node
+from gpusteward.fleet.resource_claims import CLAIMS, by_reserved_node, devices_of
 from gpusteward.fleet.vendors.model import Vendor
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.view import View
@@ -23,7 +23,7 @@ def gpu_users(view: View, node: str, pods: Iterable[Pod], operand_namespace: str
         for pod in pods
         if (usage := pod.spec.usage) and not (usage.looks_like_operand and pod.namespace == operand_namespace)
     ]
-    reserved = view.select(CLAIMS, held_on_node, node) if candidates else []
+    reserved = view.select(CLAIMS, by_reserved_node, node) if candidates else []
     claims = [
         claim for claim in reserved if any(device["driver"] in vendor.dra_drivers for device in devices_of(claim))
     ]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from gpusteward.fleet.nodes import NODES, SCALE_DOWN_MARKS, Node
 from gpusteward.fleet.records import Record
@@ -32,14 +32,14 @@ HELD_NODES = replace(NODES, labels=MAINTENANCE, superset=NODES)
 Marks = Mapping[str, str | None]
 
 
-class Change(Record):
+class Override(Record):
     """A label or annotation that a hold overrides. None means that the key is absent."""
 
     before: str | None = None
     set: str | None = None
 
 
-class Heir(Record):
+class NextHolder(Record):
     """A recovery plan that is waiting to quarantine a node that another resource holds."""
 
     holder: str
@@ -47,6 +47,8 @@ class Heir(Record):
 
 
 class Hold(Record):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     # Format 1 has no `step`. Each controller derives the step from `notes`.
     format: Literal[1, 2]
     # `Kind/name` of the resource that the work is for.
@@ -54,8 +56,8 @@ class Hold(Record):
     since: str = ""
     # Whether we cordoned the node, and so may uncordon it.
     cordoned: bool = False
-    labels: dict[str, Change] = {}
-    annotations: dict[str, Change] = {}
+    labels: dict[str, Override] = {}
+    annotations: dict[str, Override] = {}
     # Empty while no operation is under way.
     step: str = ""
     step_since: AwareDatetime | None = None
@@ -93,7 +95,7 @@ class Hold(Record):
     # Whether a step that must not be interrupted has run under this hold.
     changed: bool = False
     # The next holder, which quarantines the node as soon as this holder releases it.
-    heir: Heir | None = None
+    next_holder: NextHolder | None = Field(None, alias="heir")
     # The holder's own state.
     notes: Obj = {}
 
@@ -147,7 +149,7 @@ def isolated_nodes(view: View) -> list[str]:
     return view.groups(HELD_NODES, _if_isolated)
 
 
-def quarantined_nodes(view: View) -> list[Node]:
+def nodes_awaiting_repair(view: View) -> list[Node]:
     """The nodes that are held only to wait for a repair. This includes every node in `NodeState.QUARANTINED`."""
     return [node for node, hold in all_holds(view) if hold.waits and not hold.queued]
 
@@ -166,7 +168,7 @@ def _by_holder(node: Node) -> list[str]:
 
 def _by_group(node: Node) -> list[str]:
     hold = hold_of(node)
-    return [group_of(each.holder) for each in (hold, hold and hold.heir) if each]
+    return [group_of(each.holder) for each in (hold, hold and hold.next_holder) if each]
 
 
 def _if_isolated(node: Node) -> list[str]:
@@ -237,8 +239,8 @@ def released(node: Node, hold: Hold, *, keep_cordon: bool) -> Node:
     return bare.patched({"spec": {"unschedulable": None}}) if uncordons else bare
 
 
-def _changes(before: Mapping[str, str], wanted: Marks) -> dict[str, Change]:
-    return {key: Change(before=before.get(key), set=wanted[key]) for key in sorted(wanted)}
+def _changes(before: Mapping[str, str], wanted: Marks) -> dict[str, Override]:
+    return {key: Override(before=before.get(key), set=wanted[key]) for key in sorted(wanted)}
 
 
 def _marked(node: Node, labels: Marks, annotations: Marks) -> Node:

@@ -42,5 +42,5 @@ def inherited_daemon_sets(view: View) -> list[Obj]:
 
 
 def is_ready_pod_of(pod: Pod, daemon_set: Obj) -> bool:
-    is_its = pod.is_of_a_daemon_set and pod.controller is not None and pod.controller.name == name_of(daemon_set)
+    is_its = pod.is_daemon_set_pod and pod.controller is not None and pod.controller.name == name_of(daemon_set)
     return is_its and pod.namespace == daemon_set["metadata"]["namespace"] and pod.is_ready

@@ -151,13 +151,13 @@ class Pod(Struct, frozen=True):
         return next((owner for owner in self.owners if owner.controller), None)
 
     @property
-    def is_of_a_daemon_set(self) -> bool:
+    def is_daemon_set_pod(self) -> bool:
         return bool((controller := self.controller) and controller.kind == DAEMON_SET.name)
 
     @property
     def is_evictable(self) -> bool:
         """Whether evicting the pod would achieve anything. A DaemonSet's pod or a static pod comes straight back."""
-        return not (self.is_finished or self.is_of_a_daemon_set or self.spec.is_static)
+        return not (self.is_finished or self.is_daemon_set_pod or self.spec.is_static)
 
     @property
     def destination(self) -> str:

@@ -91,7 +91,7 @@ def _inherited_on(view: View, node: Node, daemon_sets: Sequence[Obj], source: So
     return {component: component not in unready for component in marks.COMPONENTS if component in present}
 
 
-def lacks_of(view: View, namespace: str, nodes: Sequence[Node]) -> dict[str, list[str]]:
+def unready_operands_by_node(view: View, namespace: str, nodes: Sequence[Node]) -> dict[str, list[str]]:
     """`Operands.lacking` for a whole fleet. The pods of a DaemonSet that is Ready on all its nodes are not listed."""
     unready: dict[str, set[str]] = defaultdict(set)
     unmigrated = list(filter(is_served_by_nvidia, nodes))

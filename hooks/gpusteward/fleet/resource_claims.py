@@ -27,7 +27,7 @@ def devices_of(claim: Obj) -> list[Obj]:
     return devices
 
 
-def held_on_node(claim: Obj) -> set[str]:
+def by_reserved_node(claim: Obj) -> set[str]:
     """An index of the claims that are reserved for someone, by node."""
     if not claim["status"]["reservedFor"]:
         return set()
@@ -42,4 +42,4 @@ def is_nvidia(claim: Obj) -> bool:
 
 
 def nvidia_claims_on(view: View, node: str) -> list[Obj]:
-    return [claim for claim in view.select(CLAIMS, held_on_node, node) if is_nvidia(claim)]
+    return [claim for claim in view.select(CLAIMS, by_reserved_node, node) if is_nvidia(claim)]

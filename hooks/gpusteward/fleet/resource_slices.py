@@ -71,7 +71,7 @@ def slices_of(vendor: Vendor, node: str = "") -> Source:
 
 
 @dataclass(frozen=True)
-class NodesWith:
+class NodesWithDevice:
     """An index, by node, of the slices that have a matching device. An empty `pci_id` stands for any."""
 
     pci_id: str = ""

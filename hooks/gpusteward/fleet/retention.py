@@ -40,7 +40,7 @@ def is_forced(*objects: Obj) -> bool:
     return any(annotations_of(obj).get(FORCE_REMOVAL) == "true" for obj in objects)
 
 
-def needs_of(
+def removal_blockers(
     view: View, nodes: Iterable[str], namespace: str, *, with_claims: bool = False
 ) -> dict[str, RemovalBlockers]:
     """The nodes that must keep the stack, with what blocks its removal. The API server confirms the other nodes.
@@ -54,7 +54,7 @@ def needs_of(
 
 
 def cached_blockers(view: View, node: str, namespace: str, *, with_claims: bool = False) -> RemovalBlockers:
-    """Reads only the cache, which may lag. An empty answer does not permit a removal: use `needs_of` for that."""
+    """Reads only the cache, which may lag. Only `removal_blockers` can permit a removal."""
     return _blockers(view, node, view.select(PODS, by_node, node), namespace, with_claims)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.controllers.labeling.migration import has_gates
 from gpusteward.controllers.labeling.runtimes import RuntimeLabeler
-from gpusteward.controllers.operands.fleet import NodeGroups
+from gpusteward.controllers.operands.node_groups import NodeGroups
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import annotations_of, labels_of

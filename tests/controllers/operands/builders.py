@@ -1,4 +1,4 @@
-from gpusteward.controllers.operands.fleet import OS_ID, OS_VERSION
+from gpusteward.controllers.operands.node_groups import OS_ID, OS_VERSION
 from gpusteward.controllers.operands.owned import OPERAND_KINDS, component_of
 from gpusteward.controllers.operands.prerequisites import ADMIN_ACCESS
 from gpusteward.runtime.kube.kinds import DAEMON_SET, NAMESPACE, NODE, POD, Kind

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpusteward.controllers.operands.fleet import OS_ID, OS_VERSION
+from gpusteward.controllers.operands.node_groups import OS_ID, OS_VERSION
 from gpusteward.fleet.holds import HELD_NODES
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE, POD

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gpusteward.controllers.operands.fleet import OS_ID
+from gpusteward.controllers.operands.node_groups import OS_ID
 from gpusteward.controllers.operands.owned import DEVICE_CLASS, component_of, source_of
 from gpusteward.controllers.operands.reconcilers import reconcilers
 from gpusteward.controllers.operands.resources import decide_resource

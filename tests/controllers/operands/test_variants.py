@@ -1,6 +1,6 @@
 """Precompiled drivers, mixed runtimes, inline files and the operands of virtual machines, on the sandbox."""
 
-from gpusteward.controllers.operands.fleet import KERNEL
+from gpusteward.controllers.operands.node_groups import KERNEL
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CONFIG_MAP, NODE, POD
 from gpusteward.runtime.kube.objects import condition_of, labels_of

@@ -102,7 +102,7 @@ def test_a_failed_node_keeps_its_slot_until_it_is_retried_or_taken_over(cluster,
     cluster.patch(WORK, {"metadata": {"annotations": {"gpusteward.dev/retry": "1"}}})
     scene.until(lambda: ("b", "reboot") in scene.machines.done)
     scene.skip(1300)
-    scene.reach(WORK, "Failed", "did not boot anew in 1200 s")
+    scene.reach(WORK, "Failed", "did not boot again in 1200 s")
     assert "stays cordoned" in scene.cli("maintenance", "finish", "work", "b")
     scene.reach(WORK, "Failed", "2 of 3 nodes are done")
     assert scene.cordoned() == ["b"]

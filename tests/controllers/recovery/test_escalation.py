@@ -10,11 +10,11 @@ from tests.controllers.recovery.fleet import INTEL, NVIDIA
 from tests.controllers.recovery.stage import QUARANTINE, Stage, standing
 from tests.disruption.machine.hardware import LOST
 from tests.disruption.machine.invariants import workloads_on
-from tests.disruption.machine.objects import EVERY_RUNG, NVIDIA_NODES
+from tests.disruption.machine.objects import EVERY_REPAIR_STEP, NVIDIA_NODES
 
 ABOVE = ("power-cycle", "replace")
 EVERYTHING = standing(None, *ABOVE)
-REBOOT = {"reboot": EVERY_RUNG["reboot"]}
+REBOOT = {"reboot": EVERY_REPAIR_STEP["reboot"]}
 
 
 def escalation_of(fault, base=NVIDIA, **spec):
@@ -39,7 +39,7 @@ def escalation_of(fault, base=NVIDIA, **spec):
     ],
 )
 def test_the_default_escalation_follows_the_vendors_advice(fault, expected):
-    assert escalation_of(fault, **EVERY_RUNG) == expected
+    assert escalation_of(fault, **EVERY_REPAIR_STEP) == expected
 
 
 def test_every_xid_ends_in_a_remedy_in_nothing_or_in_manual_action_with_a_reason():
@@ -62,13 +62,16 @@ def test_every_xid_ends_in_a_remedy_in_nothing_or_in_manual_action_with_a_reason
     ],
 )
 def test_the_first_rule_that_matches_wins(xid, rules, expected):
-    assert escalation_of(fault_of_xid(str(xid)), remedies=rules, **EVERY_RUNG) == expected
+    assert escalation_of(fault_of_xid(str(xid)), remedies=rules, **EVERY_REPAIR_STEP) == expected
 
 
 def test_a_repair_step_that_cannot_run_is_skipped():
-    assert escalation_of(fault_of_xid("79"), replace=EVERY_RUNG["replace"]) == ("replace",)
+    assert escalation_of(fault_of_xid("79"), replace=EVERY_REPAIR_STEP["replace"]) == ("replace",)
     assert escalation_of(Fault(Need.RESET, "gpu-wedged"), INTEL, **REBOOT) == ("reboot",)
-    assert escalation_of(Fault(Need.REFLASH, "x", bdf="0000:04:00.0"), INTEL, **EVERY_RUNG) == ("reflash", *ABOVE)
+    assert escalation_of(Fault(Need.REFLASH, "x", bdf="0000:04:00.0"), INTEL, **EVERY_REPAIR_STEP) == (
+        "reflash",
+        *ABOVE,
+    )
 
 
 def test_another_vendors_remedy_stops_the_plan_and_is_named():
@@ -89,7 +92,7 @@ def test_nothing_reboots_until_the_plan_says_so():
 
 
 def test_an_event_escalates_step_by_step_and_a_general_selector_stops_below_the_power_cycle():
-    stage = Stage(approvals=standing(None), **EVERY_RUNG)
+    stage = Stage(approvals=standing(None), **EVERY_REPAIR_STEP)
     stage.breaks(fault="xid condition")
     assert stage.position() == ("in-progress", "gpu-reset", "reboot")
     stage.ends("gpu-reset", "fails")
@@ -110,7 +113,7 @@ def test_an_event_escalates_step_by_step_and_a_general_selector_stops_below_the_
 
 
 def test_an_approval_of_one_repair_step_covers_no_other():
-    stage = Stage(approvals=standing("gpu-reset"), **EVERY_RUNG)
+    stage = Stage(approvals=standing("gpu-reset"), **EVERY_REPAIR_STEP)
     stage.breaks(fault="xid condition")
     stage.approve("nvidia", eventId=stage.events()[0]["id"], recoveryType="power-cycle")
     stage.ends("gpu-reset", "fails")
@@ -147,7 +150,7 @@ def test_only_a_new_boot_proves_a_reboot():
     stage.kubernetes.end(*stage.kubernetes.running_jobs(), exit_code=0)
     stage.hardware.heal("n1")
     stage.wait(100)
-    assert (stage.position()[0], "to boot anew" in stage.says()) == ("in-progress", True)
+    assert (stage.position()[0], "to boot again" in stage.says()) == ("in-progress", True)
     stage.kubernetes.boot("n1")
     stage.settle()
     assert (stage.position()[0], stage.is_out()) == ("succeeded", False)
@@ -167,7 +170,7 @@ def test_a_node_that_returns_with_fewer_gpus_is_not_repaired():
     def offer(count):
         return {"status": {part: {"nvidia.com/gpu": count} for part in ("capacity", "allocatable")}}
 
-    stage = Stage(approvals=standing(None), **EVERY_RUNG)
+    stage = Stage(approvals=standing(None), **EVERY_REPAIR_STEP)
     stage.cluster.change(stage.node("n1"), offer("8"))
     stage.breaks()
     stage.cluster.change(stage.node("n1"), offer("7"))
@@ -178,7 +181,7 @@ def test_a_node_that_returns_with_fewer_gpus_is_not_repaired():
 
 
 def test_a_node_that_does_not_come_back_gets_its_power_cycle_at_once():
-    stage = Stage(approvals=EVERYTHING, **EVERY_RUNG)
+    stage = Stage(approvals=EVERYTHING, **EVERY_REPAIR_STEP)
     stage.breaks()
     stage.ends("reboot", "stays down")
     stage.wait(299)
@@ -189,7 +192,7 @@ def test_a_node_that_does_not_come_back_gets_its_power_cycle_at_once():
 
 
 def test_a_node_that_comes_back_late_and_well_needs_no_further_repair_step():
-    stage = Stage(approvals=standing(None), **EVERY_RUNG)
+    stage = Stage(approvals=standing(None), **EVERY_REPAIR_STEP)
     stage.breaks()
     stage.ends("reboot", "stays down")
     stage.wait(301)
@@ -198,7 +201,7 @@ def test_a_node_that_comes_back_late_and_well_needs_no_further_repair_step():
 
 
 def test_a_hung_node_whose_reboot_pod_never_ends_still_gets_its_power_cycle():
-    stage = Stage(approvals=EVERYTHING, **EVERY_RUNG)
+    stage = Stage(approvals=EVERYTHING, **EVERY_REPAIR_STEP)
     stage.kubernetes.schedule("n1", "slow")
     stage.breaks()
     stage.kubernetes.time_out(*stage.kubernetes.running_jobs(), waits_for_the_pod=True)
@@ -209,7 +212,7 @@ def test_a_hung_node_whose_reboot_pod_never_ends_still_gets_its_power_cycle():
 
 
 def test_a_reset_that_never_ends_is_followed_by_no_reboot_but_by_a_power_cycle():
-    stage = Stage(approvals=EVERYTHING, **EVERY_RUNG)
+    stage = Stage(approvals=EVERYTHING, **EVERY_REPAIR_STEP)
     stage.breaks(fault="xid condition")
     stage.kubernetes.time_out(*stage.kubernetes.running_jobs(), waits_for_the_pod=True)
     stage.wait(362)
@@ -228,7 +231,7 @@ def test_a_pod_that_will_not_die_takes_the_event_from_the_reset_to_the_reboot():
 
 
 def test_a_node_that_is_not_ready_is_power_cycled_only_for_a_fault_and_only_after_a_while():
-    stage = Stage(approvals=EVERYTHING, **EVERY_RUNG)
+    stage = Stage(approvals=EVERYTHING, **EVERY_REPAIR_STEP)
     for name in ("n1", "n2"):
         stage.hardware.go_down(name)
     stage.breaks(fault="xid condition")
@@ -241,7 +244,7 @@ def test_a_node_that_is_not_ready_is_power_cycled_only_for_a_fault_and_only_afte
 
 
 def test_a_network_partition_power_cycles_nothing():
-    stage = Stage(approvals=EVERYTHING, breaker={"minNodes": 3}, **EVERY_RUNG)
+    stage = Stage(approvals=EVERYTHING, breaker={"minNodes": 3}, **EVERY_REPAIR_STEP)
     for name in NVIDIA_NODES:
         stage.hardware.go_down(name)
     stage.breaks()
@@ -259,7 +262,7 @@ def test_a_node_with_no_boot_id_is_not_rebooted():
 
 def test_a_node_that_waits_for_its_replacement_takes_no_repair_slot():
     rules = [{"match": {"xids": [79]}, "steps": ["replace"]}]
-    stage = Stage(approvals=EVERYTHING, remedies=rules, **EVERY_RUNG, **QUARANTINE)
+    stage = Stage(approvals=EVERYTHING, remedies=rules, **EVERY_REPAIR_STEP, **QUARANTINE)
     stage.cluster.change(stage.node("n1"), {"spec": {"providerID": "aws:///a/i-1"}})
     stage.breaks()
     (job,) = stage.cluster.all(JOB)

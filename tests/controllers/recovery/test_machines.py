@@ -10,7 +10,7 @@ from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.machines import STAY_DOWN, Machines
 from tests.controllers.recovery.fleet import NVIDIA, Fleet, plan_of
 from tests.controllers.recovery.stage import standing
-from tests.disruption.machine.objects import EVERY_RUNG
+from tests.disruption.machine.objects import EVERY_REPAIR_STEP
 from tests.support.charts import template
 from tests.support.objects import NS, open_crd
 from tests.support.steward import Steward
@@ -26,7 +26,7 @@ BY_TEMPLATE = BY_CONDITION | {"replace": {"remediationTemplate": NAMED}, "approv
 def test_a_reboot_that_does_not_end_is_followed_by_a_power_cycle_from_another_node(fleet, behaviour):
     machines = Machines(fleet.cluster, fleet.gpus)
     fleet.cluster.create(
-        node("a"), node("b"), plan_of(BY_CONDITION, approvals=standing(None, "power-cycle"), **EVERY_RUNG)
+        node("a"), node("b"), plan_of(BY_CONDITION, approvals=standing(None, "power-cycle"), **EVERY_REPAIR_STEP)
     )
     machines.let("a", "reboot", behaviour)
     fleet.gpus.report_xid("a", 79, "RESTART_BM")
@@ -90,7 +90,7 @@ def test_the_rights_for_a_remediator_are_granted_only_when_it_is_named():
         return {(*rule["resources"], *rule["verbs"]) for rule in rules if GROUP in rule["apiGroups"]}
 
     expected = {("remediationtemplates", "list"), ("remediations", "list", "watch", "create", "delete")}
-    assert rights({"recoveryPlans": {"plan": NVIDIA | EVERY_RUNG}}) == set()
+    assert rights({"recoveryPlans": {"plan": NVIDIA | EVERY_REPAIR_STEP}}) == set()
     assert (
         rights({"recoveryPlans": {"plan": BY_TEMPLATE}})
         == rights({"rbac": {"remediationTemplates": [NAMED]}})

@@ -50,7 +50,7 @@ def test_no_reset_starts_while_a_watch_is_failing(fleet, proxy, kind):
         wait_for(lambda: not engine.caches.of(PODS).store.keys() and len(set(engine.stale_sources())) == 1)
         passes = worker.results.total()
         wait_for(lambda: worker.wake_all() or worker.results.total() > passes + 2)
-        assert (fleet.jobs(), engine.dead_parts()) == ([], [])
+        assert (fleet.jobs(), engine.liveness_failures()) == ([], [])
 
         proxy.intercept = lambda request: None
         wait_for(lambda: states(fleet) == ["succeeded"])

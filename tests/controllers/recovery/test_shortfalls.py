@@ -1,6 +1,6 @@
 from gpusteward.fleet.vendors.nvidia import keys
 from tests.controllers.recovery.stage import Stage, standing
-from tests.disruption.machine.objects import EVERY_RUNG
+from tests.disruption.machine.objects import EVERY_REPAIR_STEP
 
 GPU = "nvidia.com/gpu"
 ON = {"missingGpus": {"enable": True}}
@@ -18,7 +18,7 @@ def rounds(stage, seconds=0):
 
 
 def test_a_shortfall_is_a_fault_once_it_has_lasted_and_until_every_gpu_is_back():
-    stage = Stage(approvals=standing(None), reboot=EVERY_RUNG["reboot"], **ON)
+    stage = Stage(approvals=standing(None), reboot=EVERY_REPAIR_STEP["reboot"], **ON)
     for allocatable, seconds in ((7, 599), (8, 2), (7, 599)):
         offer(stage, allocatable)
         rounds(stage)

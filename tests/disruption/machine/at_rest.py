@@ -34,7 +34,7 @@ def check_nodes(cluster, kubernetes, invariants):
             assert is_cordoned(node) == (uid_of(node) in invariants.cordoned_by_a_person), (
                 f"the cordon of {name} was not restored"
             )
-            assert not kubernetes.at_work_on(node) or ISOLATED in annotations_of(node), (
+            assert not kubernetes.active_job_on(node) or ISOLATED in annotations_of(node), (
                 f"a Job runs on {name} with no hold"
             )
         elif hold.isolated:

@@ -7,7 +7,7 @@ from gpusteward.runtime.kube.kinds import NODE
 from gpusteward.runtime.kube.objects import labels_of, name_of
 from tests.disruption.machine.hardware import FAULTS, GPUS, LOST
 from tests.disruption.machine.machine import Crash, Machine
-from tests.disruption.machine.objects import EVERY_RUNG, NVIDIA_NODES
+from tests.disruption.machine.objects import EVERY_REPAIR_STEP, NVIDIA_NODES
 from tests.support.memory import MemoryApi
 
 
@@ -15,7 +15,7 @@ class EscalationMachine(Machine):
     def __init__(self, seed, connect=MemoryApi):
         quarantine = {"enable": seed % 3 > 0, "maxNodes": 1 + seed % 2}
         # Few runs are long enough to reach a replacement by way of a power cycle, so some plans have none.
-        steps = {name: step for name, step in EVERY_RUNG.items() if name != "powerCycle" or seed % 4 != 2}
+        steps = {name: step for name, step in EVERY_REPAIR_STEP.items() if name != "powerCycle" or seed % 4 != 2}
         super().__init__(seed, connect, quarantine=quarantine, notReadySeconds=100, **steps)
         self.moves |= {
             EscalationMachine.gpus_fall_off_the_bus: 4,

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.controllers.recovery.remedies.table import fences, is_whole_node
 from gpusteward.disruption.ledger import NAME
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
 from gpusteward.fleet.holds import kind_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.runtime.kube.kinds import (
@@ -294,7 +294,7 @@ class Invariants:
     def _held_without_work(self, before, node):
         uid, name = uid_of(node), name_of(node)
         self.worked_on.add(uid)
-        if hold_on(before) and hold_on(before).heir:
+        if hold_on(before) and hold_on(before).next_holder:
             self._unslotted.add(uid)
             self._tally["quarantines that followed other work"] += 1
         if not hold_on(before):
@@ -311,7 +311,7 @@ class Invariants:
         )
 
     def _check_nothing_runs(self, node, what, but=""):
-        others = set(self._kubernetes.at_work_on(node)) - {but}
+        others = set(self._kubernetes.active_job_on(node)) - {but}
         assert not others, f"{sorted(others)} may still run on {name_of(node)}, and {what}"
 
     def _check_limit(self, decision, taken, operation):

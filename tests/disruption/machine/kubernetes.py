@@ -81,7 +81,7 @@ class Kubernetes:
     def running_jobs(self):
         return [job for job in self._cluster.all(JOB) if not job["spec"]["suspend"] and not _has_ended(job)]
 
-    def at_work_on(self, node):
+    def active_job_on(self, node):
         """The names of the Job pods that run on the node, and of the Jobs that are about to create a pod there."""
         coming = (job for job in self.running_jobs() if uid_of(job) not in self._pod_of)
         own = (obj for obj in (*self.alive.values(), *coming) if annotations_of(obj)[NODE_UID] == uid_of(node))
@@ -187,7 +187,7 @@ class Kubernetes:
             self._conclude(job, "FailureTarget", "Failed")
 
     def _run_daemons(self, name):
-        pods = [found for found in self.pods_on(name) if Pod.of(found).is_of_a_daemon_set]
+        pods = [found for found in self.pods_on(name) if Pod.of(found).is_daemon_set_pod]
         apps = {labels_of(found).get("app"): found for found in pods}
         if not any(map(is_driver, pods)):
             revision = self.revision
@@ -214,4 +214,4 @@ class Kubernetes:
 
 
 def _has_ended(job):
-    return ending_of(job, is_doom_enough=True) is not None
+    return ending_of(job, include_failure_target=True) is not None

@@ -6,7 +6,7 @@ The seed fixes a run: its limits, which moves it has, and their order.
 import random
 from contextlib import suppress
 
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import REQUESTED
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -168,7 +168,7 @@ class Machine(World):
     @move(1.5)
     def a_node_is_recreated(self):
         node = self.a_node()
-        self.tally["nodes recreated under a Job"] += bool(self.kubernetes.at_work_on(node))
+        self.tally["nodes recreated under a Job"] += bool(self.kubernetes.active_job_on(node))
         self.skip(1)
         self.kubernetes.replace(name_of(node))
 

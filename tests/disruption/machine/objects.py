@@ -16,7 +16,7 @@ NODES = tuple(VENDOR_OF)
 NVIDIA_NODES = tuple(name for name in NODES if VENDOR_OF[name] == "nvidia")
 CONDITION = "SysLogsXIDError"
 ATTEMPTS = 2
-EVERY_RUNG = {
+EVERY_REPAIR_STEP = {
     "reboot": {"enable": True, "timeoutSeconds": 300},
     "powerCycle": {"image": "example.invalid/bmc:1", "timeoutSeconds": 300},
     "replace": {"image": "example.invalid/cloud:1", "timeoutSeconds": 600},

@@ -1,6 +1,6 @@
 """The state machine, with a planned maintenance beside the other three operations, and one limit over them all."""
 
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE, Ref
 from gpusteward.runtime.settings import Settings
 from tests.controllers.node_setup.builders import package

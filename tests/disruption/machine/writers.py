@@ -103,8 +103,8 @@ class Writer:
             keys = [key_of(obj) for source in reconciler.each for obj in view.all(source)]
             for key in keys if reconciler.each else [""]:
                 decision = self._workers.decide(reconciler, key, view, self._cluster.time)
-                self.is_backing_off |= bool(view.setbacks)
-                if decision.actions or view.setbacks:
+                self.is_backing_off |= bool(view.lane_failures)
+                if decision.actions or view.lane_failures:
                     yield self._performing(reconciler, key, decision, None if behind else self._cluster.now)
 
     def step(self, behind=None):

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 from semver import Version
 
-from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.owners import InstalledCrd
 from gpusteward.lifecycle.crds.ownership_rules import CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import skew_warning, verify
-from gpusteward.lifecycle.helm.records import Record
+from gpusteward.lifecycle.helm.records import HelmRecord
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import CRD, NAMESPACE, SECRET, Ref
@@ -32,10 +32,10 @@ def found(name, state):
     """`state` is `missing`, `unowned` or `RELEASE STATUS`, and ends in ` unkept` if the keep policy is lacking."""
     crd = {"metadata": {"annotations": {} if state.endswith("unkept") else KEEP_ANNOTATIONS}}
     if " " not in state:
-        return Installed(name, None if state == "missing" else crd)
+        return InstalledCrd(name, None if state == "missing" else crd)
     release, status, *_ = state.split()
-    records = [] if status in ("absent", "unreadable") else [Record(Ref(SECRET, "s", NS), release, 1, status, NOW)]
-    return Installed(name, crd, Release(ReleaseId(release, NS), records, "forbidden" * (status == "unreadable")))
+    records = [] if status in ("absent", "unreadable") else [HelmRecord(Ref(SECRET, "s", NS), release, 1, status, NOW)]
+    return InstalledCrd(name, crd, Release(ReleaseId(release, NS), records, "forbidden" * (status == "unreadable")))
 
 
 @pytest.mark.parametrize(
@@ -91,11 +91,11 @@ def test_skew_is_judged_by_semver(crds, controller, words):
 
 
 def test_verifying_names_the_crd_the_field_and_the_version_to_install():
-    older = [Installed(name_of(crd), crd) for crd in crds_at(OLDER)]
+    older = [InstalledCrd(name_of(crd), crd) for crd in crds_at(OLDER)]
     with pytest.raises(Problem, match=rf"{DRIVERS} lacks spec.{RECENT_FIELD}.*version {__version__} of the chart"):
         verify(older, our_crds())
     with pytest.raises(Problem, match=f"{DRIVERS} is missing"):
-        verify([Installed(name_of(c), None if name_of(c) == DRIVERS else c) for c in our_crds()], our_crds())
+        verify([InstalledCrd(name_of(c), None if name_of(c) == DRIVERS else c) for c in our_crds()], our_crds())
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from gpusteward.lifecycle.crds.storage import Migration
+from gpusteward.lifecycle.crds.storage import StorageMigration
 from gpusteward.runtime.kube.client import PAGE_SIZE
 from gpusteward.runtime.kube.kinds import CRD, Ref
 from gpusteward.runtime.kube.objects import name_of
@@ -99,7 +99,7 @@ def test_storage_migration_writes_nothing_if_the_storage_version_would_prune_a_f
 def test_storage_migration_refuses_a_storage_version_that_is_not_served(bare):
     wider = crd_of(None, scope="Namespaced", versions={"v2": fields(**SPEC["properties"], shape=TEXT), "v1": SPEC})
     prepare(bare, 1, root_schema(wider)["properties"]["spec"])
-    Migration(bare.client, bare.get(CRD, NAME))._await_storage_version()
+    StorageMigration(bare.client, bare.get(CRD, NAME))._await_storage_version()
     bare.create(object_of(wider, "w100", {"size": 1, "shape": "round"}, namespace="default"))
     wider["spec"]["versions"][0]["served"] = False
     bare.patch(OLD, {"spec": wider["spec"]})

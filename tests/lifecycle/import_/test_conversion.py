@@ -4,7 +4,7 @@ import re
 import pytest
 
 from gpusteward.lifecycle.import_.fields import FieldAdvice, known_fields
-from gpusteward.lifecycle.import_.report import Notes, Part
+from gpusteward.lifecycle.import_.report import ImportNotes, Part
 from gpusteward.runtime.kube.objects import name_of
 from gpusteward_render.api.base import Model
 from gpusteward_render.api.kinds.nvidiadriver import NVIDIADriverSpec
@@ -25,7 +25,7 @@ def test_a_field_added_to_a_model_is_carried_over_with_no_other_change():
     class Later(Model):
         items: list[Item] | None = None
 
-    notes = Notes()
+    notes = ImportNotes()
     assert known_fields({"items": [{"freshField": 1, "x": 2}]}, Later, "spec", notes, FieldAdvice()) == {
         "items": [{"freshField": 1}]
     }

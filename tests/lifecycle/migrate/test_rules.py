@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpusteward.controllers.labeling.migration import with_their_annotation
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.controllers.labeling.migration import with_nvidias_annotation
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.nvidia_daemonsets import OFF_OUR_NODES
-from gpusteward.fleet.readiness import Operands, lacks_of
+from gpusteward.fleet.readiness import Operands, unready_operands_by_node
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.helm.installers import ByHelm
 from gpusteward.lifecycle.migrate.discovery_values import values_of
@@ -55,7 +55,7 @@ TAKEN_OVER = theirs(annotations={keys.TAKEN_OVER: "true"})
     ],
 )
 def test_who_is_in_charge(objects, words):
-    why = why_stand_down(Snapshot.of_objects(objects))
+    why = why_nvidia_operator_is_active(Snapshot.of_objects(objects))
     assert (words in why and "delet" not in why) if words else why is None
 
 
@@ -101,7 +101,7 @@ def test_a_node_is_judged_by_the_pods_that_serve_it(server, their_pod, lacking):
             *[running] * bool(their_pod),
         ]
     )
-    assert Operands(view, NS).lacking(node) == lacks_of(view, NS, [node]).get("n", []) == lacking
+    assert Operands(view, NS).lacking(node) == unready_operands_by_node(view, NS, [node]).get("n", []) == lacking
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_node_is_judged_by_the_pods_that_serve_it(server, their_pod, lacking):
 )
 def test_the_upgrade_annotation_stays_until_the_node_moves(server, before, wanted, after):
     node = Node.of(merged(served(server), {"metadata": {"annotations": before}}))
-    assert with_their_annotation(node, wanted) == after
+    assert with_nvidias_annotation(node, wanted) == after
 
 
 @pytest.mark.parametrize(

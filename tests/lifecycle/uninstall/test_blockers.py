@@ -4,7 +4,7 @@ import pytest
 
 from gpusteward.fleet.holds import MAINTENANCE, Hold
 from gpusteward.lifecycle.uninstall import controller
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import CRON_JOB, DAEMON_SET, JOB, NODE, POD
 from gpusteward.runtime.kube.objects import condition_of, format_time
@@ -180,5 +180,5 @@ def test_a_controller_that_will_not_stop_ends_the_hook_with_nothing_removed(clus
 def test_a_pod_on_a_dead_node_is_given_up_soon_after_its_grace_period(seconds_overdue, is_awaited):
     now, stuck = datetime(2030, 1, 1, tzinfo=UTC), pod("stuck", "dead", NS, CONTROLLER)
     stuck["metadata"]["deletionTimestamp"] = format_time(now - timedelta(seconds=seconds_overdue))
-    release = Release("gpusteward", "gpusteward", frozenset(), False, Settings())
+    release = UninstallTarget("gpusteward", "gpusteward", frozenset(), False, Settings())
     assert bool(controller.stop(release, Snapshot.of_objects([stuck]), now).warnings) == is_awaited

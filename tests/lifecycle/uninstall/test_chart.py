@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gpusteward.lifecycle.uninstall.leftovers import remove_leftovers
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.settings import Settings
@@ -32,7 +32,7 @@ def test_the_hook_is_told_exactly_the_resources_and_the_controller_of_its_releas
 
 def test_the_job_of_every_other_hook_is_a_leftover():
     jobs = [obj for obj in template() if obj["kind"] == "Job"]
-    release = Release("gpusteward", "gpusteward", frozenset(), False, Settings())
+    release = UninstallTarget("gpusteward", "gpusteward", frozenset(), False, Settings())
     decision = remove_leftovers(release, Snapshot.of_objects(jobs), datetime.now(UTC))
     assert {name_of(action.target) for action in decision.actions} == set(map(name_of, jobs)) - {
         "gpusteward-pre-delete"

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gpusteward.lifecycle.helm.records import Record
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.helm.records import HelmRecord
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.lifecycle.uninstall.trigger import Evidence, evidence_of
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.kinds import SECRET, Ref
@@ -40,8 +40,8 @@ def test_what_counts_as_an_uninstall(maker, statuses, others, expected):
     (job,) = (obj for obj in template() if obj["kind"] == "Job" and obj["metadata"]["name"].endswith("pre-delete"))
     job = merged(job, {"metadata": {"managedFields": [{"manager": maker, "fieldsV1": {"f:spec": {}}}]}})
     records = [
-        Record(Ref(SECRET, "a"), "gpusteward", n, status, datetime.now(UTC)) for n, status in enumerate(statuses)
+        HelmRecord(Ref(SECRET, "a"), "gpusteward", n, status, datetime.now(UTC)) for n, status in enumerate(statuses)
     ]
-    release = Release("gpusteward", "gpusteward", frozenset(), False, Settings())
+    release = UninstallTarget("gpusteward", "gpusteward", frozenset(), False, Settings())
     view = Snapshot.of_objects([job, *others])
     assert evidence_of(release, view, records, "gpusteward-pre-delete-x7k2p")[0] is expected

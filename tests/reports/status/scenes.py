@@ -8,7 +8,7 @@ from rich.console import Console
 from gpusteward.cli.screen.sections import Screen
 from gpusteward.fleet.holds import MAINTENANCE, Hold
 from gpusteward.fleet.vendors.nvidia.keys import PRESENT, PRODUCT
-from gpusteward.lifecycle.helm.records import Contents, Record
+from gpusteward.lifecycle.helm.records import Contents, HelmRecord
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.reports.status.delivery import Delivery
 from gpusteward.reports.status.gather import gather
@@ -80,7 +80,7 @@ def lease(renewed=None, holder="gpusteward-7d9c5-x2x4k"):
 
 def release(name="gpusteward", statuses=("deployed",), version=__version__, minutes=300):
     since = NOW - timedelta(minutes=minutes)
-    records = [Record(Ref(SECRET, name, NS), name, n, status, since) for n, status in enumerate(statuses, 1)]
+    records = [HelmRecord(Ref(SECRET, name, NS), name, n, status, since) for n, status in enumerate(statuses, 1)]
     return Release(ReleaseId(name, NS), records), Contents(NS, name, version)
 
 

@@ -7,7 +7,7 @@ import pytest
 from gpusteward.runtime.engine.actions import Patch, Require
 from gpusteward.runtime.engine.engine import Engine
 from gpusteward.runtime.engine.executor import Executor
-from gpusteward.runtime.engine.lane_failures import UNREPORTED_CONFLICTS, Setbacks
+from gpusteward.runtime.engine.lane_failures import UNREPORTED_CONFLICTS, LaneFailures
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.engine.view import Unreadable
 from gpusteward.runtime.kube.client import Client
@@ -35,7 +35,7 @@ class LaneRunner:
             str(cluster.plane.write_kubeconfig("lanes", {"token": cluster.plane.admin_token}, proxy.url))
         )
         self.executor = Executor(Client(self.connection, retries=0))
-        self.setbacks = Setbacks()
+        self.lane_failures = LaneFailures()
 
     def get(self, name):
         return self.cluster.get(CONFIG_MAP, name, NS)
@@ -53,7 +53,9 @@ class LaneRunner:
 
     def decide(self, seconds=0, unread=None):
         lanes = [self.write(name, key, lane=name) for name in "abc" for key in "xy"]
-        self.setbacks.perform(self.executor, [*lanes, self.write("status")], unread or {}, NOW + timedelta(0, seconds))
+        self.lane_failures.perform(
+            self.executor, [*lanes, self.write("status")], unread or {}, NOW + timedelta(0, seconds)
+        )
 
     def attempts_for(self, name):
         return sum(request.is_write and request.path.endswith(f"/{name}") for request in self.proxy.requests)
@@ -69,7 +71,7 @@ def test_a_failure_ends_only_its_lane_and_the_status_waits_for_a_decision_that_k
     runner.refuse("b", code)
     runner.decide()
     assert runner.written() == {"a": "xy", "c": "xy"}
-    assert f"injected {code}" in runner.setbacks.known["b"].message
+    assert f"injected {code}" in runner.lane_failures.known["b"].message
 
     runner.decide()
     assert (runner.written()["status"], runner.attempts_for("b")) == ("x", 1)
@@ -80,13 +82,13 @@ def test_a_lane_backs_off_alone_and_is_forgotten_once_it_works(runner):
     waits = []
     for seconds in range(0, 1300, 100):
         runner.decide(seconds)
-        waits.append((runner.setbacks.known["b"].retry_at - NOW).total_seconds() - seconds)
+        waits.append((runner.lane_failures.known["b"].retry_at - NOW).total_seconds() - seconds)
     assert (waits == sorted(waits), waits[0] < 1, waits[-1]) == (True, True, 60)
     assert "status" in runner.written(), "a failure that was known outdates nothing"
 
     runner.refuse("nothing", 500)
     runner.decide(2000)
-    assert (runner.written()["b"], bool(runner.setbacks)) == ("xy", False)
+    assert (runner.written()["b"], bool(runner.lane_failures)) == ("xy", False)
 
 
 def test_a_conflict_is_reported_only_when_it_repeats(runner):
@@ -94,31 +96,31 @@ def test_a_conflict_is_reported_only_when_it_repeats(runner):
     for _ in range(UNREPORTED_CONFLICTS - 1):
         with pytest.raises(ApiError):
             runner.decide()
-        assert (runner.setbacks.known, runner.written()) == ({}, {"a": "xy", "c": "xy"})
+        assert (runner.lane_failures.known, runner.written()) == ({}, {"a": "xy", "c": "xy"})
     runner.decide()
-    assert list(runner.setbacks.known) == ["b"]
+    assert list(runner.lane_failures.known) == ["b"]
 
 
 def test_a_failure_outside_the_lanes_ends_the_decision(runner):
     runner.refuse("status", 500)
     with pytest.raises(ApiError):
-        runner.setbacks.perform(runner.executor, [runner.write("status"), runner.write("a", lane="a")], {}, NOW)
-    assert (runner.written(), bool(runner.setbacks)) == ({}, False)
+        runner.lane_failures.perform(runner.executor, [runner.write("status"), runner.write("a", lane="a")], {}, NOW)
+    assert (runner.written(), bool(runner.lane_failures)) == ({}, False)
 
 
 def test_an_independent_action_blocks_nothing_in_its_lane(runner):
     runner.refuse("a", 500)
     for key in "xy":
         actions = [runner.write("a", lane="node", independent=True), runner.write("b", key, lane="node")]
-        runner.setbacks.perform(runner.executor, actions, {}, NOW)
-    assert (runner.written(), runner.attempts_for("a"), list(runner.setbacks.known)) == ({"b": "xy"}, 1, ["node"])
+        runner.lane_failures.perform(runner.executor, actions, {}, NOW)
+    assert (runner.written(), runner.attempts_for("a"), list(runner.lane_failures.known)) == ({"b": "xy"}, 1, ["node"])
 
 
 def test_a_failed_read_is_a_lane_failure_too(runner):
     runner.decide(unread={"d": Unreadable(MAPS, ApiError("list", 500, {}))})
-    assert runner.setbacks.known["d"].is_transient
+    assert runner.lane_failures.known["d"].is_transient
     runner.decide(1)
-    assert not runner.setbacks
+    assert not runner.lane_failures
 
 
 def test_require_writes_nothing_and_fails_after_a_foreign_write(runner):
@@ -136,7 +138,7 @@ def test_a_status_reads_the_error_of_a_lane_and_drops_it_when_the_lane_recovers(
     def decide(view, _key, _now):
         *maps, status = view.all(MAPS)
         actions = [Patch(obj, "", {"data": {"x": "set"}}, lane=name_of(obj)) for obj in maps if "data" not in obj]
-        message = " ".join(view.setbacks) or "fine"
+        message = " ".join(view.lane_failures) or "fine"
         telling = (
             [Patch(status, "", {"data": {"message": message}})] if dig(status, "data", "message") != message else []
         )

@@ -12,15 +12,15 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.support.objects import pod
 
 
-@pytest.mark.parametrize(("fields", "is_hurried"), [("spec.nodeName=a", False), ("spec.nodeName!=b", True)])
-def test_the_newest_pod_is_seen_whether_or_not_the_servers_cache_can_answer(cluster, monkeypatch, fields, is_hurried):
+@pytest.mark.parametrize(("fields", "unpaginated"), [("spec.nodeName=a", False), ("spec.nodeName!=b", True)])
+def test_the_newest_pod_is_seen_whether_or_not_the_servers_cache_can_answer(cluster, monkeypatch, fields, unpaginated):
     monkeypatch.setattr(source, "MANY_PODS", 1)
     client = Client(cluster.client.connection)
     asked, pages = [], client.pages
     monkeypatch.setattr(client, "pages", lambda *a, **k: asked.append(bool(k.get("not_older_than"))) or pages(*a, **k))
 
     def on_a():
-        return sorted(map(name_of, list_source(client, Source(POD, fields=fields), is_hurried=is_hurried).objects))
+        return sorted(map(name_of, list_source(client, Source(POD, fields=fields), unpaginated=unpaginated).objects))
 
     cluster.create(pod("other", "b"), pod("first", "a"))
     assert (on_a(), asked[0]) == (["first"], True)

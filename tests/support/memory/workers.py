@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from gpusteward.runtime.engine.actions import Announce, Evict, Require
 from gpusteward.runtime.engine.executor import Executor
-from gpusteward.runtime.engine.lane_failures import Setbacks
+from gpusteward.runtime.engine.lane_failures import LaneFailures
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.objects import key_of
 
@@ -14,7 +14,7 @@ class Workers:
 
     def __init__(self, client, reconcilers, on_done=lambda action: None):
         self.client, self.reconcilers, self.on_done = client, reconcilers, on_done
-        self._lane_failures = defaultdict(Setbacks)
+        self._lane_failures = defaultdict(LaneFailures)
 
     def step(self, look, now):
         """Makes one decision for each key, on the view that `look` returns. Returns whether any write was attempted."""
@@ -28,18 +28,20 @@ class Workers:
         return is_busy
 
     def decide(self, reconciler, key, view, now):
-        view.setbacks = self._lane_failures[reconciler.name, key].known
+        view.lane_failures = self._lane_failures[reconciler.name, key].known
         return reconciler.decide(view, key, now)
 
     def perform(self, reconciler, key, decision, now):
-        setbacks, done = self._lane_failures[reconciler.name, key], []
-        failing_lanes = set(setbacks.known)
+        lane_failures, done = self._lane_failures[reconciler.name, key], []
+        failing_lanes = set(lane_failures.known)
         executor = Executor(self.client, on_done=lambda action: (done.append(action), self.on_done(action)))
         try:
-            setbacks.perform(executor, decision.actions, decision.unread, now)
+            lane_failures.perform(executor, decision.actions, decision.unread, now)
         except ApiError as error:
             # Another writer came first, which is normal. The next decision sees its write.
             if error.code not in (404, 409):
                 raise
             return True
-        return failing_lanes != set(setbacks.known) or any(not isinstance(a, Announce | Evict | Require) for a in done)
+        return failing_lanes != set(lane_failures.known) or any(
+            not isinstance(a, Announce | Evict | Require) for a in done
+        )

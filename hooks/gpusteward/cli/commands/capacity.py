@@ -33,7 +33,7 @@ def command(target: Target, group_by: str, since: timedelta | None, files: tuple
     Example:
       gpusteward capacity --group-by topology.kubernetes.io/zone --since 7d
     """
-    view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client, is_hurried=True)
+    view = Snapshot.of_objects(read_dump(files)) if files else Snapshot.of_cluster(target.client, unpaginated=True)
     found = target.find_settings(view, is_dump=bool(files))
     settings = found.assumed
     # A dump seldom has the controller, and the counts only depend on the settings where those are unusual.

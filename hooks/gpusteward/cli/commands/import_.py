@@ -5,7 +5,7 @@ import click
 from gpusteward.cli.options import Target, files_option, target_options
 from gpusteward.cli.terminal import print_data
 from gpusteward.lifecycle.import_ import sources
-from gpusteward.lifecycle.import_.report import Notes, Part
+from gpusteward.lifecycle.import_.report import ImportNotes, Part
 from gpusteward.lifecycle.import_.resources import import_resources
 from gpusteward.lifecycle.import_.values import as_values
 from gpusteward.runtime.errors import Problem
@@ -50,7 +50,7 @@ def command(
     """
     if files and from_release:
         raise click.UsageError("give -f or --from-release, not both.")
-    notes = Notes()
+    notes = ImportNotes()
     if files:
         found = sources.in_files(files, notes)
     else:
@@ -82,7 +82,7 @@ def command(
         click.echo(dump_yaml(*resources), nl=False)
 
 
-def _print_report(notes: Notes) -> None:
+def _print_report(notes: ImportNotes) -> None:
     for part, lines in notes.lines.items():
         label = "Note" if part is Part.NO_EFFECT else "Warning"
         if lines:

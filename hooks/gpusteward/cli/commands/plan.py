@@ -11,7 +11,7 @@ from gpusteward.cli.capabilities import capabilities_argument, reconcilers_for
 from gpusteward.cli.options import Target, files_option, output_option, settings_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.controllers.labeling.discovery import why_held
+from gpusteward.controllers.labeling.discovery import why_discovery_is_down
 from gpusteward.reports.review.driver_risks import is_driver
 from gpusteward.reports.review.formats import node_lines, nodes_as_data
 from gpusteward.reports.review.rendering import Assumptions
@@ -20,7 +20,7 @@ from gpusteward.reports.review.sides import read_documents, render_files, split
 from gpusteward.reports.review.simulated_cluster import World
 from gpusteward.reports.review.simulation import Foresight, inputs_of, with_resources
 from gpusteward.runtime.engine.actions import Action, Announce, Evict, Patch
-from gpusteward.runtime.engine.preview import preview, together
+from gpusteward.runtime.engine.preview import combine_decisions, preview
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import NODE, Ref
@@ -80,7 +80,7 @@ def command(
     # A new driver leads to an upgrade at once, so the upgrade is decided as if the driver had been applied.
     foresight = Foresight(real, old, new, settings, settings, now)
     has_new_driver = any(is_driver(action.target) for action in rest.actions)
-    rest = together([rest, preview(upgrades, foresight.after if has_new_driver else view, now)])
+    rest = combine_decisions([rest, preview(upgrades, foresight.after if has_new_driver else view, now)])
     drains = (
         [replace(one, is_due_anyway=False) for one in foresight.disruptions if one.begins]
         if values or has_new_driver
@@ -95,7 +95,7 @@ def command(
     relabelings = {name_of(action.target): action for action in labeling.actions if isinstance(action, Patch)}
     others = [action for action in rest.actions if not isinstance(action, Announce)]
     errors, warnings = [*labeling.errors, *rest.errors], [*rest.warnings, *labeling.warnings]
-    if relabelings and settings.discovery_grace_seconds and (held := why_held(view)):
+    if relabelings and settings.discovery_grace_seconds and (held := why_discovery_is_down(view)):
         warnings.insert(0, held)
 
     if output == "table":

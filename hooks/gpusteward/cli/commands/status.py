@@ -90,7 +90,7 @@ def command(
         with suppress(KeyboardInterrupt), closing(_follow(target, read, group_by)) as overviews:
             _show_each(overviews, target, output)
         return
-    view = Snapshot.of_cluster(target.client, is_hurried=True)
+    view = Snapshot.of_cluster(target.client, unpaginated=True)
     overview = gather(view, read(), target.namespace, group_by, datetime.now(UTC))
     _show(overview, target, output)
     click.get_current_context().exit(int(check and (overview.needs_manual_action or bool(overview.unreadable))))

@@ -13,13 +13,12 @@ from gpusteward.cli.terminal import say, warn
 from gpusteward.lifecycle import ownership
 from gpusteward.lifecycle.helm.records import MAIN_CHART, read_values
 from gpusteward.lifecycle.helm.search import find_release
-from gpusteward.lifecycle.helm.state import Release as RecordedRelease
-from gpusteward.lifecycle.helm.state import ReleaseId
+from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.lifecycle.uninstall import chart, gitops
 from gpusteward.lifecycle.uninstall.blockers import running_jobs
 from gpusteward.lifecycle.uninstall.holds import wind_ups
 from gpusteward.lifecycle.uninstall.procedure import Procedure
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.lifecycle.uninstall.resources import removals
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
@@ -85,7 +84,7 @@ def command(
             return
         click.confirm("Uninstall?", abort=True)
 
-    def remove_release(_release: Release, fresh: View, now: datetime) -> Decision:
+    def remove_release(_release: UninstallTarget, fresh: View, now: datetime) -> Decision:
         found = (gitops.application_of(fresh, obj) for obj in objects[:1] if applications)
         return Decision(
             [
@@ -115,7 +114,7 @@ def command(
     say(f"Release {release.name} is uninstalled." + (" The cluster's owner is left as it is." if other else ""))
 
 
-def _helm_release(target: Target, name: str) -> RecordedRelease:
+def _helm_release(target: Target, name: str) -> Release:
     found = find_release(target.client, ReleaseId(name, target.namespace), anywhere=True)
     if found.contents and found.contents.chart != MAIN_CHART:
         raise Problem(
@@ -134,7 +133,7 @@ def _refuse_if_gitops_would_reinstall(view: View, objects: list[Obj]) -> list[Ob
     return applications
 
 
-def _preview(release: Release, view: View, objects: list[Obj], *, is_owner: bool) -> None:
+def _preview(release: UninstallTarget, view: View, objects: list[Obj], *, is_owner: bool) -> None:
     found = removals(release, view) if is_owner else []
     decisions = wind_ups(release, view, datetime.now(UTC)) if is_owner else []
     cleanup = (action for decision in decisions for action in decision.actions)

@@ -8,7 +8,7 @@ from gpusteward.cli.options import Target, settings_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.lifecycle.install.leftovers import STACK_KINDS, ChartObjects
 from gpusteward.lifecycle.install.takeover import find_run
-from gpusteward.reports.status.checks import judgement, resources_of
+from gpusteward.reports.status.checks import current_condition, resources_of
 from gpusteward.runtime.engine.status import STALLED
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
@@ -68,11 +68,13 @@ def _require_acceptance(target: Target, release: str, deadline: float) -> None:
     while True:
         resources = resources_of(Snapshot.of_cluster(target.client), release)
         refusals = [
-            f"{Ref.of(obj)} is refused: {why['message']}" for obj in resources if (why := judgement(obj, STALLED))
+            f"{Ref.of(obj)} is refused: {why['message']}"
+            for obj in resources
+            if (why := current_condition(obj, STALLED))
         ]
         if refusals:
             raise Problem("\n".join(refusals))
-        unseen = [str(Ref.of(obj)) for obj in resources if not judgement(obj, "Ready")]
+        unseen = [str(Ref.of(obj)) for obj in resources if not current_condition(obj, "Ready")]
         if not unseen:
             return
         if time.monotonic() >= deadline:

@@ -10,7 +10,7 @@ from gpusteward.lifecycle.helm.records import list_records
 from gpusteward.lifecycle.ownership import other_owner
 from gpusteward.lifecycle.uninstall.controller import workloads_of
 from gpusteward.lifecycle.uninstall.procedure import Procedure
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.lifecycle.uninstall.trigger import Evidence, evidence_of
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.errors import Problem
@@ -48,7 +48,7 @@ def command(
     Example:
       gpusteward hook pre-delete --resource ClusterPolicy/cluster-policy
     """
-    release = Release(name, controller, frozenset(resources), keep_node_labels, target.chart_settings)
+    release = UninstallTarget(name, controller, frozenset(resources), keep_node_labels, target.chart_settings)
     view, records = Snapshot.of_cluster(target.client), list_records(target.client, target.namespace, name)
     evidence, seen = evidence_of(release, view, records, os.environ.get("POD_NAME", ""))
     if evidence is Evidence.NONE:
@@ -70,7 +70,7 @@ def command(
         warn(warning)
 
 
-def _why_nothing_is_ours(release: Release, view: View) -> str:
+def _why_nothing_is_ours(release: UninstallTarget, view: View) -> str:
     try:
         return other_owner(view, release.settings.namespace, release.name)
     except Unreadable as error:

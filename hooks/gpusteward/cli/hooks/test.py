@@ -6,7 +6,7 @@ import click
 from gpusteward.cli.helm_options import release_name
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.owners import InstalledCrd
 from gpusteward.lifecycle.crds.skew import verify
 from gpusteward.reports.status.checks import check_release
 from gpusteward.runtime.engine.view import Snapshot
@@ -39,7 +39,7 @@ def command(target: Target, release: str, wait_seconds: int) -> None:
       gpusteward hook test --wait-seconds 0
     """
     needed = our_crds()
-    installed = [Installed(name, target.client.get(Ref(CRD, name))) for name in map(name_of, needed)]
+    installed = [InstalledCrd(name, target.client.get(Ref(CRD, name))) for name in map(name_of, needed)]
     for warning in verify(installed, needed):
         warn(warning)
     say("ok: the CRDs have every field of this version")

@@ -16,7 +16,7 @@ _ALWAYS_TOLERATED = tuple(
 )
 
 
-def objection_to(view: View, node: Node, driver: NodeDriver) -> str:
+def why_upgrade_is_blocked(view: View, node: Node, driver: NodeDriver) -> str:
     annotations = node.annotations
     if fault := fault_on(view, node.name):
         return f"has the open GPU fault {fault}"

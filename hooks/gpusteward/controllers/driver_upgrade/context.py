@@ -12,14 +12,14 @@ from gpusteward_render.api.upgrades import UpgradePolicy
 
 
 @dataclass(frozen=True)
-class Rules:
+class UpgradeRules:
     policy: UpgradePolicy
     jobs: Obj
     drained: Obj
     where: str
 
     @classmethod
-    def of(cls, resource: Obj, pool: str) -> "Rules":
+    def of(cls, resource: Obj, pool: str) -> "UpgradeRules":
         """Raises InputError for a policy that cannot be followed."""
         path = ("spec", "driver", "upgradePolicy") if pool == POLICY_POOL else ("spec", "upgradePolicy")
         where = ".".join(path)
@@ -29,7 +29,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Context:
+class UpgradeContext:
     view: View
     # The same cluster, read from the API server on demand.
     live: View
@@ -37,7 +37,7 @@ class Context:
     coverage: Coverage
     pool: str
     holder: str
-    rules: Rules
+    rules: UpgradeRules
 
     def driver_of(self, node: Node) -> NodeDriver | None:
         """The node's driver, or None if the node does not belong to this pool."""

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from gpusteward.controllers.labeling.policy import read_policy
-from gpusteward.fleet.active_policy import elect, why_stand_down
+from gpusteward.fleet.active_policy import elect, why_nvidia_operator_is_active
 from gpusteward.fleet.holds import kind_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_skipped, state_of
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import name_of
@@ -34,7 +34,7 @@ class Coverage:
     def read(cls, view: View) -> "Coverage | None":
         """Returns None while gpusteward does not manage the nodes at all."""
         policy = read_policy(view, "")
-        if not policy.exists or why_stand_down(view):
+        if not policy.exists or why_nvidia_operator_is_active(view):
             return None
         pools = {pool.name: pool.auto_upgrade for pool in policy.live_drivers}
         if policy.device_plugin and not policy.device_plugin.uses_driver_pools:
@@ -53,7 +53,7 @@ class Coverage:
     def __call__(self, node: Node) -> Iterator[str]:
         if (pool := self.pool_of(node)) is not None:
             state = state_of(node)
-            yield f"{pool} {SKIPPED if state == State.REQUIRED and is_skipped(node) else state}"
+            yield f"{pool} {SKIPPED if state == UpgradeState.REQUIRED and is_skipped(node) else state}"
 
     def holders(self, view: View) -> dict[str, str]:
         """The pool of each resource that may hold nodes."""

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade import report
-from gpusteward.controllers.driver_upgrade.campaign import coordinator_for, rollout_rules
-from gpusteward.controllers.driver_upgrade.context import Context, Rules
+from gpusteward.controllers.driver_upgrade.context import UpgradeContext, UpgradeRules
 from gpusteward.controllers.driver_upgrade.coverage import SKIPPED, Coverage
+from gpusteward.controllers.driver_upgrade.definition import coordinator_for, rollout_rules
 from gpusteward.controllers.driver_upgrade.rollout import UpgradeResult, roll_out
 from gpusteward.disruption.cleanup import holders_of_nodes
 from gpusteward.disruption.ledger import Ledger
@@ -17,7 +17,7 @@ from gpusteward.disruption.rollout.state import (
     stopped_reading,
 )
 from gpusteward.fleet.nodes import NODE_METADATA
-from gpusteward.fleet.vendors.nvidia.upgrade_marks import State
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState
 from gpusteward.runtime.engine.reconciler import Decision, Reading
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.kinds import Kind
@@ -35,7 +35,7 @@ def decide_upgrades(kind: Kind, settings: Settings, view: View, name: str, now: 
     if coverage is None or (pool := coverage.holders(view).get(holder)) is None:
         return Decision(report.remove_status(resource))
 
-    counts = {str(state): view.count(NODE_METADATA, coverage, f"{pool} {state}") for state in (*State, SKIPPED)}
+    counts = {str(state): view.count(NODE_METADATA, coverage, f"{pool} {state}") for state in (*UpgradeState, SKIPPED)}
     result = _upgrade_nodes(settings, view, resource, coverage, pool, counts, now)
     decision, condition, state = result.decision, result.condition, rollout_state(result.facts)
     is_blocked = not (result.facts.is_finished or result.is_busy) or state.needs_manual_action
@@ -55,20 +55,20 @@ def _upgrade_nodes(
     settings: Settings, view: View, resource: Obj, coverage: Coverage, pool: str, counts: dict[str, int], now: datetime
 ) -> UpgradeResult:
     holder = kind_and_name(resource)
-    if not (counts[State.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace))):
+    if not (counts[UpgradeState.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace))):
         condition = report.at_rest(resource, counts[SKIPPED])
         return UpgradeResult(Decision(), RolloutFacts("Finished", is_finished=True), condition, final_status(resource))
     try:
-        rules = Rules.of(resource, pool)
+        rules = UpgradeRules.of(resource, pool)
         rollout_rules(resource, rules, now)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_spec_invalid=True), error)
-    context = Context(view, Snapshot.uncached(view), settings.operand_namespace, coverage, pool, holder, rules)
+    context = UpgradeContext(view, Snapshot.uncached(view), settings.operand_namespace, coverage, pool, holder, rules)
     try:
         coordinator = coordinator_for(settings, context, resource, now)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_unreadable=True), error)
-    return roll_out(context, coordinator, counts[State.REQUIRED])
+    return roll_out(context, coordinator, counts[UpgradeState.REQUIRED])
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError) -> UpgradeResult:

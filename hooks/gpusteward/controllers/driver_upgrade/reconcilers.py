@@ -4,7 +4,7 @@ from gpusteward.controllers.driver_upgrade.coverage import HOLDER_KINDS, active_
 from gpusteward.controllers.driver_upgrade.decide import decide_upgrades
 from gpusteward.controllers.driver_upgrade.report import NODES_BY_STATE
 from gpusteward.controllers.driver_upgrade.state_label import decide_mark
-from gpusteward.controllers.driver_upgrade.work import wind_up
+from gpusteward.controllers.driver_upgrade.work import release_nodes
 from gpusteward.disruption.cleanup import Holders
 from gpusteward.disruption.rollout.state import STOPPED
 from gpusteward.fleet.nodes import NODE_METADATA
@@ -13,7 +13,7 @@ from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
-HOLDERS = Holders(HOLDER_KINDS, active_holders, wind_up)
+HOLDERS = Holders(HOLDER_KINDS, active_holders, release_nodes)
 
 
 def reconcilers(settings: Settings) -> list[Reconciler]:
@@ -25,7 +25,7 @@ def reconcilers(settings: Settings) -> list[Reconciler]:
                 partial(decide_upgrades, kind, settings),
                 each=[Source(kind)],
                 gauges=[NODES_BY_STATE, STOPPED],
-                is_patient=True,
+                throttled=True,
             )
             for kind in (CLUSTER_POLICY, NVIDIA_DRIVER)
         ),

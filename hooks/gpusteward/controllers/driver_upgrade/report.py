@@ -39,7 +39,7 @@ def record(
 ) -> list[Action]:
     kind = resource["kind"]
     fields = RollingStatus(conditions=conditions_with(resource, [condition], now), rollout=rollout)
-    actions = set_status(resource, fields, f"{DRIVER_UPGRADE} is {condition.holds} ({condition.reason})")
+    actions = set_status(resource, fields, f"{DRIVER_UPGRADE} is {condition.is_true} ({condition.reason})")
     before = dig(condition_of(resource, DRIVER_UPGRADE), "reason") or condition_reason(kind, RolloutState.FINISHED)
     # A rollout goes back and forth between these two reasons with every node.
     routine = {condition_reason(kind, RolloutState.ROLLING, is_busy=is_busy) for is_busy in (True, False)}

@@ -9,8 +9,8 @@ from gpusteward.controllers.driver_upgrade.driver_pods import (
     owner_of,
     owner_uid,
 )
-from gpusteward.controllers.labeling.migration import is_yet_to_move
-from gpusteward.controllers.operands.fleet import system_of, system_served
+from gpusteward.controllers.labeling.migration import is_unmigrated
+from gpusteward.controllers.operands.node_groups import system_of, system_served
 from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
@@ -83,7 +83,7 @@ def read_driver(view: View, namespace: str, node: Node, pool: str) -> NodeDriver
         [pod for pod in live if pod is not current],
         current,
         [pod for pod in ours if pod.is_deleting],
-        is_yet_to_move(node),
+        is_unmigrated(node),
         next((pod for pod in pods if _is_of(pod, target) and is_unschedulable(pod)), None),
     )
 

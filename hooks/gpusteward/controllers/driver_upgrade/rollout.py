@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from gpusteward.controllers.driver_upgrade.context import Context
+from gpusteward.controllers.driver_upgrade.context import UpgradeContext
 from gpusteward.controllers.driver_upgrade.report import condition_for
 from gpusteward.controllers.driver_upgrade.work import UpgradeProgress, continue_upgrade, start
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator, why_waiting
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
@@ -34,8 +34,8 @@ class UpgradeResult:
     is_busy: bool = False
 
 
-def roll_out(context: Context, coordinator: RolloutCoordinator, waiting: int) -> UpgradeResult:
-    def continue_node(update: Turn) -> UpgradeProgress | None:
+def roll_out(context: UpgradeContext, coordinator: RolloutCoordinator, waiting: int) -> UpgradeResult:
+    def continue_node(update: NodeUpdate) -> UpgradeProgress | None:
         return continue_upgrade(context, update, update.hold) if update.hold else None
 
     def take(node: Node) -> str:
@@ -43,7 +43,9 @@ def roll_out(context: Context, coordinator: RolloutCoordinator, waiting: int) ->
 
     runner = coordinator.runner
     progress = {
-        node.name: result for node in coordinator.nodes_to_continue() if (result := runner.turn(node, continue_node))
+        node.name: result
+        for node in coordinator.nodes_to_continue()
+        if (result := runner.update_node(node, continue_node))
     }
     verdict = coordinator.admit(
         take, stop=_DRIVER_IS_BROKEN if any(result.is_broken for result in progress.values()) else ""
@@ -53,20 +55,20 @@ def roll_out(context: Context, coordinator: RolloutCoordinator, waiting: int) ->
     going = (f"{name} {result.why}".strip() for name, result in progress.items() if not result.has_failed)
     under_way, reasons, left = [*going, *verdict.started], why_waiting(verdict), waiting - len(verdict.started)
     parts = [
-        f"Stuck, as {some_of(runner.troubles.values(), limit=3)}." if runner.troubles else "",
+        f"Stuck, as {some_of(runner.node_errors.values(), limit=3)}." if runner.node_errors else "",
         f"Failed: {some_of(failures, limit=3)}." if failures else "",
         f"Upgrading: {some_of(under_way, limit=3)}." if under_way else "",
         f"Still to start: {left}{f' ({reasons})' if reasons else ''}." if left > 0 else "",
-        runner.damage,
+        runner.ledger_warning,
     ]
     facts = RolloutFacts(
         verdict.status.phase,
         has_failed_nodes=bool(failures),
-        has_stuck_nodes=bool(runner.troubles) or any(result.is_stuck for result in progress.values()),
+        has_stuck_nodes=bool(runner.node_errors) or any(result.is_stuck for result in progress.values()),
         has_no_canaries=verdict.has_no_canaries,
     )
     message, is_busy = " ".join(filter(None, parts)), bool(under_way)
-    condition = condition_for(coordinator.campaign.resource, rollout_state(facts), message, is_busy=is_busy)
-    if runner.troubles and rollout_state(facts) == RolloutState.STUCK:
+    condition = condition_for(coordinator.definition.resource, rollout_state(facts), message, is_busy=is_busy)
+    if runner.node_errors and rollout_state(facts) == RolloutState.STUCK:
         condition = replace(condition, reason=WRITE_REFUSED)
     return UpgradeResult(runner.decision(), facts, condition, verdict.status, is_busy)

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gpusteward.controllers.driver_upgrade.context import Context
+from gpusteward.controllers.driver_upgrade.context import UpgradeContext
 from gpusteward.controllers.driver_upgrade.driver_pods import MAX_RESTARTS, cannot_start, is_crashing, waiting_reason
-from gpusteward.controllers.driver_upgrade.records import Notes
+from gpusteward.controllers.driver_upgrade.records import UpgradeNotes
 from gpusteward.controllers.driver_upgrade.revisions import NodeDriver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
 from gpusteward.disruption.drain import Drain
-from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, Visit, Wait
+from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, StepInputs, Wait
 from gpusteward.fleet.agents import agents_on
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
 from gpusteward.fleet.vendors.model import AGENT_PAUSED
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, SKIP_DRAIN, State, pauses_on
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import OWN_PAUSE, PAUSE, SKIP_DRAIN, UpgradeState, pauses_on
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.actions import Delete
 from gpusteward.runtime.kube.objects import Obj, key_of
@@ -31,7 +31,7 @@ _VALIDATOR = "nvidia-operator-validator"
 _REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
 
 
-def unevictable_users(context: Context, node: Node) -> str:
+def unevictable_users(context: UpgradeContext, node: Node) -> str:
     """Names the node's GPU users that an eviction would not remove. Empty if there are none."""
     unevictable = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
     users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, unevictable, context.namespace))
@@ -39,25 +39,27 @@ def unevictable_users(context: Context, node: Node) -> str:
 
 
 @dataclass(frozen=True)
-class Steps:
-    context: Context
+class UpgradeSteps:
+    context: UpgradeContext
     driver: NodeDriver
-    notes: Notes
+    notes: UpgradeNotes
 
     def by_state(self) -> dict[str, Step]:
-        def step(state: State, check: Check, seconds: int = 0, disruptive: str = "") -> Step:
-            labels = {keys.UPGRADE_STATE: state.value} | ({AGENT_PAUSED: "true"} if state == State.POD_RESTART else {})
+        def step(state: UpgradeState, check: Check, seconds: int = 0, disruptive: str = "") -> Step:
+            labels = {keys.UPGRADE_STATE: state.value} | (
+                {AGENT_PAUSED: "true"} if state == UpgradeState.POD_RESTART else {}
+            )
             return Step(state.value, check, seconds, disruptive, lambda _: labels)
 
         policy = self.context.rules.policy
         steps = (
-            step(State.CORDON, self._begin),
-            step(State.WAIT_FOR_JOBS, self._wait_for_jobs, policy.wait_for_completion.timeout_seconds),
-            step(State.POD_DELETION, self._evict_gpu_pods, policy.pod_deletion.timeout_seconds),
-            step(State.DRAIN, self._drain, policy.drain.timeout_seconds),
-            step(State.POD_RESTART, self._restart_pod, disruptive=_REPLACING),
-            step(State.VALIDATION, self._validate, VALIDATION_SECONDS, _REPLACING),
-            step(State.UNCORDON, lambda _: Done("the driver works")),
+            step(UpgradeState.CORDON, self._begin),
+            step(UpgradeState.WAIT_FOR_JOBS, self._wait_for_jobs, policy.wait_for_completion.timeout_seconds),
+            step(UpgradeState.POD_DELETION, self._evict_gpu_pods, policy.pod_deletion.timeout_seconds),
+            step(UpgradeState.DRAIN, self._drain, policy.drain.timeout_seconds),
+            step(UpgradeState.POD_RESTART, self._restart_pod, disruptive=_REPLACING),
+            step(UpgradeState.VALIDATION, self._validate, VALIDATION_SECONDS, _REPLACING),
+            step(UpgradeState.UNCORDON, lambda _: Done("the driver works")),
         )
         return {step.name: step for step in steps}
 
@@ -84,7 +86,7 @@ class Steps:
         refusals = [drain.objection(view, settings, node, ends_first) for drain in drains]
         return refusals[-1] if all(refusals) else ""
 
-    def gpus_in_use_by(self, inputs: Visit) -> str:
+    def gpus_in_use_by(self, inputs: StepInputs) -> str:
         """Names the pods and claims that use a GPU of the node. Empty if there are none."""
         return Drain(self._uses_a_gpu, _is_gpu).what_is_left(inputs) or unevictable_users(self.context, inputs.node)
 
@@ -109,12 +111,12 @@ class Steps:
         current = self.driver.current
         return [*self.driver.outdated, *([current] if current and current.uid == self.notes.replaces else [])]
 
-    def _begin(self, _inputs: Visit) -> Outcome:
+    def _begin(self, _inputs: StepInputs) -> Outcome:
         if self.notes.keeps:
-            return Advance("the modules stay loaded, so no pod is evicted", State.POD_RESTART)
+            return Advance("the modules stay loaded, so no pod is evicted", UpgradeState.POD_RESTART)
         return Advance("it is cordoned")
 
-    def _wait_for_jobs(self, inputs: Visit) -> Outcome:
+    def _wait_for_jobs(self, inputs: StepInputs) -> Outcome:
         def awaited(pods: list[Pod]) -> list[Pod]:
             return [pod for pod in pods if pod.is_evictable and selects(selector, pod)]
 
@@ -126,40 +128,40 @@ class Steps:
             return Wait(f"waits for the pods {some_of(map(key_of, jobs))} to finish", late)
         return Advance("there is no job to wait for")
 
-    def _evict_gpu_pods(self, inputs: Visit) -> Outcome:
+    def _evict_gpu_pods(self, inputs: StepInputs) -> Outcome:
         policy, options = self.context.rules.policy, self.context.rules.policy.pod_deletion
         if users := unevictable_users(self.context, inputs.node):
             return Failed(f"its GPUs are in use by {users}")
 
         def late(left: str) -> Advance | Failed:
             why = f"its GPUs could not be freed of {left}"
-            return Advance(why, State.DRAIN) if policy.drain.enable else Failed(why)
+            return Advance(why, UpgradeState.DRAIN) if policy.drain.enable else Failed(why)
 
         outcome = Drain(self._uses_a_gpu, _is_gpu, options.force, options.delete_empty_dir, late)(inputs)
         is_over = isinstance(outcome, Advance) and not outcome.to
-        return Advance("nothing uses its GPUs", State.POD_RESTART) if is_over else outcome
+        return Advance("nothing uses its GPUs", UpgradeState.POD_RESTART) if is_over else outcome
 
-    def _drain(self, inputs: Visit) -> Outcome:
+    def _drain(self, inputs: StepInputs) -> Outcome:
         def is_drained(pod: Pod) -> bool:
             return selects(self.context.rules.drained, pod) and pod.labels.get(SKIP_DRAIN) != "true"
 
         options = self.context.rules.policy.drain
         if not options.enable:
-            return Advance("the drain was turned off", State.POD_DELETION)
+            return Advance("the drain was turned off", UpgradeState.POD_DELETION)
         drain = Drain(is_drained, _is_gpu, options.force, options.delete_empty_dir, _not_drained)
         if isinstance(outcome := drain(inputs), Advance) and (users := self.gpus_in_use_by(inputs)):
             return Failed(f"the drain spared {users}, so the driver cannot be unloaded")
         return outcome
 
-    def _restart_pod(self, inputs: Visit) -> Outcome:
+    def _restart_pod(self, inputs: StepInputs) -> Outcome:
         keeps, pod = self.notes.keeps, self.driver.current
         if keeps and keeps != self.driver.target.digest:
             record = {"notes": self.notes.but(keeps="").as_notes()}
-            return Advance("the driver has changed again, and must be unloaded", State.WAIT_FOR_JOBS, record)
+            return Advance("the driver has changed again, and must be unloaded", UpgradeState.WAIT_FOR_JOBS, record)
         is_served_by_nvidia = served_by(inputs.node) == THEIRS
         if (old_pods := self._pods_to_replace) or is_served_by_nvidia:
             if not keeps and (users := self.gpus_in_use_by(inputs)):
-                return Advance(f"its GPUs are in use again, by {users}", State.WAIT_FOR_JOBS)
+                return Advance(f"its GPUs are in use again, by {users}", UpgradeState.WAIT_FOR_JOBS)
             if not keeps and (agent := next(iter(agents_on(inputs.view, inputs.node.name)), None)):
                 return Wait(f"waits for the pod {key_of(agent)} to end")
             if not self.context.is_confirmed(self.driver.target):
@@ -179,10 +181,10 @@ class Steps:
         is_stuck = cannot_start(pod) if pod else self.driver.unschedulable is not None
         return Wait(f"waits for {self.awaited_proof(inputs.node)}", is_stuck=is_stuck)
 
-    def _validate(self, inputs: Visit) -> Outcome:
+    def _validate(self, inputs: StepInputs) -> Outcome:
         if self.driver.outdated:
-            record = {"notes": self.notes.for_a_try(self.driver, is_forced=False).as_notes()}
-            return Advance("the driver has changed again", State.CORDON, record)
+            record = {"notes": self.notes.for_attempt(self.driver, is_forced=False).as_notes()}
+            return Advance("the driver has changed again", UpgradeState.CORDON, record)
         if awaited_proof := self.awaited_proof(inputs.node):
             return Wait(f"waits for {awaited_proof}", Failed(f"it waited {VALIDATION_SECONDS} s for {awaited_proof}"))
         return Advance("the driver works") if inputs.hold.cordoned else Done("the driver works")

@@ -34,7 +34,7 @@ def decide_recording(view: View, _key: str, now: datetime) -> Decision:
         }
     # Nodes whose writes fail go last, so that they do not delay the others.
     names = sorted(
-        {*reported, *view.groups(HISTORIES, _with_open_entries)}, key=lambda name: (name in view.setbacks, name)
+        {*reported, *view.groups(HISTORIES, _with_open_entries)}, key=lambda name: (name in view.lane_failures, name)
     )
     lanes = ((name, _actions(view, name, reported[name], journaled.get(name), now)) for name in names)
     busy = islice(((name, actions) for name, actions in lanes if actions), _NODES_AT_ONCE)

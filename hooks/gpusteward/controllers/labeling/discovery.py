@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node, labels_show_gpu
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, has_present_label, labels_show_gpu
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import format_time, parse_time
 
@@ -27,7 +27,7 @@ def counts_as_present(node: Node) -> bool:
 
 
 def has_vanished(node: Node) -> bool:
-    return is_gpu_node(node.labels) and not has_hardware(node.labels)
+    return has_present_label(node.labels) and not has_hardware(node.labels)
 
 
 def presence(node: Node) -> list[str]:
@@ -35,7 +35,7 @@ def presence(node: Node) -> list[str]:
     return ["gpu", "vanished"] if has_vanished(node) else ["gpu"] if counts_as_present(node) else []
 
 
-def why_held(view: View) -> str | None:
+def why_discovery_is_down(view: View) -> str | None:
     """A message if so many discovery labels are missing that node feature discovery must be down. Otherwise None."""
     vanished = view.count(NODE_METADATA, presence, "vanished")
     if vanished < 2:
@@ -52,7 +52,7 @@ def why_held(view: View) -> str | None:
 def gpu_presence_of(view: View, node: Node, grace: timedelta, now: datetime) -> GpuPresence:
     if not grace or not has_vanished(node):
         return GpuPresence(has_hardware(node.labels))
-    if why_held(view):
+    if why_discovery_is_down(view):
         return GpuPresence(True, keys.DISCOVERY_OUTAGE)
     # After an outage the grace period restarts. Otherwise the last nodes to be rediscovered would lose their driver.
     since = _marked_time(node) or now

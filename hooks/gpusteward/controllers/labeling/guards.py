@@ -5,7 +5,7 @@ from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.fleet import other_stacks
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import FEW_NODES, pods_on
-from gpusteward.fleet.retention import needs_of
+from gpusteward.fleet.retention import removal_blockers
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
 from gpusteward.fleet.vendors.nvidia.labels import has_hardware
@@ -32,7 +32,7 @@ def kept_labels(view: View, node: Node, labels: Labels, policy: Policy, namespac
         kept[keys.OWNER] = owner
     if not kept or before.get(keys.MODE) in policy.forces_removal:
         return {}, ""
-    need = needs_of(view, [name], namespace, with_claims=keys.DRA_DRIVER in kept).get(name)
+    need = removal_blockers(view, [name], namespace, with_claims=keys.DRA_DRIVER in kept).get(name)
     if not need:
         return {}, ""
     return kept if need.pods or need.work else {keys.DRA_DRIVER: kept[keys.DRA_DRIVER]}, some_of(need.phrases)

@@ -7,11 +7,11 @@ from datetime import datetime
 
 from gpusteward.controllers.labeling.policy import DevicePluginStack, Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_on, scheduled_to
-from gpusteward.fleet.retention import cached_blockers, needs_of
+from gpusteward.fleet.retention import cached_blockers, removal_blockers
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
 from gpusteward.fleet.vendors.nvidia.operands import has_an_operands_name
@@ -33,7 +33,7 @@ def by_served_by(node: Node) -> list[str]:
     return [served_by(node)] if served_by(node) else []
 
 
-def is_yet_to_move(node: Node) -> bool:
+def is_unmigrated(node: Node) -> bool:
     return served_by(node) in (marks.THEIRS, marks.NOBODY)
 
 
@@ -66,12 +66,12 @@ def with_served_by(view: View, node: Node, labels: Labels, policy: Policy) -> La
     return labels
 
 
-def with_their_annotation(node: Node, annotations: Labels) -> Labels:
+def with_nvidias_annotation(node: Node, annotations: Labels) -> Labels:
     """Keeps the auto-upgrade annotation on a node that has yet to be migrated.
 
     Without it, the driver manager in a recreated pod of NVIDIA's evicts the node's GPU pods and uncordons the node.
     """
-    return pick(node.annotations, keys.AUTO_UPGRADE) | annotations if is_yet_to_move(node) else annotations
+    return pick(node.annotations, keys.AUTO_UPGRADE) | annotations if is_unmigrated(node) else annotations
 
 
 def _needs_served_by(view: View, before: Labels, policy: Policy) -> bool:
@@ -99,7 +99,7 @@ def nvidia_operator_pods(pods: list[Pod]) -> list[Pod]:
 def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> Decision:
     """Migrates nodes that have no driver pod, which no driver upgrade reaches: one at a time, while each is idle."""
     stack = read_policy(view, "").device_plugin
-    if not (stack and stack.moves_nodes) or why_stand_down(view):
+    if not (stack and stack.moves_nodes) or why_nvidia_operator_is_active(view):
         return Decision()
     waiting = [
         node for node in view.select(NODE_METADATA, by_served_by, marks.THEIRS) if _needs_no_upgrade(view, node, stack)
@@ -111,7 +111,7 @@ def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> D
         if not (operands and all(operand.is_ready for operand in operands)):
             return Decision(held_back=[f"no idle node moves until the operands on {moved.name} are ready"])
     for node in waiting:
-        if not (cached_blockers(view, node.name, namespace) or needs_of(view, [node.name], namespace)):
+        if not (cached_blockers(view, node.name, namespace) or removal_blockers(view, [node.name], namespace)):
             why = "its GPUs are free, so NVIDIA's pods make way for ours"
             event = Announce(node.identity(), "NVIDIA's pods make way for those of gpusteward.", "Migrating")
             return Decision([Patch(node.identity(), why, serve(marks.NOBODY), metadata_only=True), event])

@@ -7,16 +7,16 @@ from gpusteward.controllers.labeling import rules
 from gpusteward.controllers.labeling.conflicts import bad_default_mode, owner_conflict
 from gpusteward.controllers.labeling.discovery import gpu_presence_of, has_vanished
 from gpusteward.controllers.labeling.guards import kept_labels, other_stack_on
-from gpusteward.controllers.labeling.migration import with_served_by, with_their_annotation
+from gpusteward.controllers.labeling.migration import with_nvidias_annotation, with_served_by
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.controllers.labeling.runtimes import with_runtime
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
-from gpusteward.fleet.vendors.nvidia.labels import is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_present_label
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -33,7 +33,7 @@ _RECHECK_ENDED_POD = timedelta(seconds=1)
 def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Decision:
     node = view.get(NODE_METADATA, name)
     policy = read_policy(view, settings.default_mode)
-    if node is None or not policy.exists or bad_default_mode(policy) or why_stand_down(view):
+    if node is None or not policy.exists or bad_default_mode(policy) or why_nvidia_operator_is_active(view):
         return Decision()
 
     before = node.labels
@@ -65,7 +65,7 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
     if follows_owners:
         annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
-        annotations = with_their_annotation(node, annotations)
+        annotations = with_nvidias_annotation(node, annotations)
     withheld = keys.TAKING_THE_GPUS - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
     labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
     what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"
@@ -99,7 +99,7 @@ def _leave_to_other_stack(node: Node, other: str, now: datetime) -> Decision:
 def _label_warnings(labels: Labels, policy: Policy) -> Iterator[str]:
     """Warnings about label combinations that the rules accept, but that are probably mistakes."""
     mode = labels.get(keys.MODE)
-    if not is_gpu_node(labels):
+    if not has_present_label(labels):
         if keys.OWNER in labels:
             yield f"has the driver owner {labels[keys.OWNER]!r} but no GPU"
     elif mode not in keys.MODES:

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from gpusteward.controllers.labeling.conflicts import OVERLAPPING, Overlaps, bad_default_mode, owner_conflict
-from gpusteward.controllers.labeling.discovery import presence, why_held
+from gpusteward.controllers.labeling.discovery import presence, why_discovery_is_down
 from gpusteward.controllers.labeling.policy import Policy, read_policy
-from gpusteward.fleet.active_policy import elect, why_stand_down
+from gpusteward.fleet.active_policy import elect, why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.retention import FORCE_REMOVAL, GPUS_IN_USE
 from gpusteward.fleet.vendors.nvidia import keys
@@ -42,18 +42,18 @@ def decide_report(settings: Settings, view: View, _key: str, now: datetime) -> D
     return Decision(
         actions=[action for subject in subjects for action in _record(subject, condition, now)],
         errors=[condition.message] if is_mistake else [],
-        warnings=[] if is_mistake or condition.holds else [condition.message],
+        warnings=[] if is_mistake or condition.is_true else [condition.message],
         readings=[
             Reading(GPU_NODES, view.count(NODE_METADATA, presence, "gpu")),
             Reading(UNDISCOVERED, view.count(NODE_METADATA, presence, "vanished")),
-            *([] if condition.holds else [Reading(BLOCKED, 1, (condition.reason,))]),
+            *([] if condition.is_true else [Reading(BLOCKED, 1, (condition.reason,))]),
         ],
     )
 
 
 def _labeling_condition(view: View, policy: Policy, has_grace_period: bool) -> tuple[NewCondition, bool]:
     """The condition, and whether it is about a mistake in the policy."""
-    if message := why_stand_down(view):
+    if message := why_nvidia_operator_is_active(view):
         return NewCondition(CONDITION, False, "VendorOperatorActive", message), False
     if conflict := bad_default_mode(policy) or (
         policy.assigns_owners and owner_conflict(view, policy, has_grace_period)
@@ -64,7 +64,7 @@ def _labeling_condition(view: View, policy: Policy, has_grace_period: bool) -> t
             nodes = (n for pools in view.groups(NODE_METADATA, index) for n in view.select(NODE_METADATA, index, pools))
             message += f". Nodes: {some_of(node.name for node in nodes)}"
         return NewCondition(CONDITION, False, conflict.reason, message), True
-    if has_grace_period and (message := why_held(view)):
+    if has_grace_period and (message := why_discovery_is_down(view)):
         return NewCondition(CONDITION, False, "DiscoveryLost", message), False
     if kept := _marked(view, keys.KEPT_FOR):
         message = (
@@ -91,7 +91,7 @@ def _marked(view: View, key: str) -> str:
 
 def _record(subject: Obj, condition: NewCondition, now: datetime) -> list[Action]:
     status = Status(conditions=conditions_with(subject, [condition], now))
-    actions = set_status(subject, status, f"{CONDITION} is {condition.holds} ({condition.reason})")
+    actions = set_status(subject, status, f"{CONDITION} is {condition.is_true} ({condition.reason})")
     if dig(condition_of(subject, CONDITION), "reason", default="Active") != condition.reason:
-        actions.append(Announce(subject, condition.message, condition.reason, warning=not condition.holds))
+        actions.append(Announce(subject, condition.message, condition.reason, warning=not condition.is_true))
     return actions

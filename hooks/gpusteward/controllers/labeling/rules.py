@@ -3,7 +3,7 @@
 from gpusteward.controllers.labeling.policy import DevicePluginStack, DriverPool, Policy
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
-from gpusteward.fleet.vendors.nvidia.labels import is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_present_label
 
 Labels = dict[str, str]
 
@@ -13,7 +13,7 @@ _MIG_PRODUCTS = ("h100", "a100", "a30")
 
 def with_discovery(labels: Labels, policy: Policy, hardware: bool) -> Labels:
     if not hardware:
-        return labels | {keys.PRESENT: "false"} if is_gpu_node(labels) else labels
+        return labels | {keys.PRESENT: "false"} if has_present_label(labels) else labels
     return {keys.MODE: _first_mode(policy)} | labels | {keys.PRESENT: "true"}
 
 
@@ -24,7 +24,7 @@ def _first_mode(policy: Policy) -> str:
 
 
 def with_deploy_labels(labels: Labels, policy: Policy) -> Labels:
-    if not is_gpu_node(labels):
+    if not has_present_label(labels):
         return _deploying(labels, frozenset())
     if labels.get(keys.MODE) == keys.DRA and policy.has_dra:
         return _deploying(labels, keys.DRA_SET, spared=keys.VGPU_MANAGER)
@@ -82,11 +82,11 @@ def selecting_pools(labels: Labels, policy: Policy) -> list[DriverPool]:
 
 def _takes_owner(labels: Labels, policy: Policy) -> bool:
     policy_has_own_driver = policy.device_plugin is not None and not policy.device_plugin.uses_driver_pools
-    return is_gpu_node(labels) and not (policy_has_own_driver and labels.get(keys.MODE) == keys.DEVICE_PLUGIN)
+    return has_present_label(labels) and not (policy_has_own_driver and labels.get(keys.MODE) == keys.DEVICE_PLUGIN)
 
 
 def with_owner(labels: Labels, policy: Policy) -> Labels:
-    if not is_gpu_node(labels):
+    if not has_present_label(labels):
         return labels
     defaults = [pool for pool in policy.live_drivers if pool.is_default and _takes_owner(labels, policy)]
     pools = selecting_pools(labels, policy) or defaults
@@ -106,7 +106,7 @@ def with_auto_upgrade(annotations: Labels, labels: Labels, policy: Policy) -> La
         if owner is None:
             return annotations
         is_on = owner.auto_upgrade
-    elif is_gpu_node(labels):
+    elif has_present_label(labels):
         is_on = stack.auto_upgrade and not stack.sandboxed
     else:
         return annotations

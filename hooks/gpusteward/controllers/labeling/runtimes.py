@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from gpusteward.controllers.labeling.policy import Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, node_named
 from gpusteward.fleet.pods import FEW_NODES
 from gpusteward.fleet.vendors.nvidia import keys
@@ -43,7 +43,7 @@ class RuntimeLabeler:
         self._settled: tuple[list[str], datetime] | None = None
 
     def __call__(self, view: View, _key: str, now: datetime) -> Decision:
-        if not _has_toolkit(read_policy(view, "")) or why_stand_down(view):
+        if not _has_toolkit(read_policy(view, "")) or why_nvidia_operator_is_active(view):
             return Decision()
         # The groups change when the first node gets a runtime label. All the other nodes then need one.
         groups = view.groups(NODE_METADATA, _by_label_state)

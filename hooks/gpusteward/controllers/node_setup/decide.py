@@ -4,18 +4,26 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from gpusteward.controllers.node_setup.campaign import SetupRollout, rollout_rules
-from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, RECORDED, SELECTED, SETUPS, Program
+from gpusteward.controllers.node_setup.definition import SetupRollout, rollout_rules
+from gpusteward.controllers.node_setup.program import (
+    COMPLETE,
+    FAILED,
+    PENDING,
+    RECORDED,
+    SELECTED,
+    SETUPS,
+    SetupProgram,
+)
 from gpusteward.controllers.node_setup.records import storing
 from gpusteward.controllers.node_setup.report import SetupReport, refusal, taint_warning
 from gpusteward.controllers.node_setup.taints import staying_tainted
 from gpusteward.controllers.node_setup.work import REBOOT_JOB_SUFFIX, NodeWork
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_status import state_of
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.rollout.model import Verdict
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
 )
-from gpusteward.disruption.states import state_of
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action, Announce, Delete, Patch
@@ -24,7 +32,7 @@ from gpusteward.runtime.engine.status import add_finalizer, has_finalizer, remov
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
-from gpusteward_render.api.kinds.nodesetup import NodeState
+from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.api.rollout import MAX_NAMED, RolloutStatus
 from gpusteward_render.errors import InputError
 
@@ -39,7 +47,7 @@ def decide_setup(settings: Settings, view: View, key: str, now: datetime) -> Dec
     if not setup or (is_deleting(setup) and not has_finalizer(setup)):
         return Decision()
     try:
-        program = Program.of(setup)
+        program = SetupProgram.of(setup)
         rollout_rules(setup, program, now)
     except InputError as error:
         return _refused(setup, RolloutFacts(is_spec_invalid=True), error, now)
@@ -54,14 +62,14 @@ def _refused(setup: Obj, facts: RolloutFacts, error: InputError, now: datetime) 
 
 
 class _Reconciliation:
-    def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
+    def __init__(self, settings: Settings, view: View, setup: Obj, program: SetupProgram, now: datetime) -> None:
         self._view, self._setup, self._program, self._now = view, setup, program, now
         self._taint = settings.runtime_required_taint
         groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED)
         self._counts = {group: view.count(NODES, program, group) for group in groups}
         self._rollout = SetupRollout(settings, view, setup, program, now)
         self._runner, self._failed = self._rollout.coordinator.runner, self._rollout.failed
-        self._states: dict[str, NodeState] = {}
+        self._states: dict[str, NodeStatus] = {}
 
     def decide(self) -> Decision:
         runner, program, counts = self._runner, self._program, self._counts
@@ -75,7 +83,7 @@ class _Reconciliation:
         self._report_waits(verdict)
 
         left_tainted = staying_tainted(self._view, self._taint, program) if program.is_removing else []
-        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
+        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.node_errors.items()}
         is_over = not held and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
         states = list((self._states | self._failed | stuck).values())
         paused, rollout = self._why_blocked(verdict), self._with_implied_promotion(verdict.status)
@@ -87,7 +95,7 @@ class _Reconciliation:
             has_no_canaries=verdict.has_no_canaries,
         )
         report = SetupReport(
-            self._setup, counts, states, facts, paused, left_tainted, self._taint, runner.damage, rollout
+            self._setup, counts, states, facts, paused, left_tainted, self._taint, runner.ledger_warning, rollout
         )
         if program.is_removing and is_over:
             return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
@@ -100,7 +108,7 @@ class _Reconciliation:
     def _update_node(self, node: Node) -> str:
         """Starts or continues the node's work. Returns why the node is at no step afterwards, or an empty string."""
 
-        def work(update: Turn) -> str:
+        def work(update: NodeUpdate) -> str:
             if state := NodeWork(self._setup, self._program, self._rollout.may_continue)(update):
                 (self._failed if state.state == "Failed" else self._states)[state.name] = state
             return "" if update.step else "cannot start now"
@@ -114,7 +122,7 @@ class _Reconciliation:
 
     def _why_blocked(self, verdict: Verdict) -> str:
         """Why no more nodes start, unless the cause is only the NodeSetup's own limit."""
-        has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.most is not None
+        has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.max_nodes is not None
         return verdict.why or (verdict.full if has_outside_limits else "")
 
     def _with_implied_promotion(self, status: RolloutStatus) -> RolloutStatus:

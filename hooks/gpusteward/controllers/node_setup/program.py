@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, has_record, record_of
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.kube.kinds import NODE_SETUP
@@ -33,7 +33,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Program:
+class SetupProgram:
     name: str
     selector: tuple[tuple[str, str], ...]
     tasks: tuple[Task, ...]
@@ -41,7 +41,7 @@ class Program:
     spec: NodeSetupSpec = field(compare=False)
 
     @classmethod
-    def of(cls, setup: Obj) -> "Program":
+    def of(cls, setup: Obj) -> "SetupProgram":
         spec, is_removing = NodeSetupSpec.from_stored(setup.get("spec")), is_deleting(setup)
         packages = [p for p in reversed(spec.packages) if p.uninstall] if is_removing else spec.packages
         tasks = tuple(Task(package, is_removing, _attempt(setup, package)) for package in packages)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from gpusteward.disruption.reboot_steps import ARMING, DRAINING, PREPARING, REBOOTING, RESTORING, RUNNING
-from gpusteward.disruption.stack_ready import Stack
+from gpusteward.disruption.stack_ready import GpuStack
 from gpusteward.fleet.holds import hold_of, kind_of, with_record
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record
@@ -51,7 +51,7 @@ class PackageRun(Record):
     title: str
     # For a package that reboots: how long that may take, and what must come back.
     reboot_seconds: int = 0
-    stacks: dict[str, Stack] = {}
+    stacks: dict[str, GpuStack] = {}
 
 
 _EMPTY = SetupRecord.model_construct(format=1, packages={})

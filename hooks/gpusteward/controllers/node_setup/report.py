@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, SELECTED
+from gpusteward.disruption.node_status import RETRY, worst_first
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
     RolloutFacts,
@@ -14,13 +15,12 @@ from gpusteward.disruption.rollout.state import (
     rollout_state,
     stopped_reading,
 )
-from gpusteward.disruption.states import RETRY, worst_first
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.text import some_of
-from gpusteward_render.api.kinds.nodesetup import NodeSetupStatus, NodeState
+from gpusteward_render.api.kinds.nodesetup import NodeSetupStatus, NodeStatus
 from gpusteward_render.api.rollout import RolloutStatus
 
 NODES_BY_STATE = Gauge("gpusteward_nodesetup_nodes", "Nodes of each NodeSetup, by state.", ("setup", "state"))
@@ -49,7 +49,7 @@ def refusal(setup: Obj, facts: RolloutFacts, why: str, now: datetime) -> list[Ac
 class SetupReport:
     setup: Obj
     counts: Mapping[str, int]
-    states: Sequence[NodeState]
+    states: Sequence[NodeStatus]
     facts: RolloutFacts
     # Why no more nodes start.
     paused: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.node_setup.admission import may_have_gpus, unmet_requirements
-from gpusteward.controllers.node_setup.program import COMPLETE, SETUPS, Program
+from gpusteward.controllers.node_setup.program import COMPLETE, SETUPS, SetupProgram
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, WAITS_FOR, Node
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
@@ -28,7 +28,7 @@ class _Tainted:
 @dataclass(frozen=True)
 class _Removable:
     key: str
-    required: tuple[Program, ...]
+    required: tuple[SetupProgram, ...]
 
     def __call__(self, node: Node) -> list[str]:
         if not node.is_tainted(self.key):
@@ -56,7 +56,7 @@ def decide_taints(settings: Settings, view: View, _key: str, now: datetime) -> D
     return Decision([*(_remove_taint(node, key) for node in nodes), *annotations])
 
 
-def _why_waiting(settings: Settings, view: View, node: Node, required: tuple[Program, ...]) -> str:
+def _why_waiting(settings: Settings, view: View, node: Node, required: tuple[SetupProgram, ...]) -> str:
     setups = (f"{p.holder} is not complete there" for p in required if p.selects(node) and COMPLETE not in p(node))
     return "; ".join((*setups, *unmet_requirements(settings, view, node)))
 
@@ -73,7 +73,7 @@ def _annotate(node: Node, why: str | None) -> list[Patch]:
     )
 
 
-def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
+def staying_tainted(view: View, key: str, leaving: SetupProgram) -> list[str]:
     """The nodes whose taint nothing will remove once this NodeSetup is gone."""
     if not leaving.spec.runtime_required:
         return []
@@ -85,10 +85,10 @@ def staying_tainted(view: View, key: str, leaving: Program) -> list[str]:
     ]
 
 
-def _required(setups: Iterable[Obj]) -> tuple[Program, ...]:
+def _required(setups: Iterable[Obj]) -> tuple[SetupProgram, ...]:
     """The NodeSetups with `runtimeRequired`. One that is being deleted keeps the taint until its Jobs are over."""
     present = (setup for setup in sorted(setups, key=name_of) if not is_deleting(setup) or has_finalizer(setup))
-    return tuple(Program.of(setup) for setup in present if dig(setup, "spec", "runtimeRequired"))
+    return tuple(SetupProgram.of(setup) for setup in present if dig(setup, "spec", "runtimeRequired"))
 
 
 def _remove_taint(node: Node, key: str) -> Patch:

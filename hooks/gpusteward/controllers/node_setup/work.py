@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from gpusteward.controllers.node_setup import records
-from gpusteward.controllers.node_setup.program import HOLDER_PREFIX, SETUPS, Program, Task
+from gpusteward.controllers.node_setup.program import HOLDER_PREFIX, SETUPS, SetupProgram, Task
 from gpusteward.controllers.node_setup.records import (
     AFTER_THE_JOB,
     PackageFailure,
@@ -18,7 +18,8 @@ from gpusteward.controllers.node_setup.records import (
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.jobs import is_unstarted, job_name
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_status import state_of
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.reboot_steps import (
     CREATION_SECONDS,
     DRAINING,
@@ -32,7 +33,6 @@ from gpusteward.disruption.reboot_steps import (
 )
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
-from gpusteward.disruption.states import state_of
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Step, Wait, nothing
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
@@ -42,7 +42,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut, some_of
-from gpusteward_render.api.kinds.nodesetup import NodeState
+from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.node_jobs import NodeJob
 from gpusteward_render.setup_jobs import reboot_job, setup_job
 
@@ -54,11 +54,11 @@ _STACK_SECONDS = 900
 @dataclass(frozen=True)
 class NodeWork:
     setup: Obj
-    program: Program
+    program: SetupProgram
     # Whether the failures elsewhere let this node have this task.
     may_continue: Callable[[Node, Task], bool]
 
-    def __call__(self, update: Turn) -> NodeState | None:
+    def __call__(self, update: NodeUpdate) -> NodeStatus | None:
         task = self.program.next_task(update.node)
         if task and (self.program.failure_on(update.node) or not self.may_continue(update.node, task)):
             task = None
@@ -67,7 +67,7 @@ class NodeWork:
             current = task if task and task.attempt == run.attempt else None
             if current or _may_have_run(update, run):
                 return self._continue_package(update, run, current)
-            update.rest(f"{run.title} is cancelled")
+            update.end_operation(f"{run.title} is cancelled")
         if task is None:
             self._leave(update)
             return None
@@ -90,7 +90,7 @@ class NodeWork:
         begun = update.begin(first, why, run.as_notes(), {"kind": "setup", "reason": run.title})
         return state_of(update.node.name, "Waiting", f"{task}: {begun.why}")
 
-    def _steps(self, update: Turn, run: PackageRun, task: Task | None) -> list[Step]:
+    def _steps(self, update: NodeUpdate, run: PackageRun, task: Task | None) -> list[Step]:
         namespace, name = update.settings.operand_namespace, update.node.name
         drains = bool(task and task.package.drains)
         drain = Drain() if drains else nothing
@@ -109,7 +109,7 @@ class NodeWork:
             steps.append(Step(RESTORING, await_stacks(run.stacks), _STACK_SECONDS, "it is coming back from its reboot"))
         return steps
 
-    def _job(self, update: Turn, run: PackageRun, task: Task | None) -> Obj:
+    def _job(self, update: NodeUpdate, run: PackageRun, task: Task | None) -> Obj:
         assert task, "a Job that is no longer due is not created"
         package = task.package
         if task.uninstall:
@@ -118,9 +118,9 @@ class NodeWork:
         job = NodeJob(run.job, update.settings.operand_namespace, update.node.name, update.node.uid)
         return setup_job(job, self.program.name, self.program.spec, package, uninstall=task.uninstall)
 
-    def _continue_package(self, update: Turn, run: PackageRun, task: Task | None) -> NodeState:
+    def _continue_package(self, update: NodeUpdate, run: PackageRun, task: Task | None) -> NodeStatus:
         name, step, record = update.node.name, update.step, record_of(update.node, self.program.name)
-        match outcome := update.carry_on(self._steps(update, run, task)):
+        match outcome := update.run_step(self._steps(update, run, task)):
             case Done():
                 update.mark(storing(self.program.name, after_success(record, run)), f"{run.title} has run")
             case Failed(is_cancelled=False):
@@ -139,17 +139,17 @@ class NodeWork:
                 return state_of(name, "Stuck", f"{run.title}: {outcome.why}")
         return state_of(name, "Draining" if update.step == DRAINING else "Running", f"{run.title}: {outcome.why}")
 
-    def _leave(self, update: Turn) -> None:
+    def _leave(self, update: NodeUpdate) -> None:
         """Returns the node to service, unless it was drained for a package and is now half changed."""
         program, node, hold = self.program, update.node, update.hold
         unfinished = {package.name for package in program.spec.packages} & {*record_of(node, program.name).unfinished}
         if not (hold and hold.cordoned and unfinished):
-            update.give_back()
+            update.return_to_service()
             return
         failure = program.failure_on(node)
         why = failure.message if failure else f"package {some_of(unfinished)} has not succeeded yet"
         is_abandoned = not program.next_task(node) and (program.is_removing or not program.selects(node))
-        (update.hand_over if is_abandoned else update.isolate)(f"{program.holder}: {why}")
+        (update.leave_for_manual_action if is_abandoned else update.isolate)(f"{program.holder}: {why}")
 
 
 def _running(run: PackageRun, namespace: str, objection: str, needs: Check, cordon: bool) -> Step:
@@ -157,19 +157,19 @@ def _running(run: PackageRun, namespace: str, objection: str, needs: Check, cord
     return Step(RUNNING, follow, disruptive=f"Job {namespace}/{run.job} runs {run.title}", cordon=cordon)
 
 
-def _may_have_run(update: Turn, run: PackageRun) -> bool:
+def _may_have_run(update: NodeUpdate, run: PackageRun) -> bool:
     job = update.jobs.cached(run.job)
     return update.step in (RUNNING, *AFTER_THE_JOB) or bool(job and not is_unstarted(job))
 
 
-def wind_up(settings: Settings, view: View, holder: str, now: datetime, _is_uninstall: bool) -> Decision:
+def release_nodes(settings: Settings, view: View, holder: str, now: datetime, _is_uninstall: bool) -> Decision:
     """Releases the nodes without running the uninstall steps.
 
     A node that was drained for a package that failed stays cordoned.
     """
     runner, name = Runner(settings, view, holder, now, SETUP), holder.removeprefix(HOLDER_PREFIX)
 
-    def release(update: Turn) -> bool:
+    def release(update: NodeUpdate) -> bool:
         if update.hold and update.hold.step and _may_have_run(update, run := PackageRun.parse(update.hold.notes)):
             running = _running(run, settings.operand_namespace, f"{holder} is being removed", nothing, cordon=False)
             recording = Step(PREPARING, MakeJob(run.job, dict, ""), cordon=False)
@@ -177,15 +177,15 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, _is_unin
                 checks, is_last = {RUNNING: running.check}, update.step in (REBOOTING, RESTORING)
                 outcome = finish_current_step(update, f"{holder} is being removed", run.reboot_seconds, checks, is_last)
             else:
-                outcome = update.carry_on([Step(DRAINING, nothing, cordon=False), recording, running])
+                outcome = update.run_step([Step(DRAINING, nothing, cordon=False), recording, running])
             if isinstance(outcome, Wait | Advance):
                 return False
             if isinstance(outcome, Done):
                 if view.get(SETUPS, name):
                     update.mark(storing(name, after_success(record_of(update.node, name), run)), f"{run.title} has run")
-                return update.give_back()
+                return update.return_to_service()
             if not outcome.is_cancelled and update.hold.cordoned:
-                update.hand_over(f"{holder}: {run.title}: {outcome.why}")
+                update.leave_for_manual_action(f"{holder}: {run.title}: {outcome.why}")
         return update.withdraw()
 
-    return runner.wind_up(release)
+    return runner.release_nodes(release)

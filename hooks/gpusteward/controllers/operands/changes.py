@@ -6,9 +6,9 @@ from typing import Any
 
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.drift import drift, with_template_hash
-from gpusteward.controllers.operands.owned import CLAIM_TEMPLATE, Holdings, address_of, component_of
+from gpusteward.controllers.operands.owned import CLAIM_TEMPLATE, OperandSet, address_of, component_of
 from gpusteward.controllers.operands.restored import reclaim_fields
-from gpusteward.fleet.resource_slices import NodesWith, slices_of
+from gpusteward.fleet.resource_slices import NodesWithDevice, slices_of
 from gpusteward.fleet.vendors.nvidia.vendor import NVIDIA
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.view import View
@@ -29,7 +29,7 @@ class OperandChanges:
 
 
 def apply_wanted(
-    view: View, operand_set: Holdings, wanted: Sequence[Obj], live: Sequence[Obj], owners: Sequence[Obj]
+    view: View, operand_set: OperandSet, wanted: Sequence[Obj], live: Sequence[Obj], owners: Sequence[Obj]
 ) -> OperandChanges:
     by_address = {address_of(obj): obj for obj in live}
     changes = OperandChanges()
@@ -58,7 +58,7 @@ def _as_storable(view: View, live: Obj, wanted: Obj) -> Obj:
     if wanted["kind"] != CLAIM_TEMPLATE.name or (stripped := _without_tolerations(wanted)) == wanted:
         return wanted
     is_dropped = _without_tolerations(live["spec"]) == live["spec"]
-    can_omit = is_dropped and not view.groups(slices_of(NVIDIA), NodesWith(only_tainted=True))
+    can_omit = is_dropped and not view.groups(slices_of(NVIDIA), NodesWithDevice(only_tainted=True))
     return dict(stripped) if can_omit else wanted
 
 
@@ -68,7 +68,7 @@ def _without_tolerations(value: Any) -> Any:
     return list(map(_without_tolerations, value)) if isinstance(value, list) else value
 
 
-def _with_same_name(view: View, operand_set: Holdings, obj: Obj) -> Obj | None:
+def _with_same_name(view: View, operand_set: OperandSet, obj: Obj) -> Obj | None:
     """An object with this name but without our labels: someone else's, or ours after its labels were removed."""
     source = operand_set.source_for(obj)
     # A watch wakes us when the name becomes free. For the many names that are free already, one request is cheaper.

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 from gpusteward.controllers.operands.changes import OperandChanges, apply_wanted, describe_taken, is_workload
 from gpusteward.controllers.operands.mig_manager import STUCK_REASON, paused_nodes
-from gpusteward.controllers.operands.owned import Holdings, address_of, component_of, hand_to, was_orphaned
+from gpusteward.controllers.operands.owned import OperandSet, address_of, component_of, hand_to, was_orphaned
 from gpusteward.controllers.operands.prerequisites import (
     NO_DRA_API,
     SiteProblem,
@@ -60,7 +60,7 @@ class _Progress:
     probe_failures: Mapping[str, str] = field(default_factory=dict)
 
 
-def converge(view: View, owners: Sequence[Obj], operand_set: Holdings, now: datetime) -> Decision:
+def converge(view: View, owners: Sequence[Obj], operand_set: OperandSet, now: datetime) -> Decision:
     """`owners` begins with the active resource. The others stand by."""
     owner, live = owners[0], operand_set.read(view)
     subject = f"{owner['kind']} {name_of(owner)}"
@@ -122,7 +122,7 @@ def converge(view: View, owners: Sequence[Obj], operand_set: Holdings, now: date
             *report.write(owner, now),
         ],
         again_at=now + _RETRY_AFTER_REFUSAL if refusal else progress.look_again_at,
-        errors=[f"{subject}: {message}" for message in (refusal, None if ready.holds else ready.message) if message],
+        errors=[f"{subject}: {message}" for message in (refusal, None if ready.is_true else ready.message) if message],
         warnings=[*(f"{subject}: {finding.message}" for finding in (*found.missing, *found.unsupported)), *held_back],
         held_back=held_back,
         readings=report.readings(owner),
@@ -251,7 +251,7 @@ def _report(
     supported = NewCondition(SUPPORTED, True, "InScope", "We deploy all that the spec asks for.")
     conditions = [
         ready,
-        rolled_out if ready.holds else replace(ready, type=ROLLED_OUT),
+        rolled_out if ready.is_true else replace(ready, type=ROLLED_OUT),
         _condition(PREREQUISITES, found.missing) if found.missing else met,
         _condition(SUPPORTED, found.unsupported) if found.unsupported else supported,
         *current,
@@ -259,4 +259,4 @@ def _report(
     more: Obj = {"namespace": found.site.namespace, "probeFailures": progress.probe_failures or None}
     if found.runtime:
         more["containerRuntime"] = {"name": found.runtime.name, "node": found.runtime.node}
-    return OperandReport("ready" if ready.holds and rolled_out.holds else "notReady", conditions, counts, more)
+    return OperandReport("ready" if ready.is_true and rolled_out.is_true else "notReady", conditions, counts, more)

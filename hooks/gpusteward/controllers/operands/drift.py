@@ -12,7 +12,7 @@ from gpusteward_render.documents import dump_yaml
 from gpusteward_render.quantities import is_same_amount
 
 # An annotation with the inputs of the rendering. It is long, so diffs leave it out.
-BASIS = "gpusteward.dev/rendered-from"
+RENDERED_FROM = "gpusteward.dev/rendered-from"
 # An annotation with a hash of the pod template that we last applied.
 APPLIED = "gpusteward.dev/applied-template"
 
@@ -39,7 +39,8 @@ class OperandDiff:
 
     def diff(self) -> str:
         shown = (
-            _as_stored(merged(obj, {"metadata": {"annotations": {BASIS: None}}})) for obj in (self.before, self.after)
+            _as_stored(merged(obj, {"metadata": {"annotations": {RENDERED_FROM: None}}}))
+            for obj in (self.before, self.after)
         )
         before, after = (dump_yaml(obj).splitlines() for obj in shown)
         return "\n".join(difflib.unified_diff(before, after, "live", "wanted", lineterm=""))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.drift import as_applied
-from gpusteward.controllers.operands.owned import Holdings, component_of
+from gpusteward.controllers.operands.owned import OperandSet, component_of
 from gpusteward.controllers.operands.removal import LEAVING_MARK, Removal, is_leaving, remove
 from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.runtime.engine.actions import Apply
@@ -25,7 +25,7 @@ def decide_leftovers(namespace: str, view: View, _key: str, _now: datetime) -> D
         for obj in view.select(owned.source_of(kind, namespace), _by_leaving, "leaving")
     )
     actions, warnings = [], []
-    for operand_set in dict.fromkeys(Holdings.holding(obj, namespace) for obj in marked):
+    for operand_set in dict.fromkeys(OperandSet.holding(obj, namespace) for obj in marked):
         if operand_set.owner_kind in owned.OPERAND_KINDS and not operand_set.owners(view):
             removal = remove_all(view, operand_set, operand_set.read(view), f"{operand_set.owner} is gone")
             # The resource may have been recreated before our cache shows it.
@@ -35,7 +35,9 @@ def decide_leftovers(namespace: str, view: View, _key: str, _now: datetime) -> D
     return Decision(actions, warnings=warnings)
 
 
-def remove_all(view: View, operand_set: Holdings, live: Sequence[Obj], why: str, *, is_forced: bool = False) -> Removal:
+def remove_all(
+    view: View, operand_set: OperandSet, live: Sequence[Obj], why: str, *, is_forced: bool = False
+) -> Removal:
     """Removes all the operands. The ServiceAccounts of those that must stay are marked, and are deleted last.
 
     The mark lets the removal continue when no DaemonSet is left: after a crash, or for a driver pod without one.
@@ -47,12 +49,12 @@ def remove_all(view: View, operand_set: Holdings, live: Sequence[Obj], why: str,
     marking = [
         Apply(merged(as_applied(obj), LEAVING_MARK), f"{why}; it stays for its pods")
         for obj in filter(_is_account, live)
-        if component_of(obj) in removal.needs and owned.is_our_work(obj) and not is_leaving(obj)
+        if component_of(obj) in removal.needs and owned.was_created_by_us(obj) and not is_leaving(obj)
     ]
     return replace(removal, actions=[*removal.actions, *marking])
 
 
-def stray_driver_pods(view: View, operand_set: Holdings) -> list[Obj | Pod]:
+def stray_driver_pods(view: View, operand_set: OperandSet) -> list[Obj | Pod]:
     """Driver pods with no DaemonSet. They were left for an upgrade to replace, and nothing else would remove them."""
     if operand_set.owner_kind == GPU_CLUSTER:
         return []

@@ -7,14 +7,14 @@ A new process opens them, whether or not its own attempt succeeds.
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.operands.report import ROLLED_OUT
-from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.reboot_steps import REBOOTING, kind_of_step
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_in
-from gpusteward.fleet.retention import RemovalBlockers, needs_of
+from gpusteward.fleet.retention import RemovalBlockers, removal_blockers
 from gpusteward.fleet.vendors.nvidia import keys, mig
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import pauses_on
 from gpusteward.runtime.engine.actions import Action, Announce, Delete, Patch, Require
@@ -66,7 +66,7 @@ def decide_restarts(settings: Settings, view: View, _key: str, now: datetime) ->
         if not mig.has_paused(node.labels)
     ]
     stuck = view.select(NODE_METADATA, _by_pause_state, _STUCK)
-    if not stuck or why_stand_down(view):
+    if not stuck or why_nvidia_operator_is_active(view):
         return Decision(actions)
     managers, later = pods_in(settings.operand_namespace, f"{marks.OPERAND}={marks.MIG_MANAGER}"), []
     for node in filter(_is_undisturbed, stuck):
@@ -104,8 +104,8 @@ def _would_disrupt(settings: Settings, view: View, node: Node) -> bool:
     """Whether a restart must wait. A new process retries a failed layout, which takes the GPUs from their users."""
     if node.labels.get(keys.MIG_STATE) != "failed":
         return False
-    need = needs_of(view, [node.name], settings.operand_namespace).get(node.name, RemovalBlockers())
-    return bool(need.pods or why_braked(Ledger(view, settings.namespace)))
+    need = removal_blockers(view, [node.name], settings.operand_namespace).get(node.name, RemovalBlockers())
+    return bool(need.pods or why_fleet_is_paused(Ledger(view, settings.namespace)))
 
 
 def _is_undisturbed(node: Node) -> bool:

@@ -6,7 +6,7 @@ change, so it would go on waiting, count as unready, and take the place of the r
 
 from datetime import datetime
 
-from gpusteward.controllers.operands.fleet import system_of, system_served
+from gpusteward.controllers.operands.node_groups import system_of, system_served
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.runtime.engine.actions import Delete

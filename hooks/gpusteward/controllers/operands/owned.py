@@ -82,7 +82,7 @@ def _by_owner(obj: Obj) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Holdings:
+class OperandSet:
     """The operands of one NVIDIADriver, or of whichever ClusterPolicy or GPUCluster is active."""
 
     owner_kind: Kind
@@ -90,12 +90,12 @@ class Holdings:
     namespace: str
 
     @classmethod
-    def of(cls, owner: Obj, namespace: str) -> "Holdings":
+    def of(cls, owner: Obj, namespace: str) -> "OperandSet":
         kind = Kind.of(owner)
         return cls(kind, name_of(owner) if kind == kinds.NVIDIA_DRIVER else "", namespace)
 
     @classmethod
-    def holding(cls, operand: Obj, namespace: str) -> "Holdings":
+    def holding(cls, operand: Obj, namespace: str) -> "OperandSet":
         labels = labels_of(operand)
         return cls(Kind(API_VERSION, labels.get(marks.OWNER_KIND, "")), labels.get(marks.DRIVER_POOL, ""), namespace)
 
@@ -106,7 +106,7 @@ class Holdings:
 
     def owners(self, view: View) -> list[Obj]:
         """The resources that these operands belong to, including any that are being deleted."""
-        return [owner for owner in view.all(Source(self.owner_kind)) if Holdings.of(owner, self.namespace) == self]
+        return [owner for owner in view.all(Source(self.owner_kind)) if OperandSet.of(owner, self.namespace) == self]
 
     def read(self, view: View) -> list[Obj]:
         return [obj for source in self._sources() for obj in view.select(source, _by_owner, self._group)]
@@ -139,12 +139,12 @@ def other_namespaces(view: View, namespace: str) -> list[str]:
 
 def _by_subject_namespace(binding: Obj) -> list[str]:
     # Subjects that someone has edited are no longer among our fields.
-    is_as_applied = "f:subjects" in binding["ourFields"] if binding["ourFields"] else is_our_work(binding)
+    is_as_applied = "f:subjects" in binding["ourFields"] if binding["ourFields"] else was_created_by_us(binding)
     subjects = (binding.get("subjects") or ()) if is_as_applied else ()
     return [subject["namespace"] for subject in subjects if "namespace" in subject]
 
 
-def is_our_work(obj: Obj) -> bool:
+def was_created_by_us(obj: Obj) -> bool:
     """Whether we created the object. False for someone's copy of an operand, which has our labels but another name."""
     is_named = annotations_of(obj).get(marks.MADE_AS) == kind_and_name(obj)
     return is_named or obj["ourFields"] is None or bool(obj["ourFields"])
@@ -165,12 +165,12 @@ def our_references(obj: Obj) -> list[Obj]:
 
 
 def was_orphaned(obj: Obj) -> bool:
-    return is_our_work(obj) and component_of(obj) not in OWNERLESS and not our_references(obj)
+    return was_created_by_us(obj) and component_of(obj) not in OWNERLESS and not our_references(obj)
 
 
 def hand_to(obj: Obj, owners: Sequence[Obj]) -> list[Action]:
     ours, wanted = our_references(obj), references(obj, owners)
-    if not is_our_work(obj) or _by_uid(ours) == _by_uid(wanted):
+    if not was_created_by_us(obj) or _by_uid(ours) == _by_uid(wanted):
         return []
     others = [ref for ref in dig(obj, "metadata", "ownerReferences", default=()) if ref not in ours]
     why = f"it belongs to {owners[0]['kind']} {name_of(owners[0])}" if wanted else "no garbage collector may take it"

@@ -8,11 +8,11 @@ from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.claims import why_domains_are_needed
-from gpusteward.controllers.operands.fleet import NodeGroups, Runtime, read_runtime, system_served
-from gpusteward.controllers.operands.owned import Holdings, component_of
+from gpusteward.controllers.operands.node_groups import NodeGroups, Runtime, read_runtime, system_served
+from gpusteward.controllers.operands.owned import OperandSet, component_of
 from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.fleet import other_stacks
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.conventions import conventions_in
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.vendors.nvidia import keys
@@ -71,7 +71,7 @@ class SiteSurvey:
     unmigrated_nodes: str = ""
 
 
-def survey(view: View, owner: Obj, spec: Spec, operand_set: Holdings, live: Sequence[Obj]) -> SiteSurvey:
+def survey(view: View, owner: Obj, spec: Spec, operand_set: OperandSet, live: Sequence[Obj]) -> SiteSurvey:
     fleet = NodeGroups.read(view)
     found = SiteSurvey(Site(operand_set.namespace, conventions=conventions_in(view, operand_set.namespace)))
     daemonsets = [obj for obj in live if obj["kind"] == DAEMON_SET.name]
@@ -120,7 +120,7 @@ def _for_first_pods(found: SiteSurvey, view: View, spec: Spec) -> None:
         case GPUClusterSpec() if spec.dra_driver.enabled:
             roles.add(other_stacks.PLUGIN)
     # A migration that is being undone has just deleted our DaemonSets, and our caches may not yet show why.
-    if found.site.came_by_migration and why_stand_down(Snapshot.uncached(view)):
+    if found.site.came_by_migration and why_nvidia_operator_is_active(Snapshot.uncached(view)):
         found.frozen |= set(_EVERYTHING)
     site = found.site
     other = other_stacks.pod_behind_our_gates(view, roles, site.namespace, is_migrating=site.came_by_migration)
@@ -138,7 +138,7 @@ def _for_driver(
     view: View,
     fleet: NodeGroups,
     spec: ClusterPolicySpec | NVIDIADriverSpec,
-    operand_set: Holdings,
+    operand_set: OperandSet,
     daemonsets: Sequence[Obj],
 ) -> None:
     driver = spec.driver if isinstance(spec, ClusterPolicySpec) else spec

@@ -14,7 +14,7 @@ from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.disruption.admission import allowed
 from gpusteward.fleet.pods import pods_of
-from gpusteward.fleet.retention import RemovalBlockers, cached_blockers, describe, needs_of
+from gpusteward.fleet.retention import RemovalBlockers, cached_blockers, describe, removal_blockers
 from gpusteward.runtime.engine.actions import Action, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
@@ -130,7 +130,7 @@ class ReleaseChanges:
         idle = [pod for pod in outdated if not needs[pod.node]]
         chosen = [pod for pod in idle if not pod.is_ready]
         chosen += [pod for pod in idle if pod.is_ready][: max(room, 0)]
-        busy = needs_of(view, [pod.node for pod in chosen], namespace)
+        busy = removal_blockers(view, [pod.node for pod in chosen], namespace)
         why = f"{name_of(live)} has changed, and no job uses the GPUs of its node"
         self.actions += [Delete(pod.identity(), why, independent=True) for pod in chosen if pod.node not in busy]
         if (waiting := describe(needs)) and component_of(live) == marks.TOOLKIT:

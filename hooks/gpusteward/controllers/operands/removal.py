@@ -14,7 +14,7 @@ from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import component_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_of
-from gpusteward.fleet.retention import GPUS_IN_USE, RemovalBlockers, describe, needs_of
+from gpusteward.fleet.retention import GPUS_IN_USE, RemovalBlockers, describe, removal_blockers
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
@@ -71,7 +71,9 @@ def remove(
 ) -> Removal:
     """`objects` may contain pods that have no DaemonSet. Of the other objects, only those that we created go."""
     pods = [obj for obj in objects if isinstance(obj, Pod) and not obj.is_deleting]
-    unwanted = [obj for obj in objects if not isinstance(obj, Pod) and not is_deleting(obj) and owned.is_our_work(obj)]
+    unwanted = [
+        obj for obj in objects if not isinstance(obj, Pod) and not is_deleting(obj) and owned.was_created_by_us(obj)
+    ]
     removal = Removal()
     staying: list[Obj | Pod] = []
     guarded = () if is_forced else [component for component in marks.PROTECTED if component not in leaving_pods_of]
@@ -82,7 +84,7 @@ def remove(
         ]
         with_claims = all_await_claims or component == marks.DRA_PLUGIN
         all_nodes = sorted({node for _, nodes in nodes_by_object for node in nodes})
-        needs = needs_of(view, all_nodes, namespace, with_claims=with_claims)
+        needs = removal_blockers(view, all_nodes, namespace, with_claims=with_claims)
         for operand, nodes in nodes_by_object:
             if needed := {node: needs[node] for node in nodes if node in needs}:
                 removal.needs[component] |= needed

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from gpusteward.controllers.operands.drift import BASIS
-from gpusteward.controllers.operands.fleet import system_served
+from gpusteward.controllers.operands.drift import RENDERED_FROM
+from gpusteward.controllers.operands.node_groups import system_served
 from gpusteward.controllers.operands.owned import component_of
 from gpusteward.runtime.kube.kinds import DAEMON_SET, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
@@ -34,13 +34,13 @@ class RenderInputs(Model):
     @classmethod
     def on(cls, daemonset: Obj) -> "RenderInputs | None":
         try:
-            return cls.model_validate_json(annotations_of(daemonset).get(BASIS, ""), extra="ignore")
+            return cls.model_validate_json(annotations_of(daemonset).get(RENDERED_FROM, ""), extra="ignore")
         except ValidationError:
             return None
 
     def annotating(self, daemonset: Obj) -> Obj:
         text = json.dumps(self.model_dump(mode="json", by_alias=True), separators=(",", ":"), sort_keys=True)
-        return daemonset | {"metadata": merged(daemonset["metadata"], {"annotations": {BASIS: text}})}
+        return daemonset | {"metadata": merged(daemonset["metadata"], {"annotations": {RENDERED_FROM: text}})}
 
 
 def default_versions(build: Build | None) -> dict[str, str]:

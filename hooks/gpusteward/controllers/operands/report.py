@@ -67,8 +67,8 @@ class OperandReport:
             deserves_event = condition.type != ROLLED_OUT or (
                 condition.reason in (GPUS_IN_USE, CLAIMS_HELD) and not self._is_halted
             )
-            if deserves_event and before != condition.reason and (before or not condition.holds):
-                actions.append(Announce(owner, condition.message, condition.reason, warning=not condition.holds))
+            if deserves_event and before != condition.reason and (before or not condition.is_true):
+                actions.append(Announce(owner, condition.message, condition.reason, warning=not condition.is_true))
         return actions
 
     def readings(self, owner: Obj) -> list[Reading]:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import datetime
 
-from gpusteward.controllers.operands.owned import Holdings, other_namespaces
+from gpusteward.controllers.operands.owned import OperandSet, other_namespaces
 from gpusteward.controllers.operands.report import OperandReport
 from gpusteward.controllers.operands.teardown import tear_down
-from gpusteward.fleet.active_policy import elect, why_stand_down
+from gpusteward.fleet.active_policy import elect, why_nvidia_operator_is_active
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import add_finalizer
 from gpusteward.runtime.engine.view import View
@@ -30,7 +30,7 @@ def decide_resource(kind: Kind, settings: Settings, view: View, name: str, now: 
         report = OperandReport.halted("notReady", "NamespaceChanged", advice)
         errors = [f"{kind.name} {name}: {advice}"]
         return Decision(report.write(owner, now), errors=errors, readings=report.readings(owner))
-    operand_set = Holdings.of(owner, settings.operand_namespace)
+    operand_set = OperandSet.of(owner, settings.operand_namespace)
     peers = [peer for peer in ([owner] if kind == NVIDIA_DRIVER else view.all(Source(kind))) if not is_deleting(peer)]
     active = elect(peers)
     owners = sorted(peers, key=lambda peer: peer is not active)
@@ -39,7 +39,7 @@ def decide_resource(kind: Kind, settings: Settings, view: View, name: str, now: 
     if active is None:
         return Decision()
 
-    if message := why_stand_down(view):
+    if message := why_nvidia_operator_is_active(view):
         # It must be Ready. Otherwise an install beside NVIDIA's operator, for recovery alone, would hang in `--wait`.
         return Decision(
             OperandReport.halted("ignored", "VendorOperatorActive", message, is_ready=True).write(owner, now)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.operands.owned import component_of
-from gpusteward.diagnosis.admission import with_advice
 from gpusteward.diagnosis.events import creation_refusal, newest_warning, probe_failures
 from gpusteward.diagnosis.findings import DEFAULT_GRACE, diagnose
 from gpusteward.diagnosis.pods import PodProblem, pod_and_node, without_output
+from gpusteward.diagnosis.refusal_advice import with_advice
 from gpusteward.fleet.pods import Pod, driver_pods_in, pods_in
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET

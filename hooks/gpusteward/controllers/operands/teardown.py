@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.leftovers import remove_all
-from gpusteward.controllers.operands.owned import Holdings
+from gpusteward.controllers.operands.owned import OperandSet
 from gpusteward.controllers.operands.report import OperandReport
 from gpusteward.diagnosis.jobs import ending_of
 from gpusteward.fleet.retention import is_forced
@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import has_finalizer, remove_finalizer
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import JOB
-from gpusteward.runtime.kube.objects import ARGO_TRACKING, Obj, annotations_of, is_deleting, is_made_by, name_of
+from gpusteward.runtime.kube.objects import ARGO_TRACKING, Obj, annotations_of, is_deleting, is_spec_written_by, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
@@ -30,7 +30,7 @@ def tear_down(settings: Settings, view: View, owner: Obj, successors: Sequence[O
         return Decision(
             OperandReport.halted("notReady", "Deleting", f"Job {name_of(hook)} removes it.").write(owner, now)
         )
-    operand_set = Holdings.of(owner, settings.operand_namespace)
+    operand_set = OperandSet.of(owner, settings.operand_namespace)
     live = operand_set.fetch(view)
     if successors:
         handovers = [action for obj in live for action in owned.hand_to(obj, successors)]
@@ -63,4 +63,4 @@ def _argo_cd_hook(settings: Settings, view: View, owner: Obj) -> Obj | None:
         return None
     labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=pre-delete"
     jobs = view.all(Source(JOB, settings.namespace, labels, keep=dict))
-    return next((job for job in jobs if is_made_by(job, "argocd") and not is_deleting(job)), None)
+    return next((job for job in jobs if is_spec_written_by(job, "argocd") and not is_deleting(job)), None)

@@ -13,9 +13,10 @@ from gpusteward.controllers.planned_maintenance.work import continue_maintenance
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import FULL_BYTES, Ledger
-from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.node_status import RETRY, state_of, worst_first
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator, why_waiting
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
     RolloutFacts,
@@ -26,8 +27,7 @@ from gpusteward.disruption.rollout.state import (
     stopped_reading,
 )
 from gpusteward.disruption.runner import Runner
-from gpusteward.disruption.states import RETRY, state_of, worst_first
-from gpusteward.fleet.holds import hold_of, quarantined_nodes
+from gpusteward.fleet.holds import hold_of, nodes_awaiting_repair
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.nvidia import mig
@@ -86,8 +86,8 @@ def _select_or_decide(
     return _decide(settings, view, resource, now)
 
 
-def _rollout_rules(resource: Obj, maintenance: MaintenanceWork, now: datetime) -> Rules:
-    return Rules.of(resource, maintenance.spec.rollout, "spec.rollout", now)
+def _rollout_rules(resource: Obj, maintenance: MaintenanceWork, now: datetime) -> RolloutRules:
+    return RolloutRules.of(resource, maintenance.spec.rollout, "spec.rollout", now)
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:
@@ -101,7 +101,7 @@ def _complete(state: RolloutState, message: str) -> NewCondition:
     return NewCondition(COMPLETE_CONDITION, state == RolloutState.FINISHED, reason, message)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
+def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
     for resource in filter(is_active, view.all(MAINTENANCES)):
         yield _pacer(
             settings, view, resource, MaintenanceWork.of(resource, _selection(settings, view, resource) or ()), now
@@ -132,26 +132,28 @@ def _pacer(
     settings: Settings, view: View, resource: Obj, maintenance: MaintenanceWork, now: datetime
 ) -> RolloutCoordinator:
     def objection(node: Node, is_protected: PodFilter) -> str:
-        if spec.mig_config and (lack := mig.lacks_manager(node.labels)):
+        if spec.mig_config and (lack := mig.why_no_mig_manager(node.labels)):
             return lack
         return Drain().objection(view, settings, node, is_protected)
 
     spec = maintenance.spec
     most = allowed(spec.max_unavailable, len(maintenance.selection))
-    limit = Limit(most, also_counted=maintenance.selection.intersection(node.name for node in quarantined_nodes(view)))
-    campaign = RolloutDefinition(
+    limit = Limit(
+        most, also_counted=maintenance.selection.intersection(node.name for node in nodes_awaiting_repair(view))
+    )
+    definition = RolloutDefinition(
         resource,
         maintenance.holder,
         _rollout_rules(resource, maintenance, now),
         maintenance.work,
         maintenance,
-        most=most,
+        max_at_once=most,
         max_unavailable=most,
         objection=objection,
         evicts=partial(Drain().pods_to_evict, view, settings),
     )
     return RolloutCoordinator(
-        Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, lambda _: [limit]), campaign
+        Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, lambda _: [limit]), definition
     )
 
 
@@ -169,7 +171,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     coordinator = _pacer(settings, view, resource, maintenance, now)
     runner = coordinator.runner
     updates = (
-        runner.turn(node, partial(continue_maintenance, maintenance)) for node in coordinator.nodes_to_continue()
+        runner.update_node(node, partial(continue_maintenance, maintenance)) for node in coordinator.nodes_to_continue()
     )
     states = {entry.name: entry for entry in updates if entry}
     verdict = coordinator.admit(take)
@@ -178,7 +180,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     nodes = [node for name in sorted(maintenance.selection) if (node := view.get(NODES, name)) and maintenance(node)]
     failures = {node.name: failure.failure for node in nodes if (failure := maintenance.failure_on(node))}
     states |= {name: state_of(name, "Failed", why) for name, why in failures.items()}
-    states |= {name: state_of(name, "Stuck", why) for name, why in runner.troubles.items()}
+    states |= {name: state_of(name, "Stuck", why) for name, why in runner.node_errors.items()}
     done, worst = sum(maintenance(node) == NodeProgress.DONE for node in nodes), worst_first(states.values())
     is_complete = bool(maintenance.selection) and done == len(nodes) and not runner.held_nodes()
     if is_complete and runner.ledger.size < FULL_BYTES:
@@ -198,7 +200,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         f"Node {worst[0].name}: {worst[0].message}." if worst else "",
         f"To try again, change the work or the annotation {RETRY}." if failures else "",
         f"Others wait: {why}." if (why := why_waiting(verdict)) else "",
-        runner.damage,
+        runner.ledger_warning,
     )
     state = rollout_state(facts)
     complete = _complete(state, " ".join(filter(None, sentences)))

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gpusteward.disruption.rollout.campaign import NodeProgress
-from gpusteward.disruption.stack_ready import Stack
-from gpusteward.disruption.states import RETRY
+from gpusteward.disruption.node_status import RETRY
+from gpusteward.disruption.rollout.definition import NodeProgress
+from gpusteward.disruption.stack_ready import GpuStack
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import Record, digest
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
@@ -29,7 +29,7 @@ class MaintenanceNotes(Record):
     work: str
     # The suffix of the names of this attempt's Jobs.
     run: str
-    stacks: dict[str, Stack] = {}
+    stacks: dict[str, GpuStack] = {}
     # Needed after the resource is deleted: the name of the last step, and the longest time that a step may take.
     last: str = ""
     seconds: int

@@ -20,8 +20,8 @@ from gpusteward.disruption.reboot_steps import (
     reboot_steps,
 )
 from gpusteward.disruption.runner import Operation
-from gpusteward.disruption.stack_ready import Stack, await_stacks, stack_outcome
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, Wait, in_turn
+from gpusteward.disruption.stack_ready import GpuStack, await_stacks, stack_outcome
+from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, StepInputs, Wait, in_sequence
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.nvidia import mig
@@ -79,17 +79,19 @@ def _steps(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, na
     # This step is always in the list, so that `hold` may change while nodes are in progress.
     yield Step(HOLDING, partial(_await_manual_work, maintenance, notes), disruptive="it is held for manual work")
     restored = await_stacks(stacks_afterwards(maintenance, notes))
-    yield Step(RESTORING, in_turn(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds)
+    yield Step(
+        RESTORING, in_sequence(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds
+    )
     yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
 
 
-def stacks_afterwards(maintenance: MaintenanceWork, notes: MaintenanceNotes) -> dict[str, Stack]:
+def stacks_afterwards(maintenance: MaintenanceWork, notes: MaintenanceNotes) -> dict[str, GpuStack]:
     """The GPU stacks that must come back. A new MIG layout offers other GPUs, so their counts are dropped."""
     return {vendor: s.but(gpus={}) if maintenance.spec.mig_config else s for vendor, s in notes.stacks.items()}
 
 
-def await_layout(inputs: Visit) -> Outcome:
-    if (verdict := mig.verdict_in(inputs.node.labels)) is None:
+def await_layout(inputs: StepInputs) -> Outcome:
+    if (verdict := mig.last_change_succeeded(inputs.node.labels)) is None:
         return Wait("waiting for the MIG manager", Failed("the MIG manager reported no result in time"))
     if mig.is_stuck(inputs.node.labels):
         # The manager's pod is about to be restarted, and its next result must not be mistaken for that of a later
@@ -99,19 +101,19 @@ def await_layout(inputs: Visit) -> Outcome:
     return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
 
 
-def _partition(layout: str, inputs: Visit) -> Outcome:
-    if labels := mig.asking_for(inputs.node.labels, layout):
+def _partition(layout: str, inputs: StepInputs) -> Outcome:
+    if labels := mig.labels_requesting(inputs.node.labels, layout):
         late = Failed("its MIG layout could not be requested")
         return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
     return await_layout(inputs)
 
 
-def _await_operands(inputs: Visit) -> Outcome:
+def _await_operands(inputs: StepInputs) -> Outcome:
     """Waits for all operands. After a failed layout, the next attempt may have no working stack to compare with."""
     return stack_outcome(some_of(Operands(inputs.view, inputs.settings.operand_namespace).lacking(inputs.node)))
 
 
-def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: Visit) -> Outcome:
+def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: StepInputs) -> Outcome:
     if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
         return Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
     return Advance("no manual work is pending")

@@ -20,12 +20,12 @@ from gpusteward.controllers.planned_maintenance.steps import (
     steps_of,
 )
 from gpusteward.disruption.job_steps import FollowJob
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_status import state_of
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.reboot_steps import DRAINING, RESTORING, RUNNING, finish_current_step, kind_of_step
-from gpusteward.disruption.rollout.campaign import NodeProgress
+from gpusteward.disruption.rollout.definition import NodeProgress
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.stack_ready import await_stacks, working_stacks
-from gpusteward.disruption.states import state_of
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Wait
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.reconciler import Decision
@@ -33,12 +33,12 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
-from gpusteward_render.api.kinds.nodesetup import NodeState
+from gpusteward_render.api.kinds.nodesetup import NodeStatus
 
 _CLEAR_FINISHED = {"metadata": {"annotations": {FINISHED: None}}}
 
 
-def start(maintenance: MaintenanceWork, update: Turn) -> str:
+def start(maintenance: MaintenanceWork, update: NodeUpdate) -> str:
     """Starts the maintenance of a node.
 
     Returns why it did not start, as text to follow its name, or an empty string.
@@ -59,14 +59,14 @@ def start(maintenance: MaintenanceWork, update: Turn) -> str:
     return f"waits: {begun.why}" if isinstance(begun, Wait) else ""
 
 
-def continue_maintenance(maintenance: MaintenanceWork, update: Turn) -> NodeState | None:
-    name, hold = update.node.name, update.visit.hold
+def continue_maintenance(maintenance: MaintenanceWork, update: NodeUpdate) -> NodeStatus | None:
+    name, hold = update.node.name, update.step_inputs.hold
     notes = MaintenanceNotes.parse(hold.notes)
     if not hold.step:
         return _between_attempts(maintenance, update, notes)
     # The work is compared and not the UID, because a restore changes the UID.
     if notes.work == maintenance.work:
-        outcome = update.carry_on(steps_of(maintenance, notes, update.node, update.settings.operand_namespace))
+        outcome = update.run_step(steps_of(maintenance, notes, update.node, update.settings.operand_namespace))
         is_a_failure = isinstance(outcome, Failed) and (not outcome.is_cancelled or hold.changed)
     else:
         outcome = _finish_step(update, notes.but(last=""), f"{maintenance.holder} has changed")
@@ -83,7 +83,7 @@ def continue_maintenance(maintenance: MaintenanceWork, update: Turn) -> NodeStat
         return state_of(name, "Failed", why)
     if isinstance(outcome, Done):
         _record(update, maintenance.name, MaintenanceResult(uid=notes.uid, work=notes.work))
-        update.give_back()
+        update.return_to_service()
         update.announce(f"{maintenance.holder} is done here.", "MaintenanceDone")
         return None
     if isinstance(outcome, Wait) and outcome.is_stuck:
@@ -92,10 +92,10 @@ def continue_maintenance(maintenance: MaintenanceWork, update: Turn) -> NodeStat
     return state_of(name, "Draining" if kind == DRAINING else "Waiting" if kind == HOLDING else "Running", outcome.why)
 
 
-def _between_attempts(maintenance: MaintenanceWork, update: Turn, notes: MaintenanceNotes) -> NodeState | None:
-    hold, progress = update.visit.hold, maintenance(update.node)
+def _between_attempts(maintenance: MaintenanceWork, update: NodeUpdate, notes: MaintenanceNotes) -> NodeStatus | None:
+    hold, progress = update.step_inputs.hold, maintenance(update.node)
     if progress == NodeProgress.DONE:
-        update.give_back()
+        update.return_to_service()
     elif progress is None or hold.is_untouched or update.node.annotations.get(FINISHED) == notes.run:
         update.mark(_CLEAR_FINISHED, "gpusteward no longer manages it")
         update.withdraw()
@@ -106,21 +106,21 @@ def _between_attempts(maintenance: MaintenanceWork, update: Turn, notes: Mainten
     return None
 
 
-def _isolate_if_changed(update: Turn, why: str) -> None:
+def _isolate_if_changed(update: NodeUpdate, why: str) -> None:
     """Isolates a node that may be half changed. An unchanged node returns to service."""
-    if update.visit.hold.is_untouched:
-        update.give_back()
+    if update.step_inputs.hold.is_untouched:
+        update.return_to_service()
     else:
         update.isolate(why)
 
 
-def _record(update: Turn, name: str, result: MaintenanceResult) -> None:
+def _record(update: NodeUpdate, name: str, result: MaintenanceResult) -> None:
     existing = set(map(name_of, update.view.all(MAINTENANCES)))
     update.mark(storing(update.node, name, result, existing), result.failure or "it is done")
     update.mark(_CLEAR_FINISHED, "its hold is over")
 
 
-def _finish_step(update: Turn, notes: MaintenanceNotes, why: str, is_uninstall: bool = False) -> Outcome:
+def _finish_step(update: NodeUpdate, notes: MaintenanceNotes, why: str, is_uninstall: bool = False) -> Outcome:
     checks: Mapping[str, Check] = {RUNNING: FollowJob(lambda _: why, gives_up=False), PARTITIONING: await_layout}
     # In an uninstall the operands are being removed too.
     stacks = {} if is_uninstall else {vendor: stack.but(gpus={}) for vendor, stack in notes.stacks.items()}
@@ -129,8 +129,8 @@ def _finish_step(update: Turn, notes: MaintenanceNotes, why: str, is_uninstall: 
     )
 
 
-def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
-    def release(update: Turn) -> bool:
+def release_nodes(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
+    def release(update: NodeUpdate) -> bool:
         if update.hold and (step := kind_of_step(update.step)):
             notes = MaintenanceNotes.parse(update.hold.notes)
             outcome = _finish_step(update, notes, f"{holder} is being removed", is_uninstall)
@@ -138,12 +138,14 @@ def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_unins
                 return False
             if isinstance(outcome, Done):
                 _record(update, holder.removeprefix(HOLDER_PREFIX), MaintenanceResult(uid=notes.uid, work=notes.work))
-                return update.give_back()
+                return update.return_to_service()
             if not outcome.is_cancelled:
-                update.hand_over(f"{holder}: {step}: {outcome.why}")
+                update.leave_for_manual_action(f"{holder}: {step}: {outcome.why}")
             elif is_uninstall and step == HOLDING:
-                update.hand_over(f"{holder}: gpusteward was uninstalled while the node was held for manual work")
+                update.leave_for_manual_action(
+                    f"{holder}: gpusteward was uninstalled while the node was held for manual work"
+                )
         update.mark(_CLEAR_FINISHED, f"{holder} is being removed")
         return update.withdraw()
 
-    return Runner(settings, view, holder, now, MAINTENANCE_OPERATION).wind_up(release)
+    return Runner(settings, view, holder, now, MAINTENANCE_OPERATION).release_nodes(release)

@@ -6,7 +6,7 @@ from functools import cached_property
 from gpusteward.controllers.recovery.approvals.matching import Approvals
 from gpusteward.controllers.recovery.detection.health import Detector
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.controllers.recovery.ledger_migration import Migration
+from gpusteward.controllers.recovery.ledger_migration import LedgerMigration
 from gpusteward.controllers.recovery.manual_action import exhaustion_of
 from gpusteward.controllers.recovery.records import holder_for
 from gpusteward.controllers.recovery.remedies.table import all_stages
@@ -34,7 +34,7 @@ class Context:
         self.detector = Detector(view, self.name, spec)
         self.approvals = Approvals(plan, spec, now)
         self.ledger = Ledger(view, settings.namespace)
-        self.migration = Migration(self.ledger)
+        self.migration = LedgerMigration(self.ledger)
         repair = Operation(all_stages(), self.migration)
         self.runner = Runner(settings, view, holder_for(self.name), now, repair, self._limits, self.ledger)
 

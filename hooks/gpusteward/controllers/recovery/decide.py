@@ -44,7 +44,7 @@ def decide_plan(settings: Settings, view: View, name: str, now: datetime) -> Dec
         return _refused(plan, "Unreadable", str(error), now)
 
 
-def wind_up(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
+def release_nodes(settings: Settings, view: View, holder: str, now: datetime, is_uninstall: bool) -> Decision:
     """Ends a plan's work as its deletion does, whether or not the plan still exists."""
     name = holder.removeprefix(holder_for(""))
     if plan := view.get(PLANS, name):
@@ -91,12 +91,14 @@ def _repair_nodes(ctx: Context, limits: Limits, cases: list[NodeCase], is_uninst
     runner, reports = ctx.runner, []
     for case in sorted(cases, key=lambda c: min((e.opened for e in c.events if not e.is_repaired), default="")):
         name = case.node.name
-        shown = case.health and runner.turn(case.node, NodeRepair(ctx, limits, case.health, case.events, is_uninstall))
+        shown = case.health and runner.update_node(
+            case.node, NodeRepair(ctx, limits, case.health, case.events, is_uninstall)
+        )
         if case.health and case.health.node == case.node:
             ctx.migration.forget(case.node.uid)
         # An event whose Job is refused says so itself, with the fix.
-        if name in runner.troubles and not any(each.is_stuck for each in shown or ()):
-            shown = [_in_trouble(event, runner.troubles[name]) for event in case.events]
+        if name in runner.node_errors and not any(each.is_stuck for each in shown or ()):
+            shown = [_in_trouble(event, runner.node_errors[name]) for event in case.events]
         reports += [(name, each) for each in shown or ()]
 
     def needs_job(job: Obj, node: Node) -> bool:

@@ -5,10 +5,10 @@ from datetime import datetime
 from gpusteward.controllers.recovery.approvals.matching import Approvals
 from gpusteward.controllers.recovery.approvals.one_shot import APPROVAL, Binding
 from gpusteward.controllers.recovery.events import Stage
-from gpusteward.controllers.recovery.ledger_migration import Migration
+from gpusteward.controllers.recovery.ledger_migration import LedgerMigration
 from gpusteward.controllers.recovery.records import ANY_PLAN, PLANS, holder_for, nodes_with_records, record_of, storing
 from gpusteward.disruption.ledger import Ledger
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import UNREADABLE, hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node
@@ -25,11 +25,11 @@ _PAUSED_STEPS = (Stage.PAUSING, Stage.PAUSING_PLUGIN, Stage.PREPARING, Stage.RUN
 
 def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime) -> Decision:
     ledger = Ledger(view, settings.namespace)
-    migration = Migration(ledger)
+    migration = LedgerMigration(ledger)
     runner = Runner(settings, view, holder_for(""), now, Operation((), migration), ledger=ledger)
 
-    def tidy(update: Turn) -> None:
-        if update.node == update.read:
+    def tidy(update: NodeUpdate) -> None:
+        if update.node == update.original:
             migration.forget(update.node.uid)
         record = record_of(update.node)
         update.mark(storing(record.events, record.attempts, now), "forget the attempts that no longer count")
@@ -46,7 +46,7 @@ def decide_housekeeping(settings: Settings, view: View, _key: str, now: datetime
     }
     nodes = {node.uid: node for node in (view.get(NODES, name) for name in sorted(names)) if node}
     for node in nodes.values():
-        runner.turn(node, tidy)
+        runner.update_node(node, tidy)
     for uid in migration.nodes.keys() - nodes.keys():
         if not live_node(view, migration.nodes[uid], uid):
             migration.forget(uid)

@@ -39,7 +39,7 @@ class _Event(Event):
         )
 
 
-class Migration:
+class LedgerMigration:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         # The name of each node that has entries, by UID.

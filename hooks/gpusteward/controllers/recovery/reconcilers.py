@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from gpusteward.controllers.recovery.decide import decide_plan, wind_up
+from gpusteward.controllers.recovery.decide import decide_plan, release_nodes
 from gpusteward.controllers.recovery.detection.missing_gpus import decide_shortfalls
 from gpusteward.controllers.recovery.housekeeping import decide_housekeeping
 from gpusteward.controllers.recovery.records import PLANS, holder_for, plans_with_records
@@ -23,13 +23,13 @@ def _with_records(view: View) -> Iterable[str]:
     return map(holder_for, plans_with_records(view))
 
 
-HOLDERS = Holders((RECOVERY_PLAN.name,), lambda view: view.groups(PLANS, _by_holder), wind_up, _with_records)
+HOLDERS = Holders((RECOVERY_PLAN.name,), lambda view: view.groups(PLANS, _by_holder), release_nodes, _with_records)
 
 
 def reconcilers(settings: Settings) -> list[Reconciler]:
     return [
         # One thread, so that a plan sees the faults that another has just claimed.
-        Reconciler("recovery", partial(decide_plan, settings), each=[PLANS], gauges=GAUGES, reads_in_full=True),
+        Reconciler("recovery", partial(decide_plan, settings), each=[PLANS], gauges=GAUGES, reads_full_nodes=True),
         Reconciler("recovery-housekeeping", partial(decide_housekeeping, settings)),
         Reconciler("recovery-orphans", partial(HOLDERS.clean_up, settings)),
         Reconciler("recovery-shortfalls", decide_shortfalls),

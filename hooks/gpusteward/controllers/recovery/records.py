@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from gpusteward.controllers.recovery.events import Event
-from gpusteward.disruption.stack_ready import Stack
+from gpusteward.disruption.stack_ready import GpuStack
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.records import Record
@@ -39,7 +39,7 @@ class Notes(Record):
     plugin_pods: tuple[str, ...] = ()
     # From the start of the attempt: the boot ID, the GPU stack that must come back, and the node's other open events.
     boot: str = ""
-    stack: Stack = Stack()
+    stack: GpuStack = GpuStack()
     others: tuple[str, ...] = ()
     # Whether the attempt creates a remediation object instead of a Job.
     by_template: bool = False

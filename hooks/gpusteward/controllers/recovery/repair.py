@@ -17,11 +17,11 @@ from gpusteward.controllers.recovery.events import Event, EventReport, Stage, st
 from gpusteward.controllers.recovery.records import Notes, events_on, record_of, storing
 from gpusteward.controllers.recovery.remedies.attempt import Attempt
 from gpusteward.controllers.recovery.remedies.table import REMEDIES, is_whole_node
-from gpusteward.disruption.node_update import Turn
-from gpusteward.disruption.stack_ready import Stack, operands_on
+from gpusteward.disruption.node_update import NodeUpdate
+from gpusteward.disruption.stack_ready import GpuStack, operands_on
 from gpusteward.disruption.steps import Done, Failed, Step, Wait
 from gpusteward.fleet.agents import repaired
-from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.fleet.gpu_counts import vendor_resources
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.model import AGENT_CONDITION, REPORT
@@ -40,11 +40,11 @@ def repaired_report(event: Event) -> EventReport:
     return EventReport(event, "succeeded", f"{done}, and {event.reason} has cleared")
 
 
-def _has_begun(update: Turn) -> bool:
+def _has_begun(update: NodeUpdate) -> bool:
     """Whether the attempt is waiting for something other than the start of a Job."""
     if update.step in (Stage.PREPARING, Stage.PREPARING_VERIFY):
         return False
-    return update.step not in _JOB_STEPS or update.visit.hold.began
+    return update.step not in _JOB_STEPS or update.step_inputs.hold.began
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class NodeRepair:
     events: list[Event]
     is_uninstall: bool = False
 
-    def __call__(self, update: Turn) -> list[EventReport]:
+    def __call__(self, update: NodeUpdate) -> list[EventReport]:
         ctx, stored, refusal = self.ctx, events_on(update.node), ""
         events = self._resolve_stale_hold(update, [event for event in stored if event.plan == ctx.name])
         pending, reports = sorted(events, key=lambda e: (not e.step, e.opened, e.id)), []
@@ -78,29 +78,31 @@ class NodeRepair:
             for report, event in zip(reports, events, strict=True)
         ]
 
-    def _resolve_stale_hold(self, update: Turn, stored: list[Event]) -> list[Event]:
+    def _resolve_stale_hold(self, update: NodeUpdate, stored: list[Event]) -> list[Event]:
         """Ends a hold whose event is over, or whose record was lost, and returns the events."""
         hold, active = update.hold, next((event for event in stored if event.step), None)
         if not hold or any(event.step for event in self.events):
             return self.events
         if active and self.is_uninstall:
-            update.hand_over(why_isolated(active.but(failure=f"gpusteward was uninstalled before its {active.run}")))
-        elif hold.disruptive and not update.jobs.at_work_on(update.node, confirm=True):
-            update.hand_over(f"The record of {hold.disruptive} was lost, so its outcome is unknown")
+            update.leave_for_manual_action(
+                why_isolated(active.but(failure=f"gpusteward was uninstalled before its {active.run}"))
+            )
+        elif hold.disruptive and not update.jobs.active_job_on(update.node, confirm=True):
+            update.leave_for_manual_action(f"The record of {hold.disruptive} was lost, so its outcome is unknown")
         elif not hold.disruptive and not hold.is_interruptible and not any(event.isolation for event in stored):
             update.withdraw()
         elif not hold.disruptive:
-            update.rest("its event is over")
+            update.end_operation("its event is over")
         return self.events if update.hold or self.is_uninstall else handed_over(self.ctx, self.events)
 
-    def _advance(self, update: Turn, event: Event, others: list[Event]) -> tuple[EventReport, list[Event]]:
+    def _advance(self, update: NodeUpdate, event: Event, others: list[Event]) -> tuple[EventReport, list[Event]]:
         """The event's report, and the other events as this one's attempt has changed them."""
         if event.is_repaired:
             return repaired_report(event), others
         notes = Notes.parse(update.hold.notes) if update.hold and event.step else Notes()
         if not event.is_committed and (report := self._start_or_withdraw(update, event, notes)):
             return report, others
-        outcome, outcomes = update.carry_on(self._steps(event, notes)), Outcomes(self.ctx, self.health, notes)
+        outcome, outcomes = update.run_step(self._steps(event, notes)), Outcomes(self.ctx, self.health, notes)
         after = self._with_job(event, update.hold.job) if update.hold and update.step in _JOB_STEPS else event
         # An approval that arrives while an attempt is under way is spent by that attempt.
         if event.run != VERIFY and (event.is_committed or update.step == Stage.RUNNING):
@@ -132,13 +134,13 @@ class NodeRepair:
             others = [outcomes.shared_with(other, after) for other in others]
         return report, others
 
-    def _start_or_withdraw(self, update: Turn, event: Event, notes: Notes) -> EventReport | None:
+    def _start_or_withdraw(self, update: NodeUpdate, event: Event, notes: Notes) -> EventReport | None:
         """Starts, restarts or withdraws an attempt that has started no Job. None if it is to continue."""
         only_verifies = may_verify_now(self.ctx, event, self.health)
         grant = None if only_verifies else eligible(self.ctx, self.limits, update, event, self.health)
         if grant is None or isinstance(grant, EventReport):
             if event.step:
-                update.rest(f"the attempt of {event.id} is withdrawn")
+                update.end_operation(f"the attempt of {event.id} is withdrawn")
             return grant or self._begin_verification(update, event.but(step=""))
         run = grant.recovery_for(event)
         is_another_boot = is_whole_node(run) and notes.boot != update.node.boot_id
@@ -148,7 +150,7 @@ class NodeRepair:
         event = BetweenAttempts(self.ctx, self.limits, self.health).before_attempt(update, event)
         return self._begin(update, event, f"cordon it for the {run} of {event.gpu}", "Cordoning the node")
 
-    def _begin_verification(self, update: Turn, event: Event) -> EventReport:
+    def _begin_verification(self, update: NodeUpdate, event: Event) -> EventReport:
         ctx, name = self.ctx, update.node.name
         pods = pods_on(ctx.view, name) if ctx.spec.verify else []
         users = some_of(map(key_of, gpu_users(ctx.view, name, pods, ctx.settings.operand_namespace, ctx.vendor)))
@@ -165,15 +167,19 @@ class NodeRepair:
         event = event.but(run=VERIFY, verifies=ctx.spec.verify is not None)
         return self._begin(update, event, f"verify it, as {event.reason} has cleared", f"{event.reason} has cleared")
 
-    def _begin(self, update: Turn, event: Event, why: str, message: str) -> EventReport:
+    def _begin(self, update: NodeUpdate, event: Event, why: str, message: str) -> EventReport:
         ctx, node = self.ctx, update.node
-        event = event.but(attempts=event.attempts + 1, gpus=event.gpus or gpus_of(node.capacity, ctx.vendor))
+        event = event.but(attempts=event.attempts + 1, gpus=event.gpus or vendor_resources(node.capacity, ctx.vendor))
         # A reset can bring back only its own GPU, so it does not wait for other GPUs that are unhealthy.
-        gpus = event.gpus if event.run == VERIFY or is_whole_node(event.run) else gpus_of(node.allocatable, ctx.vendor)
+        gpus = (
+            event.gpus
+            if event.run == VERIFY or is_whole_node(event.run)
+            else vendor_resources(node.allocatable, ctx.vendor)
+        )
         notes = Notes(
             event=event.id,
             boot=node.boot_id,
-            stack=Stack(operands=operands_on(ctx.view, node.name, ctx.vendor), gpus=gpus),
+            stack=GpuStack(operands=operands_on(ctx.view, node.name, ctx.vendor), gpus=gpus),
             others=tuple(
                 e.id for e in self.events if is_whole_node(event.run) and e.id != event.id and not e.is_repaired
             ),
@@ -219,7 +225,7 @@ class NodeRepair:
             return event.but(past_jobs=(*event.past_jobs[-_KEPT_JOBS:], job))
         return event.but(job=job, past_jobs=event.jobs[-_KEPT_JOBS:], verifies=self.ctx.spec.verify is not None)
 
-    def _note_effects(self, update: Turn, event: Event, notes: Notes) -> None:
+    def _note_effects(self, update: NodeUpdate, event: Event, notes: Notes) -> None:
         """Updates the node after a remedy has run, in the same write that ends the stage."""
         gates = REMEDIES[event.run].gates
         if (

@@ -31,7 +31,7 @@ def causes_of(
     view: View, job: Obj, pods: Sequence[Pod], diagnosis: Diagnosis, now: datetime, grace: timedelta
 ) -> tuple[list[Cause], datetime | None]:
     """The Job's causes, and when to refresh them."""
-    view, creating = view.quietly(), list(filter(is_creating, pods))
+    view, creating = view.without_waking(), list(filter(is_creating, pods))
     events = WarningEvents(view, job["metadata"]["namespace"], [pod.uid for pod in creating[:FEW_OBJECTS]])
     finder = CauseFinder(
         view,

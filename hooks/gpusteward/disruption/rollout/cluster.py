@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
 from gpusteward.disruption.admission import allowed
-from gpusteward.disruption.rollout.campaign import (
+from gpusteward.disruption.rollout.definition import (
     GroupIndex,
     GroupKey,
     NodeProgress,
@@ -15,7 +15,7 @@ from gpusteward.disruption.rollout.campaign import (
     RolloutDefinition,
     read_index_key,
 )
-from gpusteward.disruption.rollout.model import Group
+from gpusteward.disruption.rollout.model import NodeGroup
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.faults import fault_on, faults_since
 from gpusteward.fleet.holds import hold_of
@@ -71,25 +71,25 @@ class ClusterFleet:
     def __init__(
         self,
         runner: Runner,
-        campaign: RolloutDefinition,
+        definition: RolloutDefinition,
         is_protected: PodFilter,
         start: Callable[[Node], str],
         status: RolloutStatus,
     ) -> None:
         self._marking_deadline = parse_time(status.started_at) + _MARKING_GRACE if status.started_at else runner.now
-        self._runner, self._view, self._definition = runner, runner.view, campaign
-        self._spares, self._start, self._index = is_protected, start, GroupIndex.of(campaign)
-        protect = campaign.rules.policy.protect
+        self._runner, self._view, self._definition = runner, runner.view, definition
+        self._spares, self._start, self._index = is_protected, start, GroupIndex.of(definition)
+        protect = definition.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
         self.nodes: dict[str, Node] = {}
         self.newcomers: list[str] = []
         self.groups = self._count()
         self.queued = {node.name for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
-        shared = runner.admission.shared.most
-        self.most = campaign.most if shared is None else min(campaign.most, shared)
+        shared = runner.admission.shared.max_nodes
+        self.max_at_once = definition.max_at_once if shared is None else min(definition.max_at_once, shared)
         size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
         asked = protect.max_waiting if protect else 0
-        self.most_queued = campaign.max_unavailable if asked is None else allowed(asked, size)
+        self.max_queued = definition.max_unavailable if asked is None else allowed(asked, size)
 
     @cached_property
     def protected(self) -> dict[str, set[str]]:
@@ -148,14 +148,14 @@ class ClusterFleet:
                 return f"the canary {node.name} does not pass ({why})"
         return ""
 
-    def _count(self) -> list[Group]:
-        groups: dict[GroupKey, Group] = {}
+    def _count(self) -> list[NodeGroup]:
+        groups: dict[GroupKey, NodeGroup] = {}
         for key in self._view.groups(NODES, self._index):
             progress, group_key = read_index_key(key)
             if progress == NodeProgress.NEW:
                 self.newcomers += self._names_in(key)
                 continue
-            group = groups.setdefault(group_key, Group(group_key.name, is_canary=not group_key.is_after_canaries))
+            group = groups.setdefault(group_key, NodeGroup(group_key.name, is_canary=not group_key.is_after_canaries))
             match progress:
                 case NodeProgress.DONE:
                     group.done = self._view.count(NODES, self._index, key)

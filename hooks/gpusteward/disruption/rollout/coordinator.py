@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.job_steps import is_job_start
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.rollout import order
-from gpusteward.disruption.rollout.campaign import GroupIndex, NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.cluster import ClusterFleet, Protection
+from gpusteward.disruption.rollout.definition import GroupIndex, NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.halts import remember_halt, with_restored_halt
 from gpusteward.disruption.rollout.model import RolloutFleet, Verdict
 from gpusteward.disruption.rollout.rules import stored_status
@@ -27,10 +27,10 @@ from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, Grou
 
 
 class RolloutCoordinator:
-    def __init__(self, runner: Runner, campaign: RolloutDefinition) -> None:
-        self.runner, self.campaign, self._rules = runner, campaign, campaign.rules
+    def __init__(self, runner: Runner, definition: RolloutDefinition) -> None:
+        self.runner, self.definition, self._rules = runner, definition, definition.rules
         self.status = with_restored_halt(
-            stored_status(campaign.resource, campaign.version, runner.now), runner.ledger, campaign
+            stored_status(definition.resource, definition.version, runner.now), runner.ledger, definition
         )
         end, protect = self._rules.protection_ends_at(self.status), self._rules.policy.protect
         still_protects = not (end and runner.now >= end)
@@ -47,13 +47,13 @@ class RolloutCoordinator:
                 continue
             is_untouched = bool(hold and hold.format > 1 and hold.is_untouched)
             if is_untouched and (why := self._why_cancelled(node) or self._why_make_room()):
-                self.runner.turn(node, partial(_cancel, why))
+                self.runner.update_node(node, partial(_cancel, why))
             else:
                 continuing.append(node)
         return continuing
 
     def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
-        return ClusterFleet(self.runner, self.campaign, self._protection.covers, start, self.status)
+        return ClusterFleet(self.runner, self.definition, self._protection.covers, start, self.status)
 
     def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
         """Starts the nodes that may start, and builds the rollout's status.
@@ -62,16 +62,16 @@ class RolloutCoordinator:
         why no node may start.
         """
         runner, fleet = self.runner, self.fleet(start)
-        rules = replace(self._rules, stopped=stop or why_braked(runner.ledger) or self._why_limit_is_zero())
+        rules = replace(self._rules, stopped=stop or why_fleet_is_paused(runner.ledger) or self._why_limit_is_zero())
         verdict = order.admit(rules, fleet, self.status, runner.now)
         for name in verdict.queue:
-            runner.turn(fleet.nodes[name], lambda update: update.queue("keep new work off it while it waits"))
+            runner.update_node(fleet.nodes[name], lambda update: update.queue("keep new work off it while it waits"))
         for node in runner.held_nodes():
             if node.name in fleet.queued - {*verdict.queue, *verdict.started}:
-                runner.turn(node, partial(_cancel, "it no longer waits cordoned"))
+                runner.update_node(node, partial(_cancel, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
         verdict.status = _status_with_progress(verdict, fleet)
-        remember_halt(verdict.status, runner.ledger, self.campaign)
+        remember_halt(verdict.status, runner.ledger, self.definition)
         return verdict
 
     def require_current_spec(self, decision: Decision) -> Decision:
@@ -79,13 +79,13 @@ class RolloutCoordinator:
         starts_disruption = self.runner.started_count or any(
             isinstance(action, Evict) or is_job_start(action) for action in decision.actions
         )
-        check = Require(self.campaign.resource, "its spec has not changed")
+        check = Require(self.definition.resource, "its spec has not changed")
         return replace(decision, actions=[check, *decision.actions]) if starts_disruption else decision
 
     def _why_limit_is_zero(self) -> str:
         limits = {
-            "maxUnavailable": self.campaign.max_unavailable,
-            "maintenance.maxUnavailable": self.runner.admission.shared.most,
+            "maxUnavailable": self.definition.max_unavailable,
+            "maintenance.maxUnavailable": self.runner.admission.shared.max_nodes,
         }
         return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
@@ -94,9 +94,9 @@ class RolloutCoordinator:
         return self._rules.paused or (f"it has the protected pod {some_of(map(key_of, pods))}" if pods else "")
 
     def _why_cancelled(self, node: Node) -> str:
-        is_new = self.campaign.progress(node) == NodeProgress.NEW
+        is_new = self.definition.progress(node) == NodeProgress.NEW
         is_unproven = self._rules.policy.canary and not self.status.promoted
-        awaits_canaries = is_unproven and (self.status.halted_by or not GroupIndex.of(self.campaign).is_canary(node))
+        awaits_canaries = is_unproven and (self.status.halted_by or not GroupIndex.of(self.definition).is_canary(node))
         closed = "" if is_new else self._rules.closed
         return (
             self._why_paused(node)
@@ -112,9 +112,9 @@ class RolloutCoordinator:
         return why
 
 
-def _cancel(why: str, update: Turn) -> None:
-    update.rest(why)
-    update.give_back(f"return it to service, as {why}" if update.hold and not update.hold.queued else why)
+def _cancel(why: str, update: NodeUpdate) -> None:
+    update.end_operation(why)
+    update.return_to_service(f"return it to service, as {why}" if update.hold and not update.hold.queued else why)
 
 
 def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatus:

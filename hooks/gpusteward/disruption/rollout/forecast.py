@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from gpusteward.disruption.global_pause import why_braked
+from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.rollout import order
 from gpusteward.disruption.rollout.cluster import ClusterFleet
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
@@ -44,11 +44,11 @@ class Forecast:
 
 
 def forecast(coordinator: RolloutCoordinator) -> Forecast:
-    runner, campaign = coordinator.runner, coordinator.campaign
-    real, rules = coordinator.fleet(lambda node: ""), campaign.rules
-    result = Forecast(campaign.holder, campaign.version)
+    runner, definition = coordinator.runner, coordinator.definition
+    real, rules = coordinator.fleet(lambda node: ""), definition.rules
+    result = Forecast(definition.holder, definition.version)
     result.notes += (
-        f"nothing starts now: {why}" for why in (why_braked(runner.ledger), rules.paused, rules.closed) if why
+        f"nothing starts now: {why}" for why in (why_fleet_is_paused(runner.ledger), rules.paused, rules.closed) if why
     )
     if under_way := some_of(node for group in real.groups for node in group.under_way):
         result.notes.append(f"already in progress: {under_way}")
@@ -79,15 +79,15 @@ def forecast(coordinator: RolloutCoordinator) -> Forecast:
 def _room(coordinator: RolloutCoordinator, real: ClusterFleet) -> int:
     """How many nodes may go at once when the rollout's own work has ended and all else is as it is now."""
     admission, room = coordinator.runner.admission, sum(len(group.under_way) for group in real.groups)
-    if why_braked(coordinator.runner.ledger):
-        return real.most
+    if why_fleet_is_paused(coordinator.runner.ledger):
+        return real.max_at_once
     for node in (*real.newcomers, *(node for group in real.groups for node in group.due)):
         if not admission.why_no_room(real.nodes[node]):
             admission.count_node(real.nodes[node], waits=False)
             room += 1
         elif not real.is_out(node):
             return room
-    return real.most
+    return real.max_at_once
 
 
 def _add_wave(
@@ -99,7 +99,7 @@ def _add_wave(
     after: list[str],
 ) -> None:
     view, settings, pods = coordinator.runner.view, coordinator.runner.settings, defaultdict(list)
-    for pod in (pod for node in verdict.started for pod in coordinator.campaign.evicts(real.nodes[node])):
+    for pod in (pod for node in verdict.started for pod in coordinator.definition.evicts(real.nodes[node])):
         pods[job_of(view, settings, pod)].append(key_of(pod))
     jobs = sorted(pods.keys() - fleet.ended)
     evicted = tuple(sorted(pod for job in jobs for pod in pods[job]))
@@ -140,7 +140,7 @@ class _SimulatedFleet:
         self._real, self.room = real, room
         self.groups = [replace(g, under_way=(), done=g.done + len(g.under_way)) for g in real.groups]
         self.newcomers, self.protected = list(real.newcomers), dict(real.protected)
-        self.queued, self.most, self.most_queued = set[str](), real.most, 0
+        self.queued, self.max_at_once, self.max_queued = set[str](), real.max_at_once, 0
         self.ended: set[str] = set()
         self._started = 0
         self._objections: dict[str, str] = {}

@@ -9,7 +9,7 @@ from gpusteward_render.api.rollout import Phase, RolloutStatus
 
 
 @dataclass
-class Group:
+class NodeGroup:
     name: str
     is_canary: bool = False
     due: Sequence[str] = ()
@@ -25,7 +25,7 @@ class Group:
 
 class RolloutFleet(Protocol):
     @property
-    def groups(self) -> Sequence[Group]:
+    def groups(self) -> Sequence[NodeGroup]:
         """The groups in their default order."""
 
     @property
@@ -41,11 +41,11 @@ class RolloutFleet(Protocol):
         """The nodes that are cordoned to wait."""
 
     @property
-    def most(self) -> int:
+    def max_at_once(self) -> int:
         """How many nodes the limits allow at once."""
 
     @property
-    def most_queued(self) -> int: ...
+    def max_queued(self) -> int: ...
 
     def is_making_room(self) -> bool:
         """Whether work is in progress whose end frees a slot."""

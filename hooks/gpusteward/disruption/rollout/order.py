@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gpusteward.disruption.rollout.canary import update_canary_phase
-from gpusteward.disruption.rollout.model import Group, RolloutFleet, Verdict
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.model import NodeGroup, RolloutFleet, Verdict
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.runtime.kube.objects import format_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
 
-def admit(rules: Rules, fleet: RolloutFleet, status: RolloutStatus, now: datetime) -> Verdict:
+def admit(rules: RolloutRules, fleet: RolloutFleet, status: RolloutStatus, now: datetime) -> Verdict:
     verdict = Verdict(status)
     verdict.enter("Rolling")
     if rules.policy.canary and not status.promoted:
@@ -34,7 +34,7 @@ def admit(rules: Rules, fleet: RolloutFleet, status: RolloutStatus, now: datetim
 
 @dataclass(frozen=True)
 class _Pass:
-    rules: Rules
+    rules: RolloutRules
     fleet: RolloutFleet
     verdict: Verdict
     now: datetime
@@ -58,17 +58,17 @@ class _Pass:
             verdict.remember(group_since=since if self.rules.policy.protect else None)
             self._work_on(group)
 
-    def _current_group(self, groups: Sequence[Group]) -> Group | None:
+    def _current_group(self, groups: Sequence[NodeGroup]) -> NodeGroup | None:
         """The group that has begun, or else the group with the smallest share of protected nodes."""
 
-        def rank(group: Group) -> tuple[bool, bool, bool, float]:
+        def rank(group: NodeGroup) -> tuple[bool, bool, bool, float]:
             busy = sum(node in self.fleet.protected for node in group.due) / max(len(group.due), 1)
             return not group.under_way, not group.is_canary, not group.done, busy
 
         started_group = next((group for group in groups if group.name == self.verdict.status.group), None)
         return started_group or (min(groups, key=rank) if len(groups) > 1 else next(iter(groups), None))
 
-    def _work_on(self, group: Group) -> None:
+    def _work_on(self, group: NodeGroup) -> None:
         verdict, protected = self.verdict, self.fleet.protected
         self._start_each([node for node in group.due if node not in protected])
         if not self.rules.policy.protect:
@@ -125,8 +125,8 @@ class _Pass:
                     self._start(node)
                 continue
             # With no work in progress, a wait for more room might never end.
-            if not verdict.full and (len(nodes) > fleet.most or not (verdict.started or fleet.is_making_room())):
-                if len(nodes) <= fleet.most and not fleet.why_no_room(nodes[:1]):
+            if not verdict.full and (len(nodes) > fleet.max_at_once or not (verdict.started or fleet.is_making_room())):
+                if len(nodes) <= fleet.max_at_once and not fleet.why_no_room(nodes[:1]):
                     verdict.notes.append(f"{jobs} is interrupted more than once, as {full}")
                 self._start_each(nodes)
             left = [node for node in nodes if node not in verdict.started]
@@ -143,19 +143,19 @@ class _Pass:
                 jobs += sorted(sharing)
                 seen |= sharing
             nodes = sorted({node for job in jobs for node in nodes_of[job]})
-            if len(nodes) > self.fleet.most:
+            if len(nodes) > self.fleet.max_at_once:
                 waves += [(job, nodes_of[job]) for job in sorted(jobs, key=lambda job: -len(nodes_of[job]))]
             elif nodes:
                 waves.append((some_of(jobs, limit=3), nodes))
-        return sorted(waves, key=lambda wave: len(wave[1]) > self.fleet.most)
+        return sorted(waves, key=lambda wave: len(wave[1]) > self.fleet.max_at_once)
 
-    def _repeated_interruptions(self, group: Group, nodes_of: dict[str, list[str]]) -> list[str]:
+    def _repeated_interruptions(self, group: NodeGroup, nodes_of: dict[str, list[str]]) -> list[str]:
         fleet = self.fleet
         elsewhere = (node for other in fleet.groups if other is not group for node in other.due)
         spread = {job for node in elsewhere for job in fleet.protected.get(node, ())} & nodes_of.keys()
-        large = {job for job, nodes in nodes_of.items() if len(nodes) > fleet.most}
+        large = {job for job, nodes in nodes_of.items() if len(nodes) > fleet.max_at_once}
         causes = {
-            f"it has more nodes than the {fleet.most} that may go at once": large,
+            f"it has more nodes than the {fleet.max_at_once} that may go at once": large,
             "it spans groups": spread - large,
         }
         return [
@@ -164,7 +164,7 @@ class _Pass:
             if jobs
         ]
 
-    def _queue(self, group: Group, nodes_of: dict[str, list[str]]) -> None:
+    def _queue(self, group: NodeGroup, nodes_of: dict[str, list[str]]) -> None:
         """Chooses the waiting nodes to cordon, a whole job at a time.
 
         Such a node stays cordoned until there is room.
@@ -173,7 +173,7 @@ class _Pass:
         by_job = (node for job in sorted(nodes_of, key=lambda job: (len(nodes_of[job]), job)) for node in nodes_of[job])
         started = set(verdict.started)
         for node in dict.fromkeys((*(node for node in group.due if node in fleet.queued), *by_job)):
-            if len(verdict.queue) >= fleet.most_queued:
+            if len(verdict.queue) >= fleet.max_queued:
                 return
             if node in started or (fleet.is_out(node) and node not in fleet.queued):
                 continue

@@ -15,7 +15,7 @@ PROMOTED = "gpusteward.dev/promoted"
 
 
 @dataclass(frozen=True)
-class Rules:
+class RolloutRules:
     policy: Rollout
     # Why nothing may start, even on a node that is not in service.
     paused: str = ""
@@ -26,7 +26,7 @@ class Rules:
     stopped: str = ""
 
     @classmethod
-    def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime) -> "Rules":
+    def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime) -> "RolloutRules":
         """Raises InputError for a mistake that the API server cannot detect."""
         parse_selector(policy.protect.pod_selector if policy.protect else "", f"{where}.protect.podSelector")
         is_open, change = window_at(policy.maintenance_windows, now, where)

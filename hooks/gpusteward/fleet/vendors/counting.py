@@ -23,5 +23,5 @@ class GpuCount:
         return cls(total, math.floor(sum(allocatable.get(name, 0) * share for name, share in shares.items())), shares)
 
 
-def one_gpu_a_unit(_labels: Mapping[str, str], capacity: Units, allocatable: Units) -> GpuCount:
+def one_gpu_per_unit(_labels: Mapping[str, str], capacity: Units, allocatable: Units) -> GpuCount:
     return GpuCount.of(sum(capacity.values()), dict.fromkeys(capacity, Fraction(1)), allocatable)

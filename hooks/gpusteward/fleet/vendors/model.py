@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.vendors.counting import GpuCount, Units, one_gpu_a_unit
+from gpusteward.fleet.vendors.counting import GpuCount, Units, one_gpu_per_unit
 from gpusteward.runtime.kube.api_pod import ApiPod
 from gpusteward.runtime.kube.typed import Condition
 
@@ -97,7 +97,7 @@ class Vendor:
     # Whether one of its extended resources counts GPUs, and not their memory or cores.
     is_gpu_resource: Callable[[str], bool] = lambda name: True
     # The physical GPUs, from a node's labels and the capacity and allocatable of those resources.
-    count_gpus: Callable[[Mapping[str, str], Units, Units], GpuCount] = one_gpu_a_unit
+    count_gpus: Callable[[Mapping[str, str], Units, Units], GpuCount] = one_gpu_per_unit
     # Whether a node's labels say that it has such a GPU, even before any plugin offers it.
     labels_show_gpu: Callable[[Mapping[str, str]], bool] = lambda labels: False
     # The node label that names the GPUs' model.

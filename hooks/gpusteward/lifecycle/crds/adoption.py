@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from gpusteward.lifecycle.crds.chart import ChartCrds
-from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
+from gpusteward.lifecycle.crds.owners import InstalledCrd, read_installed_crds
 from gpusteward.lifecycle.crds.skew import is_newer, schema_version
 from gpusteward.lifecycle.crds.updates import Updater, again_on_conflict, prepare
 from gpusteward.lifecycle.helm.marks import RESOURCE_POLICY, is_kept
@@ -58,7 +58,7 @@ class Adoption:
 
         again_on_conflict(attempt)
 
-    def refusal(self, found: Installed, wanted: Obj, now: datetime) -> str:
+    def refusal(self, found: InstalledCrd, wanted: Obj, now: datetime) -> str:
         """Why this CRD may not be adopted. Empty if it may."""
         owner = found.live_owner
         is_named = owner is not None and self._may_take_from(owner.id)
@@ -78,7 +78,7 @@ class Adoption:
     def _may_take_from(self, owner: ReleaseId) -> bool:
         return owner == self.about_to_drop_them or owner.is_among(self.from_releases)
 
-    def warnings(self, installed: Sequence[Installed]) -> list[str]:
+    def warnings(self, installed: Sequence[InstalledCrd]) -> list[str]:
         owners = {found.live_owner.id for found in installed if found.live_owner}
         earlier_owners = sorted(owner for owner in owners if owner not in (self.release, self.about_to_drop_them))
         warnings = [

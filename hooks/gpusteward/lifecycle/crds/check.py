@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from gpusteward.lifecycle.crds.impact import Affected, Change, impact
+from gpusteward.lifecycle.crds.impact import Affected, CrdChange, impact
 from gpusteward.lifecycle.crds.patches import content_patch
 from gpusteward.lifecycle.crds.probe import Probe
 from gpusteward.lifecycle.crds.versions import kind_at, served_versions
@@ -18,7 +18,7 @@ from gpusteward.runtime.text import cut, some_of
 _LONGEST_TEXT = 200
 
 
-def check(client: Client, live: Obj, wanted: Obj, limit: int = 3) -> list[Change]:
+def check(client: Client, live: Obj, wanted: Obj, limit: int = 3) -> list[CrdChange]:
     """Names up to `limit` objects for each change, and counts them all."""
 
     def pages_at(version: str) -> Iterable[list[Obj]]:
@@ -27,7 +27,7 @@ def check(client: Client, live: Obj, wanted: Obj, limit: int = 3) -> list[Change
     return impact(live, wanted, pages_at, Probe(client, live).ask, limit)
 
 
-def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Change]:
+def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[CrdChange]:
     """Writes the CRD in a dry run. Yields the API server's refusal, or nothing if it accepts the CRD."""
     try:
         if live is None:
@@ -39,7 +39,9 @@ def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Ch
             raise
         # An admission webhook or policy also answers 403, but says "denied".
         if error.code in (401, 403) and "denied" not in error.message:
-            yield Change(name_of(wanted), "", "", "the API server was not asked, as you may not write it", unchecked=1)
+            yield CrdChange(
+                name_of(wanted), "", "", "the API server was not asked, as you may not write it", unchecked=1
+            )
         else:
             # The server may quote a whole schema.
             causes = [
@@ -47,14 +49,14 @@ def ask_the_server(client: Client, live: Obj | None, wanted: Obj) -> Iterator[Ch
                 for c in error.details.get("causes", ())
                 if c.get("field")
             ]
-            yield Change(
+            yield CrdChange(
                 name_of(wanted), "", "", cut(" ".join(("; ".join(causes) or error.message).split()), 1000), refused=True
             )
 
 
-def deletion(client: Client, live: Obj, release: object, limit: int) -> Change:
+def deletion(client: Client, live: Obj, release: object, limit: int) -> CrdChange:
     """The effect of deleting the CRD in an upgrade of `release`: every stored object is deleted."""
-    change = Change(
+    change = CrdChange(
         name_of(live), "", "", f"the chart no longer has it as a template, so an upgrade of {release} deletes it"
     )
     pages = (client.items(kind_at(live, version), metadata_only=True) for version in served_versions(live)[:1])
@@ -64,7 +66,7 @@ def deletion(client: Client, live: Obj, release: object, limit: int) -> Change:
     return change
 
 
-def refuse_harm(changes: Sequence[Change]) -> None:
+def refuse_harm(changes: Sequence[CrdChange]) -> None:
     """Raises Problem if any change would hurt a stored object."""
     if harmful := [summary(change) for change in changes if change.hurt]:
         more = f"; and {len(harmful) - 3} more" if len(harmful) > 3 else ""
@@ -74,11 +76,11 @@ def refuse_harm(changes: Sequence[Change]) -> None:
         )
 
 
-def summary(change: Change) -> str:
+def summary(change: CrdChange) -> str:
     return f"{cut(str(change), 2 * _LONGEST_TEXT)} ({', '.join(affected_lines(change))})"
 
 
-def folded(changes: Sequence[Change], lost: Sequence[str], most: int | None) -> str:
+def folded(changes: Sequence[CrdChange], lost: Sequence[str], most: int | None) -> str:
     """One line for the changes of one CRD that hurt no object. It names up to `most` of each sort."""
 
     def some(texts: Sequence[str]) -> str:
@@ -93,7 +95,7 @@ def folded(changes: Sequence[Change], lost: Sequence[str], most: int | None) -> 
     return ". ".join(f"{sort}: {some(texts)}" for sort, texts in sorts.items() if texts)
 
 
-def affected_lines(change: Change) -> list[str]:
+def affected_lines(change: CrdChange) -> list[str]:
     unnamed = change.hurt + change.unchecked - len(change.objects)
     return [*map(_line, change.objects), *([f"and {unnamed} more"] if unnamed else [])]
 

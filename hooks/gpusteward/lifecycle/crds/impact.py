@@ -43,7 +43,7 @@ class Affected:
 
 
 @dataclass
-class Change:
+class CrdChange:
     """One difference between two CRDs, with the objects that it affects."""
 
     crd: str
@@ -75,10 +75,10 @@ class Change:
         return f"{' '.join(filter(None, (self.crd, self.version, self.path)))}: {self.text}"
 
 
-def impact(old: Obj, new: Obj, pages_at: PagesAt, ask: Ask, limit: int) -> list[Change]:
+def impact(old: Obj, new: Obj, pages_at: PagesAt, ask: Ask, limit: int) -> list[CrdChange]:
     """Every change from `old` to `new` that could affect objects. Objects are read only if there is one."""
     affecting_all = [
-        (Change(name_of(old), version, "", text), effect)
+        (CrdChange(name_of(old), version, "", text), effect)
         for effect, find in ((UNREACHABLE, _fatal_changes), (UNCHECKED, _conversion_changes))
         for version, text in find(old, new)
     ]
@@ -88,7 +88,7 @@ def impact(old: Obj, new: Obj, pages_at: PagesAt, ask: Ask, limit: int) -> list[
             for change, effect in affecting_all:
                 change.note(Affected(key_of(obj), effect, []), limit)
     changes = [change for change, _ in affecting_all]
-    changes += [Change(name_of(old), version, "", text) for version, text in _client_warnings(old, new)]
+    changes += [CrdChange(name_of(old), version, "", text) for version, text in _client_warnings(old, new)]
     for read_as, kept_as in _version_pairs(old, new):
         label = read_as if read_as == kept_as else f"{read_as} -> {kept_as}"
         comparison = _Comparison(old, label, schema_of(old, read_as), schema_of(new, kept_as))
@@ -105,7 +105,7 @@ class _Comparison:
     def __init__(self, crd: Obj, version: str, old: Obj, new: Obj) -> None:
         self.old, self.new = old, new
         self._crd, self._version = crd, version
-        self.changes: dict[tuple[SchemaPath, str], Change] = {}
+        self.changes: dict[tuple[SchemaPath, str], CrdChange] = {}
         for change in (*schema_changes(old, new), *default_changes(old, new)):
             self._add(change)
         self._defaults = {path for path, rule in self.changes if rule == DEFAULT}
@@ -160,7 +160,7 @@ class _Comparison:
         return self._add(SchemaChange(path, finding.rule, f"the field is newly validated ({finding.rule})"))
 
     def _add(self, change: SchemaChange) -> tuple[SchemaPath, str]:
-        self.changes[change.path, change.rule] = Change(
+        self.changes[change.path, change.rule] = CrdChange(
             name_of(self._crd), self._version, spelled(change.path), change.text
         )
         return change.path, change.rule

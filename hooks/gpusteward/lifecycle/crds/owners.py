@@ -17,7 +17,7 @@ _STILL_THERE = "no record of it was found, as with Helm's SQL storage, but its {
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledCrd:
     """One CRD in the cluster. `crd` is None if it is missing."""
 
     name: str
@@ -50,7 +50,7 @@ class Installed:
 
 def read_installed_crds(
     client: Client, names: Iterable[str], also_in: Sequence[str] = (), *, anywhere: bool = False, why_blind: str = ""
-) -> list[Installed]:
+) -> list[InstalledCrd]:
     """Reads each CRD and its owner.
 
     `also_in` and `anywhere` say where else to look for an owner's records. With `why_blind`, an owner whose records
@@ -69,5 +69,5 @@ def read_installed_crds(
                 # The hook may not list records everywhere, and may not search for the release's other objects either.
                 trace = trace_of(client, owner, crd, search=anywhere)
                 releases[owner] = Release(owner, why_unreadable=_STILL_THERE.format(trace) if trace else why_blind)
-        found.append(Installed(name, crd, releases[owner] if owner else None))
+        found.append(InstalledCrd(name, crd, releases[owner] if owner else None))
     return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 
-from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.owners import InstalledCrd
 from gpusteward.lifecycle.helm.marks import is_kept
 from gpusteward.lifecycle.helm.state import UNREADABLE, Release, ReleaseId
 from gpusteward.runtime.text import some_of
@@ -38,7 +38,7 @@ class CrdDecision:
     warning: str = ""
 
 
-def decide(installed: Sequence[Installed], wishes: Wishes, now: datetime) -> CrdDecision:
+def decide(installed: Sequence[InstalledCrd], wishes: Wishes, now: datetime) -> CrdDecision:
     decision = _first_row_that_fits(installed, wishes, now)
     # An earlier chart of this release had the CRDs as templates, and Helm deletes what is no longer templated.
     unkept = [i.name for i in installed if i.crd and i.owner and i.owner.id == wishes.release and not is_kept(i.crd)]
@@ -52,7 +52,7 @@ def decide(installed: Sequence[Installed], wishes: Wishes, now: datetime) -> Crd
     return decision
 
 
-def _first_row_that_fits(installed: Sequence[Installed], wishes: Wishes, now: datetime) -> CrdDecision:
+def _first_row_that_fits(installed: Sequence[InstalledCrd], wishes: Wishes, now: datetime) -> CrdDecision:
     # The hook's own release does not count as an owner: it is always pending, and its chart templates no CRD.
     owned = {i.name: i.live_owner for i in installed if i.live_owner and i.live_owner.id != wishes.release}
     owners = list({owner.id: owner for owner in owned.values()}.values())

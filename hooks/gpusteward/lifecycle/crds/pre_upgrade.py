@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import assert_never
 
-from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
+from gpusteward.lifecycle.crds.owners import InstalledCrd, read_installed_crds
 from gpusteward.lifecycle.crds.ownership_rules import CrdDecision, CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import is_newer, verify
 from gpusteward.lifecycle.crds.updates import Updater, again_on_conflict, prepare
@@ -55,7 +55,7 @@ class Upkeep:
                 assert_never(decision.step)
         return warnings
 
-    def _decide_after_waiting(self, ours: Sequence[Obj]) -> tuple[list[Installed], CrdDecision]:
+    def _decide_after_waiting(self, ours: Sequence[Obj]) -> tuple[list[InstalledCrd], CrdDecision]:
         deadline = time.monotonic() + self.wait_seconds
         while True:
             installed = read_installed_crds(
@@ -66,7 +66,7 @@ class Upkeep:
                 return installed, decision
             time.sleep(1)
 
-    def _apply(self, installed: Sequence[Installed], ours: Sequence[Obj]) -> list[str]:
+    def _apply(self, installed: Sequence[InstalledCrd], ours: Sequence[Obj]) -> list[str]:
         pairs, warnings = [], []
         for found, crd in zip(installed, ours, strict=True):
             if found.crd and is_newer(found.crd, crd):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from semver import Version
 
-from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.owners import InstalledCrd
 from gpusteward.lifecycle.crds.schema_changes import CLOSED, REMOVED, TYPE, schema_changes, spelled
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, name_of
@@ -23,7 +23,7 @@ def is_newer(crd: Obj, than: Obj) -> bool:
     return version is not None and (other is None or version > other)
 
 
-def verify(installed: Sequence[Installed], needed: Sequence[Obj], *, is_rollback: bool = False) -> list[str]:
+def verify(installed: Sequence[InstalledCrd], needed: Sequence[Obj], *, is_rollback: bool = False) -> list[str]:
     """Raises Problem if a CRD is missing or lacks a field. Returns warnings about harmless version skew.
 
     The CRDs are not rolled back with the main chart. So in a rollback, a field that a newer schema lacks only warns.

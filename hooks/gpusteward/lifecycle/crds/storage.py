@@ -37,7 +37,7 @@ _METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
 @dataclass(frozen=True)
-class Migration:
+class StorageMigration:
     client: Client
     crd: Obj
 
@@ -48,7 +48,7 @@ class Migration:
         ]
 
     def count(self) -> int:
-        return self.client.census(self._kind, None)[0]
+        return self.client.count_and_version(self._kind, None)[0]
 
     def refuse_loss(self) -> None:
         """Raises Problem if a rewrite would lose data. With no conversion webhook, it prunes by the storage schema."""

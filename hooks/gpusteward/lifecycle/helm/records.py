@@ -26,7 +26,7 @@ class BadRecord(Problem):
 
 
 @dataclass(frozen=True)
-class Record:
+class HelmRecord:
     """One revision of a release, as far as the metadata of its Secret or ConfigMap describes it."""
 
     ref: Ref
@@ -51,10 +51,10 @@ class Contents:
     is_server_side: bool = False
 
 
-def list_records(client: Client, namespace: str | None, release: str | None = None) -> list[Record]:
+def list_records(client: Client, namespace: str | None, release: str | None = None) -> list[HelmRecord]:
     """The records in a namespace, or in all. For one release in one namespace, Secrets hide ConfigMaps, as in Helm."""
     selector = "owner=helm" + (f",name={release}" if release else "")
-    records: list[Record] = []
+    records: list[HelmRecord] = []
     for kind in (SECRET, CONFIG_MAP):
         found = client.items(kind, namespace, labels=selector, metadata_only=True)
         records += [record for obj in found if (record := _record_of(obj))]
@@ -63,17 +63,17 @@ def list_records(client: Client, namespace: str | None, release: str | None = No
     return records
 
 
-def read_contents(client: Client, record: Record) -> Contents:
+def read_contents(client: Client, record: HelmRecord) -> Contents:
     return decode(_fetch(client, record))
 
 
-def read_values(client: Client, record: Record) -> Obj:
+def read_values(client: Client, record: HelmRecord) -> Obj:
     """The values that the user gave. `helm get values` would round big integers."""
     values = _body_of(_fetch(client, record)).get("config")
     return values if isinstance(values, dict) else {}
 
 
-def read_manifest(client: Client, record: Record, *, with_hooks: bool = True) -> str:
+def read_manifest(client: Client, record: HelmRecord, *, with_hooks: bool = True) -> str:
     body = _body_of(_fetch(client, record))
     hooks = (body.get("hooks") or ()) if with_hooks else ()
     return "\n---\n".join(str(dig(part, "manifest", default="")) for part in (body, *hooks))
@@ -90,7 +90,7 @@ def decode(obj: Obj) -> Contents:
     return Contents(body["namespace"], chart, version, maker_of_manifest(manifest), includes_ours, is_server_side)
 
 
-def _fetch(client: Client, record: Record) -> Obj:
+def _fetch(client: Client, record: HelmRecord) -> Obj:
     ref = record.ref
     # By `list`, so that the hook needs no second verb on Secrets.
     found = list(client.items(ref.kind, ref.namespace, fields=f"metadata.name={ref.name}"))
@@ -115,7 +115,7 @@ def _body_of(obj: Obj) -> Obj:
         raise BadRecord(f"{ref} does not hold a Helm release that can be decoded") from None
 
 
-def _record_of(obj: Obj) -> Record | None:
+def _record_of(obj: Obj) -> HelmRecord | None:
     labels = labels_of(obj)
     if "name" not in labels or not labels.get("version", "").isdecimal():
         return None
@@ -124,4 +124,6 @@ def _record_of(obj: Obj) -> Record | None:
     # Helm copies modifiedAt from the previous revision into a new record.
     if modified.isdecimal() and len(modified) <= 10:
         since = max(since, datetime.fromtimestamp(int(modified), UTC))
-    return Record(Ref.of(obj), labels["name"], int(labels["version"]), labels.get("status", "unknown"), since, labels)
+    return HelmRecord(
+        Ref.of(obj), labels["name"], int(labels["version"]), labels.get("status", "unknown"), since, labels
+    )

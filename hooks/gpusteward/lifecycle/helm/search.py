@@ -9,7 +9,7 @@ from gpusteward.lifecycle.helm.records import (
     MAIN_CHART,
     BadRecord,
     Contents,
-    Record,
+    HelmRecord,
     list_records,
     read_contents,
 )
@@ -66,7 +66,7 @@ def our_releases(
     return sorted(releases, key=lambda found: found[0].id)
 
 
-def _release_in(client: Client, release: ReleaseId, records: Sequence[Record]) -> Release | None:
+def _release_in(client: Client, release: ReleaseId, records: Sequence[HelmRecord]) -> Release | None:
     latest = max(records, key=lambda record: record.revision)
     is_at_home = latest.ref.namespace == release.namespace
     try:
@@ -80,7 +80,7 @@ def _release_in(client: Client, release: ReleaseId, records: Sequence[Record]) -
     )
 
 
-def _histories(records: Iterable[Record]) -> list[list[Record]]:
+def _histories(records: Iterable[HelmRecord]) -> list[list[HelmRecord]]:
     by_store = defaultdict(list)
     for record in records:
         by_store[record.ref.kind, record.ref.namespace, record.release].append(record)

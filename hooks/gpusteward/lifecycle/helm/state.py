@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gpusteward.lifecycle.helm.flux import HelmRelease
 from gpusteward.lifecycle.helm.installers import ByArgoCd, ByFlux, Fix
-from gpusteward.lifecycle.helm.records import MAIN_CHART, Contents, Record
+from gpusteward.lifecycle.helm.records import MAIN_CHART, Contents, HelmRecord
 from gpusteward.runtime.kube.kinds import CONFIG_MAP
 
 # Our own statuses, in addition to Helm's.
@@ -33,7 +33,7 @@ class ReleaseId:
 @dataclass(frozen=True)
 class Release:
     id: ReleaseId
-    records: Sequence[Record] = ()
+    records: Sequence[HelmRecord] = ()
     # Set when there may be records that we cannot see. That is never the same as having none.
     why_unreadable: str = ""
     # The contents of the latest record, if it can be decoded.
@@ -44,11 +44,11 @@ class Release:
     is_declared: bool = False
 
     @property
-    def latest(self) -> Record:
+    def latest(self) -> HelmRecord:
         return max(self.records, key=lambda record: record.revision)
 
     @property
-    def in_force(self) -> Record:
+    def in_force(self) -> HelmRecord:
         """The revision that an upgrade starts from: the deployed one, even if a later one has failed."""
         return max(self.records, key=lambda record: (record.status == "deployed", record.revision))
 

@@ -6,7 +6,7 @@ from typing import Any
 from gpusteward.lifecycle.helm.values import overlaid
 from gpusteward.lifecycle.import_.fields import is_empty_or_off
 from gpusteward.lifecycle.import_.nvidia import at
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.errors import InputError
@@ -106,9 +106,9 @@ class VendorRelease:
     values: Obj = field(default_factory=dict)
 
 
-def release_of(given: Obj, notes: Notes) -> VendorRelease:
+def release_of(given: Obj, notes: ImportNotes) -> VendorRelease:
     values = _read_by_the_chart(given, overlaid(_FOR_RESOURCES, _FOR_THE_RELEASE), "", notes)
-    spec = _read_by_the_chart(values, _FOR_RESOURCES, "", Notes())
+    spec = _read_by_the_chart(values, _FOR_RESOURCES, "", ImportNotes())
     spec = merged(_DEFAULTS | (_VM_DEFAULTS if _is_on(spec, "sandboxWorkloads", "enabled") else {}), spec)
     spec, config_maps = _without_inline_files(spec, notes)
     if (deletion := dig(spec, "driver", "upgradePolicy", "gpuPodDeletion")) is not None:
@@ -129,7 +129,7 @@ def release_of(given: Obj, notes: Notes) -> VendorRelease:
     return VendorRelease(objects, chart_values_of(values, notes))
 
 
-def chart_values_of(values: Obj, notes: Notes) -> Obj:
+def chart_values_of(values: Obj, notes: ImportNotes) -> Obj:
     """The values for our own chart that follow from NVIDIA's values and are not part of a resource."""
     if _is_on(values, "platform", "openshift"):
         notes.unsupported("platform.openshift is true, and gpusteward deploys no pods on OpenShift")
@@ -156,7 +156,7 @@ def chart_values_of(values: Obj, notes: Notes) -> Obj:
     return ours
 
 
-def _read_by_the_chart(given: Obj, known: Tree, prefix: str, notes: Notes) -> Obj:
+def _read_by_the_chart(given: Obj, known: Tree, prefix: str, notes: ImportNotes) -> Obj:
     kept = {}
     for name, value in given.items():
         if name not in known:
@@ -170,7 +170,7 @@ def _read_by_the_chart(given: Obj, known: Tree, prefix: str, notes: Notes) -> Ob
     return kept
 
 
-def _without_inline_files(spec: Obj, notes: Notes) -> tuple[Obj, list[Obj]]:
+def _without_inline_files(spec: Obj, notes: ImportNotes) -> tuple[Obj, list[Obj]]:
     config_maps = []
     for part in (part for part in ("devicePlugin", "migManager", "dcgmExporter") if dig(spec, part, "config")):
         config = spec[part]["config"]
@@ -187,7 +187,7 @@ def _without_inline_files(spec: Obj, notes: Notes) -> tuple[Obj, list[Obj]]:
     return spec, config_maps
 
 
-def _extra_objects(values: Obj, notes: Notes) -> list[Obj]:
+def _extra_objects(values: Obj, notes: ImportNotes) -> list[Obj]:
     found = values.get("extraObjects") or []
     objects = []
     for index, obj in enumerate(found if isinstance(found, list) else [found]):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gpusteward.lifecycle.import_.nvidia import VGPU_LAYOUTS, at
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.kinds import CONFIG_MAP
 from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward.runtime.kube.patches import merged
@@ -23,7 +23,7 @@ def needs_of(resource: Obj) -> list[Needed]:
     return needed_by(manifests(name_of(resource), SPECS[resource["kind"]].from_stored(resource.get("spec")), _ANY_SITE))
 
 
-def with_config_maps(resources: Sequence[Obj], find: Callable[[str], Obj | None], notes: Notes) -> list[Obj]:
+def with_config_maps(resources: Sequence[Obj], find: Callable[[str], Obj | None], notes: ImportNotes) -> list[Obj]:
     result = [_with_vgpu_layouts(resource, find, notes) for resource in resources]
     policy = next((resource for resource in result if resource["kind"] in ("ClusterPolicy", "GPUCluster")), None)
     for needed in sorted({needed for resource in result for needed in needs_of(resource)}):
@@ -37,7 +37,7 @@ def with_config_maps(resources: Sequence[Obj], find: Callable[[str], Obj | None]
     return result
 
 
-def _with_vgpu_layouts(resource: Obj, find: Callable[[str], Obj | None], notes: Notes) -> Obj:
+def _with_vgpu_layouts(resource: Obj, find: Callable[[str], Obj | None], notes: ImportNotes) -> Obj:
     spec = ClusterPolicySpec.from_stored(resource["spec"]) if resource["kind"] == "ClusterPolicy" else None
     if not spec or marks.VGPU_DEVICE_MANAGER not in vm_components(spec) or spec.vgpu_device_manager.config.name:
         return dict(resource)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.api.base import Model
 
@@ -19,7 +19,7 @@ class FieldAdvice:
     left_out: Mapping[str, str] = field(default_factory=dict)
     no_effect: Mapping[str, str] = field(default_factory=dict)
 
-    def note(self, notes: Notes, path: str, value: Any) -> None:
+    def note(self, notes: ImportNotes, path: str, value: Any) -> None:
         if path in self.no_effect or is_empty_or_off(value):
             notes.no_effect(path, self.no_effect.get(path, "it is empty or off"))
         else:
@@ -32,7 +32,7 @@ def is_empty_or_off(value: Any) -> bool:
     return value in (None, False, "", [])
 
 
-def known_fields(given: Any, model: type[Model], path: str, notes: Notes, advice: FieldAdvice) -> Any:
+def known_fields(given: Any, model: type[Model], path: str, notes: ImportNotes, advice: FieldAdvice) -> Any:
     """The part of `given` that the model has fields for. A value of the wrong type stays, for the model to refuse."""
     if isinstance(given, list):
         return [known_fields(item, model, f"{path}[{index}]", notes, advice) for index, item in enumerate(given)]

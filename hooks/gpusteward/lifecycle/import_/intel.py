@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpusteward.lifecycle.import_.fields import FieldAdvice
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.objects import dig
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
@@ -22,7 +22,7 @@ ADVICE = FieldAdvice(
 )
 
 
-def without_one_shot_approvals(spec: Any, notes: Notes) -> Any:
+def without_one_shot_approvals(spec: Any, notes: ImportNotes) -> Any:
     """Intel's operator marks an approval as spent only in the live object, maybe after the import. So none is safe."""
     approvals = dig(spec, "approvals")
     if not isinstance(approvals, list):

@@ -7,7 +7,7 @@ from typing import Any
 from gpusteward.lifecycle.helm.values import overlaid
 from gpusteward.lifecycle.import_ import images
 from gpusteward.lifecycle.import_.fields import FieldAdvice, parts_of
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.components import GPU_TOLERATION, Image
@@ -50,7 +50,7 @@ def at(path: str, value: Any) -> Obj:
     return patch
 
 
-def under_our_names(spec: Any, kind: str, notes: Notes) -> Any:
+def under_our_names(spec: Any, kind: str, notes: ImportNotes) -> Any:
     """The spec with NVIDIA's older fields renamed, and without values that only name NVIDIA's own objects."""
     if not isinstance(spec, dict):
         return spec
@@ -84,7 +84,7 @@ def under_our_names(spec: Any, kind: str, notes: Notes) -> Any:
     return spec
 
 
-def keep_meaning(spec: Spec, notes: Notes) -> Obj:
+def keep_meaning(spec: Spec, notes: ImportNotes) -> Obj:
     """A merge patch that makes the spec mean to gpusteward what it meant to NVIDIA's operator."""
     changes: Obj = reduce(merged, _other_defaults(spec), {})
     for fix in images.image_fixes(spec):
@@ -120,7 +120,7 @@ def _other_defaults(spec: Spec) -> Iterator[Obj]:
         yield at("dcgmExporter.serviceMonitor.enabled", False)
 
 
-def unpinned(spec: Spec, notes: Notes) -> str:
+def unpinned(spec: Spec, notes: ImportNotes) -> str:
     """The images in use that have no version in the spec, each with our default version, as text."""
     idle: tuple[str, ...] = ()
     if isinstance(spec, ClusterPolicySpec):
@@ -134,7 +134,7 @@ def unpinned(spec: Spec, notes: Notes) -> str:
     )
 
 
-def _caveats(spec: Spec, notes: Notes) -> None:
+def _caveats(spec: Spec, notes: ImportNotes) -> None:
     for path, part in parts_of(spec):
         if isinstance(part, Driver) and not notes.is_of_values:
             licence = part.licensing_config

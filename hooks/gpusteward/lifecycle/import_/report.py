@@ -12,14 +12,14 @@ class Part(StrEnum):
 
 
 @dataclass(frozen=True)
-class Notes:
+class ImportNotes:
     lines: dict[Part, list[str]] = field(default_factory=lambda: {part: [] for part in Part})
     subject: str = ""
     # Whether the input was a chart's values, whose paths do not start with `spec`.
     is_of_values: bool = False
 
-    def about(self, subject: str, *, is_of_values: bool = False) -> "Notes":
-        return Notes(self.lines, subject, is_of_values)
+    def about(self, subject: str, *, is_of_values: bool = False) -> "ImportNotes":
+        return ImportNotes(self.lines, subject, is_of_values)
 
     def differs(self, line: str) -> None:
         self._add(Part.DIFFERENT, line)

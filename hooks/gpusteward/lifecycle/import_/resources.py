@@ -7,7 +7,7 @@ from gpusteward.fleet.active_policy import elect
 from gpusteward.lifecycle.import_ import chart, intel, nvidia
 from gpusteward.lifecycle.import_.config_maps import needs_of, with_config_maps
 from gpusteward.lifecycle.import_.fields import known_fields
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.lifecycle.import_.sources import INTEL_PLAN, VENDOR_KINDS, Found
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, VENDOR_CLUSTER_POLICY, VENDOR_GPU_CLUSTER, Kind
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, is_deleting, labels_of, name_of
@@ -22,7 +22,7 @@ _ENVELOPE = ("apiVersion", "kind", "metadata", "spec", "status")
 _TOOLS_MARKS = ("kubectl.kubernetes.io/", "app.kubernetes.io/", "helm.sh/", "meta.helm.sh/", "argocd.", "helm.toolkit.")
 
 
-def import_resources(found: Found, notes: Notes) -> list[Obj]:
+def import_resources(found: Found, notes: ImportNotes) -> list[Obj]:
     objects, resources = [*found.release.objects, *found.objects], []
     for kind in VENDOR_KINDS:
         of_its_kind = _once_each(obj for obj in objects if Kind.of(obj) == kind)
@@ -49,7 +49,7 @@ def import_resources(found: Found, notes: Notes) -> list[Obj]:
     return resources
 
 
-def _convert(obj: Obj, notes: Notes, chart_version: str) -> Obj:
+def _convert(obj: Obj, notes: ImportNotes, chart_version: str) -> Obj:
     definition = definitions()[obj["kind"]]
     if len(name_of(obj)) > (limit := definition.max_name_length or 253):
         raise InputError(f"its name is longer than {limit} characters")
@@ -79,7 +79,7 @@ def _convert(obj: Obj, notes: Notes, chart_version: str) -> Obj:
     return resource
 
 
-def _note_envelope(obj: Obj, notes: Notes) -> None:
+def _note_envelope(obj: Obj, notes: ImportNotes) -> None:
     for name in obj:
         if name not in _ENVELOPE:
             notes.no_effect(name, "it is outside spec")

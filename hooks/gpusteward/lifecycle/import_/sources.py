@@ -12,7 +12,7 @@ from gpusteward.lifecycle.helm.records import list_records, read_contents, read_
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.lifecycle.helm.values import are_values, layered
 from gpusteward.lifecycle.import_ import chart
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.client import Client
@@ -50,7 +50,7 @@ class Found:
     look_up: Callable[[str], Obj | None] = lambda _: None
 
 
-def in_files(paths: Sequence[Path], notes: Notes) -> Found:
+def in_files(paths: Sequence[Path], notes: ImportNotes) -> Found:
     layers, objects = [], []
     for path in paths:
         data, duplicate_keys = read_bytes(path), list[str]()
@@ -86,7 +86,7 @@ def in_cluster(client: Client) -> Found:
     return Found(objects, look_up=lambda name: client.get(Ref(CONFIG_MAP, name, namespace)) if namespace else None)
 
 
-def in_release(client: Client, wanted: str, notes: Notes) -> Found:
+def in_release(client: Client, wanted: str, notes: ImportNotes) -> Found:
     """Reads a Helm release, NAME or NAMESPACE/NAME. Its stored manifest has the defaults of its own chart version."""
     home, _, name = wanted.rpartition("/")
     records = list_records(client, home or None, name)
@@ -126,7 +126,7 @@ def _feeds_a_release(obj: Obj) -> bool:
     return obj["kind"] == "HelmChartConfig" or (Kind.of(obj) == CONFIG_MAP and "values.yaml" in (obj.get("data") or ()))
 
 
-def _within_any_parent(values: Obj, notes: Notes, *, is_sure: bool) -> Obj:
+def _within_any_parent(values: Obj, notes: ImportNotes, *, is_sure: bool) -> Obj:
     """The values of NVIDIA's chart, which may be nested in those of a parent chart."""
     values = {key: value for key, value in values.items() if key not in _HEADING_OF_HELM_GET}
     if dig(values, "clusterPolicy", "spec") is not None:
@@ -152,6 +152,6 @@ def _places_in(values: Obj, path: tuple[str, ...] = ()) -> Iterator[tuple[str, .
             yield from _places_in(value, (*path, key))
 
 
-def _note_duplicate_keys(keys: Sequence[str], notes: Notes) -> None:
+def _note_duplicate_keys(keys: Sequence[str], notes: ImportNotes) -> None:
     for key in keys:
         notes.no_effect(f"the first {key}", "the key is given twice, and Helm takes the last")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpusteward.lifecycle.import_.report import Notes
+from gpusteward.lifecycle.import_.report import ImportNotes
 from gpusteward.runtime.kube.objects import Obj, name_of
 from gpusteward_render.values.main_chart import MainValues
 
@@ -15,7 +15,7 @@ _PLACES = {
 }
 
 
-def as_values(resources: Sequence[Obj], beside: Obj, notes: Notes) -> Obj:
+def as_values(resources: Sequence[Obj], beside: Obj, notes: ImportNotes) -> Obj:
     values = dict(beside)
     for resource in resources:
         key, fixed_name = _PLACES[resource["kind"]]

@@ -15,7 +15,7 @@ from gpusteward.lifecycle.helm.search import find_release
 from gpusteward.lifecycle.helm.state import Release, ReleaseId
 from gpusteward.lifecycle.install.leftovers import ADMISSION_KINDS
 from gpusteward.lifecycle.install.managers import (
-    Installer,
+    FieldManager,
     earlier_installers,
     entries_of,
     inherited,
@@ -41,13 +41,13 @@ def guards(client: Client) -> Iterator[Obj]:
 
 def give_guards_to_helm(client: Client, release: ReleaseId) -> None:
     """Makes Helm the guards' field manager, so that upgrading the CRDs chart meets no conflict."""
-    helm = Installer(HELM, "Apply")
+    helm = FieldManager(HELM, "Apply")
     for obj in guards(client):
         if owner_of(obj) == release and set(earlier_installers(obj, helm)) - {HELM}:
             set_managers(client, obj, inherited(obj, helm))
 
 
-def latest_installer(obj: Obj, of_main_chart: Installer, record_is_from_flux: bool | None) -> Installer | None:
+def latest_installer(obj: Obj, of_main_chart: FieldManager, record_is_from_flux: bool | None) -> FieldManager | None:
     """The installer that applied this object last, or None.
 
     An apply that changes nothing records no time. So in doubt, we assume that both charts have the same installer.
@@ -55,25 +55,25 @@ def latest_installer(obj: Obj, of_main_chart: Installer, record_is_from_flux: bo
     entries = [
         entry
         for entry in entries_of(obj)
-        if (writer := Installer.of(entry)).is_known or writer.manager == of_main_chart.manager
+        if (writer := FieldManager.of(entry)).is_known or writer.manager == of_main_chart.manager
         # An installer that no longer owns the schema version has not applied the current chart.
         if not writer.is_server_side or Kind.of(obj) != CRD or _SCHEMA_VERSION in paths_of(entry)
         if writer.is_argo_cd or (owner_of(obj) and record_is_from_flux in (None, writer.manager == FLUX_MANAGER))
     ]
-    alike = [entry for entry in entries if Installer.of(entry).is_argo_cd == of_main_chart.is_argo_cd]
+    alike = [entry for entry in entries if FieldManager.of(entry).is_argo_cd == of_main_chart.is_argo_cd]
     same = [entry for entry in alike if entry["manager"] == of_main_chart.manager]
     likely = max(same or alike or entries, key=_time, default=None)
     if likely is None:
         return None
     later = [entry for entry in entries if _time(entry) > _time(likely) > ""]
-    return Installer.of(max(later, key=_time, default=likely))
+    return FieldManager.of(max(later, key=_time, default=likely))
 
 
-def stale_marks(obj: Obj, installer: Installer, declared: Obj) -> Obj:
+def stale_marks(obj: Obj, installer: FieldManager, declared: Obj) -> Obj:
     """A patch of the metadata, which removes the labels and annotations that only earlier installers have set."""
     owned = installed_fields(obj, installer)
     installed = set[FieldPath]().union(*owned.values())
-    others = set[FieldPath]().union(*(paths_of(e) - owned.get(Installer.of(e), set()) for e in entries_of(obj)))
+    others = set[FieldPath]().union(*(paths_of(e) - owned.get(FieldManager.of(e), set()) for e in entries_of(obj)))
     protected = set(OWNERSHIP_MARKS)
     if not installer.is_argo_cd or installer.is_server_side:
         installed.add(("f:metadata", "f:annotations", f"f:{LAST_APPLIED}"))
@@ -95,7 +95,7 @@ def stale_marks(obj: Obj, installer: Installer, declared: Obj) -> Obj:
 @dataclass
 class CrdsTakeover:
     client: Client
-    of_main_chart: Installer
+    of_main_chart: FieldManager
     record_namespaces: list[str]
     say: Callable[[str], None]
     warn: Callable[[str], None]
@@ -161,7 +161,7 @@ class CrdsTakeover:
         return self._releases[owner]
 
 
-def _declared_by(installer: Installer, live: Obj, writers: dict[Installer, set[FieldPath]]) -> Obj | None:
+def _declared_by(installer: FieldManager, live: Obj, writers: dict[FieldManager, set[FieldPath]]) -> Obj | None:
     if installer.is_server_side and installer in writers:
         return extract(live, writers[installer])
     text = annotations_of(live).get(LAST_APPLIED)

@@ -12,7 +12,7 @@ from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
 from gpusteward.lifecycle.crds.adoption import Adoption
 from gpusteward.lifecycle.crds.chart import ChartCrds, api_flags, crds_in, kube_version_flag
 from gpusteward.lifecycle.crds.operand_namespace import namespace_warnings, needed_labels, refuse_move
-from gpusteward.lifecycle.crds.owners import Installed, read_installed_crds
+from gpusteward.lifecycle.crds.owners import InstalledCrd, read_installed_crds
 from gpusteward.lifecycle.crds.ownership_rules import CrdStep, Wishes, decide
 from gpusteward.lifecycle.crds.skew import is_newer, verify
 from gpusteward.lifecycle.helm.program import Helm, HelmFailed, flags_for
@@ -219,7 +219,7 @@ class Installation:
     def _chart_of(self, release: Release) -> str:
         return (release.contents or read_contents(self.client, release.latest)).chart
 
-    def _crds_release(self, values: Obj, installed: Sequence[Installed]) -> ReleaseId:
+    def _crds_release(self, values: Obj, installed: Sequence[InstalledCrd]) -> ReleaseId:
         name = self.crds_release_name or dig(values, "crds", "adopt", "release")
         owners = {found.live_owner.id: found.live_owner for found in installed if found.live_owner}
         for owner in owners.values():
@@ -244,7 +244,7 @@ class Installation:
     def _operand_namespace(self, values: Obj) -> str:
         return str(values.get("operandNamespace") or self.release.namespace)
 
-    def _leave_alone(self, installed: Sequence[Installed], ours: Sequence[Obj], why: str) -> None:
+    def _leave_alone(self, installed: Sequence[InstalledCrd], ours: Sequence[Obj], why: str) -> None:
         decision = decide(installed, Wishes(self.release, crds_enabled=False), datetime.now(UTC))
         if decision.step is not CrdStep.VERIFY:
             raise Problem(decision.reason)

@@ -25,7 +25,7 @@ _INSTALLERS_MARKS = (
 
 
 @dataclass(frozen=True)
-class Installer:
+class FieldManager:
     """A field manager, with the way in which it writes."""
 
     manager: str
@@ -33,7 +33,7 @@ class Installer:
     operation: str
 
     @classmethod
-    def of(cls, entry: Obj) -> "Installer":
+    def of(cls, entry: Obj) -> "FieldManager":
         return cls(entry["manager"], entry["operation"])
 
     @property
@@ -53,34 +53,36 @@ class Installer:
 class HookRun:
     """The installer that runs the hook, and how it keeps track of its objects."""
 
-    installer: Installer
+    installer: FieldManager
     uses_last_applied: bool = False
     # Whether the installer knows its objects by Argo CD's tracking annotation.
     marks_objects: bool = False
 
 
-def creator_of(hook_object: Obj) -> Installer | None:
+def creator_of(hook_object: Obj) -> FieldManager | None:
     """The installer that runs a hook. None for kubectl, which does not wait for hooks."""
     entries = [entry for entry in entries_of(hook_object) if paths_of(entry) & _IDENTITY]
     if len(entries) != 1 or entries[0]["manager"].startswith("kubectl"):
         return None
-    return Installer.of(entries[0])
+    return FieldManager.of(entries[0])
 
 
 def entries_of(obj: Obj) -> list[Obj]:
     return [entry for entry in dig(obj, "metadata", "managedFields", default=()) if not entry.get("subresource")]
 
 
-def installed_fields(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> dict[Installer, set[FieldPath]]:
+def installed_fields(
+    obj: Obj, incoming: FieldManager, declared: Sequence[Obj] = ()
+) -> dict[FieldManager, set[FieldPath]]:
     """The fields that each installer owns. `declared` has the object as the readable manifests give it."""
-    owned: dict[Installer, set[FieldPath]] = {}
+    owned: dict[FieldManager, set[FieldPath]] = {}
     for entry in entries_of(obj):
         if paths := _installed(obj, entry, incoming, declared):
-            owned.setdefault(Installer.of(entry), set()).update(paths)
+            owned.setdefault(FieldManager.of(entry), set()).update(paths)
     return owned
 
 
-def inherited(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> list[Obj]:
+def inherited(obj: Obj, incoming: FieldManager, declared: Sequence[Obj] = ()) -> list[Obj]:
     """The object's managedFields, with every installer's fields moved into a first entry for `incoming`."""
     entries, moved, times = [], set[FieldPath](), []
     for entry in obj["metadata"]["managedFields"]:
@@ -101,22 +103,22 @@ def inherited(obj: Obj, incoming: Installer, declared: Sequence[Obj] = ()) -> li
     return [own | ({"time": max(times)} if times else {}), *entries]
 
 
-def earlier_installers(obj: Obj, incoming: Installer) -> list[str]:
+def earlier_installers(obj: Obj, incoming: FieldManager) -> list[str]:
     return sorted({installer.manager for installer in installed_fields(obj, incoming) if installer != incoming})
 
 
 def known_writers(obj: Obj) -> set[str]:
-    return {installer.manager for installer in map(Installer.of, entries_of(obj)) if installer.is_known}
+    return {installer.manager for installer in map(FieldManager.of, entries_of(obj)) if installer.is_known}
 
 
-def uses_last_applied(installer: Installer, obj: Obj) -> bool:
+def uses_last_applied(installer: FieldManager, obj: Obj) -> bool:
     """Whether the installer prunes by the last-applied annotation, as `kubectl apply` does. It has created `obj`."""
     return not installer.is_server_side and (installer.is_argo_cd or LAST_APPLIED in annotations_of(obj))
 
 
-def _installed(obj: Obj, entry: Obj, incoming: Installer, declared: Sequence[Obj]) -> set[FieldPath]:
+def _installed(obj: Obj, entry: Obj, incoming: FieldManager, declared: Sequence[Obj]) -> set[FieldPath]:
     """The fields of this entry that count as set by an installer."""
-    writer, paths = Installer.of(entry), paths_of(entry)
+    writer, paths = FieldManager.of(entry), paths_of(entry)
     if writer.is_known or writer.manager == incoming.manager:
         return paths
     # Someone who applies an edited copy shares every field, but has not created the object.

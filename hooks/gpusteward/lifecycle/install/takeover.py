@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from gpusteward.lifecycle.crds.patches import marks_of
 from gpusteward.lifecycle.crds.updates import again_on_conflict
 from gpusteward.lifecycle.helm.marks import LAST_APPLIED
-from gpusteward.lifecycle.helm.records import BadRecord, Record, read_manifest
+from gpusteward.lifecycle.helm.records import BadRecord, HelmRecord, read_manifest
 from gpusteward.lifecycle.helm.state import Release
 from gpusteward.lifecycle.install.leftovers import STACK_KINDS, ChartObjects
 from gpusteward.lifecycle.install.managers import (
+    FieldManager,
     HookRun,
-    Installer,
     creator_of,
     earlier_installers,
     entries_of,
@@ -143,7 +143,7 @@ class Takeover:
         return manifest_of(self.client, self.release.in_force) if self.release.is_pending else {}
 
 
-def manifest_of(client: Client, record: Record) -> dict[Ref, Obj]:
+def manifest_of(client: Client, record: HelmRecord) -> dict[Ref, Obj]:
     with suppress(BadRecord):
         objects = parse_objects(read_manifest(client, record, with_hooks=False), str(record.ref))
         return {Ref.of(obj): obj for obj in objects}
@@ -166,7 +166,7 @@ def _address(obj: Obj) -> Obj:
     return pick(obj, "apiVersion", "kind") | {"metadata": pick(obj["metadata"], "name", "namespace")}
 
 
-def _has_undeclared_values(live: Obj, helm: Installer, declared: Sequence[Obj]) -> bool:
+def _has_undeclared_values(live: Obj, helm: FieldManager, declared: Sequence[Obj]) -> bool:
     """Whether a spec of ours has values that Helm set and that are in neither manifest. Our CRDs add no defaults."""
     if Kind.of(live).group != RECOVERY_PLAN.group:
         return False

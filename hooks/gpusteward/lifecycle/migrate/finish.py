@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gpusteward.fleet.active_policy import why_stand_down
+from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.lifecycle.helm.marks import INSTANCE, owner_of
 from gpusteward.lifecycle.helm.program import Helm
 from gpusteward.lifecycle.helm.records import read_values
@@ -35,7 +35,7 @@ class Finish:
     helm: Helm
 
     def objections(self, view: View) -> Iterator[str]:
-        if why_stand_down(view):
+        if why_nvidia_operator_is_active(view):
             yield "NVIDIA's operator is still in charge; run `gpusteward migrate` first"
         # A node without the served-by label may run NVIDIA's pods, unless an earlier --finish removed the label.
         unmarked = () if self.record.is_finishing else ("",)

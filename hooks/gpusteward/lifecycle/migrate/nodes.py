@@ -6,7 +6,7 @@ from gpusteward.controllers.labeling.migration import has_gates, serve, served_b
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.nvidia_daemonsets import is_served_by_nvidia
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, state_of
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState, state_of
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, VENDOR_CLUSTER_POLICY
@@ -22,7 +22,7 @@ def nodes_served_by(view: View, *servers: str) -> list[str]:
 
 
 def being_upgraded(view: View) -> list[str]:
-    at_rest = ("", State.REQUIRED, State.DONE)
+    at_rest = ("", UpgradeState.REQUIRED, UpgradeState.DONE)
     return [n.name for n in view.all(NODE_METADATA) if has_gates(n.labels) and state_of(n) not in at_rest]
 
 
@@ -62,9 +62,9 @@ def unmark(view: View, *, is_undo: bool) -> list[Action]:
     patches = _annotate_policies(view, None)
     for node in filter(served_by, view.all(NODE_METADATA)):
         # NVIDIA's operator would act on our upgrade-required label, and upgrade a driver that is current.
-        is_ours = is_undo and state_of(node) == State.REQUIRED
+        is_ours = is_undo and state_of(node) == UpgradeState.REQUIRED
         changes = serve(None)
-        changes["metadata"]["labels"] |= {keys.UPGRADE_STATE: State.DONE.value} if is_ours else {}
+        changes["metadata"]["labels"] |= {keys.UPGRADE_STATE: UpgradeState.DONE.value} if is_ours else {}
         patches.append(Patch(node.identity(), "the migration is over", changes, metadata_only=True, independent=True))
     return patches
 

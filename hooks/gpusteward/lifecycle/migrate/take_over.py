@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpusteward.controllers.operands.owned import source_of
-from gpusteward.fleet.active_policy import elect, why_stand_down
+from gpusteward.fleet.active_policy import elect, why_nvidia_operator_is_active
 from gpusteward.fleet.nvidia_daemonsets import OFF_OUR_NODES
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.lifecycle.import_.config_maps import needs_of
@@ -70,7 +70,7 @@ class TakeOver:
             yield "the migration is being finished; run `gpusteward migrate --finish` again"
         if self.record.rename:
             yield "the migration is being undone; run `gpusteward migrate --undo` again"
-        if not why_stand_down(view):
+        if not why_nvidia_operator_is_active(view):
             if not self.record.is_finishing and (lost := nodes.nodes_served_by(view, "")):
                 yield f"{some_of(lost)} lost the label {marks.SERVED_BY}; run `gpusteward migrate --undo` first"
             return
@@ -100,7 +100,7 @@ class TakeOver:
 
     def stages(self, view: View) -> list[MigrationStage]:
         home, count = self.record.namespace, len(nodes.nodes_served_by(view, "", marks.THEIRS))
-        if not why_stand_down(view):
+        if not why_nvidia_operator_is_active(view):
             # Version 0.2.0 removed this annotation.
             again = MigrationStage(
                 f"Put {keys.AUTO_UPGRADE} back on the nodes that NVIDIA's pods serve.", self._annotate
@@ -170,7 +170,7 @@ class TakeOver:
         return []
 
     def _record_deployed(self, view: View) -> Due:
-        if not why_stand_down(view):
+        if not why_nvidia_operator_is_active(view):
             return []
         if upgrading := nodes.being_upgraded(view):
             raise Problem(f"{_upgrading(upgrading)}. Run `gpusteward migrate --undo` to start its operator again")
@@ -191,7 +191,7 @@ class TakeOver:
         return write_record(view, self.settings.namespace, record.model_copy(update=stock))
 
     def _mark(self, view: View) -> Due:
-        return nodes.mark(view) if why_stand_down(view) else []
+        return nodes.mark(view) if why_nvidia_operator_is_active(view) else []
 
     def _keep_off_moved_nodes(self, view: View) -> Due:
         record = self._stored_record(view)

@@ -79,7 +79,7 @@ class HandBack:
         return [
             Delete(obj, "the migration is being undone")
             for obj in found
-            if owned.is_our_work(obj) and not is_deleting(obj)
+            if owned.was_created_by_us(obj) and not is_deleting(obj)
         ]
 
     def _restore(self, view: View) -> Due:

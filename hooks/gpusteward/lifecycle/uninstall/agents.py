@@ -5,7 +5,7 @@ from datetime import datetime
 from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.lifecycle.uninstall.controller import may_be_running
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.actions import Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -14,7 +14,7 @@ from gpusteward.runtime.kube.objects import Obj, condition_of, identity, is_dele
 from gpusteward.runtime.kube.source import Source
 
 
-def remove_agents(release: Release, view: View, now: datetime) -> Decision:
+def remove_agents(release: UninstallTarget, view: View, now: datetime) -> Decision:
     """Helm deletes the agents only after this hook, and until then they would write their condition again."""
     namespace, selector = release.settings.operand_namespace, f"{release.selector},app.kubernetes.io/component=agent"
     daemon_sets = [each for each in view.all(Source(DAEMON_SET, namespace, selector)) if not is_deleting(each)]

@@ -28,7 +28,7 @@ def running_jobs(settings: Settings, view: View) -> list[str]:
     return [
         f"Job {settings.operand_namespace}/{job} is running on node {node.name}"
         for node in nodes
-        if (job := jobs.at_work_on(node))
+        if (job := jobs.active_job_on(node))
     ]
 
 
@@ -39,5 +39,5 @@ def _is_over(jobs: Jobs, node: Node, hold: Hold) -> bool:
     return (
         kind_of(hold.holder) in (NODE_SETUP.name, PLANNED_MAINTENANCE.name)
         and not is_pending
-        and not jobs.at_work_on(node)
+        and not jobs.active_job_on(node)
     )

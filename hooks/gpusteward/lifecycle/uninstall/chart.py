@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from gpusteward.controllers.operands.owned import SERVICE_MONITOR
 from gpusteward.fleet.pods import Pod
-from gpusteward.lifecycle.helm.records import Record
-from gpusteward.lifecycle.uninstall.release import KINDS, Release
+from gpusteward.lifecycle.helm.records import HelmRecord
+from gpusteward.lifecycle.uninstall.release import KINDS, UninstallTarget
 from gpusteward.runtime.engine.actions import Action, Delete
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube import kinds
@@ -38,7 +38,7 @@ ANYWHERE = (
 )
 
 
-def objects_of(release: Release, view: View, *, only_at_home: bool = False) -> list[Obj]:
+def objects_of(release: UninstallTarget, view: View, *, only_at_home: bool = False) -> list[Obj]:
     home = [Source(kind, release.settings.namespace, release.selector, metadata_only=True) for kind in AT_HOME]
     rest = [Source(kind, labels=release.selector, metadata_only=True) for kind in ANYWHERE]
     if (operands := release.settings.operand_namespace) != release.settings.namespace:
@@ -54,7 +54,7 @@ def remove_objects(objects: Sequence[Obj]) -> list[Action]:
     return [Delete(obj, "it belongs to the chart") for obj in objects if not is_deleting(obj)]
 
 
-def remove_records(view: View, records: Sequence[Record]) -> list[Action]:
+def remove_records(view: View, records: Sequence[HelmRecord]) -> list[Action]:
     refs = [record.ref for record in sorted(records, key=lambda record: record.revision)]
     sources = (Source(ref.kind, ref.namespace, fields=f"metadata.name={ref.name}", metadata_only=True) for ref in refs)
     return [Delete(obj, "its release is uninstalled") for source in sources for obj in view.all(source)]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from gpusteward.fleet.pods import Pod, pods_in
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.actions import Action, Apply, Delete
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -22,7 +22,7 @@ _STOPPED: dict[str, Obj] = {DEPLOYMENT.name: {"replicas": 0}, CRON_JOB.name: {"s
 _OVERDUE = timedelta(seconds=10)
 
 
-def stop(release: Release, view: View, now: datetime) -> Decision:
+def stop(release: UninstallTarget, view: View, now: datetime) -> Decision:
     actions: list[Action] = [
         Apply(_bare(workload) | {"spec": stopped}, "stop the controller")
         for workload in workloads_of(release, view)
@@ -37,13 +37,13 @@ def stop(release: Release, view: View, now: datetime) -> Decision:
     return Decision(actions, warnings=[f"the controller's pod {pod.name} has not stopped" for pod in running])
 
 
-def restart(release: Release, view: View, _now: datetime) -> Decision:
+def restart(release: UninstallTarget, view: View, _now: datetime) -> Decision:
     """Starts the controller if we stopped it. One that someone else has stopped stays stopped."""
     ours = filter(_was_stopped_by_us, workloads_of(release, view))
     return Decision([Apply(_bare(workload), "start the controller again") for workload in ours])
 
 
-def workloads_of(release: Release, view: View) -> Iterator[Obj]:
+def workloads_of(release: UninstallTarget, view: View) -> Iterator[Obj]:
     by_name = f"metadata.name={release.controller}"
     for kind in (DEPLOYMENT, CRON_JOB):
         # Whole, with its managedFields.

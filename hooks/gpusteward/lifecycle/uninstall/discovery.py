@@ -2,9 +2,9 @@
 
 from gpusteward.controllers.operands.owned import other_namespaces
 from gpusteward.lifecycle.ownership import KEEP_NODE_LABELS, installed_releases, ledger_in
-from gpusteward.lifecycle.uninstall.release import KINDS, Release
+from gpusteward.lifecycle.uninstall.release import KINDS, UninstallTarget
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import Obj, annotations_of, is_made_by, kind_and_name, labels_of, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, is_spec_written_by, kind_and_name, labels_of, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.operands.marks import MADE_AS
@@ -14,7 +14,7 @@ _INSTANCE = "app.kubernetes.io/instance"
 
 def discover(
     view: View, namespace: str, name: str | None, operand_namespace: str | None, keep_node_labels: bool
-) -> Release:
+) -> UninstallTarget:
     here = (found for found in installed_releases(view) if found.namespace == namespace)
     installed = next((found for found in here if name in (None, found.release)), None)
     labels = "app.kubernetes.io/name=gpusteward,app.kubernetes.io/component=configuration"
@@ -24,7 +24,7 @@ def discover(
     running_in = next(iter(other_namespaces(view, "")), None)
     operand_namespace = operand_namespace or running_in or (installed and installed.operand_namespace) or namespace
     witnesses = filter(None, (installed.binding if installed else None, ledger_in(view, namespace)))
-    return Release(
+    return UninstallTarget(
         name,
         controller=name_of(installed.binding) if installed else "gpusteward",
         resources=frozenset(kind_and_name(obj) for obj in made if labels_of(obj)[_INSTANCE] == name),
@@ -39,4 +39,4 @@ def _is_a_charts(resource: Obj) -> bool:
     if MADE_AS in annotations_of(resource):
         return annotations_of(resource)[MADE_AS] == kind_and_name(resource)
     # The chart of 0.1.0 left no such mark.
-    return is_made_by(resource, "helm", "argocd")
+    return is_spec_written_by(resource, "helm", "argocd")

@@ -9,7 +9,7 @@ from gpusteward.controllers.recovery import reconcilers as recovery
 from gpusteward.fleet.holds import ISOLATED
 from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import NODES
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
@@ -17,13 +17,13 @@ from gpusteward.runtime.text import some_of
 _HOLDERS = (recovery.HOLDERS, upgrades.HOLDERS, nodesetup.HOLDERS, planned.HOLDERS)
 
 
-def end_work_on_nodes(release: Release, view: View, now: datetime) -> Decision:
+def end_work_on_nodes(release: UninstallTarget, view: View, now: datetime) -> Decision:
     """The next clean-up decision of one controller. Each reads the ledger itself, so only one may write at a time."""
     decisions = wind_ups(release, view, now)
     return max(decisions, key=lambda decision: (bool(decision.actions or decision.unread), bool(decision.warnings)))
 
 
-def wind_ups(release: Release, view: View, now: datetime) -> list[Decision]:
+def wind_ups(release: UninstallTarget, view: View, now: datetime) -> list[Decision]:
     return [each.uninstall(release.settings, view, now) for each in _HOLDERS]
 
 

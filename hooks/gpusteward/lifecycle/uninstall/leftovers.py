@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from gpusteward.lifecycle.ownership import give_up
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.actions import Action, Delete
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -16,7 +16,7 @@ from gpusteward.runtime.kube.source import Source
 _KEPT_HOOKS = "pre-upgrade, post-upgrade, test"
 
 
-def remove_leftovers(release: Release, view: View, _now: datetime) -> Decision:
+def remove_leftovers(release: UninstallTarget, view: View, _now: datetime) -> Decision:
     settings = release.settings
     sources = (
         Source(LEASE, settings.namespace, fields=f"metadata.name={LEASE_NAME}"),
@@ -32,5 +32,5 @@ def remove_leftovers(release: Release, view: View, _now: datetime) -> Decision:
     return Decision(actions)
 
 
-def end_ownership(release: Release, view: View, now: datetime) -> Decision:
+def end_ownership(release: UninstallTarget, view: View, now: datetime) -> Decision:
     return Decision(give_up(view, release.settings.namespace, now, keep_node_labels=release.keep_node_labels))

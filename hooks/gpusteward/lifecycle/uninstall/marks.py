@@ -14,7 +14,7 @@ from gpusteward.fleet.nodes import SCALE_DOWN_MARKS, Node
 from gpusteward.fleet.retention import FORCE_REMOVAL
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import BEGAN_CORDONED
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
@@ -36,7 +36,7 @@ _NVIDIAS_KEYS = {
 _FOR_PEOPLE = (keys.OPT_OUT, keys.TAKE_OVER, FORCE_REMOVAL)
 
 
-def why_marks_stay(release: Release, view: View) -> str | None:
+def why_marks_stay(release: UninstallTarget, view: View) -> str | None:
     if release.keep_node_labels:
         return "uninstall.keepNodeLabels is set"
     if policy := vendor_policy(view):
@@ -45,7 +45,7 @@ def why_marks_stay(release: Release, view: View) -> str | None:
     return f"the {Ref.of(policies[0])} remains" if policies else None
 
 
-def remove_marks(release: Release, view: View, _now: datetime) -> Decision:
+def remove_marks(release: UninstallTarget, view: View, _now: datetime) -> Decision:
     if why_marks_stay(release, view):
         return Decision()
     # Without its record, a NodeSetup or a maintenance that stays would run again on every node after a new install.

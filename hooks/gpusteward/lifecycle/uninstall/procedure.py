@@ -13,7 +13,7 @@ from gpusteward.lifecycle.uninstall.blockers import blockers, running_jobs
 from gpusteward.lifecycle.uninstall.holds import end_work_on_nodes, left_cordoned
 from gpusteward.lifecycle.uninstall.leftovers import end_ownership, remove_leftovers
 from gpusteward.lifecycle.uninstall.marks import remove_marks, why_marks_stay
-from gpusteward.lifecycle.uninstall.release import Release
+from gpusteward.lifecycle.uninstall.release import UninstallTarget
 from gpusteward.lifecycle.uninstall.resources import (
     foreign_finalizers,
     removals,
@@ -32,7 +32,7 @@ from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DR
 from gpusteward.runtime.text import some_of
 from gpusteward_render.errors import InputError
 
-Stage = Callable[[Release, View, datetime], Decision]
+Stage = Callable[[UninstallTarget, View, datetime], Decision]
 
 # The labels are removed after the operands, since removing them would also stop the DRA plugin's pods.
 _CLEAN_UP: tuple[Stage, ...] = (
@@ -52,7 +52,7 @@ class Procedure:
     """One uninstall. `by_hand` is for `gpusteward uninstall`, which has more rights than the hook to end work."""
 
     def __init__(
-        self, client: Client, release: Release, on_done: Callable[[Action], None], *, by_hand: bool = False
+        self, client: Client, release: UninstallTarget, on_done: Callable[[Action], None], *, by_hand: bool = False
     ) -> None:
         self._client = client
         self._release = release
@@ -86,10 +86,10 @@ class Procedure:
         is_gone = not namespace_exists(Snapshot.of_cluster(self._client), namespace)
         return Snapshot(lambda s: (s.kind, []) if is_gone and s.namespace == namespace else load_live(self._client, s))
 
-    def _blockers(self, release: Release, view: View, _now: datetime) -> Decision:
+    def _blockers(self, release: UninstallTarget, view: View, _now: datetime) -> Decision:
         return Decision(warnings=(running_jobs if self._by_hand else blockers)(release.settings, view))
 
-    def _check(self, release: Release, view: View, now: datetime) -> Decision:
+    def _check(self, release: UninstallTarget, view: View, now: datetime) -> Decision:
         if found := self._blockers(release, view, now).warnings:
             raise Problem(f"the uninstall is blocked: {some_of(found)}")
         return Decision()
@@ -113,7 +113,7 @@ class Procedure:
     def _again(self) -> str:
         return f"gpusteward uninstall -n {self._release.settings.namespace}"
 
-    def _report_what_stays(self, release: Release, view: View, _now: datetime) -> Decision:
+    def _report_what_stays(self, release: UninstallTarget, view: View, _now: datetime) -> Decision:
         events = foreign_finalizers(release, view)
         self.warnings = [announcement.why for announcement in events]
         if why := why_marks_stay(release, view):

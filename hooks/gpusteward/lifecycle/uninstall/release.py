@@ -13,7 +13,7 @@ KINDS = (CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, RECOVERY_PLAN, NODE_SETUP)
 
 
 @dataclass(frozen=True)
-class Release:
+class UninstallTarget:
     name: str
     # The name of the Deployment or CronJob. The names of the hook Jobs start with it.
     controller: str

@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from gpusteward.controllers.operands.leftovers import stray_driver_pods
-from gpusteward.controllers.operands.owned import OPERAND_KINDS, Holdings, is_our_work, source_of
+from gpusteward.controllers.operands.owned import OPERAND_KINDS, OperandSet, source_of, was_created_by_us
 from gpusteward.controllers.operands.removal import Removal, remove
 from gpusteward.fleet.resource_claims import CLAIMS
 from gpusteward.fleet.retention import is_forced
-from gpusteward.lifecycle.uninstall.release import KINDS, Release
+from gpusteward.lifecycle.uninstall.release import KINDS, UninstallTarget
 from gpusteward.runtime.engine.actions import Action, Announce
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import remove_finalizer
@@ -21,7 +21,7 @@ from gpusteward_render.api.base import FINALIZER
 _NO_OBSTACLE = (FINALIZER, "foregroundDeletion", "orphan")
 
 
-def removals(release: Release, view: View) -> list[Removal]:
+def removals(release: UninstallTarget, view: View) -> list[Removal]:
     """What the uninstall removes and what it must leave, once our own pods have released their claims."""
     found = _removals_now(release, view)
     if not (ending := _ending_claims(release, view, found)):
@@ -34,12 +34,15 @@ def removals(release: Release, view: View) -> list[Removal]:
     return _removals_now(release, Snapshot(without_those_claims))
 
 
-def _removals_now(release: Release, view: View) -> list[Removal]:
+def _removals_now(release: UninstallTarget, view: View) -> list[Removal]:
     """The removals that are safe now. The operands of a policy that stays, and of its NVIDIADrivers, keep running."""
     namespace = release.settings.operand_namespace
     has_policy = bool(release.staying(view, CLUSTER_POLICY, GPU_CLUSTER))
     operands = _operands(view, namespace)
-    all_holdings = {Holdings(CLUSTER_POLICY, "", namespace), *(Holdings.holding(obj, namespace) for obj in operands)}
+    all_holdings = {
+        OperandSet(CLUSTER_POLICY, "", namespace),
+        *(OperandSet.holding(obj, namespace) for obj in operands),
+    }
     found = []
     for holdings in sorted((h for h in all_holdings if h.owner_kind in OPERAND_KINDS), key=str):
         owners = holdings.owners(view)
@@ -51,10 +54,10 @@ def _removals_now(release: Release, view: View) -> list[Removal]:
     return found
 
 
-def unclaimed(release: Release, view: View) -> list[str]:
+def unclaimed(release: UninstallTarget, view: View) -> list[str]:
     """Objects with our labels that we are not known to have created: copies, or restored objects of version 0.2.0."""
     namespace = release.settings.operand_namespace
-    return sorted(str(Ref.of(obj)) for obj in _operands(view, namespace) if not is_our_work(obj))
+    return sorted(str(Ref.of(obj)) for obj in _operands(view, namespace) if not was_created_by_us(obj))
 
 
 def _operands(view: View, namespace: str) -> list[Obj]:
@@ -62,14 +65,14 @@ def _operands(view: View, namespace: str) -> list[Obj]:
     return [obj for kind in kinds for obj in view.all(source_of(kind, namespace))]
 
 
-def remove_operands(release: Release, view: View, _now: datetime) -> Decision:
+def remove_operands(release: UninstallTarget, view: View, _now: datetime) -> Decision:
     """Waits for the claims of our own pods, which are about to end. It never waits for a workload."""
     found = _removals_now(release, view)
     waiting = [f"the claim {claim} is still held" for claim in sorted(_ending_claims(release, view, found))]
     return Decision([action for removal in found for action in removal.actions], warnings=waiting)
 
 
-def _ending_claims(release: Release, view: View, found: list[Removal]) -> set[str]:
+def _ending_claims(release: UninstallTarget, view: View, found: list[Removal]) -> set[str]:
     """The claims of our own operands on nodes with no GPU workload. They end when the uninstall deletes the pods."""
     # The pods of a GPUCluster that stays keep their claims.
     are_ending = not release.staying(view, GPU_CLUSTER)
@@ -82,12 +85,12 @@ def _ending_claims(release: Release, view: View, found: list[Removal]) -> set[st
     }
 
 
-def remove_finalizers(_release: Release, view: View, _now: datetime) -> Decision:
+def remove_finalizers(_release: UninstallTarget, view: View, _now: datetime) -> Decision:
     """Also from the resources that stay: with no controller, they could otherwise never be deleted."""
     return Decision([action for kind in KINDS for obj in view.all(Source(kind)) for action in remove_finalizer(obj)])
 
 
-def foreign_finalizers(release: Release, view: View) -> list[Action]:
+def foreign_finalizers(release: UninstallTarget, view: View) -> list[Action]:
     """Events about other finalizers. A log line would be lost: Helm deletes the hook's Job before it waits for them."""
     return [
         Announce(obj, why, "ForeignFinalizer", warning=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from gpusteward.diagnosis.admission import CRITICAL_PODS, NAMESPACES, QUOTAS, WEBHOOKS, Advice, advice_on
 from gpusteward.diagnosis.queueing import QUEUE_LABEL, exclusion, who_suspended
+from gpusteward.diagnosis.refusal_advice import CRITICAL_PODS, NAMESPACES, QUOTAS, WEBHOOKS, Advice, advice_on
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.lifecycle.crds.operand_namespace import needed_labels
 from gpusteward.lifecycle.helm.values import spelled

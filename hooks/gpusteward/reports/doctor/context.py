@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from gpusteward.controllers.operands.owned import OPERAND_KINDS
-from gpusteward.diagnosis.admission import Advice
+from gpusteward.diagnosis.refusal_advice import Advice
 from gpusteward.lifecycle.helm.installers import Installer
 from gpusteward.lifecycle.helm.program import Helm
 from gpusteward.reports.review.rendering import Assumptions, Rendering, by_address

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from gpusteward.controllers.labeling.migration import is_yet_to_move, served_by
+from gpusteward.controllers.labeling.migration import is_unmigrated, served_by
 from gpusteward.fleet import other_stacks
-from gpusteward.fleet.active_policy import vendor_policy, why_stand_down
+from gpusteward.fleet.active_policy import vendor_policy, why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import NODES, Node
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, has_present_label
 from gpusteward.lifecycle.install import discovery as nfd
 from gpusteward.reports.doctor.context import CheckContext, CheckResult, CheckState, problem
 from gpusteward.reports.review.object_risks import is_example
@@ -58,7 +58,7 @@ def other_stack(context: CheckContext) -> Iterator[CheckResult]:
     }
     roles = {other_stacks.DRIVER} if marks.DRIVER in operands else set()
     roles |= {other_stacks.PLUGIN} if operands & {marks.DEVICE_PLUGIN, marks.DRA_PLUGIN} else set()
-    waiting = [node for node in view.all(NODES) if has_hardware(node.labels) and not is_gpu_node(node.labels)]
+    waiting = [node for node in view.all(NODES) if has_hardware(node.labels) and not has_present_label(node.labels)]
     served = {
         node.name: rival
         for node in waiting
@@ -81,7 +81,7 @@ def other_stack(context: CheckContext) -> Iterator[CheckResult]:
 def _beside_nvidia(context: CheckContext) -> CheckResult | None:
     """Before and during a migration."""
     view = context.view
-    if (policy := vendor_policy(view)) and (why := why_stand_down(view)):
+    if (policy := vendor_policy(view)) and (why := why_nvidia_operator_is_active(view)):
         if policy["isTakenOver"]:
             return problem(why, "Suspend whatever started it, then stop it again", "gpusteward migrate")
         if policy["kind"] != VENDOR_CLUSTER_POLICY.name:
@@ -92,7 +92,7 @@ def _beside_nvidia(context: CheckContext) -> CheckResult | None:
         return problem(why, f"{beside}, first install with its settings", "gpusteward import --to values")
     if not (marked := list(filter(served_by, view.all(NODES)))):
         return None
-    if waiting := [node.name for node in marked if is_yet_to_move(node)]:
+    if waiting := [node.name for node in marked if is_unmigrated(node)]:
         return CheckResult(
             CheckState.NOTICE, f"a migration has yet to move {some_of(waiting)}; `gpusteward migrate` says how"
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from semver import Version
 
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
-from gpusteward.lifecycle.crds.owners import Installed
+from gpusteward.lifecycle.crds.owners import InstalledCrd
 from gpusteward.lifecycle.crds.skew import verify
 from gpusteward.lifecycle.helm.installers import ByOther
 from gpusteward.lifecycle.ownership import other_owner
@@ -50,7 +50,7 @@ def versions(context: CheckContext) -> Iterator[CheckResult]:
             CheckState.NOTICE if context.controller else CheckState.PROBLEM, str(error), "Install Helm 3.14 or later"
         )
     needed = our_crds()
-    installed = [Installed(name, context.client.get(Ref(CRD, name))) for name in map(name_of, needed)]
+    installed = [InstalledCrd(name, context.client.get(Ref(CRD, name))) for name in map(name_of, needed)]
     try:
         yield from (
             CheckResult(CheckState.NOTICE, warning)

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from gpusteward.controllers.operands.drift import APPLIED, BASIS
+from gpusteward.controllers.operands.drift import APPLIED, RENDERED_FROM
 from gpusteward.controllers.operands.prerequisites import keep_keys
 from gpusteward.lifecycle.release_settings import settings_among
 from gpusteward.reports.review.examples import manifests_of
@@ -20,7 +20,7 @@ from gpusteward_render.errors import InputError
 from gpusteward_render.operands.site import Site, System
 
 EXAMPLE_KERNEL = "6.8.0-45-generic"
-_BOOKKEEPING = dict.fromkeys(("kubectl.kubernetes.io/last-applied-configuration", BASIS, APPLIED))
+_BOOKKEEPING = dict.fromkeys(("kubectl.kubernetes.io/last-applied-configuration", RENDERED_FROM, APPLIED))
 
 
 class Assumptions(Model):

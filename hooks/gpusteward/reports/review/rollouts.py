@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from gpusteward.controllers.driver_upgrade import campaign as upgrades
-from gpusteward.controllers.node_setup import campaign as nodesetup
+from gpusteward.controllers.driver_upgrade import definition as upgrades
+from gpusteward.controllers.node_setup import definition as nodesetup
 from gpusteward.controllers.planned_maintenance import decide as planned
 from gpusteward.disruption.rollout.forecast import Forecast, forecast
 from gpusteward.runtime.engine.view import View
@@ -17,8 +17,10 @@ _LINES_OF_WAVES = 40
 
 def forecasts(settings: Settings, view: View, now: datetime) -> list[Forecast]:
     """A forecast for each rollout with a node left to start, made as if that rollout were the only one."""
-    pacers = (pacer for each in (upgrades, nodesetup, planned) for pacer in each.pacers(settings, view, now))
-    return [rollout for rollout in map(forecast, pacers) if rollout.waves or rollout.blocked]
+    coordinators = (
+        coordinator for each in (upgrades, nodesetup, planned) for coordinator in each.coordinators(settings, view, now)
+    )
+    return [rollout for rollout in map(forecast, coordinators) if rollout.waves or rollout.blocked]
 
 
 def forecast_as_data(rollout: Forecast) -> Obj:

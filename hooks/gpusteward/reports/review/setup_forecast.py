@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from gpusteward.controllers.node_setup.program import FAILED, PENDING, SETUPS, Program
+from gpusteward.controllers.node_setup.program import FAILED, PENDING, SETUPS, SetupProgram
 from gpusteward.disruption.admission import allowed
 from gpusteward.disruption.drain import Drain
 from gpusteward.fleet.nodes import NODES, why_unready
@@ -15,7 +15,7 @@ from gpusteward.runtime.settings import Settings
 
 
 def outlook(settings: Settings, view: View, _now: datetime) -> Iterator[Disruption]:
-    for program in map(Program.of, view.all(SETUPS)):
+    for program in map(SetupProgram.of, view.all(SETUPS)):
         is_paused = not (allowed(program.spec.max_unavailable, 1) or program.is_removing)
         halt = "a failure has stopped the rollout" * bool(view.count(NODES, program, FAILED))
         halt = halt or "it is held back by maxUnavailable" * is_paused

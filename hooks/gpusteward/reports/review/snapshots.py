@@ -19,7 +19,7 @@ from gpusteward.reports.review.masking.names import HIDDEN, MARKER
 from gpusteward.reports.review.rendering import Assumptions, Declaration, Rendering, by_address
 from gpusteward.runtime.kube.kinds import SECRET, Kind
 from gpusteward.runtime.kube.objects import Obj, dig
-from gpusteward.runtime.kube.shapes import conformed
+from gpusteward.runtime.kube.shapes import with_api_shape
 from gpusteward_render.api.base import Model
 from gpusteward_render.documents import dump_yaml, parse_documents, read_bytes, read_objects
 from gpusteward_render.errors import InputError
@@ -91,7 +91,7 @@ def read_snapshot(folder: Path) -> Rendering:
         for name in (name for name in _our_files(folder) if name != LOCK):
             objects = read_objects(folder / name)
             try:
-                list(map(conformed, objects))
+                list(map(with_api_shape, objects))
             except InputError as error:
                 raise InputError(f"{folder / name}: {error}") from error
             parts[name.partition("/")[0]] += objects

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gpusteward.controllers.labeling.report import CONDITION as LABELING
 from gpusteward.fleet.nodes import NODE_METADATA, Node
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, has_present_label
 from gpusteward.reports.status.installation import read_controller
 from gpusteward.reports.status.model import Health
 from gpusteward.runtime.engine.view import View
@@ -34,14 +34,14 @@ def resources_of(view: View, release: str) -> list[Obj]:
     return [obj for kind in _KINDS for obj in view.all(Source(kind, labels=label)) if not is_deleting(obj)]
 
 
-def judgement(resource: Obj, condition_type: str) -> Obj | None:
+def current_condition(resource: Obj, condition_type: str) -> Obj | None:
     """The condition, or None if it is not about the resource's current generation."""
     condition = condition_of(resource, condition_type)
     return condition if dig(condition, "observedGeneration") == resource["metadata"]["generation"] else None
 
 
 def _is_ready(resource: Obj) -> Check:
-    if not (ready := judgement(resource, "Ready")):
+    if not (ready := current_condition(resource, "Ready")):
         return False, f"{Ref.of(resource)} has a spec that the controller has not yet seen"
     is_ready = ready["status"] == "True"
     return is_ready, f"{Ref.of(resource)} is {'' if is_ready else 'not '}Ready: {ready.get('message', '')}"
@@ -49,7 +49,7 @@ def _is_ready(resource: Obj) -> Check:
 
 def _are_labeled(nodes: list[Node]) -> Check:
     found = [node for node in nodes if has_hardware(node.labels)]
-    if unlabeled := [node.name for node in found if not is_gpu_node(node.labels)]:
+    if unlabeled := [node.name for node in found if not has_present_label(node.labels)]:
         return False, f"these GPU nodes are not labeled: {some_of(unlabeled)}"
     if not found:
         return True, "there is no node to label, as node feature discovery reports no NVIDIA GPU"

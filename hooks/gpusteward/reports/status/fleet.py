@@ -13,8 +13,8 @@ from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.readiness import changes_on, failures_on
 from gpusteward.fleet.vendors.model import AGENT_APP, AGENT_CONDITION
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
-from gpusteward.reports.status.model import FleetSummary, NodeGroup, NodeSummary, Readiness, RecoverySummary
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, has_present_label
+from gpusteward.reports.status.model import FleetGroup, FleetSummary, NodeSummary, Readiness, RecoverySummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.settings import Settings
 
@@ -48,7 +48,7 @@ def read_fleet(
         label=label,
         gpu_nodes=len(gpu_nodes),
         counts=count_states([node for nodes in members.values() for node in nodes]),
-        groups=[NodeGroup(value=value, counts=count_states(members[value]), nodes=members[value]) for value in values],
+        groups=[FleetGroup(value=value, counts=count_states(members[value]), nodes=members[value]) for value in values],
     )
 
 
@@ -91,7 +91,7 @@ def _findings(
     elif count.working < count.total:
         readiness = Readiness.FAULT if count.working else Readiness.PENDING
         yield readiness, f"it offers {count.working} of its {count.total} GPUs"
-    if has_hardware(labels) and not is_gpu_node(labels):
+    if has_hardware(labels) and not has_present_label(labels):
         yield Readiness.PENDING, "it awaits its labels"
     if any(taint["key"] == join_taint for taint in node.taints):
         yield Readiness.PENDING, annotations.get(WAITS_FOR) or f"it has the taint {join_taint}"

@@ -5,7 +5,7 @@ from typing import TypeVar
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
 from gpusteward.fleet.gpu_nodes import gpu_nodes, shows_gpus
 from gpusteward.fleet.nodes import NODES
-from gpusteward.fleet.readiness import lacks_of
+from gpusteward.fleet.readiness import unready_operands_by_node
 from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.delivery import Delivery
 from gpusteward.reports.status.fleet import nodes_with_agent_down, read_fleet
@@ -38,7 +38,9 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
     # Without the right to read ResourceSlices, the map still has the GPU nodes that labels and resources show.
     with_gpus = section("intelNodes", lambda: gpu_nodes(view)) if "fleet" not in unreadable else None
     with_gpus = with_gpus or {node.name for node in nodes if shows_gpus(node)}
-    unready_operands = section("operands", lambda: lacks_of(view, settings.operand_namespace, nodes)) or {}
+    unready_operands = (
+        section("operands", lambda: unready_operands_by_node(view, settings.operand_namespace, nodes)) or {}
+    )
     leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
     return Overview(
         namespace=namespace,

@@ -103,7 +103,7 @@ class NodeSummary(Model):
     why: list[str]
 
 
-class NodeGroup(Model):
+class FleetGroup(Model):
     # None for the nodes without the label.
     value: str | None
     counts: dict[Readiness, int]
@@ -115,7 +115,7 @@ class FleetSummary(Model):
     # The groups also list other nodes while they are held or have a fault.
     gpu_nodes: int
     counts: dict[Readiness, int]
-    groups: list[NodeGroup]
+    groups: list[FleetGroup]
 
 
 class RolloutSummary(Model):

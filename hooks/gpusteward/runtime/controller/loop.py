@@ -59,7 +59,7 @@ class Controller:
         """The problems that only a restart can fix. An API server that is down is not one of them."""
         engine = self.engine
         has_died = self._campaign.ident is not None and not self._campaign.is_alive()
-        return [*(["the election has died"] if has_died else []), *(engine.dead_parts() if engine else [])]
+        return [*(["the election has died"] if has_died else []), *(engine.liveness_failures() if engine else [])]
 
     def why_not_ready(self) -> list[str]:
         engine, failure = self.engine, self._election.failure
@@ -77,7 +77,7 @@ class Controller:
             timing=self._timing,
             before_write=self._election.require_leadership,
             on_done=_log_action,
-            shares=any(reconciler.reads_in_full for reconciler in self.reconcilers),
+            use_supersets=any(reconciler.reads_full_nodes for reconciler in self.reconcilers),
         )
         with engine:
             self.engine = engine

@@ -31,16 +31,16 @@ class Engine:
         timing: Timing | None = None,
         before_write: Callable[[], None] = lambda: None,
         on_done: Callable[[Action], None] = lambda action: None,
-        shares: bool = False,
+        use_supersets: bool = False,
     ) -> None:
-        """`shares` reads each source from its superset's cache. It suits a process that caches the supersets anyway."""
+        """`use_supersets` reads each source from its superset's cache. It suits a process that has those anyway."""
         self._timing = timing or Timing()
         self._before_write = before_write
         self._on_done = on_done
         self._stopped = threading.Event()
         self._last_action_at = 0.0
         # Reads are not retried here: a cache that is being throttled must say that it is stale.
-        self.caches = Caches(Client(connection, retries=0), self._timing, self._on_change, use_supersets=shares)
+        self.caches = Caches(Client(connection, retries=0), self._timing, self._on_change, use_supersets=use_supersets)
         writer = Client(connection, before_write=self._may_write)
         self.executor = Executor(writer, self.caches.remember_write, self._on_action_done)
         self.workers = [Worker(reconciler, self.caches, self.executor) for reconciler in reconcilers]
@@ -87,7 +87,7 @@ class Engine:
     def stale_sources(self) -> list[str]:
         return [str(cache.failure) for cache in self.caches.running() if cache.failure]
 
-    def dead_parts(self) -> list[str]:
+    def liveness_failures(self) -> list[str]:
         """The problems that only a restart can fix: dead watches and stuck reconcilers."""
         dead = [f"the watch on {cache.source} has died" for cache in self.caches.running() if cache.is_dead]
         return dead + [

@@ -17,7 +17,7 @@ def preview(reconcilers: Sequence[Reconciler], view: View, now: datetime) -> Dec
     ]
     for error in (error for decision in decisions for error in decision.unread.values()):
         raise error
-    return together(decisions)
+    return combine_decisions(decisions)
 
 
 def _decide(reconciler: Reconciler, view: View, key: str, now: datetime) -> Decision:
@@ -29,7 +29,7 @@ def _decide(reconciler: Reconciler, view: View, key: str, now: datetime) -> Deci
         return Decision(warnings=[str(error)])
 
 
-def together(decisions: Sequence[Decision]) -> Decision:
+def combine_decisions(decisions: Sequence[Decision]) -> Decision:
     return Decision(
         actions=[action for decision in decisions for action in decision.actions],
         errors=list(dict.fromkeys(error for decision in decisions for error in decision.errors)),

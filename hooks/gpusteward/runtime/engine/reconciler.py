@@ -57,6 +57,6 @@ class Reconciler:
     # Whether its failures are only warnings to `plan`, `reconcile` and a hook.
     is_optional: bool = False
     # Whether it usually caches whole Nodes, so that the other reconcilers in the process can share that cache.
-    reads_in_full: bool = False
+    reads_full_nodes: bool = False
     # Whether it pauses after a costly decision, to save CPU on a large fleet. This suits work that takes minutes.
-    is_patient: bool = False
+    throttled: bool = False

@@ -21,10 +21,10 @@ _ABSENT: tuple[object, ...] = (None, [])
 
 @dataclass(frozen=True)
 class NewCondition:
-    """A condition without its transition time. `holds=None` is Unknown."""
+    """A condition without its transition time. `is_true=None` is Unknown."""
 
     type: str
-    holds: bool | None
+    is_true: bool | None
     reason: str
     message: str
 
@@ -36,7 +36,7 @@ def conditions_with(
     conditions = {condition.type: condition for condition in _conditions_of(obj) if condition.type not in without}
     updates = list(updates)
     for ready in [new for new in updates if new.type == "Ready"]:
-        if ready.holds is False and ready.reason in _REFUSALS:
+        if ready.is_true is False and ready.reason in _REFUSALS:
             updates.append(NewCondition(STALLED, True, ready.reason, ready.message))
         else:
             conditions.pop(STALLED, None)
@@ -44,7 +44,7 @@ def conditions_with(
         before = conditions.get(new.type)
         conditions[new.type] = Condition(
             type=new.type,
-            status=(status := _STATUSES[new.holds]),
+            status=(status := _STATUSES[new.is_true]),
             reason=new.reason,
             message=cut(new.message, 2048),
             last_transition_time=before.last_transition_time

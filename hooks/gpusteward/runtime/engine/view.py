@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any
 
-from gpusteward.runtime.engine.lane_failures import Setback
+from gpusteward.runtime.engine.lane_failures import LaneFailure
 from gpusteward.runtime.kube.cache import Unreadable
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import ApiError, KubeError
@@ -31,7 +31,7 @@ class View(ABC):
     def __init__(self, waker: Waker = _no_waker) -> None:
         self._waker = waker
         # The failures from this key's earlier decisions, by lane.
-        self.setbacks: Mapping[str, Setback] = {}
+        self.lane_failures: Mapping[str, LaneFailure] = {}
 
     def get(self, source: Source[T], key: str) -> T | None:
         return self._store(source).get(key, self._waker)
@@ -56,7 +56,7 @@ class View(ABC):
         """Iterates once over very many objects. A snapshot of a cluster then keeps only one page in memory."""
         return iter(self.all(source))
 
-    def quietly(self) -> "View":
+    def without_waking(self) -> "View":
         """A copy of the view whose reads do not cause a new decision when their results change."""
         quiet = copy(self)
         quiet._waker = _no_waker
@@ -96,9 +96,9 @@ class Snapshot(View):
         return cls(load)
 
     @classmethod
-    def of_cluster(cls, client: Client, *, is_hurried: bool = False) -> "Snapshot":
-        """`is_hurried` lists pods without pages, which is faster but takes more memory. It suits a command."""
-        return _ClusterSnapshot(client, is_hurried)
+    def of_cluster(cls, client: Client, *, unpaginated: bool = False) -> "Snapshot":
+        """`unpaginated` lists pods without pages, which is faster but takes more memory. It suits a command."""
+        return _ClusterSnapshot(client, unpaginated)
 
     @classmethod
     def uncached(cls, view: View) -> "Snapshot":
@@ -122,8 +122,8 @@ class Snapshot(View):
 
 
 class _ClusterSnapshot(Snapshot):
-    def __init__(self, client: Client, is_hurried: bool) -> None:
-        super().__init__(lambda source: load_live(client, source, is_hurried=is_hurried))
+    def __init__(self, client: Client, unpaginated: bool) -> None:
+        super().__init__(lambda source: load_live(client, source, unpaginated=unpaginated))
         self._client = client
 
     def each(self, source: Source[T]) -> Iterator[T]:
@@ -138,9 +138,9 @@ class _ClusterSnapshot(Snapshot):
                 raise Unreadable(source, error) from error
 
 
-def load_live(client: Client, source: Source[T], *, is_hurried: bool = False) -> Loaded:
+def load_live(client: Client, source: Source[T], *, unpaginated: bool = False) -> Loaded:
     try:
-        listing = list_source(client, source, is_hurried=is_hurried)
+        listing = list_source(client, source, unpaginated=unpaginated)
     except KubeError as error:
         raise Unreadable(source, error) from error
     return (listing.kind, listing.objects) if listing else (None, [])

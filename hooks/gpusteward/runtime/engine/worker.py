@@ -14,8 +14,8 @@ from gpusteward.runtime.engine.executor import Executor
 from gpusteward.runtime.engine.lane_failures import (
     SECONDS_AFTER_REFUSAL,
     UNREPORTED_CONFLICTS,
-    Setback,
-    Setbacks,
+    LaneFailure,
+    LaneFailures,
     is_lost_race,
 )
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
@@ -57,7 +57,7 @@ class Worker:
         self.failures: dict[str, ReconcileFailure] = {}
         # The latest decision for each key that has errors, warnings or readings.
         self.reports: dict[str, Decision] = {}
-        self._lane_failures: dict[str, Setbacks] = {}
+        self._lane_failures: dict[str, LaneFailures] = {}
         self._caches = caches
         self._executor = executor
         self._started_at: dict[str, float] = {}
@@ -88,7 +88,7 @@ class Worker:
             self.queue.add(key)
 
     def all_failures(self) -> list[ReconcileFailure]:
-        lanes = (item for setbacks in self._lane_failures.copy().values() for item in setbacks.known.items())
+        lanes = (item for lane_failures in self._lane_failures.copy().values() for item in lane_failures.known.items())
         return [
             *self.failures.copy().values(),
             *(ReconcileFailure(f"{lane}: {s.message}", s.is_transient) for lane, s in lanes),
@@ -122,7 +122,7 @@ class Worker:
                 self.queue.forget_failures(key)
             finally:
                 del self._started_at[key]
-                if self.reconciler.is_patient:
+                if self.reconciler.throttled:
                     excess = time.thread_time() - used - _CHEAP_SECONDS
                     self.queue.pause(min(_PAUSE_FACTOR * excess, _LONGEST_PAUSE))
                 self.queue.done(key)
@@ -132,8 +132,8 @@ class Worker:
     def _reconcile(self, key: str) -> None:
         now = datetime.now(UTC)
         view = self._deciding[key] = CachedView(self._caches, _Waker(self.queue, key))
-        setbacks = self._lane_failures.get(key) or Setbacks()
-        view.setbacks = before = setbacks.known
+        lane_failures = self._lane_failures.get(key) or LaneFailures()
+        view.lane_failures = before = lane_failures.known
         try:
             decision = self.reconciler.decide(view, key, now)
         except Exception:
@@ -148,22 +148,22 @@ class Worker:
         if decision.again_at:
             self.queue.add_after(key, max((decision.again_at - now).total_seconds(), 0.05))
         try:
-            setbacks.perform(self._executor, decision.actions, decision.unread, now)
+            lane_failures.perform(self._executor, decision.actions, decision.unread, now)
         finally:
-            self._record_lane_failures(key, setbacks, before)
+            self._record_lane_failures(key, lane_failures, before)
 
-    def _record_lane_failures(self, key: str, setbacks: Setbacks, before: Mapping[str, Setback]) -> None:
-        if setbacks:
-            self._lane_failures[key] = setbacks
+    def _record_lane_failures(self, key: str, lane_failures: LaneFailures, before: Mapping[str, LaneFailure]) -> None:
+        if lane_failures:
+            self._lane_failures[key] = lane_failures
         else:
             self._lane_failures.pop(key, None)
-        logged, current = ({(lane, s.message) for lane, s in known.items()} for known in (before, setbacks.known))
+        logged, current = ({(lane, s.message) for lane, s in known.items()} for known in (before, lane_failures.known))
         for lane, message in sorted(current - logged):
             log.warning("%s: %s", lane, message)
-        if retries := [setback.retry_at for setback in setbacks.known.values()]:
+        if retries := [lane_failure.retry_at for lane_failure in lane_failures.known.values()]:
             self.queue.add_after(key, (min(retries) - datetime.now(UTC)).total_seconds())
         # Decide again to update the status, and so that another node gets the slot of one that is backing off.
-        if before != setbacks.known:
+        if before != lane_failures.known:
             self.queue.add(key)
 
     def _report(self, key: str, decision: Decision) -> None:

@@ -209,7 +209,7 @@ class Cache(Generic[T]):
     def _server_version(self, kind: Kind) -> int:
         # RBAC may allow only one name. Any other selector would make the server search for a match.
         by_name = ",".join(term for term in self.source.fields.split(",") if term.startswith("metadata.name="))
-        return int(self._client.census(kind, self.source.namespace, by_name)[1])
+        return int(self._client.count_and_version(kind, self.source.namespace, by_name)[1])
 
     def _replay(self, kind: Kind, version: int) -> _Event[T] | None:
         """The server's first event at or after this version, or None if it sends none."""

@@ -104,7 +104,7 @@ class Client:
             if not query["continue"]:
                 return
 
-    def census(self, kind: Kind, namespace: str | None, fields: str = "") -> tuple[int, str]:
+    def count_and_version(self, kind: Kind, namespace: str | None, fields: str = "") -> tuple[int, str]:
         """The number of objects, and the server's present resourceVersion."""
         page = self._page(kind, namespace, {"limit": 1, "fieldSelector": fields}, metadata_only=True)
         return page.size + page.metadata.get("remainingItemCount", 0), page.metadata["resourceVersion"]

@@ -78,7 +78,7 @@ def containers_in(pod_spec: Obj) -> list[Obj]:
     return [*pod_spec.get("containers", ()), *pod_spec.get("initContainers", ())]
 
 
-def is_made_by(obj: Obj, *programs: str) -> bool:
+def is_spec_written_by(obj: Obj, *programs: str) -> bool:
     """Whether a field manager of the spec starts with one of these names. The object needs its managedFields."""
     entries = dig(obj, "metadata", "managedFields", default=())
     return any(entry["manager"].startswith(programs) and "f:spec" in entry.get("fieldsV1", {}) for entry in entries)

@@ -25,7 +25,7 @@ _CUSTOM = "a custom resource"
 Steps = tuple[str | int, ...]
 
 
-def conformed(obj: Obj) -> Obj:
+def with_api_shape(obj: Obj) -> Obj:
     """Drops nulls, and gives required fields their zero value. Raises InputError for a field of the wrong type."""
     kind = Kind.of(obj)
     version = kind.api_version.rpartition("/")[2].capitalize()

@@ -98,16 +98,16 @@ def list_source(
     *,
     was_absent: bool = False,
     on_item: Callable[[T], T] = lambda item: item,
-    is_hurried: bool = False,
+    unpaginated: bool = False,
 ) -> Listing[T] | None:
     """Lists a source in the newest version that the cluster serves; None if it serves none.
 
-    `is_hurried` lets selected pods come in one reply, however large. `on_item` may replace each object as it comes.
+    `unpaginated` lets selected pods come in one reply, however large. `on_item` may replace each object as it comes.
     """
     for kind in (source.kind, *(Kind(version, source.kind.name) for version in source.older_versions)):
         objects: list[T] = []
         try:
-            for page in _pages(client, kind, source, is_hurried):
+            for page in _pages(client, kind, source, unpaginated):
                 objects.extend(on_item(source.decode(raw, kind)) for raw in page.raw_items)
         except ApiError as error:
             if error.code != 404:
@@ -120,7 +120,7 @@ def list_source(
     return None
 
 
-def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) -> Iterator[ListPage]:
+def _pages(client: Client, kind: Kind, source: Source[Any], unpaginated: bool) -> Iterator[ListPage]:
     pages = partial(
         client.pages,
         kind,
@@ -131,9 +131,9 @@ def _pages(client: Client, kind: Kind, source: Source[Any], is_hurried: bool) ->
     )
     # To select pods, Kubernetes 1.30, or any version on an old etcd, reads every pod from etcd. The server's watch
     # cache is just as consistent once it has reached the present version, but it does not paginate.
-    may_skip_pages = source.fields.startswith("spec.nodeName=") or (is_hurried and (source.fields or source.labels))
+    may_skip_pages = source.fields.startswith("spec.nodeName=") or (unpaginated and (source.fields or source.labels))
     if kind == POD and may_skip_pages:
-        count, now = client.census(POD, source.namespace)
+        count, now = client.count_and_version(POD, source.namespace)
         try:
             if count > MANY_PODS:
                 return iter(list(pages(not_older_than=now)))

@@ -42,7 +42,7 @@ class NodeSetupSpec(Model):
     rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes are set up.")
 
 
-class NodeState(Model):
+class NodeStatus(Model):
     name: str = Field(description="Name of the node.")
     state: Literal["Failed", "Stuck", "Draining", "Running", "Waiting"] = Field(
         description="State of the work on this node."
@@ -54,7 +54,7 @@ class NodeSetupStatus(RollingStatus):
     selected_nodes: int | None = Field(None, description="How many nodes the NodeSetup selects.")
     complete_nodes: int | None = Field(None, description="How many of the selected nodes have every package.")
     failed_nodes: int | None = Field(None, description="The number of nodes on which a package has failed.")
-    nodes: list[NodeState] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
+    nodes: list[NodeStatus] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
     tainted_nodes: list[str] | None = Field(
         None,
         description="While the NodeSetup is being deleted: up to 100 of the nodes that had not finished, and so "

@@ -2,7 +2,7 @@ from pydantic import Field
 
 from gpusteward_render.api.base import Column, Definition, Model, Rule
 from gpusteward_render.api.common import CountOrPercent, Labels, LabelValue, NameReference, Seconds
-from gpusteward_render.api.kinds.nodesetup import NodeState
+from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.api.node_work import Packages, RebootProgram, Verify
 from gpusteward_render.api.rollout import RollingStatus, Rollout
 
@@ -68,7 +68,7 @@ class PlannedMaintenanceStatus(RollingStatus):
     selected_nodes: int | None = Field(None, description="How many nodes the maintenance covers.")
     complete_nodes: int | None = Field(None, description="How many of the selected nodes are done.")
     failed_nodes: int | None = Field(None, description="The number of nodes on which the maintenance has failed.")
-    nodes: list[NodeState] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
+    nodes: list[NodeStatus] | None = Field(None, description="Up to 20 nodes that have failed or are being worked on.")
     selection: list[str] | None = Field(
         None, description="Names of the nodes that nodeSelector matched when the resource was created."
     )

@@ -9,7 +9,7 @@ from gpusteward.cli.options import Target, output_option, target_options
 from gpusteward.cli.terminal import print_data, progress, say
 from gpusteward.lifecycle.crds.check import affected_lines, ask_the_server, check, deletion, folded
 from gpusteward.lifecycle.crds.dropped import dropped, owning_releases, releases_of
-from gpusteward.lifecycle.crds.impact import Change
+from gpusteward.lifecycle.crds.impact import CrdChange
 from gpusteward.lifecycle.crds.losses import losses
 from gpusteward.lifecycle.helm.search import find_release
 from gpusteward.lifecycle.helm.state import ReleaseId
@@ -105,7 +105,7 @@ def _release_of(target: Target, opened: OpenedSource, also_in: Sequence[str]) ->
     return found[0] if found else None
 
 
-def _print(changes: Sequence[Change], lost: dict[str, list[str]], most: int | None) -> None:
+def _print(changes: Sequence[CrdChange], lost: dict[str, list[str]], most: int | None) -> None:
     for change in changes:
         if change.hurt:
             say("\n  ".join([f"HURTS  {change if most is None else cut(str(change), 400)}", *affected_lines(change)]))

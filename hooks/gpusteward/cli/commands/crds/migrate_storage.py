@@ -3,7 +3,7 @@ import click
 from gpusteward.cli.helm_options import dry_run_option
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import progress_bar, say
-from gpusteward.lifecycle.crds.storage import Migration
+from gpusteward.lifecycle.crds.storage import StorageMigration
 from gpusteward.lifecycle.crds.versions import storage_version
 from gpusteward.runtime.kube.kinds import CRD, Ref
 from gpusteward.runtime.text import count_of
@@ -29,7 +29,7 @@ def migrate_storage(target: Target, name: str, yes: bool, force: bool, dry_run: 
     """
     if "." not in name.strip(".") or "/" in name or not (crd := target.client.get(Ref(CRD, name))):
         raise InputError(f"the cluster has no CRD {name!r}; give its whole name, as `kubectl get crds` shows it")
-    migration, version = Migration(target.client, crd), storage_version(crd)
+    migration, version = StorageMigration(target.client, crd), storage_version(crd)
     if not (migration.older_versions or force):
         say(f"{name} stores only {version}: nothing to do.")
         return

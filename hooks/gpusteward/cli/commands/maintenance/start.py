@@ -8,10 +8,10 @@ import click
 
 from gpusteward.cli.options import Target, count_or_percent, object_name, period, target_options
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.controllers.planned_maintenance.decide import pacers
+from gpusteward.controllers.planned_maintenance.decide import coordinators
 from gpusteward.controllers.planned_maintenance.records import HOLDER_PREFIX, MAINTENANCES
 from gpusteward.disruption.rollout.forecast import forecast
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.reports.review import maintenance_forecast
 from gpusteward.reports.review.formats import node_lines
 from gpusteward.reports.review.rollouts import forecast_lines, headline
@@ -125,7 +125,7 @@ def start(
         "metadata": {"name": name},
     }
     resource, now = resource | {"spec": spec}, datetime.now(UTC)
-    Rules.of(resource, PlannedMaintenanceSpec.from_input(spec).rollout, "spec.rollout", now)
+    RolloutRules.of(resource, PlannedMaintenanceSpec.from_input(spec).rollout, "spec.rollout", now)
     if only_print:
         print_data(resource, "yaml")
         return
@@ -160,8 +160,8 @@ def _show_forecast(target: Target, resource: Obj, now: datetime) -> None:
     rollout = forecast(
         next(
             coordinator
-            for coordinator in pacers(settings, world, now)
-            if coordinator.campaign.holder == HOLDER_PREFIX + name
+            for coordinator in coordinators(settings, world, now)
+            if coordinator.definition.holder == HOLDER_PREFIX + name
         )
     )
     if not (rollout.waves or rollout.blocked):

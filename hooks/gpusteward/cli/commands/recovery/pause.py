@@ -9,9 +9,9 @@ from gpusteward.cli.commands.recovery.plans import annotate, node_names, plan_na
 from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
-from gpusteward.disruption.global_pause import PAUSED, set_brake, why_braked
+from gpusteward.disruption.global_pause import PAUSED, set_fleet_pause, why_fleet_is_paused
 from gpusteward.disruption.ledger import NAME, Ledger
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.runner import Operation, Runner
 from gpusteward.fleet.holds import all_holds, is_repair
 from gpusteward.lifecycle.ownership import UNINSTALLED, claim, other_owner
@@ -45,7 +45,7 @@ def _switch_global_pause(target: Target, plans: tuple[str, ...], reason: str | N
         Executor(target.client).perform(claim(view, target.namespace))
     while True:
         ledger = Ledger(Snapshot.of_cluster(target.client), target.namespace)
-        set_brake(ledger, reason)
+        set_fleet_pause(ledger, reason)
         try:
             Executor(target.client).perform(ledger.actions())
             return
@@ -118,7 +118,7 @@ def _global_pause(target: Target) -> str | None:
     """Why the whole fleet is paused, or "". None if the user may patch a plan but not read the ledger."""
     view = Snapshot.of_cluster(target.client)
     try:
-        return why_braked(Ledger(view, target.find_settings(view).assumed.namespace))
+        return why_fleet_is_paused(Ledger(view, target.find_settings(view).assumed.namespace))
     except Unreadable as error:
         if not error.is_forbidden:
             raise
@@ -145,7 +145,7 @@ def release(target: Target, node: str) -> None:
         raise Problem(f"recovery has not isolated a node called {node}")
     holder = found[1].holder
     handing_over = Runner(settings, view, holder, datetime.now(UTC), Operation(()))
-    handing_over.turn(found[0], Turn.withdraw)
+    handing_over.update_node(found[0], NodeUpdate.withdraw)
     Executor(target.client).perform([action for action in handing_over.decision().actions if action.lane == node])
     # The controller frees the slot too, and may be quicker.
     with suppress(ApiError):

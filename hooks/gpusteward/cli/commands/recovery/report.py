@@ -8,7 +8,7 @@ from gpusteward.cli.commands.recovery.plans import plan_names, require_plans
 from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, object_name, target_options
 from gpusteward.cli.terminal import say
-from gpusteward.controllers.recovery.detection.manual_faults import Report, report_on, reporting
+from gpusteward.controllers.recovery.detection.manual_faults import ReportedFault, report_on, reporting
 from gpusteward.controllers.recovery.escalation.sequence import with_escalation
 from gpusteward.fleet.agents import CLEARED_MANUALLY, repaired
 from gpusteward.fleet.gpu_nodes import shows_gpus
@@ -94,13 +94,13 @@ def _plan_for(view: View, node: Node, plans: list[Obj]) -> Obj:
     return fitting[0]
 
 
-def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
+def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> ReportedFault:
     bdf, uuid = gpu.lower() if PCI_ADDRESS.fullmatch(gpu.lower()) else "", gpu if GPU_UUID.fullmatch(gpu) else ""
     if gpu and not (bdf or uuid):
         raise InputError(f"--gpu: {gpu!r} is neither a PCI address such as 0000:04:00.0 nor a UUID such as GPU-...")
     if len(reason) > _MAX_REASON or not reason.isprintable():
         raise InputError(f"--reason must be plain text of at most {_MAX_REASON} characters")
-    new = Report(plan=name_of(plan), reason=reason, remedy=remedy, bdf=bdf, uuid=uuid)
+    new = ReportedFault(plan=name_of(plan), reason=reason, remedy=remedy, bdf=bdf, uuid=uuid)
     if not (fault := with_escalation(new.fault, spec_of(plan))):
         raise Problem(f"spec.remedies of the plan {new.plan} would ignore this report")
     if remedy and fault.escalation[:1] != (remedy,):
@@ -110,7 +110,7 @@ def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> Report:
     return new
 
 
-def _store(target: Target, node: Node, new: Report) -> None:
+def _store(target: Target, node: Node, new: ReportedFault) -> None:
     """Records the report on the node. It never replaces another report."""
     current: Node | None = node
     while current:

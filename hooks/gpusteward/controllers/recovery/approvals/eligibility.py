@@ -11,7 +11,7 @@ from gpusteward.controllers.recovery.manual_action import describe, exhaustion_o
 from gpusteward.controllers.recovery.records import record_of
 from gpusteward.controllers.recovery.remedies.table import REMEDIES, fences, is_whole_node, may_override
 from gpusteward.disruption.boot_steps import has_booted
-from gpusteward.disruption.node_update import Turn
+from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.fleet.holds import restored
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.runtime.kube.objects import format_time
@@ -22,7 +22,7 @@ _GONE = "its fault is no longer reported"
 
 
 def eligible(
-    ctx: Context, limits: Limits, update: Turn, event: Event, health: NodeHealth
+    ctx: Context, limits: Limits, update: NodeUpdate, event: Event, health: NodeHealth
 ) -> PlanApproval | EventReport:
     """The approval under which the attempt may start, or the report of why the event waits."""
     idle = event.but(step="") if event.step else event

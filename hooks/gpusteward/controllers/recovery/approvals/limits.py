@@ -7,7 +7,7 @@ from gpusteward.controllers.recovery.approvals.pause_and_revocations import why_
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.escalation.sequence import mistake_in_remedies
 from gpusteward.disruption.admission import allowed
-from gpusteward.disruption.global_pause import PAUSED, why_braked
+from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
 from gpusteward.disruption.windows import window_at
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.kube.objects import annotations_of, format_time
@@ -37,7 +37,7 @@ class Limits:
         note, damage = annotations_of(ctx.plan).get(PAUSED), why_saved_pause_unreadable(ctx.ledger, ctx.plan)
         halts = (
             ("Deleting", ctx.is_leaving, "the plan is being deleted"),
-            ("Paused", braked := why_braked(ctx.ledger), braked),
+            ("Paused", braked := why_fleet_is_paused(ctx.ledger), braked),
             ("InvalidSpec", mistake, mistake),
             ("Paused", ctx.spec.paused, "the plan is paused by spec.paused"),
             ("Paused", note is not None, f"the plan is paused ({cut(note or 'no reason given', 120)})"),

@@ -10,7 +10,7 @@ from gpusteward.controllers.recovery.escalation.sequence import with_escalation
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.fleet.gpu_nodes import gpu_nodes_of
 from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, live_node, why_unready
-from gpusteward.fleet.resource_slices import Device, NodesWith, by_node, published, slices_of
+from gpusteward.fleet.resource_slices import Device, NodesWithDevice, by_node, published, slices_of
 from gpusteward.fleet.vendors.conditions import faults_in, lists_every_gpu
 from gpusteward.fleet.vendors.model import ALLOCATABLE, DEVICE_TAINT, REPORT, Fault
 from gpusteward.fleet.vendors.table import VENDORS
@@ -132,7 +132,7 @@ class Detector:
         )
 
     def _nodes(self, only_faulty: bool) -> set[str]:
-        tainted = NodesWith(self._pci_id, only_tainted=True)
+        tainted = NodesWithDevice(self._pci_id, only_tainted=True)
         nodes = set(self._view.groups(self._slices, tainted) if only_faulty else ())
         for plan in (self._plan, UNKNOWN_PLAN):
             nodes |= {node.name for node in self._view.select(NODE_METADATA, by_reported_plan, plan)}

@@ -11,7 +11,7 @@ REPORTED = "gpusteward.dev/reported"
 UNKNOWN_PLAN = "*"
 
 
-class Report(Record):
+class ReportedFault(Record):
     plan: str
     reason: str
     remedy: str = ""
@@ -24,14 +24,14 @@ class Report(Record):
         return Fault(Need.MANUAL_ACTION, "reported", self.reason, REPORT, self.bdf, self.uuid, escalation=first)
 
 
-def report_on(node: Node) -> Report | None:
+def report_on(node: Node) -> ReportedFault | None:
     try:
-        return Report.read(node.annotations[REPORTED]) if REPORTED in node.annotations else None
+        return ReportedFault.read(node.annotations[REPORTED]) if REPORTED in node.annotations else None
     except InputError as error:
         raise InputError(f"its annotation {REPORTED} is not in a format that we know ({error})") from None
 
 
-def reporting(report: Report | None) -> Obj:
+def reporting(report: ReportedFault | None) -> Obj:
     """The merge patch that stores a report on the node. None removes the report."""
     return {"metadata": {"annotations": {REPORTED: report and report.stored()}}}
 

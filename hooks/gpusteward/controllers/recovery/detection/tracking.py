@@ -64,7 +64,7 @@ def _is_over(ctx: Context, event: Event, health: NodeHealth) -> bool:
     ):
         return False
     # A Job that has failed may still be at work on the GPU.
-    return not event.jobs or ctx.runner.jobs.at_work_on(health.node, confirm=True) not in event.jobs
+    return not event.jobs or ctx.runner.jobs.active_job_on(health.node, confirm=True) not in event.jobs
 
 
 def has_changed(event: Event, health: NodeHealth) -> bool:
@@ -128,7 +128,7 @@ def note_takeover(ctx: Context, events: list[Event], node: Node) -> list[Event]:
         return [event.but(isolation=Isolation.WANTED) if event.isolation else event for event in events]
     if hold and hold.holder == ctx.runner.holder:
         # While a Job may be at work, the runner cordons the node again.
-        is_taken = bool(hold.isolated) and not node.is_cordoned and not ctx.runner.jobs.at_work_on(node)
+        is_taken = bool(hold.isolated) and not node.is_cordoned and not ctx.runner.jobs.active_job_on(node)
         is_taken = is_taken and not _driver_may_have_uncordoned(ctx, node)
     else:
         is_taken = any(event.isolation == Isolation.DONE for event in events)

@@ -62,7 +62,7 @@ def _needs_fencing(ctx: Context, event: Event, node: Node) -> bool:
     """Whether no Job can run on the node, because it stays NotReady or a failed Job's pod does not stop."""
     if why_unready(node):
         return not_ready_deadline(ctx, event, node) is None
-    if not (event.jobs and ctx.runner.jobs.at_work_on(node) in event.jobs):
+    if not (event.jobs and ctx.runner.jobs.active_job_on(node) in event.jobs):
         return False
     # The failed Job's pod has until the end of the back-off to stop.
     ctx.runner.wake_at(event.until)

@@ -8,8 +8,8 @@ from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.detection.tracking import handed_over
 from gpusteward.controllers.recovery.events import Event, Isolation
 from gpusteward.controllers.recovery.manual_action import describe, node_limit_reached
-from gpusteward.disruption.node_update import Turn
-from gpusteward.fleet.gpu_counts import gpus_of
+from gpusteward.disruption.node_update import NodeUpdate
+from gpusteward.fleet.gpu_counts import vendor_resources
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class BetweenAttempts:
     limits: Limits
     health: NodeHealth
 
-    def __call__(self, update: Turn, events: list[Event]) -> tuple[list[Event], str]:
+    def __call__(self, update: NodeUpdate, events: list[Event]) -> tuple[list[Event], str]:
         """The updated events, and why a node that should be quarantined is not."""
         ctx, refusal = self.ctx, ""
         covered = {event.id for event in events if not event.is_repaired and ctx.covers(event, update.node)}
@@ -29,16 +29,16 @@ class BetweenAttempts:
         else:
             events = [_released(event) if event.id in covered else event for event in events]
         if not (broken := [event for event in events if event.isolation]):
-            update.give_back()
+            update.return_to_service()
         elif covered.isdisjoint(event.id for event in broken):
             if update.hold:
-                update.hand_over(_reason(broken))
+                update.leave_for_manual_action(_reason(broken))
                 return handed_over(ctx, events), ""
         elif (update.hold or not (self.limits.halt or refusal)) and update.isolate(_reason(broken)):
             return _with_isolation(events, Isolation.DONE), ""
         return events, refusal
 
-    def before_attempt(self, update: Turn, event: Event) -> Event:
+    def before_attempt(self, update: NodeUpdate, event: Event) -> Event:
         """Quarantines the node too, so that it is verified even if the fault clears during the drain."""
         ctx = self.ctx
         if event.isolation or event.taken_over or not ctx.spec.quarantine.enable:
@@ -46,7 +46,7 @@ class BetweenAttempts:
         is_full = ctx.runner.admission.why_no_room(update.node, limits=[ctx.quarantine_limit])
         return event if is_full else event.but(isolation=Isolation.WANTED, quarantined=True)
 
-    def _quarantine(self, update: Turn, events: list[Event], covered: set[str]) -> tuple[list[Event], str]:
+    def _quarantine(self, update: NodeUpdate, events: list[Event], covered: set[str]) -> tuple[list[Event], str]:
         """The updated events or, if the node is not quarantined, no events and the reason."""
         ctx = self.ctx
         fresh = [
@@ -55,7 +55,7 @@ class BetweenAttempts:
         is_broken = any(event.isolation and event.id in covered for event in events)
         if not (fresh or is_broken):
             return [], ""
-        limit = None if is_broken and (update.hold or update.is_promised) else ctx.quarantine_limit
+        limit = None if is_broken and (update.hold or update.is_next_holder) else ctx.quarantine_limit
         if limit:
             breaker = self.limits.breaker and "the breaker has tripped"
             if why := self.limits.stop or breaker or ctx.runner.admission.why_no_room(update.node, limits=[limit]):
@@ -64,7 +64,7 @@ class BetweenAttempts:
             live = ctx.detector.confirm(self.health.node)
             if not (is_broken or (live and any(map(live.faults_of, fresh)))):
                 return [], ""
-        gpus = gpus_of(update.node.capacity, ctx.vendor)
+        gpus = vendor_resources(update.node.capacity, ctx.vendor)
         events = [
             e.but(isolation=Isolation.WANTED, quarantined=True, gpus=e.gpus or gpus) if e in fresh else e
             for e in events

@@ -13,7 +13,7 @@ from gpusteward.controllers.recovery.remedies.table import REMEDIES, is_whole_no
 from gpusteward.disruption.drain import EVICTION_RETRY
 from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
 from gpusteward.disruption.stack_ready import AwaitStack
-from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, Visit, Wait, in_turn
+from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, StepInputs, Wait, in_sequence
 from gpusteward.fleet.pods import pods_on
 from gpusteward.runtime.engine.actions import Evict
 from gpusteward.runtime.kube.objects import key_of
@@ -33,7 +33,7 @@ class Verification:
     def steps_without_remedy(self) -> list[Step]:
         """The stages for a node whose fault has cleared without a repair of ours."""
         restoring, _, preparing, verifying = self._steps()
-        before = (replace(step, check=in_turn(self.stays_clear, step.check)) for step in (restoring, preparing))
+        before = (replace(step, check=in_sequence(self.stays_clear, step.check)) for step in (restoring, preparing))
         verifying = replace(verifying, disruptive=self.event.but(job=self.event.job_name(VERIFY)).work)
         return [replace(step, waits=self.ctx.spec.quarantine.enable) for step in (*before, verifying)]
 
@@ -44,23 +44,23 @@ class Verification:
             Step(Stage.RESTORING, self.await_stack, timeouts.stack_seconds),
             Step(Stage.CLEARING, self.await_clear, timeouts.clear_seconds),
             Step(Stage.PREPARING_VERIFY, self.prepare_verify, job_seconds),
-            Step(Stage.VERIFYING, in_turn(FollowJob(), self.is_still_clear), job_seconds),
+            Step(Stage.VERIFYING, in_sequence(FollowJob(), self.is_still_clear), job_seconds),
         ]
 
-    def stays_clear(self, inputs: Visit) -> Outcome:
+    def stays_clear(self, inputs: StepInputs) -> Outcome:
         """Asks the API server, because a verification without a remedy may have begun on a stale cache."""
         live = self.ctx.detector.confirm(inputs.node)
         if self.ctx.is_leaving or not live or live.faults_of(self.event):
             return Failed("its fault is back, or its plan is being removed", is_cancelled=True)
         return Advance(f"{self.event.reason} has cleared")
 
-    def await_stack(self, inputs: Visit) -> Outcome:
+    def await_stack(self, inputs: StepInputs) -> Outcome:
         # The operands may be being removed too, as in an uninstall.
         if self.ctx.is_leaving:
             return Advance("its plan is being removed")
         return AwaitStack(self.notes.stack, self.ctx.vendor)(inputs)
 
-    def await_clear(self, inputs: Visit) -> Outcome:
+    def await_clear(self, inputs: StepInputs) -> Outcome:
         event = self.event
         if restarts_plugin(event) and (restarting := self._restart_plugin(inputs)):
             return restarting
@@ -70,7 +70,7 @@ class Verification:
         faults = (live or self.health).faults_of(event)
         return self._waiting(f"{faults[0].reason} is still reported" if faults else f"nothing reports on {event.gpu}")
 
-    def prepare_verify(self, inputs: Visit) -> Outcome:
+    def prepare_verify(self, inputs: StepInputs) -> Outcome:
         ctx, event, name = self.ctx, self.event, self.event.job_name(VERIFY)
         never_ran = f"{self._progress}, but Job {name} never ran"
         if not inputs.jobs.cached(name):
@@ -84,7 +84,7 @@ class Verification:
         job = partial(verify_job, ctx.spec, event, inputs.node, ctx.settings.operand_namespace)
         return MakeJob(name, job, f"verify {event.gpu} on node {inputs.node.name}")(inputs)
 
-    def is_still_clear(self, inputs: Visit) -> Outcome:
+    def is_still_clear(self, inputs: StepInputs) -> Outcome:
         if faults := (self.ctx.detector.confirm(inputs.node) or self.health).faults_of(self.event):
             return Failed(f"Job {inputs.hold.job} passed, but {faults[0].reason} is reported again")
         return Done(f"Job {inputs.hold.job} passed")
@@ -103,7 +103,7 @@ class Verification:
         why = f"{self._progress}, but {awaited}"
         return Wait(why, Failed(why))
 
-    def _restart_plugin(self, inputs: Visit) -> Wait | None:
+    def _restart_plugin(self, inputs: StepInputs) -> Wait | None:
         is_plugin, notes = REMEDIES[self.event.run].plugin_to_restart, self.notes
         plugins = [pod for pod in pods_on(inputs.view, inputs.node.name) if is_plugin and is_plugin(pod.labels)]
         if not notes.plugin_pods and not plugins:
@@ -124,7 +124,7 @@ class Verification:
             )
         return None if any(pod.is_ready for pod in plugins) else self._waiting("the DRA plugin is not Ready again")
 
-    def _lacks_device_plugin(self, inputs: Visit) -> bool:
+    def _lacks_device_plugin(self, inputs: StepInputs) -> bool:
         """The kubelet refuses a pod that asks for a GPU until the device plugin is back."""
         vendor, verify = self.ctx.vendor, self.ctx.spec.verify
         limits = verify.resources.limits if verify and verify.resources else None

@@ -9,8 +9,8 @@ from gpusteward.controllers.recovery.remedies.jobs import repair_job
 from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
-from gpusteward.disruption.operand_pause import Pause
-from gpusteward.disruption.steps import Check, Step, in_turn
+from gpusteward.disruption.operand_pause import AwaitOperandsStopped
+from gpusteward.disruption.steps import Check, Step, in_sequence
 from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.history.store import serials_of
 from gpusteward.fleet.holds import restored
@@ -84,7 +84,7 @@ class Attempt:
         """The usual stages: drain the node, pause the operands behind the remedy's gates, and run the Job."""
         if not (gates := self.remedy.gates):
             return [self.draining(), self.preparing(self.drain), self.running(self.drain)]
-        is_idle = in_turn(self.drain, Pause(gates))
+        is_idle = in_sequence(self.drain, AwaitOperandsStopped(gates))
         pausing = Step(Stage.PAUSING, is_idle, WAIT_SECONDS, labels=gates.closing_before_the_plugin)
         with_all_paused = [self.preparing(is_idle), self.running(is_idle)]
         has_dra_plugin = gates.plugin in gates.closing(restored(self.node).labels)

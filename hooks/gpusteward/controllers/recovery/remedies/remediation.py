@@ -7,7 +7,7 @@ from gpusteward.controllers.recovery.events import Event, Phase, phase_of
 from gpusteward.controllers.recovery.records import PLANS
 from gpusteward.controllers.recovery.remedies.attempt import Attempt
 from gpusteward.controllers.recovery.remedies.jobs import EVENT_ID
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Visit, Wait
+from gpusteward.disruption.steps import Advance, Failed, Outcome, StepInputs, Wait
 from gpusteward.fleet.holds import UNREADABLE, hold_of
 from gpusteward.fleet.nodes import NODES, Node, live_node
 from gpusteward.fleet.records import digest
@@ -75,7 +75,7 @@ class Remediation:
 
     attempt: Attempt
 
-    def prepare(self, inputs: Visit) -> Outcome:
+    def prepare(self, inputs: StepInputs) -> Outcome:
         if isinstance(wanted := self._wanted(), Failed):
             return wanted
         kind, metadata = Kind.of(wanted), wanted["metadata"]
@@ -90,15 +90,19 @@ class Remediation:
             )
         return Advance("its remediation is due", record={"job": f"{kind.name}/{name_of(wanted)}", "job_uid": ""})
 
-    def create(self, inputs: Visit) -> Outcome:
+    def create(self, inputs: StepInputs) -> Outcome:
         if self._existing():
             return Advance(f"{inputs.hold.job} is created")
         wanted, why = self._wanted(), self.attempt.objection()
         if isinstance(wanted, Failed) or why:
             return Failed(f"{inputs.hold.job} was never created, as {why or 'its template is gone'}", is_cancelled=True)
         create = Create(wanted, self.attempt.why)
-        if (setback := inputs.setback) and setback.is_of(create) and not setback.is_transient:
-            return Failed(f"{inputs.hold.job} was rejected: {setback.message}", is_cancelled=True)
+        if (
+            (lane_failure := inputs.lane_failure)
+            and lane_failure.is_for_action(create)
+            and not lane_failure.is_transient
+        ):
+            return Failed(f"{inputs.hold.job} was rejected: {lane_failure.message}", is_cancelled=True)
         late = Failed(f"{inputs.hold.job} could not be created in time")
         return Wait(f"{inputs.hold.job} is being created", late, [create], again_at=inputs.now + timedelta(seconds=1))
 

@@ -10,7 +10,7 @@ from gpusteward.controllers.recovery.remedies.attempt import WAIT_SECONDS, Attem
 from gpusteward.controllers.recovery.remedies.model import Remedy
 from gpusteward.controllers.recovery.remedies.remediation import POLL, Remediation, template_of
 from gpusteward.disruption.boot_steps import AwaitBoot
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, Visit, in_turn
+from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, StepInputs, in_sequence
 from gpusteward.fleet.vendors.model import Need
 from gpusteward_render.api.kinds.gpurecoveryplan import Replace
 
@@ -21,7 +21,7 @@ def _steps(attempt: Attempt) -> list[Step]:
     spec, remediation = attempt.spec, Remediation(attempt)
     seconds = (spec.replace or Replace.model_construct()).timeout_seconds
 
-    def await_machine(inputs: Visit) -> Outcome:
+    def await_machine(inputs: StepInputs) -> Outcome:
         if isinstance(waiting := AwaitBoot(attempt.notes.boot, seconds)(inputs), Advance):
             return waiting
         # A replacement may take days and none of our Jobs is running, so the plan does not wait for it.
@@ -41,7 +41,7 @@ def _steps(attempt: Attempt) -> list[Step]:
         return [*attempt.drain_and_run_job(), replacing]
     return [
         attempt.draining(),
-        Step(Stage.PREPARING, in_turn(attempt.drain, remediation.prepare), WAIT_SECONDS),
+        Step(Stage.PREPARING, in_sequence(attempt.drain, remediation.prepare), WAIT_SECONDS),
         Step(Stage.RUNNING, remediation.create, WAIT_SECONDS, attempt.work),
         replacing,
     ]

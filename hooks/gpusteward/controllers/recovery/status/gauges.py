@@ -43,5 +43,5 @@ def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Nod
             Reading(NOT_QUARANTINED, 1, (*plan, node))
             for node in sorted({n for n, shown in reports if shown.not_quarantined})
         ),
-        *([] if limits.may_start.holds else [Reading(HELD_BACK, 1, (*plan, limits.may_start.reason))]),
+        *([] if limits.may_start.is_true else [Reading(HELD_BACK, 1, (*plan, limits.may_start.reason))]),
     ]

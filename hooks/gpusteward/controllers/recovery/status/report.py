@@ -49,7 +49,7 @@ def report(ctx: Context, limits: Limits, reports: NodeReports, cases: list[NodeC
     status = api.GPURecoveryPlanStatus(
         observed_generation=ctx.plan["metadata"].get("generation", 1),
         conditions=conditions_with(
-            ctx.plan, conditions, ctx.now, without=() if ctx.runner.troubles else [WRITE_REFUSED]
+            ctx.plan, conditions, ctx.now, without=() if ctx.runner.node_errors else [WRITE_REFUSED]
         ),
         state="error" if any(states[state] for state in _BAD_STATES) else "active" if still_open else "idle",
         open_events=still_open,
@@ -132,19 +132,21 @@ def _capped(announcements: list[Announce]) -> list[Announce]:
 
 
 def _conditions(ctx: Context, limits: Limits, still_open: int, awaiting: int) -> list[NewCondition]:
-    may_start, troubles = limits.may_start, sentence(some_of(ctx.runner.troubles.values(), limit=3))
+    may_start, troubles = limits.may_start, sentence(some_of(ctx.runner.node_errors.values(), limit=3))
     return [
         NewCondition("Ready", False, "InvalidSpec", limits.mistake)
         if limits.mistake
-        else NewCondition("Ready", True, "Accepted", f"The plan is watching for faults. {ctx.runner.damage}".strip()),
+        else NewCondition(
+            "Ready", True, "Accepted", f"The plan is watching for faults. {ctx.runner.ledger_warning}".strip()
+        ),
         NewCondition(
             "GPUsHealthy", not still_open, "Faults" if still_open else "NoFaults", f"Open events: {still_open}."
         ),
         NewCondition(
             "AwaitingApproval", bool(awaiting), "Waiting" if awaiting else "None", f"Events waiting: {awaiting}."
         ),
-        NewCondition(MAY_START, may_start.holds, may_start.reason, sentence(may_start.message)),
-        *([NewCondition(WRITE_REFUSED, True, "Refused", troubles)] if ctx.runner.troubles else []),
+        NewCondition(MAY_START, may_start.is_true, may_start.reason, sentence(may_start.message)),
+        *([NewCondition(WRITE_REFUSED, True, "Refused", troubles)] if ctx.runner.node_errors else []),
     ]
 
 

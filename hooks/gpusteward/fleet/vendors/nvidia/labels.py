@@ -15,10 +15,10 @@ def has_hardware(labels: Mapping[str, str]) -> bool:
     return any("10de" in key and value == "true" and _DISCOVERY.fullmatch(key) for key, value in labels.items())
 
 
-def is_gpu_node(labels: Mapping[str, str]) -> bool:
+def has_present_label(labels: Mapping[str, str]) -> bool:
     """Whether the node has `nvidia.com/gpu.present=true`. `fleet.gpu_nodes` defines what counts as a GPU node."""
     return labels.get(keys.PRESENT) == "true"
 
 
 def labels_show_gpu(labels: Mapping[str, str]) -> bool:
-    return is_gpu_node(labels) or has_hardware(labels)
+    return has_present_label(labels) or has_hardware(labels)

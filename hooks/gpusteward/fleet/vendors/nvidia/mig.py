@@ -7,12 +7,12 @@ from gpusteward.fleet.vendors.nvidia import keys
 PAUSE = "paused-for-mig-change"
 
 
-def lacks_manager(labels: Mapping[str, str]) -> str:
+def why_no_mig_manager(labels: Mapping[str, str]) -> str:
     """A phrase to follow the node's name if the node has no MIG manager. Otherwise empty."""
     return "" if labels.get(keys.MIG_MANAGER) == "true" else f"has no MIG manager ({keys.MIG_MANAGER} is not true)"
 
 
-def asking_for(labels: Mapping[str, str], layout: str) -> dict[str, str]:
+def labels_requesting(labels: Mapping[str, str], layout: str) -> dict[str, str]:
     """The labels that request a layout, if any. They reset the state, or the last result would pass for the new one."""
     return {} if labels.get(keys.MIG_CONFIG) == layout else {keys.MIG_CONFIG: layout, keys.MIG_STATE: "pending"}
 
@@ -22,11 +22,11 @@ def has_paused(labels: Mapping[str, str]) -> bool:
     return any(PAUSE in labels.get(gate, "") for gate in keys.DEPLOY_LABELS)
 
 
-def verdict_in(labels: Mapping[str, str]) -> bool | None:
+def last_change_succeeded(labels: Mapping[str, str]) -> bool | None:
     """Whether the last change of layout succeeded. None while there is no result."""
     return {"success": True, "failed": False}.get(labels.get(keys.MIG_STATE, ""))
 
 
 def is_stuck(labels: Mapping[str, str]) -> bool:
     """Whether the MIG manager has reported a result and left gates paused. It should open them first."""
-    return verdict_in(labels) is not None and has_paused(labels)
+    return last_change_succeeded(labels) is not None and has_paused(labels)

@@ -7,7 +7,7 @@ from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.objects import Obj
 
 
-class State(StrEnum):
+class UpgradeState(StrEnum):
     REQUIRED = "upgrade-required"
     CORDON = "cordon-required"
     WAIT_FOR_JOBS = "wait-for-jobs-required"
@@ -47,7 +47,7 @@ def pauses_on(node: Node) -> dict[str, str]:
     return {key: value for key, value in node.labels.items() if key.startswith(keys.deploy("")) and PAUSE in value}
 
 
-def marks(state: State | None, annotations: dict[str, str | None] | None = None) -> Obj:
+def marks(state: UpgradeState | None, annotations: dict[str, str | None] | None = None) -> Obj:
     """The merge patch that sets a node's state label, or removes it if `state` is None."""
     labels = {keys.UPGRADE_STATE: state and state.value}
     return {"metadata": {"labels": labels} | ({"annotations": annotations} if annotations else {})}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Context, Kubeconfig, Named, UnusableConfig, User
+from gpusteward.runtime.kube.auth.kubeconfig_format import Cluster, Kubeconfig, KubeContext, Named, UnusableConfig, User
 
 SERVICE_ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -56,7 +56,7 @@ def choose(files: Mapping[Path, Kubeconfig], context_name: str | None) -> Access
     contexts = _first(name, ((path, file.contexts) for path, file in files.items()))
     if name and not contexts:
         raise UnusableConfig(f"it has no context {name!r}")
-    context = contexts[1].context if contexts else Context()
+    context = contexts[1].context if contexts else KubeContext()
     clusters = _first(context.cluster, ((path, file.clusters) for path, file in files.items()))
     users = _first(context.user, ((path, file.users) for path, file in files.items()))
     cluster = _cluster_with_absolute_paths(clusters[1].cluster, clusters[0].parent) if clusters else Cluster()

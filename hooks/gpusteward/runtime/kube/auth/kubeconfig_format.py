@@ -101,7 +101,7 @@ class User(Section):
     exec: Exec | None = None
 
 
-class Context(Section):
+class KubeContext(Section):
     cluster: str = ""
     user: str = ""
 
@@ -119,7 +119,7 @@ class NamedUser(Named):
 
 
 class NamedContext(Named):
-    context: Context = Context()
+    context: KubeContext = KubeContext()
 
 
 class Kubeconfig(Section):

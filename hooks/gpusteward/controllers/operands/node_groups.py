@@ -7,7 +7,7 @@ from gpusteward.fleet.nodes import NODE_METADATA, Node, node_named
 from gpusteward.fleet.operating_systems import KERNEL, OS_ID, OS_VERSION
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
-from gpusteward.fleet.vendors.nvidia.labels import has_hardware, is_gpu_node
+from gpusteward.fleet.vendors.nvidia.labels import has_hardware, has_present_label
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.operands import marks
@@ -37,7 +37,7 @@ def _groups_of(node: Node) -> Iterator[str]:
         yield f"has-had-gpu {os}"
     if served_by := labels.get(marks.SERVED_BY):
         yield f"served-by {served_by}"
-    if not is_gpu_node(labels):
+    if not has_present_label(labels):
         return
     mode, owner = labels.get(keys.MODE), labels.get(keys.OWNER)
     yield f"mode={mode}"

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, Program, Task, ran_key
+from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, SetupProgram, Task, ran_key
 from gpusteward.controllers.node_setup.work import SETUP
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.drain import Drain
-from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.node_status import state_of
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.disruption.runner import Runner
-from gpusteward.disruption.states import state_of
-from gpusteward.fleet.holds import quarantined_nodes
+from gpusteward.fleet.holds import nodes_awaiting_repair
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
@@ -23,7 +23,7 @@ from gpusteward.runtime.settings import Settings
 
 @dataclass(frozen=True)
 class _ProgressOf:
-    program: Program
+    program: SetupProgram
     taint: str
 
     def __call__(self, node: Node) -> NodeProgress | None:
@@ -34,14 +34,14 @@ class _ProgressOf:
         return NodeProgress.DONE if self.program.selects(node) else None
 
 
-def rollout_rules(setup: Obj, program: Program, now: datetime) -> Rules:
+def rollout_rules(setup: Obj, program: SetupProgram, now: datetime) -> RolloutRules:
     """Raises InputError for a `rollout` that cannot be followed."""
     policy = program.spec.rollout.model_copy(update={"canary": None} if program.is_removing else {})
-    return Rules.of(setup, policy, "spec.rollout", now)
+    return RolloutRules.of(setup, policy, "spec.rollout", now)
 
 
 class SetupRollout:
-    def __init__(self, settings: Settings, view: View, setup: Obj, program: Program, now: datetime) -> None:
+    def __init__(self, settings: Settings, view: View, setup: Obj, program: SetupProgram, now: datetime) -> None:
         self._settings, self._view, self._program = settings, view, program
         self._taint = settings.runtime_required_taint
         # A paused NodeSetup can still be deleted.
@@ -52,25 +52,25 @@ class SetupRollout:
         self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
         # The caller adds the failures that it finds during the decision.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
-        campaign = RolloutDefinition(
+        definition = RolloutDefinition(
             setup,
             program.holder,
             rollout_rules(setup, program, now),
             program.version,
             _ProgressOf(program, self._taint),
-            most=self.most,
+            max_at_once=self.most,
             max_unavailable=self.most,
             objection=self._objection,
             evicts=lambda node: Drain().pods_to_evict(view, settings, node) if program.drains(node) else [],
             drains=any(task.package.drains for task in program.tasks),
         )
         self.coordinator = RolloutCoordinator(
-            Runner(settings, view, program.holder, now, SETUP, self._limits), campaign
+            Runner(settings, view, program.holder, now, SETUP, self._limits), definition
         )
 
     @cached_property
     def quarantined(self) -> frozenset[str]:
-        return frozenset(node.name for node in quarantined_nodes(self._view) if self._program.selects(node))
+        return frozenset(node.name for node in nodes_awaiting_repair(self._view) if self._program.selects(node))
 
     def may_continue(self, node: Node, task: Task) -> bool:
         if not self.failed:
@@ -93,5 +93,5 @@ class SetupRollout:
         return node.is_tainted(self._taint) or bool(node.created_at and node.created_at > self._first_failure)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
-    return (SetupRollout(settings, view, setup, Program.of(setup), now).coordinator for setup in view.all(SETUPS))
+def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
+    return (SetupRollout(settings, view, setup, SetupProgram.of(setup), now).coordinator for setup in view.all(SETUPS))

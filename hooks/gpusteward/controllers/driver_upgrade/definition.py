@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 
-from gpusteward.controllers.driver_upgrade.blockers import objection_to
-from gpusteward.controllers.driver_upgrade.context import Context, Rules
+from gpusteward.controllers.driver_upgrade.blockers import why_upgrade_is_blocked
+from gpusteward.controllers.driver_upgrade.context import UpgradeContext, UpgradeRules
 from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
-from gpusteward.controllers.driver_upgrade.records import UPGRADE, Notes
+from gpusteward.controllers.driver_upgrade.records import UPGRADE, UpgradeNotes
 from gpusteward.controllers.driver_upgrade.revisions import changed_revisions
-from gpusteward.controllers.driver_upgrade.steps import Steps
+from gpusteward.controllers.driver_upgrade.steps import UpgradeSteps
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.rollout import rules
-from gpusteward.disruption.rollout.campaign import NodeProgress, PodFilter, RolloutDefinition
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
+from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node, why_unready
 from gpusteward.fleet.records import digest
-from gpusteward.fleet.vendors.nvidia.upgrade_marks import State, is_requested, is_skipped, state_of
+from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState, is_requested, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import Obj, dig
@@ -27,9 +27,9 @@ from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
 _PROGRESS_BY_LABEL: dict[str, NodeProgress] = {
-    State.REQUIRED: NodeProgress.DUE,
-    State.DONE: NodeProgress.DONE,
-    State.FAILED: NodeProgress.FAILED,
+    UpgradeState.REQUIRED: NodeProgress.DUE,
+    UpgradeState.DONE: NodeProgress.DONE,
+    UpgradeState.FAILED: NodeProgress.FAILED,
 }
 
 
@@ -57,12 +57,12 @@ class _ProgressOf:
         return _PROGRESS_BY_LABEL.get(state_of(node)) if is_ours else None
 
 
-def rollout_rules(resource: Obj, upgrade: Rules, now: datetime) -> rules.Rules:
+def rollout_rules(resource: Obj, upgrade: UpgradeRules, now: datetime) -> rules.RolloutRules:
     """Raises InputError for a `rollout` that cannot be followed."""
-    return rules.Rules.of(resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now)
+    return rules.RolloutRules.of(resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now)
 
 
-def coordinator_for(settings: Settings, context: Context, resource: Obj, now: datetime) -> RolloutCoordinator:
+def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, now: datetime) -> RolloutCoordinator:
     """Raises InputError if the ledger or the stored status cannot be read."""
     view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
     most = allowed(policy.max_unavailable, view.count(NODES, index, context.pool))
@@ -70,13 +70,13 @@ def coordinator_for(settings: Settings, context: Context, resource: Obj, now: da
     runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits())
     path = ("spec", "driver") if context.pool == POLICY_POOL else ("spec",)
     driver = dig(resource, *path, default={}) | {"upgradePolicy": None}
-    campaign = RolloutDefinition(
+    definition = RolloutDefinition(
         resource,
         context.holder,
         rollout_rules(resource, context.rules, now),
         digest(driver, changed_revisions(view, context.namespace, context.pool)),
         _ProgressOf(context.coverage, context.pool),
-        most=min(most, policy.max_parallel_upgrades or most),
+        max_at_once=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
         objection=partial(_objection, settings, context),
         evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
@@ -86,35 +86,37 @@ def coordinator_for(settings: Settings, context: Context, resource: Obj, now: da
             not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision))
         ),
     )
-    return RolloutCoordinator(runner, campaign)
+    return RolloutCoordinator(runner, definition)
 
 
-def pacers(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
+def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
     if (coverage := Coverage.read(view)) is None:
         return
     for holder, pool in coverage.holders(view).items():
         kind = CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER
         if resource := view.get(Source(kind), holder.partition("/")[2]):
-            context = Context(view, view, settings.operand_namespace, coverage, pool, holder, Rules.of(resource, pool))
+            context = UpgradeContext(
+                view, view, settings.operand_namespace, coverage, pool, holder, UpgradeRules.of(resource, pool)
+            )
             yield coordinator_for(settings, context, resource, now)
 
 
-def _steps_for(context: Context, node: Node) -> Steps | None:
+def _steps_for(context: UpgradeContext, node: Node) -> UpgradeSteps | None:
     driver = context.driver_of(node)
-    return Steps(context, driver, Notes().for_a_try(driver, is_requested(node))) if driver else None
+    return UpgradeSteps(context, driver, UpgradeNotes().for_attempt(driver, is_requested(node))) if driver else None
 
 
-def _objection(settings: Settings, context: Context, node: Node, is_protected: PodFilter) -> str:
+def _objection(settings: Settings, context: UpgradeContext, node: Node, is_protected: PodFilter) -> str:
     if not (steps := _steps_for(context, node)):
         return "has no driver DaemonSet"
-    return objection_to(context.view, node, steps.driver) or steps.refusal(settings, node, is_protected)
+    return why_upgrade_is_blocked(context.view, node, steps.driver) or steps.refusal(settings, node, is_protected)
 
 
 def _is_queued(node: Node) -> bool:
     return bool((hold := hold_of(node)) and hold.queued)
 
 
-def _limits(context: Context, runner: Runner, most: int) -> list[Limit]:
+def _limits(context: UpgradeContext, runner: Runner, most: int) -> list[Limit]:
     view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
     # A holder reserves its slot before it cordons.
     reserved = ((slot, view.get(NODES, slot.node)) for slot in runner.slots.by_uid.values())

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from gpusteward.disruption.rollout.rules import Rules
+from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.fleet.holds import hold_of, is_repair
 from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import Node
@@ -32,12 +32,12 @@ class NodeProgress(StrEnum):
 class RolloutDefinition:
     resource: Obj
     holder: str
-    rules: Rules
+    rules: RolloutRules
     version: str
     # Returns None for a node outside the rollout. It is part of an index, so it must be hashable.
     progress: Callable[[Node], NodeProgress | None]
     # How many nodes all of the resource's limits allow at once, and how many `maxUnavailable` alone allows.
-    most: int
+    max_at_once: int
     max_unavailable: int
     # Why a node cannot start, as text to follow its name. The second argument picks the protected pods.
     objection: Callable[[Node, PodFilter], str]
@@ -82,10 +82,10 @@ class GroupIndex:
     canary: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, campaign: RolloutDefinition) -> "GroupIndex":
-        policy = campaign.rules.policy
+    def of(cls, definition: RolloutDefinition) -> "GroupIndex":
+        policy = definition.rules.policy
         canary = tuple(sorted(policy.canary.node_selector.items())) if policy.canary else ()
-        return cls(campaign.holder, campaign.progress, policy.group_by, canary)
+        return cls(definition.holder, definition.progress, policy.group_by, canary)
 
     def __call__(self, node: Node) -> Iterator[str]:
         if progress := self._progress_of(node):
