@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import gpusteward as package
 from gpusteward.cli.controller_settings import controller_settings
 from gpusteward.cli.options import settings_options
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold
 from gpusteward.lifecycle.release_settings import find_settings
 from gpusteward.runtime.engine.view import Snapshot, Unreadable
 from gpusteward.runtime.errors import Problem
@@ -140,6 +141,25 @@ def test_nothing_is_written_for_a_user_who_cannot_learn_the_settings(installed):
         result = gpusteward(*command, "--kubeconfig", kubeconfig)
         assert (result.exit_code, "the release's settings are unknown" in result.stderr) == (1, True), result.output
     assert [annotations_of(node) for node in installed.all(NODE)] == before
+
+
+def test_taking_over_a_node_under_a_percentage_needs_no_right_to_count_the_gpu_nodes(cluster):
+    (deployment,) = controller_objects({"maintenance": {"maxUnavailable": "25%"}}, ("Deployment",))
+    hold = Hold(format=2, holder="GPURecoveryPlan/p", cordoned=True, isolated="its reset failed")
+    marks = {"labels": {MAINTENANCE: "isolated"}, "annotations": {MAINTENANCE: hold.stored(), ISOLATED: hold.isolated}}
+    isolated = merged(NODES[0], {"metadata": marks, "spec": {"unschedulable": True}})
+    cluster.create(merged(deployment, {"spec": {"replicas": 0}}), isolated)
+    rights = ("--verb=get,list,patch,create", "--resource=nodes,configmaps,events,pods,jobs,deployments,cronjobs")
+    cluster.run("kubectl", "create", "clusterrole", "on-call", *rights)
+    account = f"--serviceaccount={NS}:default"
+    cluster.run("kubectl", "create", "clusterrolebinding", "on-call", "--clusterrole=on-call", account)
+    kubeconfig = cluster.plane.write_kubeconfig("on-call", {"token": cluster.token_of("default", NS)})
+
+    result = gpusteward("recovery", "release", "n0", "--kubeconfig", kubeconfig)
+
+    assert result.exit_code == 0, result.output
+    (node,) = cluster.all(NODE)
+    assert (MAINTENANCE in annotations_of(node), dig(node, "spec", "unschedulable")) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class Runner:
         self.jobs = Jobs(view, settings.operand_namespace)
         unwritable = {name for name, lane_failure in view.lane_failures.items() if now < lane_failure.retry_at}
         self.slots = Slots(view, self.ledger, holder, unwritable)
-        shared = SharedLimit(view, self.ledger, self.slots, holder, _shared_limit(settings, view))
+        shared = SharedLimit(view, self.ledger, self.slots, holder, partial(_shared_limit, settings, view))
         self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
         self.constraints = RolloutConstraints()
         # An error for each node that has one. The node's update may not land, so report the node as it was read.

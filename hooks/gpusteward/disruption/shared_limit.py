@@ -3,7 +3,7 @@
 A repair that waits for this limit is noted in the ledger, so that rollouts leave room for it.
 """
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from functools import cached_property
 
 from gpusteward.disruption.ledger import Ledger
@@ -24,10 +24,15 @@ class Wanted(Record):
 
 
 class SharedLimit:
-    def __init__(self, view: View, ledger: Ledger, slots: Slots, holder: str, max_nodes: int | None) -> None:
+    def __init__(self, view: View, ledger: Ledger, slots: Slots, holder: str, limit: Callable[[], int | None]) -> None:
         self._view, self._ledger, self._slots, self._holder = view, ledger, slots, holder
-        self.max_nodes = max_nodes
+        self._limit = limit
         self._refused: set[str] = set()
+
+    @cached_property
+    def max_nodes(self) -> int | None:
+        """None is no limit. A percentage reads all Nodes and ResourceSlices, which releasing a node must not need."""
+        return self._limit()
 
     def why_not(self, node: str, ours: Set[str], *, only_slots: bool) -> str:
         """Why the limit leaves no room for the node, or an empty string.
