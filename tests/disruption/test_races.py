@@ -7,6 +7,7 @@ import pytest
 
 from gpusteward.disruption.reboot_steps import DRAINING
 from gpusteward.fleet.holds import FENCE
+from gpusteward.fleet.nodes import NODES
 from gpusteward.runtime.kube.kinds import JOB, NODE, NODE_SETUP, POD, Ref
 from gpusteward.runtime.kube.objects import annotations_of
 from tests.controllers.node_setup.builders import node_setup, package
@@ -14,6 +15,7 @@ from tests.disruption.machine.invariants import entries
 from tests.disruption.machine.machine import Crash
 from tests.disruption.machine.objects import DRAINED_PACKAGE, new_plan
 from tests.disruption.machine.world import World
+from tests.disruption.rollout.scene import maintenance
 from tests.disruption.stored import hold_on
 from tests.support.objects import is_cordoned
 
@@ -221,3 +223,16 @@ def test_a_setup_that_only_a_cache_still_shows_starts_no_job():
     race.run_a_hook_whose_cache_lags(NODE_SETUP, job_is_recorded)
 
     assert not race.kubernetes.running_jobs()
+
+
+def test_a_maintenance_waits_while_only_one_of_the_two_node_caches_shows_its_hold():
+    race = Race()
+    before_the_hold = race.cluster.now
+    race.git["work"] = maintenance(nodeSelector={"kubernetes.io/hostname": "i1"}, maxUnavailable=1, hold=True)
+    race.sync()
+    race.settle()
+    hold = race.hold
+
+    race.writer("lagging hook").step(lambda source: before_the_hold if source == NODES else None)
+
+    assert hold and race.hold == hold

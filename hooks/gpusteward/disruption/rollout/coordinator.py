@@ -43,9 +43,12 @@ class RolloutCoordinator:
         continuing = []
         for node in self.runner.held_nodes():
             hold = hold_of(node)
-            if hold and hold.format > 1 and hold.queued:
+            # The cache of held nodes and that of all nodes may lag by different amounts.
+            if not hold or hold.holder != self.runner.holder:
                 continue
-            is_untouched = bool(hold and hold.format > 1 and hold.is_untouched)
+            if hold.format > 1 and hold.queued:
+                continue
+            is_untouched = hold.format > 1 and hold.is_untouched
             if is_untouched and (why := self._why_cancelled(node) or self._why_make_room()):
                 self.runner.update_node(node, partial(_cancel, why))
             else:
