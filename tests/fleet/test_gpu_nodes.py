@@ -57,7 +57,9 @@ def test_limits_plans_status_and_capacity_count_the_same_nodes(way, tmp_path):
 
     assert gpu_nodes(view) == {each.name for each in view.all(NODES) if has_gpus(view, each)} == names
     assert runner.admission.shared.max_nodes == COUNT // 4
-    assert Detector(view, "plan", GPURecoveryPlanSpec.model_validate(spec)).gpu_nodes == names
+    # An Intel plan is for one model, which the plugin does not name. Other models must not raise the plan's limits.
+    in_plan = set() if way == "Intel's plugin" else names
+    assert Detector(view, "plan", GPURecoveryPlanSpec.model_validate(spec)).gpu_nodes == in_plan
     assert gather(view, Delivery([]), NS, "pool", NOW).fleet.gpu_nodes == COUNT
     assert (
         json.loads(gpusteward("capacity", "-f", tmp_path / "dump.json", "-o", "json").stdout)["total"]["nodes"] == COUNT

@@ -20,11 +20,14 @@ def gpu_nodes(view: View) -> set[str]:
 
 
 def gpu_nodes_of(view: View, vendor: Vendor, pci_id: str = "") -> set[str]:
-    """The names of the nodes with a GPU of this vendor. `pci_id` filters only the nodes known by a ResourceSlice."""
+    """The names of the nodes with a GPU of this vendor, and of this model if `pci_id` is set.
+
+    Only a ResourceSlice names a GPU's model.
+    """
     published = set(view.groups(slices_of(vendor), NodesWithDevice(pci_id)))
     # A slice can outlive its node.
     existing = published.intersection(view.groups(NODES, _by_name)) if published else ()
-    return {*view.groups(NODES, _ShowingGpus(vendor.name)), *existing}
+    return {*existing, *(() if pci_id else view.groups(NODES, _ShowingGpus(vendor.name)))}
 
 
 def has_gpus(view: View, node: Node) -> bool:
