@@ -43,9 +43,9 @@ class Bench:
         self.perform = Executor(self.client).perform
         self.cluster.create(node("a", {"on": "true", "also": "true"}), node("b"))
 
-    def runner(self, holder=US, now=NOW):
-        view = Snapshot.of_cluster(self.client)
-        return Runner(Settings(), view, holder, now, Operation({"first", "second"}), lambda _: [Limit(1)])
+    def runner(self, holder=US, now=NOW, others_out=""):
+        view, limit = Snapshot.of_cluster(self.client), Limit(1, also_counted=frozenset(others_out))
+        return Runner(Settings(), view, holder, now, Operation({"first", "second"}), lambda _: [limit])
 
     def node(self, name="a"):
         return self.cluster.get(NODE, name)
@@ -198,6 +198,14 @@ def test_a_node_cannot_be_taken_on_a_slot_that_was_freed(bench):
     assert (bench.slots(), annotations_of(bench.node())) == ([], {})
     with pytest.raises(ApiError, match="modified"):
         bench.perform([cordon])
+
+
+def test_a_slot_that_a_crash_left_unused_is_counted_again(bench):
+    _, (reserve, _cordon) = bench.plan(beginning())
+    bench.perform([reserve])
+
+    assert "taken by b" in bench.plan(beginning(), others_out="b")[0].why
+    assert not isinstance(bench.take(), Wait)
 
 
 def test_the_slot_of_a_replaced_node_is_reclaimed(bench):

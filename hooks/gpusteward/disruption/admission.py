@@ -100,7 +100,8 @@ class Admission:
         name, sources = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
         for limit in self.limits(node) if limits is None else limits:
             taken = {other for nodes in sources for other, waits in nodes.items() if limit.counts_waiting or not waits}
-            taken -= {name} if limit.is_strict else set()
+            # A slot may have been reserved long ago, by a process that died before it took the node.
+            taken -= {name} if limit.is_strict or (name in self.slots.pending and name not in self._held) else set()
             counted = {other for other in taken if limit.counts_isolated or other not in self._isolated}
             counted |= set() if name in limit.also_counted else limit.also_counted
             if name not in taken and len(counted) >= limit.nodes:
