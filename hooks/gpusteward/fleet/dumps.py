@@ -12,6 +12,10 @@ from gpusteward_render.api.registry import definitions
 from gpusteward_render.documents import read_objects
 from gpusteward_render.errors import InputError
 
+NO_NODE = (
+    "the dump has no Node; make it with "
+    "`kubectl get nodes,pods,pdb,resourceslices,resourceclaims,deploy,cronjobs,gpusteward -A -o yaml`"
+)
 # The built-in kinds that we read.
 _CLUSTER_WIDE = {"Namespace", "Node", "ResourceSlice"}
 _NAMESPACED = {"ConfigMap", "Event", "Pod", "PodDisruptionBudget", "ResourceClaim"}

@@ -92,3 +92,22 @@ def test_the_shared_limit_of_the_values_narrows_the_waves(write, dump):
         "maintenance.maxUnavailable goes from 2 to 50%"
         in gpusteward("diff", *sides, env={"PATH": str(tool("helm4").parent)}).stdout
     )
+
+
+def test_a_refused_resource_keeps_no_other_from_being_forecast(write, dump):
+    window = {"start": "22:00", "end": "06:00", "timeZone": "Europe/Berln"}
+    refusal = {"type": "Complete", "status": "False", "reason": "InvalidSpec", "message": "there is no time zone"}
+    refused = maintenance("refused", rollout={"maintenanceWindows": [window]})
+    refused["status"] = {
+        "observedGeneration": 1,
+        "conditions": [refusal | {"lastTransitionTime": "2030-01-01T00:00:00Z"}],
+    }
+    files = ("-f", dump, "-f", write("more.yaml", with_a_gpu("c1"), refused, maintenance("good", reboot=True)))
+
+    assert [told["name"] for told in rollouts("rollout", "plan", *files)] == ["good"]
+    named = gpusteward("rollout", "plan", "refused", *files)
+    assert (named.exit_code, "PlannedMaintenance/refused: there is no time zone" in named.output) == (2, True)
+
+
+def test_plan_says_that_a_resource_alone_is_no_cluster(write):
+    assert "the dump has no Node" in gpusteward("plan", "-f", write("work.yaml", maintenance(reboot=True))).stderr

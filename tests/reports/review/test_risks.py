@@ -193,3 +193,26 @@ def test_a_reboot_is_a_risk_in_itself_and_for_what_its_job_may_do():
     specs = (base, base | {"reboot": {"enable": True}})
     found = str(compare(*(rendering(resource("GPURecoveryPlan", "x", spec)) for spec in specs)).risks)
     assert "nodes may be rebooted" in found and "hostPID" in found
+
+
+MISSPELT = {"maintenanceWindows": [NIGHT | {"timeZone": "Europe/Berln"}]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("ClusterPolicy", {"driver": {"upgradePolicy": {"rollout": MISSPELT}}}),
+        ("NVIDIADriver", {"upgradePolicy": {"rollout": MISSPELT}}),
+        ("GPURecoveryPlan", MISSPELT),
+        ("NodeSetup", {"rollout": MISSPELT}),
+    ],
+)
+def test_a_spec_that_the_controller_would_refuse_is_a_risk_and_its_fix_is_none(kind, change):
+    good, bad = (rendering(resource(kind, "a", spec)) for spec in (BASES[kind], merged(BASES[kind], change)))
+
+    def refusals(old, new):
+        return [found.sentence() for found in compare(old, new).risks if found.danger.name == "REFUSAL"]
+
+    (refusal,) = refusals(good, bad)
+    assert "there is no time zone 'Europe/Berln'" in refusal
+    assert refusals(bad, good) == []

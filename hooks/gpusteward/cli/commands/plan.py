@@ -12,6 +12,7 @@ from gpusteward.cli.options import Target, files_option, output_option, settings
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
 from gpusteward.controllers.labeling.discovery import why_discovery_is_down
+from gpusteward.fleet.dumps import NO_NODE
 from gpusteward.reports.review.driver_risks import is_driver
 from gpusteward.reports.review.formats import node_lines, nodes_as_data
 from gpusteward.reports.review.rendering import Assumptions
@@ -56,12 +57,14 @@ def command(
     Example:
       gpusteward plan
       gpusteward plan -f values.yaml
-      kubectl get nodes,deployments,cronjobs,gpusteward -A -o yaml > dump.yaml
+      kubectl get nodes,pods,pdb,resourceslices,resourceclaims,deploy,cronjobs,gpusteward -A -o yaml > dump.yaml
       gpusteward plan labeling -f dump.yaml
     """
     values, dump = split(read_documents(files))
     is_dump, now = len(values) < len(files), datetime.now(UTC)
     real = Snapshot.of_objects(dump) if is_dump else Snapshot.of_cluster(target.client)
+    if is_dump and not any(obj["kind"] == NODE.name for obj in dump):
+        warn(f"{NO_NODE}. To forecast a changed resource on the cluster, use `gpusteward rollout plan -f`")
     found = target.find_settings(real, is_dump=is_dump)
     settings = found.assumed
     view: View = real

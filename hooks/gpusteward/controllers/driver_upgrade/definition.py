@@ -15,6 +15,7 @@ from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.rollout import rules
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.state import is_refused
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node, why_unready
@@ -94,7 +95,7 @@ def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[Roll
         return
     for holder, pool in coverage.holders(view).items():
         kind = CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER
-        if resource := view.get(Source(kind), holder.partition("/")[2]):
+        if (resource := view.get(Source(kind), holder.partition("/")[2])) and not is_refused(resource):
             context = UpgradeContext(
                 view, view, settings.operand_namespace, coverage, pool, holder, UpgradeRules.of(resource, pool)
             )

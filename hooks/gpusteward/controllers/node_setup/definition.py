@@ -13,6 +13,7 @@ from gpusteward.disruption.node_status import state_of
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
 from gpusteward.disruption.rollout.rules import RolloutRules
+from gpusteward.disruption.rollout.state import is_refused
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import nodes_awaiting_repair
 from gpusteward.fleet.nodes import NODES, Node
@@ -94,4 +95,5 @@ class SetupRollout:
 
 
 def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
-    return (SetupRollout(settings, view, setup, SetupProgram.of(setup), now).coordinator for setup in view.all(SETUPS))
+    setups = (setup for setup in view.all(SETUPS) if not is_refused(setup))
+    return (SetupRollout(settings, view, setup, SetupProgram.of(setup), now).coordinator for setup in setups)

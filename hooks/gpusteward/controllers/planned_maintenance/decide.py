@@ -22,6 +22,7 @@ from gpusteward.disruption.rollout.state import (
     RolloutFacts,
     RolloutState,
     condition_reason,
+    is_refused,
     not_ready,
     rollout_state,
     stopped_reading,
@@ -102,7 +103,7 @@ def _complete(state: RolloutState, message: str) -> NewCondition:
 
 
 def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
-    for resource in filter(is_active, view.all(MAINTENANCES)):
+    for resource in (each for each in view.all(MAINTENANCES) if is_active(each) and not is_refused(each)):
         yield _pacer(
             settings, view, resource, MaintenanceWork.of(resource, _selection(settings, view, resource) or ()), now
         )

@@ -154,6 +154,11 @@ def recorded_state(resource: Obj) -> RolloutState:
     return rollout_state(RolloutFacts(phase, is_finished=is_finished))
 
 
+def is_refused(resource: Obj) -> bool:
+    """Whether the controller has found a mistake in the present spec, and so starts no node."""
+    return bool(rollout_condition(resource)) and recorded_state(resource) == RolloutState.INVALID_SPEC
+
+
 def _recorded_problem(resource: Obj, reason: str) -> RolloutState | None:
     kind = resource["kind"]
     if reason == WRITE_REFUSED:

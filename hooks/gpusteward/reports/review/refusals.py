@@ -5,6 +5,7 @@ from datetime import datetime
 
 from gpusteward.controllers.operands.owned import OPERAND_KINDS
 from gpusteward.controllers.operands.resources import decide_resource
+from gpusteward.reports.review.mistakes import mistake_in
 from gpusteward.reports.review.simulated_cluster import World
 from gpusteward.reports.review.simulation import with_resources
 from gpusteward.runtime.engine.actions import Apply
@@ -21,6 +22,7 @@ def refusals(
     client: Client, old: Sequence[Obj], new: Sequence[Obj], settings: Settings, now: datetime
 ) -> Iterator[str]:
     """One message for each refusal. It sends dry runs of the operands, and the post-upgrade hook finds the rest."""
+    yield from (f"{Ref.of(obj)}: {why}" for obj in new if (why := mistake_in(obj["kind"], obj.get("spec", {}))))
     world = with_resources(World(Snapshot.of_cluster(client), now), old, new)
     for resource in (obj for obj in new if Kind.of(obj) in OPERAND_KINDS):
         decision = decide_resource(Kind.of(resource), settings, world, name_of(resource), now)

@@ -59,5 +59,8 @@ def forecast_lines(rollout: Forecast) -> Iterator[str]:
     by_cause: dict[str, list[str]] = {}
     for node, why in rollout.blocked.items():
         by_cause.setdefault(why, []).append(node)
-    yield from (f"In no wave: {some_of(nodes)} {why}" for why, nodes in list(by_cause.items())[:_LINES_OF_WAVES])
+    yield from (
+        f"In no wave: {some_of(nodes)}{', each of which' * (len(nodes) > 1)} {why}"
+        for why, nodes in list(by_cause.items())[:_LINES_OF_WAVES]
+    )
     yield from map(sentence, rollout.notes)

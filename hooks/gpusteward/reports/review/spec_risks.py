@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from gpusteward.reports.review.mistakes import mistake_in
 from gpusteward.reports.review.risk import Danger, Risk, listing, risk
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -125,6 +126,8 @@ def spec_risks(subject: str, kind: str, old: Obj | None, new: Obj | None) -> Ite
     if new is None:
         yield _removal(subject, kind, old or {})
         return
+    if mistake := mistake_in(kind, new):
+        yield risk(Danger.REFUSAL, subject, "is refused: {}", mistake)
     # A new resource is compared with an empty spec, which has only the defaults.
     before = definitions()[kind].spec.model_construct().to_obj() if old is None else old
     for path, is_riskier in _LIMITS.items():

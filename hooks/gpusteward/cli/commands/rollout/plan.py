@@ -11,6 +11,8 @@ from gpusteward.cli.commands.rollout.lookup import named
 from gpusteward.cli.options import Target, files_option, output_option, settings_options
 from gpusteward.cli.site_options import release_option
 from gpusteward.cli.terminal import print_data, say, warn
+from gpusteward.disruption.rollout.state import is_refused, rollout_condition
+from gpusteward.fleet.dumps import NO_NODE
 from gpusteward.reports.review.rendering import Assumptions, is_ours
 from gpusteward.reports.review.rollouts import forecast_as_data, forecast_lines, headline
 from gpusteward.reports.review.sides import read_documents, render_files, split
@@ -50,9 +52,7 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
             dumps.append(file)
     dump = split(dumps)[1]
     if dump and not any(obj["kind"] == NODE.name for obj in dump):
-        raise InputError(
-            "the dump has no Node; make it with `kubectl get nodes,pods,deploy,cronjobs,gpusteward -A -o yaml`"
-        )
+        raise InputError(NO_NODE)
     view = Snapshot.of_objects(dump) if dump else Snapshot.of_cluster(target.client)
     found = target.find_settings(view, is_dump=bool(dump))
     settings = found.assumed
@@ -63,7 +63,10 @@ def plan(target: Target, release: str, name: str | None, files: tuple[Path, ...]
         new, new_settings = [*wanted.inputs, *new], replace(wanted.settings, **target.overrides)
         settings = replace(settings, operand_namespace=new_settings.operand_namespace)
     foresight = Foresight(view, old, new, settings, new_settings, datetime.now(UTC), is_dump=bool(dump))
-    holder = kind_and_name(named(foresight.after, name)) if name else None
+    chosen = named(foresight.after, name) if name else None
+    if chosen and is_refused(chosen):
+        raise InputError(f"{kind_and_name(chosen)}: {rollout_condition(chosen)['message']}")
+    holder = kind_and_name(chosen) if chosen else None
     rollouts = [rollout for rollout in foresight.rollouts if holder in (None, rollout.holder)]
     if found.warning and rollouts and not values:
         warn(found.warning)

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
+from datetime import datetime
 
 from gpusteward.controllers.recovery.approvals.pause_and_revocations import why_saved_pause_unreadable
 from gpusteward.controllers.recovery.context import Context
@@ -12,6 +13,7 @@ from gpusteward.disruption.windows import window_at
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.kube.objects import annotations_of, format_time
 from gpusteward.runtime.text import cut
+from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
 
 MAY_START = "MayStart"
@@ -28,11 +30,8 @@ class Limits:
 
     @classmethod
     def of(cls, ctx: Context, faulty_nodes: Set[str]) -> "Limits":
-        try:
-            mistake, (is_open, change) = "", window_at(ctx.spec.maintenance_windows, ctx.now)
-        except InputError as error:
-            mistake, is_open, change = str(error), False, None
-        mistake = mistake or mistake_in_remedies(ctx.spec)
+        mistake = mistake_in_plan(ctx.spec, ctx.now)
+        is_open, change = (False, None) if mistake else window_at(ctx.spec.maintenance_windows, ctx.now)
         ctx.runner.wake_at(change)
         note, damage = annotations_of(ctx.plan).get(PAUSED), why_saved_pause_unreadable(ctx.ledger, ctx.plan)
         halts = (
@@ -58,6 +57,14 @@ class Limits:
         if self.breaker and not self.halt:
             return NewCondition(MAY_START, False, "BreakerTripped", self.breaker)
         return self.halt or NewCondition(MAY_START, True, "Allowed", "approved recoveries may start")
+
+
+def mistake_in_plan(spec: GPURecoveryPlanSpec, now: datetime) -> str:
+    try:
+        window_at(spec.maintenance_windows, now)
+    except InputError as error:
+        return str(error)
+    return mistake_in_remedies(spec)
 
 
 def _breaker(ctx: Context, faulty: Set[str]) -> str:
