@@ -202,3 +202,10 @@ def test_event_ids_complete_and_an_unreachable_cluster_completes_nothing(fleet):
     shell = {"_MAIN_COMPLETE": "bash_complete", "COMP_WORDS": "main recovery approve evt", "COMP_CWORD": "3"}
     assert gpusteward(cluster=fleet.cluster, env=shell).stdout.split() == [f"plain,{event['id']}"]
     assert gpusteward(env=shell).stdout.split() == []
+
+
+@pytest.mark.parametrize(("approval", "is_warned"), [(STANDING, True), (ONCE | {"consumed": True}, False)])
+def test_a_report_says_when_a_standing_approval_will_repair_it_at_once(fleet, approval, is_warned):
+    fleet.intel("a", fault=None, approvals=[approval], reboot={"enable": True})
+    result = recovery(fleet, "report", "a", "--reason", "NIC flaps", "--remedy", "reboot")
+    assert (result.exit_code, "the standing approval standing covers this" in result.stderr) == (0, is_warned)

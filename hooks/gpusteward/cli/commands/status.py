@@ -137,6 +137,7 @@ def _show(overview: Overview, target: Target, output: str) -> None:
 def _show_node(detail: Obj) -> None:
     lines = {
         "State": [shown_as(Readiness(detail["state"]), NodeState(detail["service"])), *detail["why"]],
+        "Service": [detail["service"]],
         "GPUs": [detail["product"], ", ".join(f"{count} {what}" for what, count in detail["gpus"].items())],
         "Operands": [f"{component}: {state}" for component, state in detail["operands"].items()],
         "Holder": [detail["holder"]],

@@ -53,6 +53,8 @@ def command(
     word, _, name = (subject or f"namespace/{target.namespace}").partition("/")
     if not (re.fullmatch(r"[A-Za-z][-.A-Za-z0-9]*", word) and re.fullmatch(r"[a-z0-9][-.a-z0-9]*", name)):
         raise InputError(f"{subject!r} is not KIND/NAME, such as job/train")
+    if word.lower() in ("no", "node", "nodes"):
+        raise InputError(f"a node is no workload; `gpusteward status {name}` says why it takes no work")
     dump = read_dump(files)
     view = Snapshot.of_objects(dump) if files else Snapshot.of_cluster(target.client)
     catalog = Catalog.of_dump(dump) if files else Catalog.of_cluster(target.client)

@@ -101,7 +101,7 @@ class Screen:
             page.item(Health.NOTICE, Text(), plain(note))
         columns = aligned([(plain(e.node, "bold"), plain(e.gpu or "all GPUs"), plain(e.reason)) for e in shown])
         for event, lead in zip(shown, columns, strict=True):
-            state = f"{event.type or 'no reset'}: {event.state} for {age(event.since, self.now)}"
+            state = f"{event.type or 'no remedy'}: {event.state} for {age(event.since, self.now)}"
             page.item(event.health, lead, plain(state))
             if event.state != "waiting-approval" and not page.is_compact:
                 page.notes([event.message], "dim")

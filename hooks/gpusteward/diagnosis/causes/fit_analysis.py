@@ -205,7 +205,7 @@ class FitAnalysis:
         parts = [needs, has, *_gpu_users(found.busy_nodes_by_job, job), *unavailable]
         if not room and sum(found.free_gpus) >= each > 1:
             parts.append(f"{sum(found.free_gpus)} are free in all, but no more than {max(found.free_gpus)} on one node")
-        step = "`gpusteward status NODE` says when a node is back" if unavailable else ""
+        step = "`gpusteward status NODE` says why a node is out" if unavailable else ""
         if too_few_nodes := found.room_if_empty < pods:
             parts.append(f"even if empty, its nodes would have room for only {found.room_if_empty}")
             step = "Ask for fewer pods, or add nodes"

@@ -131,7 +131,8 @@ def release(context: CheckContext) -> Iterator[CheckResult]:
     for has_passed, finding in check_release(view, context.namespace, name, context.now):
         if not has_passed:
             yield problem(
-                finding, *(("Start it", scale) if is_stopped else ("See why", f"gpusteward why -n {context.namespace}"))
+                finding,
+                *(("Start it", scale) if is_stopped else ("See why", f"gpusteward status -n {context.namespace}")),
             )
     for resource in resources_of(view, name):
         if dig(lack := condition_of(resource, "Prerequisites"), "status") == "False":

@@ -1,15 +1,16 @@
 """Opens an event for a fault that an administrator has found."""
 
+from datetime import UTC, datetime
 from typing import get_args
 
 import click
 
 from gpusteward.cli.commands.recovery.plans import plan_names, require_plans
-from gpusteward.cli.commands.recovery.requests import spec_of
+from gpusteward.cli.commands.recovery.requests import approvals_of, spec_of
 from gpusteward.cli.options import Target, object_name, target_options
-from gpusteward.cli.terminal import say
+from gpusteward.cli.terminal import say, warn
 from gpusteward.controllers.recovery.detection.manual_faults import ReportedFault, report_on, reporting
-from gpusteward.controllers.recovery.escalation.sequence import with_escalation
+from gpusteward.controllers.recovery.escalation.sequence import how_to_get, with_escalation
 from gpusteward.fleet.agents import CLEARED_MANUALLY, repaired
 from gpusteward.fleet.gpu_nodes import shows_gpus
 from gpusteward.fleet.nodes import Node, live_node
@@ -45,7 +46,7 @@ def report(
     """Report a fault that you have found.
 
     It opens a recovery event, which is quarantined, approved and recorded like any other. The event ends when its
-    remedy succeeds, or with --clear.
+    remedy succeeds, or with --clear. A standing approval that covers it starts the repair at once.
 
     \b
     Example:
@@ -62,7 +63,18 @@ def report(
     chosen = _plan_for(view, found, require_plans(target, [plan] if plan else []))
     new = _report(chosen, " ".join((reason or "").split()), remedy or "", gpu)
     _store(target, found, new)
+    if standing := _standing_approvals(chosen, found, new):
+        warn(
+            f"the standing approval {standing} covers this, so the node will be drained and repaired without a question"
+        )
     say(f"Reported to the plan {new.plan}. `gpusteward recovery list` shows its event.")
+
+
+def _standing_approvals(plan: Obj, node: Node, new: ReportedFault) -> str:
+    if not ((fault := with_escalation(new.fault, spec_of(plan))) and fault.escalation):
+        return ""
+    grants = approvals_of(plan, datetime.now(UTC))
+    return some_of(g.id for g in grants if g.terms.persistent and not g.void and g.selects(fault.escalation[0], node))
 
 
 def _clear(target: Target, node: Node) -> None:
@@ -104,9 +116,7 @@ def _report(plan: Obj, reason: str, remedy: str, gpu: str) -> ReportedFault:
     if not (fault := with_escalation(new.fault, spec_of(plan))):
         raise Problem(f"spec.remedies of the plan {new.plan} would ignore this report")
     if remedy and fault.escalation[:1] != (remedy,):
-        raise InputError(
-            f"the plan {new.plan} has no {remedy} for this: configure it, or give --gpu if it needs a PCI address"
-        )
+        raise InputError(f"the plan {new.plan} has no {remedy} for this{how_to_get(remedy, new.fault, spec_of(plan))}")
     return new
 
 

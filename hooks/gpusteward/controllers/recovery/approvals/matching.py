@@ -38,12 +38,12 @@ class PlanApproval:
     def is_one_shot_selector(self) -> bool:
         return self.terms.selector is not None and not self.terms.persistent
 
-    def selects(self, event: Event, node: Node) -> bool:
+    def selects(self, remedy: str, node: Node) -> bool:
         selector = self.terms.selector
         return (
             selector is not None
-            and selector.recovery_type in ((event.type,) if fences(event.type) else (None, event.type))
-            and not (self.terms.override and is_whole_node(event.type))
+            and selector.recovery_type in ((remedy,) if fences(remedy) else (None, remedy))
+            and not (self.terms.override and is_whole_node(remedy))
             and selector.node_name in (None, node.name)
             and has_labels(node, selector.node_selector or {})
         )
@@ -73,7 +73,7 @@ class Approvals:
         selectors = (
             grant
             for grant in self._selectors
-            if (grant.terms.persistent or grant.key in event.covered) and grant.selects(event, node)
+            if (grant.terms.persistent or grant.key in event.covered) and grant.selects(event.type, node)
         )
         naming = (grant for grant in self._naming.get(event.id, ()) if grant.terms.recovery_type in (None, event.type))
         return [grant for grant in (*naming, *selectors) if grant.key not in event.spent]

@@ -41,7 +41,9 @@ def bind_selectors(ctx: Context, cases: Sequence[NodeCase]) -> list[NodeCase]:
     for grant in (grant for grant in ctx.approvals.all if grant.is_one_shot_selector):
         binding = ctx.ledger.get(APPROVAL, grant.key, Binding)
         if may_bind and not grant.void and grant.key not in matched:
-            fitting = (e for e, node in still_open if e.type and not ctx.is_exhausted(e) and grant.selects(e, node))
+            fitting = (
+                e for e, node in still_open if e.type and not ctx.is_exhausted(e) and grant.selects(e.type, node)
+            )
             covers = tuple(event.id[-12:] for event in fitting)
             binding = Binding(plan=ctx.name, id=grant.id, matched=ctx.after(0), covers=covers) if covers else None
         if binding:

@@ -17,13 +17,21 @@ def with_escalation(fault: Fault, spec: GPURecoveryPlanSpec) -> Fault | None:
     if escalation := tuple(dict.fromkeys(name for name in wanted if _is_usable(name, fault, spec))):
         return replace(fault, need=REMEDIES[escalation[0]].need, escalation=escalation)
     lack = (
-        f"the plan has no {wanted[0]} for it"
+        f"the plan has no {wanted[0]} for it{how_to_get(wanted[0], fault, spec)}"
         if wanted
         else "the plan's remedies leave it to manual action"
         if rule
         else ""
     )
     return replace(fault, need=Need.MANUAL_ACTION, escalation=(), note=", and ".join(filter(None, (fault.note, lack))))
+
+
+def how_to_get(name: str, fault: Fault, spec: GPURecoveryPlanSpec) -> str:
+    """What an unusable remedy lacks, in brackets."""
+    remedy = REMEDIES[name]
+    if remedy.configured_by and not remedy.is_configured(spec):
+        return f" (set spec.{remedy.configured_by})"
+    return " (it needs the GPU's PCI address)" if remedy.needs_address and not fault.bdf else ""
 
 
 def mistake_in_remedies(spec: GPURecoveryPlanSpec) -> str:

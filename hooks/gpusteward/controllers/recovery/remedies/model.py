@@ -37,6 +37,7 @@ class Remedy:
 
     # Escalation skips a remedy that is not configured, but waits for a setting that is missing.
     is_configured: Callable[[GPURecoveryPlanSpec], bool] = lambda spec: True
+    configured_by: str = ""
     missing_setting: Callable[[GPURecoveryPlanSpec], MissingSetting | None] = lambda spec: None
     # Whether a plan chooses it over the vendor's other remedies for the same need.
     is_preferred: Callable[[GPURecoveryPlanSpec], bool] = lambda spec: False

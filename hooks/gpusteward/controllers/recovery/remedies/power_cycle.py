@@ -24,6 +24,7 @@ POWER_CYCLE = Remedy(
     steps=_steps,
     own_stages=(_BOOTING,),
     is_configured=lambda spec: spec.power_cycle is not None,
+    configured_by="powerCycle",
     is_whole_node=True,
     fences=True,
 )

@@ -21,5 +21,6 @@ REBOOT = Remedy(
     job_seconds=lambda spec: spec.reboot.timeout_seconds,
     steps=_steps,
     is_configured=lambda spec: spec.reboot.enable,
+    configured_by="reboot.enable",
     is_whole_node=True,
 )

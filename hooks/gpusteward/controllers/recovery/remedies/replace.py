@@ -56,6 +56,7 @@ REPLACE = Remedy(
     own_stages=(_REPLACING,),
     is_configured=lambda spec: spec.replace is not None,
     runs_job=lambda spec: template_of(spec) is None,
+    configured_by="replace",
     is_whole_node=True,
     fences=True,
 )
