@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import contextmanager
 
-from gpusteward.controllers.recovery.records import RECORD, record_of
+from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.runtime.engine.view import Snapshot
@@ -12,6 +12,7 @@ from gpusteward.runtime.kube.kinds import NODE, POD
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
 from gpusteward.runtime.kube.source import Source
 from tests.controllers.driver_upgrade.site import following, nobody
+from tests.disruption.stored import record_on
 from tests.support.objects import NS
 from tests.support.steward import QUICK
 
@@ -25,7 +26,7 @@ def nodes_at_rest(cluster):
     def annotations(node):
         if RECORD not in annotations_of(node):
             return annotations_of(node)
-        record = record_of(node)
+        record = record_on(node)
         events = [(event.reason, event.is_repaired, event.failures, len(event.jobs)) for event in record.events]
         return annotations_of(node) | {RECORD: (events, len(record.attempts))}
 

@@ -161,7 +161,8 @@ def test_a_restart_of_discovery_is_reported_and_keeps_the_labels_and_an_opt_out(
                 annotations_of(n).get(keys.DISCOVERY_MISSING) == keys.DISCOVERY_OUTAGE for n in cluster.all(NODE)
             )
         )
-        (event,) = wait_for(lambda: cluster.all(EVENT, "default"))
+        # Kubernetes' own controllers write Events there too.
+        (event,) = wait_for(lambda: list(cluster.client.items(EVENT, "default", fields="source=gpusteward")))
         assert (event["type"], event["reason"]) == ("Warning", "DiscoveryLost")
 
         for name in names:

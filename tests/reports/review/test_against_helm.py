@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from gpusteward.fleet.holds import hold_of
 from gpusteward.reports.review.rendering import address, by_address
 from gpusteward.runtime.kube import kinds
 from gpusteward.runtime.kube.kinds import DAEMON_SET, JOB, NODE, POD
@@ -18,6 +17,7 @@ from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import controlled, gpu_pod
 from tests.controllers.node_setup.builders import package
 from tests.controllers.operands.builders import only
+from tests.disruption.stored import hold_on
 from tests.support.objects import NS, pod
 from tests.support.steward import Steward
 
@@ -111,7 +111,7 @@ class Fleet:
         return (
             not lagging
             and all(dig(c, "status") == "True" for c in conditions)
-            and not any(map(hold_of, cluster.all(NODE)))
+            and not any(map(hold_on, cluster.all(NODE)))
         )
 
     def give_work(self):
