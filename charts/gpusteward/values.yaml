@@ -155,6 +155,9 @@ maintenance:
   # How many nodes may be out of service for all operations together: a count, or a percentage of the GPU nodes.
   # Empty means no limit.
   maxUnavailable: ''
+  # ServiceAccounts, as namespace/name, that may uncordon a node that gpusteward holds, as a user may. All
+  # others are refused.
+  trustedServiceAccounts: []
 # The node agent, which detects faults of NVIDIA GPUs.
 agent:
   # Run the node agent, as a privileged DaemonSet, on each NVIDIA GPU node.

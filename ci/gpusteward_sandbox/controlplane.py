@@ -5,7 +5,7 @@ import random
 import secrets
 import socket
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import urllib3
@@ -51,12 +51,12 @@ class ControlPlane:
         tokens = {user: secrets.token_hex(16) for user in ("admin", "sandbox")}
         (folder / "tokens.csv").write_text("".join(f"{t},{user},{user},system:masters\n" for user, t in tokens.items()))
         (folder / "audit.json").write_text(json.dumps(_AUDIT_POLICY))
-        self.admin_token = tokens["admin"]
+        self.admin_token, self._own_token = tokens["admin"], tokens["sandbox"]
         self.kubeconfig = self.write_kubeconfig("admin", {"token": tokens["admin"]})
         self._own_kubeconfig = self.write_kubeconfig("sandbox", {"token": tokens["sandbox"]})
         self.client = Client(Connection(str(self._own_kubeconfig)), timeout=60)
 
-    def write_kubeconfig(self, name: str, user: dict[str, str], server: str | None = None) -> Path:
+    def write_kubeconfig(self, name: str, user: Mapping[str, object], server: str | None = None) -> Path:
         cluster = {"server": server or self.url, "certificate-authority": str(self.folder / "ca.crt")}
         config = {
             "apiVersion": "v1",
@@ -70,6 +70,12 @@ class ControlPlane:
         path.touch(0o600)
         path.write_text(json.dumps(config))
         return path
+
+    def client_as(self, account: str) -> Client:
+        """A client with every permission, whom admission takes for the ServiceAccount `namespace/name`."""
+        name = f"system:serviceaccount:{account.replace('/', ':')}"
+        user = {"token": self._own_token, "as": name, "as-groups": ["system:masters"]}
+        return Client(Connection(str(self.write_kubeconfig(secrets.token_hex(8), user))), timeout=60)
 
     def start(self, *, controllers: bool = True) -> None:
         # The watchdog's input closes when this process ends, even by SIGKILL. It then kills and deletes the sandbox.

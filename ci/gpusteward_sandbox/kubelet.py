@@ -43,7 +43,7 @@ class Kubelet:
         self._queue = WorkQueue(longest_retry=1)
         self._pods = Cache(plane.client, Source(POD), Timing(longest_retry=1), self._queue.add)
         self._containers: dict[str, Container] = {}
-        self._driver_manager = DriverManager(plane.client)
+        self._driver_manager = DriverManager(plane)
         self._mig_manager = MigManager(plane.client, self._queue.add_after)
         self._syncing = threading.Lock()
         self._thread = threading.Thread(target=self._work, name="kubelet", daemon=True)

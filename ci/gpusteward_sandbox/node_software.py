@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 from gpusteward.runtime.kube.cache import Cache, Timing
 from gpusteward.runtime.kube.client import Client
+from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import NODE, POD, Ref
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, key_of, labels_of, name_of, uid_of, version_of
 from gpusteward.runtime.kube.source import Source
+from gpusteward_sandbox.controlplane import ControlPlane
 
 # An annotation of a Node. With a layout's name after it and FAIL or HANG as its value, it says how that layout goes.
 MIG_LAYOUT = "sandbox.gpusteward.dev/mig-"
@@ -39,10 +41,10 @@ def _gates(node: Obj, always: tuple[str, ...], if_set: tuple[str, ...]) -> dict[
 
 
 class DriverManager:
-    """It runs before each driver pod, and again in each boot. Only its last write is simulated."""
+    """It runs before each driver pod, and again in each boot. Only its last writes are simulated."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, plane: ControlPlane) -> None:
+        self._plane, self._client = plane, plane.client
         # By the UID of a node: the boot, the pod that ran last in it, and the driver that this pod loaded.
         self._last: dict[str, tuple[str, str, str]] = {}
 
@@ -60,11 +62,21 @@ class DriverManager:
         may_evict = env.get("ENABLE_GPU_POD_EVICTION", "true") == "true" or env.get("ENABLE_AUTO_DRAIN") != "false"
         keeps_the_driver = last_boot == boot and bool(driver) and loaded == driver
         has_a_controller = annotations_of(node).get("nvidia.com/gpu-driver-upgrade-enabled") == "true"
-        if may_evict and not (keeps_the_driver or has_a_controller):
-            # It uncordons the node, whoever cordoned it.
-            patch["spec"] = {"unschedulable": None}
+        if may_evict and not (keeps_the_driver or has_a_controller) and dig(node, "spec", "unschedulable"):
+            patch["metadata"]["resourceVersion"] = version_of(self._uncordoned(pod, node))
         self._client.patch(Ref.of(node), patch, manager="driver-manager")
         self._last[uid_of(node)] = boot, uid_of(pod), driver
+
+    def _uncordoned(self, pod: Obj, node: Obj) -> Obj:
+        """It uncordons the node whoever cordoned it, and carries on if that is refused."""
+        account = f"{pod['metadata']['namespace']}/{pod['spec'].get('serviceAccountName', 'default')}"
+        patch = {"metadata": {"resourceVersion": version_of(node)}, "spec": {"unschedulable": None}}
+        try:
+            return self._plane.client_as(account).patch(Ref.of(node), patch, manager="driver-manager")
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            return node
 
 
 def _after_a_driver_change(value: str) -> str:

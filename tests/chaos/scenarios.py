@@ -27,7 +27,16 @@ from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import intel_slice
 from gpusteward_sandbox.waiting import wait_for
 from tests.chaos.observing import identities, new_pods_in, nodes_at_rest, resources_at_rest, slots
-from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, Site, controlled, gpu_pod, policy, witnessed
+from tests.controllers.driver_upgrade.site import (
+    CAPABILITIES,
+    NEW,
+    Site,
+    controlled,
+    gpu_pod,
+    intel_pod,
+    policy,
+    witnessed,
+)
 from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
 from tests.lifecycle.crds.versions import OLDER, crds_at, live_annotations, owners
 from tests.lifecycle.uninstall.installation import uninstalling_record
@@ -112,7 +121,7 @@ class Recovery(Scenario):
         self.fleet = Fleet(self.steward)
         self.cluster.create(node("healthy"), intel_slice("healthy"), controlled(pod("web", "healthy")))
         self.fleet.intel(*self._BROKEN, approvals=[STANDING])
-        self.cluster.create(controlled(pod("train", "a")))
+        self.cluster.create(intel_pod("train", "a"))
 
     def survivors(self):
         return [self.fleet.plan(), self.cluster.get(POD, "web", "default")]

@@ -31,7 +31,7 @@ from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.gpus import FAIL, INTEL_DEVICE_ID, Gpus, intel_slice, nvidia_slice
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
-from tests.controllers.driver_upgrade.site import gpu_pod
+from tests.controllers.driver_upgrade.site import gpu_pod, intel_pod
 from tests.controllers.workload_run.builders import job_spec, workload_run
 from tests.gitops.installers import ARGO_MANAGER, EVERYTHING, declared
 from tests.manifests.case import all_cases, rendered
@@ -97,6 +97,10 @@ def test_no_request_is_forbidden_and_no_rule_goes_unused(bare):
     granted["gpusteward-pre-delete"] |= granted.pop("gpusteward-uninstall")
     # Only Argo CD's deletion uses this, and `make gitops` fails without it.
     granted["gpusteward-pre-delete"].remove((EVERYWHERE, "argoproj.io", "applications", "list"))
+    # Only an uncordon just after a boot uses this, and test_hold_guard.py fails without it.
+    granted["gpusteward"].remove(
+        (EVERYWHERE, "admissionregistration.k8s.io", "validatingadmissionpolicybindings", "list")
+    )
     used = {use for request in requests for use in uses(request)}
     unused = {
         (account, *right) for account, rights in granted.items() for right in rights if (account, *right) not in used
@@ -228,7 +232,7 @@ class Life:
             wait_for_label(self.cluster, name, keys.UPGRADE_STATE, "upgrade-done")
 
     def recover_a_gpu(self):
-        self.cluster.create(pod("victim", "intel", TEAM))
+        self.cluster.create(intel_pod("victim", "intel", TEAM))
         self.gpus.inject("intel")
 
         def events():

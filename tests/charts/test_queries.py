@@ -45,6 +45,8 @@ SCENES = [
     (['recovery_node_faults{node="a",state="missing-firmware"} 1'], "RecoveryFailed"),
     (['recovery_node_faults{node="a",state="draining"} 1', 'recovery_events{state="failed"} 0'], None),
     (['recovery_node_job_stuck{node="a"} 1'], "RecoveryStuck"),
+    (['recovery_node_awaits_pods{node="a"} 1'], "RecoveryAwaitsPods"),
+    (['node_left_cordoned{node="a",state="cordoned"} 1'], "NodeLeftCordoned"),
     (['recovery_node_not_quarantined{node="a"} 1'], "NodeNotQuarantined"),
     (['agent_down{node="a"} 1'], "AgentDown"),
     (['recovery_held_back{reason="BreakerTripped"} 1'], "RecoveryHalted"),

@@ -22,6 +22,7 @@ from gpusteward.runtime.kube.objects import annotations_of, dig, labels_of
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.settings import Settings
 from gpusteward_sandbox.fleet import gpu_node
+from tests.controllers.driver_upgrade.site import controlled
 from tests.support.charts import template
 from tests.support.cli import gpusteward
 from tests.support.objects import NS, pod, resource
@@ -120,9 +121,9 @@ def test_reconcile_on_a_laptop_keeps_to_the_limit_of_the_release(installed):
 
 
 def test_approve_knows_that_a_repair_spares_the_operand_namespace(installed):
-    installed.create(pod("operand", "n0", "operands"), pod("web", "n0"))
-    installed.create(resource("GPURecoveryPlan", "p", {"vendor": "nvidia"}))
-    assert gpusteward("recovery", "report", "n0", "--reason=x", "--remedy=gpu-reset", cluster=installed).exit_code == 0
+    installed.create(controlled(pod("operand", "n0", "operands")), controlled(pod("web", "n0")))
+    installed.create(resource("GPURecoveryPlan", "p", {"vendor": "nvidia", "reboot": {"enable": True}}))
+    assert gpusteward("recovery", "report", "n0", "--reason=x", "--remedy=reboot", cluster=installed).exit_code == 0
     assert gpusteward("reconcile", "recovery", cluster=installed).exit_code == 0
     (event,) = json.loads(gpusteward("recovery", "list", "-o", "json", cluster=installed).stdout)
     shown = gpusteward("recovery", "approve", event["id"], stdin="n\n", cluster=installed).stdout

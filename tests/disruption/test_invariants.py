@@ -14,6 +14,7 @@ from gpusteward_render.crds import our_crds
 from gpusteward_sandbox.sandbox import start_sandbox
 from tests.disruption.machine.escalation import EscalationMachine
 from tests.disruption.machine.machine import Machine
+from tests.disruption.machine.ordinary_events import OrdinaryEventsMachine
 from tests.disruption.machine.shared_limit import SharedLimitMachine
 from tests.support.memory import MemoryApi
 from tests.support.objects import NS, needs_dra
@@ -48,7 +49,7 @@ def search(play_seed, seeds, must_happen):
     pytest.fail(f"no seed has led to {sorted(must_happen - tally.keys())}")
 
 
-@pytest.mark.parametrize("kind", [Machine, EscalationMachine, SharedLimitMachine])
+@pytest.mark.parametrize("kind", [Machine, EscalationMachine, SharedLimitMachine, OrdinaryEventsMachine])
 def test_the_invariants_hold_in_one_run(kind):
     assert play(kind, seed=1000)
 
@@ -99,6 +100,17 @@ def test_one_limit_holds_over_all_four_kinds_of_operation():
         "crashes",
     }
     search(lambda seed: play(SharedLimitMachine, seed), 6, must_happen)
+
+
+@pytest.mark.slow
+def test_the_invariants_hold_through_ordinary_events():
+    must_happen = {
+        *OrdinaryEventsMachine(0).kinds_of_move - SharedLimitMachine(0).kinds_of_move - Machine(0).kinds_of_move,
+        "uncordons refused",
+        "tolerant pods evicted",
+        "held nodes deleted",
+    }
+    search(lambda seed: play(OrdinaryEventsMachine, seed), 8, must_happen)
 
 
 @needs_dra

@@ -23,6 +23,7 @@ from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, NODE, POD
 from gpusteward.runtime.kube.objects import annotations_of, labels_of, name_of
 from gpusteward.runtime.settings import Settings
+from gpusteward_render.api.drain import DrainPolicy
 from gpusteward_render.errors import InputError
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
@@ -257,18 +258,18 @@ def test_a_ledger_in_an_unknown_format_starts_nothing(bench):
         bench.runner()
 
 
-def draining(**options):
-    step = Step("first", Drain(**options), 30)
+def draining(force=True, **options):
+    step = Step("first", Drain(DrainPolicy(force=force), **options), 30)
     return step, lambda update: update.run_step([step])
 
 
 def test_a_drain_evicts_only_the_chosen_pods_and_never_our_own(bench):
     ours = pod("controller", "a", NS, {"app.kubernetes.io/name": "gpusteward"})
     bench.cluster.create(pod("chosen", "a", NS), pod("spared", "a", NS), ours)
-    step, drain = draining(wanted=lambda pod: pod.name != "spared")
+    step, drain = draining(must_go=lambda pod: pod.name != "spared")
     bench.take(step=step)
-    refused, actions = bench.plan(draining(wanted=step.check.wanted, force=False)[1])
-    assert f"pod {NS}/chosen (it has no controller, and force is off)" in refused.why
+    refused, actions = bench.plan(draining(must_go=step.check.must_go, force=False)[1])
+    assert f"pod {NS}/chosen (it has no controller, and drain.force is off)" in refused.why
     assert "evict" not in [action.verb for action in actions]
     late, actions = bench.plan(drain, now=NOW + timedelta(seconds=30))
     assert (isinstance(late, Failed), "evict" in [action.verb for action in actions]) == (True, False)

@@ -8,7 +8,7 @@ from gpusteward.runtime.kube.objects import dig, is_deleting, name_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
-from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, OLD, Site, gpu_pod, policy, witnessed
+from tests.controllers.driver_upgrade.site import CAPABILITIES, NEW, OLD, Site, controlled, gpu_pod, policy, witnessed
 from tests.controllers.node_setup.builders import node_setup, package, reaches, summary
 from tests.controllers.recovery.fleet import NVIDIA, STANDING, plan_of
 from tests.disruption.operations import CONDITION
@@ -51,7 +51,7 @@ def test_a_repair_goes_before_an_upgrade_that_waits_for_a_hung_job_and_the_upgra
 def test_the_one_node_of_a_cluster_is_drained_and_uncordoned_by_the_controller_on_it(cluster, steward):
     (controller,) = (obj for obj in template({}) if obj["kind"] == DEPLOYMENT.name)
     ours = pod("controller", "only", NS, controller["spec"]["template"]["metadata"]["labels"])
-    cluster.create(node("only"), ours, pod("work", "only"), node_setup(package(drain=True)))
+    cluster.create(node("only"), ours, controlled(pod("work", "only")), node_setup(package(drain=True)))
     with steward.running("nodesetup"):
         reaches(cluster, "Complete")
     assert [name_of(p) for p in cluster.all(POD) if p["spec"]["restartPolicy"] == "Always" and not is_deleting(p)] == [
@@ -73,7 +73,7 @@ def test_watches_and_threads_do_not_grow_with_the_nodes_that_are_drained(cluster
         return len(engine.caches.running())
 
     cluster.kubelet.holds_termination = lambda pod: True
-    cluster.create_many(obj for i in range(15) for obj in (node(f"n{i}"), pod(f"work-{i}", f"n{i}")))
+    cluster.create_many(obj for i in range(15) for obj in (node(f"n{i}"), controlled(pod(f"work-{i}", f"n{i}"))))
     setup = cluster.create(node_setup(package(drain=True)))
     with steward.running("nodesetup") as engine:
         assert size_with(1) == size_with(15)

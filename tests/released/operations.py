@@ -65,6 +65,8 @@ def _only(case):
 
 
 class Operation:
+    # The rollback test stops at every third write from this one, and fails if it misses a state of risk.
+    first_stop = 2
     # The Jobs that the whole of it runs on a node, in order.
     jobs = ()
     fault = None
@@ -151,7 +153,7 @@ class IntelRetry(Operation):
 
 class DriverUpgrade(Operation):
     name, kind = "driver-upgrade", NVIDIA_DRIVER
-    risks = (NO_DRIVER,)
+    risks, first_stop = (NO_DRIVER,), 3
 
     def prepare(self, scene, program):
         spec = {"version": OLD, "upgradePolicy": {"podDeletion": {"timeoutSeconds": 3600}}}
@@ -185,7 +187,7 @@ class DriverUpgrade(Operation):
 
 class Setup(Operation):
     name, kind = "node-setup", NODE_SETUP
-    jobs, risks = (TUNING, FIRMWARE), (JOB_RUNS,)
+    jobs, risks, first_stop = (TUNING, FIRMWARE), (JOB_RUNS,), 3
 
     def prepare(self, scene, program):
         packages = [

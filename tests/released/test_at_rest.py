@@ -36,6 +36,8 @@ def facts(value, path=""):
     if not isinstance(value, dict | list):
         return {(path, value)}
     inner = value.items() if isinstance(value, dict) else enumerate(value)
+    # Conditions have no order.
+    inner = ((each["type"], each) for each in value) if path.endswith("/conditions") else inner
     return {fact for key, each in inner if key not in _FREE_TEXT for fact in facts(each, f"{path}/{key}")}
 
 
@@ -101,8 +103,9 @@ def test_todays_code_opens_all_that_a_release_stored_and_carries_on(cluster, ver
 def test_the_last_release_opens_all_that_todays_code_stored_and_carries_on(cluster):
     fleet, released = Fleet(cluster), Released(cluster)
     fleet.make(Today(cluster))
-    # It drops the one field that it does not know, which is about a Job that has ended.
-    carry_on(fleet, released, [("/Node/held/metadata/annotations/gpusteward.dev/maintenance/began", True)])
+    # It drops the two fields that it does not know, which are about a Job and a drain that have ended.
+    hold = "/Node/held/metadata/annotations/gpusteward.dev/maintenance"
+    carry_on(fleet, released, [(f"{hold}/began", True), (f"{hold}/drain/is_done", True)])
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ def roll_back_and_forth(cluster, operation, cases, version):
 @pytest.mark.slow
 @each_rollback
 def test_a_release_uncordons_no_node_too_early_in_any_state_of_risk(cluster, operation, version):
-    cases = [case_name(writes) for writes in range(2, len(steps_of(operation)), 3)]
+    cases = [case_name(writes) for writes in range(operation.first_stop, len(steps_of(operation)), 3)]
     _, _, risks = roll_back_and_forth(cluster, operation, cases, version)
     assert risks == set(operation.risks), _EVERY_RISK
 

@@ -77,6 +77,22 @@ groups:
           summary: A repair's Job cannot start, and its node stays cordoned.
           description: Node {{ $labels.node }} is waiting for its repair Job to start, which also delays other repairs. Run `gpusteward recovery list`.
           runbook_url: docs/runbooks.md#gpustewardrecoverystuck
+      - alert: GPUStewardRecoveryAwaitsPods
+        expr: max without (instance, pod) (gpusteward_recovery_node_awaits_pods) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: An approved repair waits for pods that it may not evict.
+          description: Node {{ $labels.node }} is not being repaired yet. `gpusteward recovery list` names the pods.
+          runbook_url: docs/runbooks.md#gpustewardrecoveryawaitspods
+      - alert: GPUStewardNodeLeftCordoned
+        expr: max without (instance, pod) (gpusteward_node_left_cordoned) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A node is cordoned, and gpusteward will not uncordon it.
+          description: Run `gpusteward status {{ $labels.node }}`, and uncordon the node if it is fit for work.
+          runbook_url: docs/runbooks.md#gpustewardnodeleftcordoned
       - alert: GPUStewardNodeNotQuarantined
         expr: max without (instance, pod) (gpusteward_recovery_node_not_quarantined) > 0
         for: 5m

@@ -9,6 +9,10 @@
 - scope: cluster
   rules:
     - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+    # For the standard maintenance conditions.
+    - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+    # To give pods notice of their eviction.
+    - {apiGroups: [""], resources: [events], verbs: [create]}
     # To drain a node, and to report what blocks the drain.
     - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
     - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

@@ -1,7 +1,7 @@
 - scope: cluster
   rules:
     - {apiGroups: [""], resources: [nodes], verbs: [list, patch]}
-    # To remove the agent's condition.
+    # To remove our conditions.
     - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
     # `patch` is for the finalizer.
     - apiGroups: [gpusteward.dev]

@@ -10,7 +10,7 @@ The chart's objects other than hooks, as JSON, for the hooks that take them over
 {{- $names := list -}}
 {{- range $file := list
   "resources" "agent" "agent-policy" "alerts" "controller" "controller-access" "conventions" "cronjob" "dashboard"
-  "disruption-budget" "dra-policy" "network-policy" "resource-quota" "service" "service-monitor"
+  "disruption-budget" "dra-policy" "hold-guard" "network-policy" "resource-quota" "service" "service-monitor"
   "uninstall-access" "hooks/test"
 -}}
 {{- range include (printf "%s/%s.yaml" $.Template.BasePath $file) $ | splitList "\n---\n" -}}

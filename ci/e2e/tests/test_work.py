@@ -66,7 +66,9 @@ def test_an_approved_reset_drains_the_node_runs_once_and_uncordons_the_node(clus
 
         return wait_for(find, f"an event that is {state}")
 
-    spec = pod_spec({"image": STAND_IN, "command": ["sleep", "600"]}) | {"nodeName": cluster.node}
+    # A kubelet ignores the request for an extended resource that its node lacks.
+    gpu = {"limits": {"gpu.intel.com/e2e": 1}}
+    spec = pod_spec({"image": STAND_IN, "command": ["sleep", "600"], "resources": gpu}) | {"nodeName": cluster.node}
     metadata = {"name": "tenant", "namespace": TENANT_NS}
     cluster.client.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
     plan = {
@@ -83,7 +85,7 @@ def test_an_approved_reset_drains_the_node_runs_once_and_uncordons_the_node(clus
     wait_for(lambda: cluster.get(POD, "tenant", TENANT_NS)["status"]["phase"] == "Running", "the tenant's pod")
     assert cluster.all(JOB, PRIVILEGED_NS) == []
 
-    approval = cluster.gpusteward("recovery", "approve", waiting["id"], "--yes")
+    approval = cluster.gpusteward("recovery", "approve", waiting["id"], "--yes", "--force")
     assert approval.returncode == 0, approval.stderr
     reset = event_in("verifying")["jobName"]
     assert recorded_by(cluster, reset)["argv"] == ["xpu-smi", "config", "-d", "fffe:03:00.0", "--reset"]

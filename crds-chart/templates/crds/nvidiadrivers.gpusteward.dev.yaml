@@ -396,30 +396,46 @@ spec:
                     type: object
                     properties:
                       force:
-                        description: 'Also evict pods that have no controller, and so will not be recreated. Default: false.'
+                        description: 'Also evict pods that have no controller, and so will not be recreated. If false, such
+                          a pod blocks the drain. Default: false.'
                         type: boolean
+                      deleteEmptyDir:
+                        description: 'Also evict pods with an emptyDir on disk, whose data is lost. If false, such a pod blocks
+                          the drain. Default: false.'
+                        type: boolean
+                      noticeSeconds:
+                        description: 'How long before its eviction each pod gets an Event that announces it, for example to
+                          write a checkpoint. The drain''s time limit starts afterwards. Default: 0.'
+                        type: integer
+                        maximum: 604800
+                        minimum: 0
                       timeoutSeconds:
                         description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                         type: integer
                         minimum: 0
-                      deleteEmptyDir:
-                        description: 'Also evict pods with an emptyDir on disk, whose data is lost. Default: false.'
-                        type: boolean
                     nullable: true
                   drain:
                     description: An optional drain of the node, which follows if evicting its GPU pods fails.
                     type: object
                     properties:
                       force:
-                        description: 'Also evict pods that have no controller, and so will not be recreated. Default: false.'
+                        description: 'Also evict pods that have no controller, and so will not be recreated. If false, such
+                          a pod blocks the drain. Default: false.'
                         type: boolean
+                      deleteEmptyDir:
+                        description: 'Also evict pods with an emptyDir on disk, whose data is lost. If false, such a pod blocks
+                          the drain. Default: false.'
+                        type: boolean
+                      noticeSeconds:
+                        description: 'How long before its eviction each pod gets an Event that announces it, for example to
+                          write a checkpoint. The drain''s time limit starts afterwards. Default: 0.'
+                        type: integer
+                        maximum: 604800
+                        minimum: 0
                       timeoutSeconds:
                         description: 'How long evicting the pods may take. 0 means no limit. Default: 300.'
                         type: integer
                         minimum: 0
-                      deleteEmptyDir:
-                        description: 'Also evict pods with an emptyDir on disk, whose data is lost. Default: false.'
-                        type: boolean
                       enable:
                         description: 'Drain the node if evicting its GPU pods fails. Default: false.'
                         type: boolean

@@ -8,15 +8,17 @@ import click
 from gpusteward.runtime.engine.reconciler import Reconciler
 from gpusteward.runtime.settings import Settings
 
+# These go with every controller that holds nodes.
+_WITH_HOLDS = ("history", "held_nodes")
 # Each of these packages has a `reconcilers.reconcilers(settings)`. A hook imports only those that it runs.
 _PACKAGES = {
     "labeling": ("labeling",),
-    "operands": ("operands", "driver_upgrade", "history"),
-    "recovery": ("recovery", "history"),
+    "operands": ("operands", "driver_upgrade", *_WITH_HOLDS),
+    "recovery": ("recovery", *_WITH_HOLDS),
     "capacity": ("capacity",),
     "workloads": ("workload_run",),
-    "nodesetup": ("node_setup", "history"),
-    "maintenance": ("planned_maintenance", "history"),
+    "nodesetup": ("node_setup", *_WITH_HOLDS),
+    "maintenance": ("planned_maintenance", *_WITH_HOLDS),
 }
 
 capabilities_argument = click.argument("capabilities", nargs=-1, type=click.Choice(list(_PACKAGES)))

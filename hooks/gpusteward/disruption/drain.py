@@ -1,111 +1,196 @@
-"""The step that empties a node, through the Eviction API."""
+"""The one drain: which pods must leave a node, what blocks that, and the step that evicts them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from gpusteward.disruption.jobs import is_pod_of_our_job
-from gpusteward.disruption.steps import Advance, Failed, Outcome, StepInputs, Wait
-from gpusteward.fleet.disruption_budgets import budgets_of
+from gpusteward.disruption.returning_pods import has_come_back, with_batches
+from gpusteward.disruption.steps import Advance, Check, Failed, Outcome, StepInputs, Wait
+from gpusteward.fleet.disruption_budgets import budgets_of, disruptions_allowed
+from gpusteward.fleet.holds import DrainProgress
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
 from gpusteward.fleet.resource_claims import CLAIMS, by_reserved_node, devices_of
 from gpusteward.runtime.engine.actions import Action, Announce, Evict
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.objects import Obj, key_of, name_of
+from gpusteward.runtime.kube.objects import Obj, format_time, key_of, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
+from gpusteward_render.api.drain import DrainPolicy
 
 EVICTION_RETRY = timedelta(seconds=5)
+
+PodFilter = Callable[[Pod], bool]
+
+
+@dataclass(frozen=True)
+class DrainVerdict:
+    """What a drain would do to a node's running pods. Each map is by the pod's `namespace/name`."""
+
+    # The pods that must go.
+    pods: Sequence[Pod] = ()
+    # Why a pod cannot be evicted now. While there is one, no pod is evicted.
+    blockers: Mapping[str, str] = field(default_factory=dict)
+    # The blockers that `force` or `deleteEmptyDir` would lift.
+    unconsented: Collection[str] = ()
+    # What the eviction of a pod loses for good.
+    losses: Mapping[str, str] = field(default_factory=dict)
+
+    def blocked_by(self, ignoring: Collection[str] = ()) -> str:
+        return some_of((f"pod {key} ({why})" for key, why in self.blockers.items() if key not in ignoring), limit=3)
 
 
 @dataclass(frozen=True)
 class Drain:
-    """Evicts the `wanted` pods, except finished, static and DaemonSet pods, and gpusteward's own.
+    """A step that is over once the `must_go` pods are gone, and no claim has a device that `devices` accepts."""
 
-    The drain is over once those pods are gone and no claim has a device that `devices` accepts, apart from admin
-    access. A pod blocks the drain if it has no controller and `force` is off, has an emptyDir and `delete_empty_dir` is
-    off, or is under several PodDisruptionBudgets. Nothing is evicted then, because the node could not be emptied.
-    """
-
-    wanted: Callable[[Pod], bool] = lambda pod: True
+    policy: DrainPolicy
+    # It is never asked about finished pods or gpusteward's own.
+    must_go: PodFilter = lambda pod: pod.is_evictable
+    # Why a pod that must go is waited for instead of evicted, or "".
+    why_awaited: Callable[[Pod], str] = lambda pod: ""
+    # The pods for which a person has accepted the losses.
+    forced: Collection[str] = ()
     devices: Callable[[Obj], bool] | None = None
-    force: bool = True
-    delete_empty_dir: bool = True
-    # Builds the outcome at the deadline from what is left. It applies at once if the two options above block the drain.
+    # Builds the outcome at the deadline from what is left.
     late: Callable[[str], Advance | Failed] = lambda left: Failed(f"the drain timed out, waiting for {left}")
     # For work that ends every process anyway: a pod past its grace period does not block, and nor do its claims.
     leaves_hung_pods: bool = False
+    # The words before the name of an option in a message, such as `drain.`.
+    field_prefix: str = "drain."
 
-    def chosen(self, pods: list[Pod], settings: Settings) -> list[Pod]:
-        return [pod for pod in pods if pod.is_evictable and not _is_ours(pod, settings) and self.wanted(pod)]
-
-    def pods_to_evict(self, view: View, settings: Settings, node: Node) -> list[Pod]:
-        return self.chosen(pods_on(view, node.name), settings)
-
-    def objection(self, view: View, settings: Settings, node: Node, ends_first: Callable[[Pod], bool]) -> str:
-        """Why the drain is known to fail, to follow a node's name. Pods that `ends_first` accepts do not count."""
-        refused = []
-        for pod in self.pods_to_evict(view, settings, node):
-            if not (pod.is_deleting or ends_first(pod)):
-                budgets = _budgets_over(view, pod)
-                if why := self._option_against(pod) or (len(budgets) > 1 and _budgets_against(budgets)):
-                    refused.append(f"pod {key_of(pod)}{why}")
-        return f"cannot be drained of {some_of(refused, limit=3)}" if refused else ""
+    def verdict(self, view: View, settings: Settings, node: str, pods: Sequence[Pod] | None = None) -> DrainVerdict:
+        """`pods` are all unfinished pods of the node. By default they are read from the view."""
+        running = [pod for pod in (pods_on(view, node) if pods is None else pods) if not pod.is_deleting]
+        going = self._going(running, settings)
+        staying = {pod.uid: pod for pod in running if pod not in going}
+        blockers = {
+            staying[user["uid"]].key: f"it has the claim {name_of(claim)}, and is not evicted"
+            for claim in self._claims(view, node)
+            for user in claim["status"]["reservedFor"]
+            if user["uid"] in staying
+        }
+        unconsented = []
+        for pod in going:
+            if why := _why_unevictable(pod) or self.why_awaited(pod):
+                blockers[pod.key] = why
+            elif why := self._missing_option(pod):
+                blockers[pod.key] = why
+                unconsented.append(pod.key)
+            elif why := _why_budgets_refuse(budgets_of(view, pod)):
+                blockers[pod.key] = why
+        losses = {pod.key: loss for pod in going if pod.is_evictable and (loss := _loss_of(pod))}
+        return DrainVerdict(going, blockers, unconsented, losses)
 
     def what_is_left(self, inputs: StepInputs) -> str:
         """The pods and claims that the drain still waits for, as text. Empty once the node is drained."""
-        return self._describe(inputs, self._remaining_pods(inputs))
+        pods = self._present_pods(inputs)
+        return self._describe(inputs, pods, self.verdict(inputs.view, inputs.settings, inputs.node.name, pods))
 
     def __call__(self, inputs: StepInputs) -> Outcome:
-        pods = self._remaining_pods(inputs)
-        running = [pod for pod in pods if not pod.is_deleting]
-        if protected := some_of(key_of(pod) for pod in running if inputs.is_protected(pod)):
-            return Wait(f"waiting for the protected pod {protected}")
-        if not (left := self._describe(inputs, pods)):
-            return Advance("it is drained")
-        if not running or any(len(_budgets_over(inputs.view, pod)) > 1 for pod in running):
+        pods, progress = self._present_pods(inputs), inputs.hold.drain
+        verdict = self.verdict(inputs.view, inputs.settings, inputs.node.name, pods)
+        if protected := some_of(pod.key for pod in verdict.pods if inputs.is_protected(pod)):
+            return Wait(f"waiting for the protected pod {protected}", record={"drain": progress.but(is_done=False)})
+        if not (left := self._describe(inputs, pods, verdict)):
+            return Advance("it is drained", record={"drain": progress.but(is_done=True)})
+        waiting = Wait(f"waiting for {left}", self.late(left), record={"drain": progress.but(is_done=False)})
+        if verdict.blockers or not verdict.pods:
             graces = (pod.deletion_deadline for pod in pods if self.leaves_hung_pods and pod.deletion_deadline)
-            return Wait(f"waiting for {left}", self.late(left), again_at=min(graces, default=None))
-        if any(map(self._option_against, running)):
-            return self.late(left)
-        node, why = inputs.node, f"drain node {inputs.node.name}"
+            return replace(waiting, again_at=min(graces, default=None))
+        return self._evicting(inputs, verdict.pods, waiting)
+
+    def alongside(self, check: Check) -> Check:
+        """The same check, but while it waits, pods that have reached the node since its drain are evicted."""
+
+        def both(inputs: StepInputs) -> Outcome:
+            outcome = check(inputs)
+            if not (isinstance(outcome, Wait) and self._going(pods_on(inputs.view, inputs.node.name), inputs.settings)):
+                return outcome
+            if not isinstance(again := self(inputs), Wait):
+                return outcome
+            return replace(
+                outcome,
+                actions=[*outcome.actions, *again.actions],
+                record=outcome.record | {"drain": again.record["drain"]},
+                again_at=min(filter(None, (outcome.again_at, again.again_at)), default=None),
+            )
+
+        return both
+
+    def _evicting(self, inputs: StepInputs, pods: Sequence[Pod], waiting: Wait) -> Wait:
+        node, notice, progress = inputs.node, self.policy.notice_seconds, inputs.hold.drain
+        is_first = progress.evict_at is None
+        # Stored times are whole seconds. Rounding up gives the full notice.
+        after_notice = inputs.now + timedelta(seconds=notice, microseconds=999_999 if notice else 0)
+        evict_at = progress.evict_at or after_notice.replace(microsecond=0)
+        record: Obj = {"drain": DrainProgress(evict_at=evict_at, batches=with_batches(inputs, pods))}
+        if inputs.now < evict_at:
+            why = f"This pod will be evicted at {format_time(evict_at)}, as its node {node.name} is being drained."
+            notices = [Announce(pod.identity(), why, "EvictionPlanned", warning=True) for pod in pods if is_first]
+            told = f"the eviction of {some_of(f'pod {pod.key}' for pod in pods)} is announced"
+            return Wait(told, None, notices, record | {"step_since": evict_at}, until=evict_at)
         evictions = [
-            Evict(pod.identity(), why, independent=True, if_refused=partial(_refused, node, pod)) for pod in running
+            Evict(pod.identity(), f"drain node {node.name}", independent=True, if_refused=partial(_refused, node, pod))
+            for pod in _least_certain(inputs.view, pods)
         ]
-        return Wait(f"waiting for {left}", self.late(left), evictions, again_at=inputs.now + EVICTION_RETRY)
+        # The pods get the whole time limit to stop, however long the drain was blocked.
+        record |= {"step_since": evict_at} if is_first else {}
+        return replace(waiting, actions=evictions, record=record, again_at=inputs.now + EVICTION_RETRY)
+
+    def _going(self, pods: Sequence[Pod], settings: Settings) -> list[Pod]:
+        return [pod for pod in pods if not _is_ours(pod, settings) and self.must_go(pod)]
 
     def _hung_pod_uids(self, inputs: StepInputs) -> set[str]:
         pods = pods_on(inputs.view, inputs.node.name) if self.leaves_hung_pods else ()
         return {pod.uid for pod in pods if is_hung(pod, inputs.now)}
 
-    def _remaining_pods(self, inputs: StepInputs) -> list[Pod]:
+    def _present_pods(self, inputs: StepInputs) -> list[Pod]:
         view, name, hung = inputs.view, inputs.node.name, self._hung_pod_uids(inputs)
 
-        def remaining(pods: list[Pod]) -> list[Pod]:
-            return [pod for pod in self.chosen(pods, inputs.settings) if pod.uid not in hung]
+        def counted(pods: list[Pod]) -> list[Pod]:
+            return [pod for pod in pods if pod.uid not in hung and not has_come_back(inputs, pod)]
 
         # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
-        return remaining(pods_on(view, name)) or remaining(fetch_by_node(view, [name])[name])
+        cached = counted(pods_on(view, name))
+        return cached if self._going(cached, inputs.settings) else counted(fetch_by_node(view, [name])[name])
 
-    def _describe(self, inputs: StepInputs, pods: list[Pod]) -> str:
+    def _describe(self, inputs: StepInputs, pods: list[Pod], verdict: DrainVerdict) -> str:
         def detail(pod: Pod) -> str:
-            if pod.is_deleting:
-                return " (terminating)"
-            return self._option_against(pod) or _budgets_against(_budgets_over(inputs.view, pod))
+            why = "terminating" if pod.is_deleting else verdict.blockers.get(pod.key)
+            return f" ({why})" if why else ""
 
-        blockers = [f"pod {key_of(pod)}{detail(pod)}" for pod in pods]
-        if self.devices:
-            blockers += _held_claims(inputs.view, inputs.node.name, self.devices, self._hung_pod_uids(inputs))
-        return some_of(blockers, limit=10)
+        hung = self._hung_pod_uids(inputs)
+        left = [f"pod {pod.key}{detail(pod)}" for pod in self._going(pods, inputs.settings)]
+        for claim in self._claims(inputs.view, inputs.node.name):
+            if not hung.issuperset(user["uid"] for user in claim["status"]["reservedFor"]):
+                users = some_of(user["name"] for user in claim["status"]["reservedFor"])
+                left.append(f"claim {key_of(claim)} (reserved for {users})")
+        return some_of(left, limit=10)
 
-    def _option_against(self, pod: Pod) -> str:
-        if not self.force and not pod.controller:
-            return " (it has no controller, and force is off)"
-        is_lossy = not self.delete_empty_dir and pod.spec.has_empty_dir
-        return " (it has an emptyDir, and deleteEmptyDir is off)" if is_lossy else ""
+    def _claims(self, view: View, node: str) -> list[Obj]:
+        if not (accepts := self.devices):
+            return []
+        return [
+            claim
+            for claim in view.select(CLAIMS, by_reserved_node, node)
+            if any(accepts(device) and not device.get("adminAccess") for device in devices_of(claim))
+        ]
+
+    def _missing_option(self, pod: Pod) -> str:
+        missing = (
+            (not (pod.controller or self.policy.force), "it has no controller, and {}force is off"),
+            (
+                pod.spec.has_empty_dir and not self.policy.delete_empty_dir,
+                "it has an emptyDir, and {}deleteEmptyDir is off",
+            ),
+        )
+        whys = (why.format(self.field_prefix) for applies, why in missing if applies)
+        return "" if pod.key in self.forced else "; ".join(whys)
 
 
 def is_hung(pod: Pod, now: datetime) -> bool:
@@ -119,28 +204,38 @@ def _is_ours(pod: Pod, settings: Settings) -> bool:
     return is_the_charts or (namespace == settings.operand_namespace and is_pod_of_our_job(pod))
 
 
-def _budgets_over(view: View, pod: Pod) -> list[Obj]:
-    """The budgets that protect the pod. The API server evicts a pending pod whatever its budgets say."""
-    return [] if pod.status.phase == "Pending" else budgets_of(view, pod)
+def _why_unevictable(pod: Pod) -> str:
+    return "" if pod.is_evictable else "a DaemonSet's or a static pod, which cannot be evicted"
 
 
-def _budgets_against(budgets: list[Obj]) -> str:
+def _loss_of(pod: Pod) -> str:
+    losses = (
+        "nothing recreates it" * (not pod.controller),
+        "the data in its emptyDir is lost" * pod.spec.has_empty_dir,
+    )
+    return ", and ".join(filter(None, losses))
+
+
+def _why_budgets_refuse(budgets: list[Obj]) -> str:
     if len(budgets) > 1:
-        return f" (Kubernetes evicts no pod under several PodDisruptionBudgets: {some_of(map(name_of, budgets))})"
-    is_spent = budgets and not budgets[0]["status"].get("disruptionsAllowed")
-    return f" (PodDisruptionBudget {name_of(budgets[0])} allows no disruption)" if is_spent else ""
+        return f"Kubernetes evicts no pod under several PodDisruptionBudgets: {some_of(map(name_of, budgets))}"
+    is_spent = budgets and not disruptions_allowed(budgets[0])
+    return f"PodDisruptionBudget {name_of(budgets[0])} allows no disruption" if is_spent else ""
+
+
+def _least_certain(view: View, pods: Sequence[Pod]) -> list[Pod]:
+    """The pods to evict first, so that no other pod is evicted in vain if a budget then refuses.
+
+    Pods under a budget that cannot spare them all at once go first, then those under any other budget, then the rest.
+    """
+    budgets = {pod.key: budget for pod in pods for budget in budgets_of(view, pod)}
+    needed = Counter(map(key_of, budgets.values()))
+    short = {key for key, budget in budgets.items() if needed[key_of(budget)] > disruptions_allowed(budget)}
+    first = short or budgets.keys()
+    return [pod for pod in pods if pod.key in first or not first]
 
 
 def _refused(node: Node, pod: Pod, error: ApiError) -> list[Action]:
     why = f"Pod {key_of(pod)} could not be evicted: {error.message}"
     warning = Announce(node.identity(), why, "EvictionRefused", warning=True, lane=node.name)
     return [] if error.code == 429 else [warning]
-
-
-def _held_claims(view: View, node: str, devices: Callable[[Obj], bool], hung: set[str]) -> list[str]:
-    return [
-        f"claim {key_of(claim)} (reserved for {some_of(user['name'] for user in claim['status']['reservedFor'])})"
-        for claim in view.select(CLAIMS, by_reserved_node, node)
-        if any(devices(device) and not device.get("adminAccess") for device in devices_of(claim))
-        and not hung.issuperset(user["uid"] for user in claim["status"]["reservedFor"])
-    ]

@@ -68,7 +68,7 @@ class MakeJob:
                 f"Job {other} or its pod has not ended", Failed(f"Job {self.name} could not be created in time")
             )
         if job:
-            return recorded
+            return replace(recorded, record=unmet.record | record)
         create = Create(
             conform(self.render(), conventions_in(inputs.view, inputs.settings.operand_namespace)), self.why
         )

@@ -10,7 +10,9 @@ from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, StepInputs, Wait
 from gpusteward.fleet.history.journal import beginning, ending
 from gpusteward.fleet.holds import (
+    ISOLATED,
     UNREADABLE,
+    DrainProgress,
     Hold,
     Marks,
     NextHolder,
@@ -86,7 +88,9 @@ class NodeUpdate:
         hold, id = self._own_hold, f"{self.node.uid[:8]}-{self.original.resource_version}"
         entry = Entry(id=id, start=format_time(self.now), by=hold.holder, machine=self.node.machine_id, **work)
         self.mark(beginning(self.node, entry, self.now), why)
-        hold = hold.but(isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False)
+        hold = hold.but(
+            isolated="", unfit=hold.isolated or hold.unfit, notes=notes, queued=False, drain=DrainProgress()
+        )
         self._enter(step, hold, why, annotations)
         return Advance(why, step.name)
 
@@ -148,7 +152,7 @@ class NodeUpdate:
             return
         self._take(why, waits=True)
         self._why_no_slot()
-        hold = self._own_hold.but(queued=True, waits=True)
+        hold = self._own_hold.but(queued=True, waits=True, schedulable=False)
         self._change_to(held(self.node, hold, cordon=True, labels={}), why)
 
     def isolate(self, reason: str) -> bool:
@@ -177,7 +181,8 @@ class NodeUpdate:
             self._leave_cordoned(reason, waits=True)
         elif other and other is not UNREADABLE and other.format > 1 and (self.is_next_holder or not other.next_holder):
             next_holder = NextHolder(holder=self._runner.holder, reason=cut(reason, 1024))
-            other = other.but(next_holder=next_holder, cordoned=other.cordoned or not self.node.is_cordoned)
+            is_cordon_ours = other.cordoned or not self.node.is_cordoned
+            other = other.but(next_holder=next_holder, cordoned=is_cordon_ours, schedulable=False)
             admission.count_node(self.node, waits=True)
             self._change_to(cordoned(with_record(self.node, other)), f"keep it cordoned after {other.holder}: {reason}")
         else:
@@ -198,7 +203,16 @@ class NodeUpdate:
             since, reason = format_time(self.now), hold.next_holder.reason
             next_hold = Hold(format=2, holder=hold.next_holder.holder, since=since, isolated=reason, waits=True)
             self._change_to(held(self.node, next_hold, cordon=True, labels={}), f"it stays cordoned: {reason}")
+        elif self.node.is_cordoned and not hold.schedulable:
+            left = f"{hold.holder} has finished with the node. It stays cordoned, as it was before that work."
+            self.announce(f"{left} To end that, run `kubectl uncordon {self.node.name}`.", "LeftCordoned", warning=True)
         return True
+
+    def reclaim_cordon(self) -> None:
+        """Makes the cordon that this holder once left behind part of its hold again."""
+        hold = self._own_hold.but(cordoned=True, earlier="")
+        self.mark({"metadata": {"annotations": {ISOLATED: hold.isolated or None}}}, "its cordon is ours again")
+        self._change_to(with_record(self.node, hold), "its cordon is ours again")
 
     def leave_for_manual_action(self, reason: str) -> None:
         """Stops managing the node. It stays cordoned, with the reason on it, until someone uncordons it."""
@@ -230,7 +244,14 @@ class NodeUpdate:
             first = [Patch(self.original.identity(), "; ".join(self._whys), changes)]
         elif self._actions:
             first = [Require(self.original.identity(), "it is still as it was read")]
-        return [*first, *self._actions]
+        return [*first, *self._actions, *self._cordon_restored()]
+
+    def _cordon_restored(self) -> list[Action]:
+        before = hold_of(self.original)
+        if not before or before.schedulable or self.original.is_cordoned or not self.node.is_cordoned:
+            return []
+        why = f"The node was uncordoned, but {before.holder} still holds it. See `gpusteward status {self.node.name}`."
+        return [Announce(self.node.identity(), why, "CordonRestored", warning=True)]
 
     @property
     def _own_hold(self) -> Hold:
@@ -244,7 +265,7 @@ class NodeUpdate:
     def _leave_cordoned(self, reason: str, waits: bool) -> None:
         why = f"leave it cordoned: {reason}"
         self._take(why, waits)
-        self._store(self._own_hold.but(waits=waits), why)
+        self._store(self._own_hold.but(waits=waits, queued=False), why)
         self.end_operation(why)
         self._store(self._own_hold.but(isolated=cut(reason, 1024), unfit=""), why)
 
@@ -256,7 +277,8 @@ class NodeUpdate:
         since, is_cordon_ours = format_time(self.now), bool(other and other.cordoned)
         self._count_against_limits(waits)
         self.mark(ending(self.node, "withdrawn", f"{self._runner.holder} has taken the node", self.now), why)
-        self._store(Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits), why)
+        hold = Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits)
+        self._store(hold.but(schedulable=True), why)
 
     def _why_no_slot(self) -> str:
         """Reserves a missing slot, or returns why that is not possible.
@@ -296,7 +318,8 @@ class NodeUpdate:
     def _store(self, hold: Hold, why: str, step: Step | None = None, annotations: Marks | None = None) -> None:
         labels = step.labels(restored(self.node).labels) if step else {}
         # A node that was cordoned for the work stays cordoned until the work is over, whoever uncordons it.
-        cordon = bool(hold.cordoned or hold.isolated or (step and step.cordon))
+        cordon = bool(hold.cordoned or hold.isolated or hold.next_holder or (step and step.cordon))
+        hold = hold.but(schedulable=hold.schedulable and not cordon)
         self._change_to(held(self.node, hold, cordon=cordon, labels=labels, annotations=annotations), why)
 
     def _change_to(self, node: Node, why: str) -> None:

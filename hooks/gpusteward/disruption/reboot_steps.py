@@ -29,11 +29,11 @@ def reboot_node_job(name: str, namespace: str, node: Node) -> NodeJob:
     return NodeJob(name, namespace, node.name, node.uid, boot=node.boot_id, talos=talos_version(node))
 
 
-def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int) -> list[Step]:
-    making = MakeJob(job, render, why, Drain())
+def reboot_steps(job: str, render: Callable[[], Obj], why: str, seconds: int, drain: Drain) -> list[Step]:
+    making = MakeJob(job, render, why, drain)
     return [
         Step(ARMING, making, CREATION_SECONDS, "its reboot is due", may_pause_here=True),
-        Step(REBOOTING, follow_reboot(seconds, FollowJob(needs=Drain())), seconds, "it is rebooting"),
+        Step(REBOOTING, follow_reboot(seconds, FollowJob(needs=drain)), seconds, "it is rebooting"),
     ]
 
 

@@ -1,7 +1,7 @@
 """An operation is a sequence of steps. A step reads the cluster and answers with an outcome, and the runner acts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from gpusteward.disruption.jobs import Jobs
@@ -121,10 +121,11 @@ def in_sequence(*checks: Check) -> Check:
     """Combines checks: the first that does not advance gives the outcome. A step can so recheck an earlier result."""
 
     def check(inputs: StepInputs) -> Outcome:
-        outcome = nothing(inputs)
+        outcome, record = nothing(inputs), Obj()
         for each in checks:
             if not isinstance(outcome := each(inputs), Advance):
                 break
-        return outcome
+            record |= outcome.record
+        return replace(outcome, record=record | outcome.record) if isinstance(outcome, Advance | Wait) else outcome
 
     return check

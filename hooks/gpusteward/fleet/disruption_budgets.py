@@ -11,8 +11,8 @@ from gpusteward.runtime.kube.source import Source
 def _for_matching(budget: Obj) -> Obj:
     return pick(budget, "apiVersion", "kind") | {
         "metadata": pick(budget["metadata"], "name", "namespace", "uid", "resourceVersion"),
-        "spec": pick(budget.get("spec"), "selector"),
-        "status": pick(budget.get("status"), "disruptionsAllowed"),
+        "spec": pick(budget.get("spec"), "selector", "unhealthyPodEvictionPolicy"),
+        "status": pick(budget.get("status"), "disruptionsAllowed", "currentHealthy", "desiredHealthy"),
     }
 
 
@@ -24,5 +24,18 @@ def _by_namespace(obj: Obj) -> list[str]:
 
 
 def budgets_of(view: View, pod: Pod) -> list[Obj]:
+    """The budgets that the API server checks before it evicts the pod."""
+    if pod.status.phase == "Pending":
+        return []
     budgets = view.select(_BUDGETS, _by_namespace, pod.namespace)
-    return [budget for budget in budgets if selects(budget["spec"].get("selector"), pod)]
+    budgets = [budget for budget in budgets if selects(budget["spec"].get("selector"), pod)]
+    return [] if len(budgets) == 1 and not pod.is_true("Ready") and _lets_unready_pods_go(budgets[0]) else budgets
+
+
+def disruptions_allowed(budget: Obj) -> int:
+    return int(budget["status"].get("disruptionsAllowed", 0))
+
+
+def _lets_unready_pods_go(budget: Obj) -> bool:
+    is_healthy = 0 < budget["status"].get("desiredHealthy", 0) <= budget["status"].get("currentHealthy", 0)
+    return bool(is_healthy or budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow")

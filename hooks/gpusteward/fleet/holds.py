@@ -46,6 +46,14 @@ class NextHolder(Record):
     reason: str
 
 
+class DrainProgress(Record):
+    # When the evictions begin. It is set once nothing blocks the drain, and the pods are then given notice.
+    evict_at: AwareDatetime | None = None
+    is_done: bool = False
+    # By a controller of pods without a GPU, each batch of its pods that the drain has met. All are digests of UIDs.
+    batches: dict[str, tuple[tuple[str, ...], ...]] = {}
+
+
 class Hold(Record):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
@@ -56,6 +64,9 @@ class Hold(Record):
     since: str = ""
     # Whether we cordoned the node, and so may uncordon it.
     cordoned: bool = False
+    # Whether no step so far has needed a cordon. The chart's admission policy looks for this field in the stored text.
+    schedulable: bool = False
+    drain: DrainProgress = DrainProgress()
     labels: dict[str, Override] = {}
     annotations: dict[str, Override] = {}
     # Empty while no operation is under way.
@@ -90,7 +101,7 @@ class Hold(Record):
     earlier: str = ""
     # Whether the node is only waiting, so that it counts against no limit on concurrent work.
     waits: bool = False
-    # Whether the node is cordoned only until its turn in a rollout. `waits` is then true too.
+    # Whether the node is cordoned only until its turn, or until its jobs have ended. `waits` is then true too.
     queued: bool = False
     # Whether a step that must not be interrupted has run under this hold.
     changed: bool = False
@@ -216,10 +227,14 @@ def held(node: Node, hold: Hold, *, cordon: bool, labels: Marks, annotations: Ma
     )
     marked = _marked(
         bare,
-        {**labels, MAINTENANCE: "isolated" if hold.isolated else "active"},
+        {**labels, MAINTENANCE: label_for(hold)},
         {**annotations, MAINTENANCE: hold.stored(), ISOLATED: _reasons(hold.isolated, earlier), FENCE: None},
     )
     return cordoned(marked) if cordon else marked
+
+
+def label_for(hold: Hold) -> str:
+    return "isolated" if hold.isolated else "active"
 
 
 def with_record(node: Node, hold: Hold) -> Node:

@@ -10,7 +10,7 @@ class NodeState(StrEnum):
     IN_SERVICE = "in-service"
     # Cordoned by someone else.
     CORDONED = "cordoned"
-    # Cordoned until its turn in a rollout.
+    # Cordoned until its turn, or until its jobs have ended.
     QUEUED = "queued"
     # Held for work that can still be cancelled, such as a drain.
     PREPARING = "preparing"

@@ -20,6 +20,8 @@ from gpusteward.runtime.kube.typed import Condition, ObjectMeta, Struct, interne
 SCALE_DOWN_MARKS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 # An annotation: why a new node keeps its taint.
 WAITS_FOR = "gpusteward.dev/waits-for"
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_NAMING_CONTROL_PLANE = (*_CONTROL_PLANE, "kubernetes.io/hostname")
 _KEPT_ANNOTATIONS = ("nvidia.com/", "gpusteward.dev/", *SCALE_DOWN_MARKS)
 
 
@@ -164,6 +166,16 @@ def node_named(name: str) -> Source[Node]:
 def live_node(view: View, name: str, uid: str | None) -> Node | None:
     """The node, read from the API server. None if it is gone, or another machine has its name."""
     return next((node for node in view.fetch(node_named(name)) if uid in (None, node.uid)), None)
+
+
+def is_control_plane(node: Node) -> bool:
+    return not node.labels.keys().isdisjoint(_CONTROL_PLANE)
+
+
+def is_selected_for_work(node: Node, selector: Mapping[str, str]) -> bool:
+    """Whether the node has these labels. For a control-plane node, they must include its role or its hostname."""
+    is_named = not is_control_plane(node) or not selector.keys().isdisjoint(_NAMING_CONTROL_PLANE)
+    return is_named and selector.items() <= node.labels.items()
 
 
 def why_unready(node: Node, subject: str = "") -> str:

@@ -19,6 +19,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.api_pod import ApiPod, ContainerState, ContainerStatus, PodStatus, Running, Terminated
 from gpusteward.runtime.kube.kinds import DAEMON_SET, POD
 from gpusteward.runtime.kube.objects import MIRROR, REVISION_HASH, Obj, key_of
+from gpusteward.runtime.kube.selectors import tolerates
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.kube.typed import Condition, OwnerReference, Struct, shared, shared_map, to_struct
 from gpusteward_render.operands import marks
@@ -27,6 +28,11 @@ from gpusteward_render.operands import marks
 FEW_NODES = 20
 
 _KEPT_CONDITIONS = ("PodScheduled", "ContainersReady", "Ready")
+_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+# Annotations by which a pod asks autoscalers not to evict it, and the one by which Kueue may name its pod group.
+DO_NOT_DISRUPT, SAFE_TO_EVICT = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"
+POD_GROUP = "kueue.x-k8s.io/pod-group-name"
+_KEPT_ANNOTATIONS = ("gpusteward.dev/", DO_NOT_DISRUPT, SAFE_TO_EVICT, POD_GROUP)
 _RUNNING = ContainerState(running=Running())
 
 
@@ -42,6 +48,7 @@ class PodSpec(Struct, frozen=True):
     # Only an emptyDir on disk counts. An emptyDir in memory has no data that would outlive the pod's processes.
     has_empty_dir: bool = False
     is_static: bool = False
+    tolerates_cordon: bool = False
     # For a driver pod, the hash of the configuration that the driver was installed with.
     driver_digest: str = ""
 
@@ -61,7 +68,7 @@ class Pod(Struct, frozen=True):
     # The end of its grace period, once it is being deleted.
     deletion_deadline: datetime | None
     labels: Mapping[str, str]
-    # Only our own annotations.
+    # Only our own annotations, and the three that are named above.
     annotations: Mapping[str, str]
     owners: tuple[OwnerReference, ...]
     # Empty until it is scheduled.
@@ -84,6 +91,7 @@ class Pod(Struct, frozen=True):
             has_claims=bool(spec.resource_claims),
             has_empty_dir=any(volume.empty_dir and not volume.empty_dir.medium for volume in spec.volumes),
             is_static=MIRROR in metadata.annotations,
+            tolerates_cordon=tolerates(spec.tolerations, _CORDON),
             driver_digest=driver_digest(spec),
         )
         ready = _condition(decoded.status.conditions, "Ready")
@@ -95,7 +103,7 @@ class Pod(Struct, frozen=True):
             created_at=shared(metadata.creation_timestamp),
             deletion_deadline=metadata.deletion_timestamp,
             labels=shared_map(metadata.labels),
-            annotations=shared_map({k: v for k, v in metadata.annotations.items() if k.startswith("gpusteward.dev/")}),
+            annotations=shared_map({k: v for k, v in metadata.annotations.items() if k.startswith(_KEPT_ANNOTATIONS)}),
             owners=shared(metadata.owner_references),
             node=intern(spec.node_name),
             placement=None if spec.node_name else placement_of(decoded, requests),
@@ -158,6 +166,11 @@ class Pod(Struct, frozen=True):
     def is_evictable(self) -> bool:
         """Whether evicting the pod would achieve anything. A DaemonSet's pod or a static pod comes straight back."""
         return not (self.is_finished or self.is_daemon_set_pod or self.spec.is_static)
+
+    @property
+    def asks_not_to_be_evicted(self) -> bool:
+        annotations = self.annotations
+        return annotations.get(DO_NOT_DISRUPT, "false") != "false" or annotations.get(SAFE_TO_EVICT) == "false"
 
     @property
     def destination(self) -> str:

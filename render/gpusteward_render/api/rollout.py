@@ -15,6 +15,7 @@ Day = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 TimeOfDay = Annotated[str, Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$")]
 _LABEL_KEY = r"^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$"
 LabelKey = Annotated[str, Field(max_length=317, pattern=_LABEL_KEY)]
+WaitSeconds = Annotated[int, Field(ge=0, le=366 * 86400)]
 Phase = Literal["Rolling", "Canary", "Soaking", "AwaitingPromotion", "Halted", "Paused", "OutsideWindow", "Finished"]
 
 
@@ -37,10 +38,8 @@ class Protect(Model):
         max_length=1024,
         description="Label selector of the protected pods, in the form that `kubectl -l` takes.",
     )
-    max_wait_seconds: int = Field(
+    max_wait_seconds: WaitSeconds = Field(
         0,
-        ge=0,
-        le=366 * 86400,
         description="How long a group of nodes waits for its protected pods before they are evicted. 0 means no limit.",
     )
     max_waiting: CountOrPercent | None = Field(

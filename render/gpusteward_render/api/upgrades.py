@@ -4,6 +4,7 @@ from pydantic import Field
 
 from gpusteward_render.api.base import Model
 from gpusteward_render.api.common import CountOrPercent
+from gpusteward_render.api.drain import DrainPolicy
 from gpusteward_render.api.rollout import Rollout
 
 
@@ -16,10 +17,8 @@ class WaitForCompletion(Model):
     )
 
 
-class PodDeletion(Model):
-    force: bool = Field(False, description="Also evict pods that have no controller, and so will not be recreated.")
+class PodDeletion(DrainPolicy):
     timeout_seconds: int = Field(300, ge=0, description="How long evicting the pods may take. 0 means no limit.")
-    delete_empty_dir: bool = Field(False, description="Also evict pods with an emptyDir on disk, whose data is lost.")
 
 
 class Drain(PodDeletion):

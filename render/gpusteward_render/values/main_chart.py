@@ -153,6 +153,11 @@ class Maintenance(Model):
             "the GPU nodes. Empty means no limit.",
         )
     )
+    trusted_service_accounts: list[Annotated[str, Field(pattern=r"^[-a-z0-9]{1,63}/[-.a-z0-9]{1,253}$")]] = Field(
+        [],
+        description="ServiceAccounts, as namespace/name, that may uncordon a node that gpusteward holds, as a user "
+        "may. All others are refused.",
+    )
 
 
 class Labeling(Model):

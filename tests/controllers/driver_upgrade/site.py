@@ -33,6 +33,11 @@ def gpu_pod(name, node, labels=None, bare=False, **spec):
     return made if bare else controlled(made)
 
 
+def intel_pod(name, node, namespace="default", labels=None):
+    containers = [{"name": "main", "image": "example.invalid/work:1", "resources": {"limits": {"gpu.intel.com/xe": 1}}}]
+    return controlled(pod(name, node, namespace, labels, containers=containers))
+
+
 def controlled(made):
     # The garbage collector leaves a pod alone if it cannot look its owner up.
     owner = {"apiVersion": "example.invalid/v1", "kind": "Trainer", "name": "t", "uid": "1", "controller": True}

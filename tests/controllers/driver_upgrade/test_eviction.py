@@ -49,13 +49,18 @@ def test_each_wait_ends_at_its_timeout_and_a_budget_is_never_overridden(cluster,
     site.patch_node("gpu-01", metadata={"labels": {"nvidia.com/gpu-driver-upgrade.skip": "true"}})
     site.change_driver(version=NEW)
 
-    site.wait_until_told("UpgradeFailed", "could not be drained of pod default/train (PodDisruptionBudget keep")
+    site.wait_until_told("Waiting", "cannot be drained of pod default/train (PodDisruptionBudget keep")
+    assert site.cordoned() == []
+
+    cluster.kubelet.holds_termination = lambda pod: name_of(pod) == "train"
+    cluster.delete(budget)
+    site.wait_until_told("UpgradeFailed", "could not be drained of pod default/train (terminating)")
     site.patch_node("gpu-01", metadata={"labels": {"nvidia.com/gpu-driver-upgrade.skip": None}})
     site.wait_until_told("UpgradeFailed", "Still to start: 1 (maxParallelUpgrades allows 1 at once)")
-    assert (workloads(cluster), site.on_version(OLD)) == (["train"], site.names)
+    assert site.on_version(OLD) == site.names
 
-    cluster.delete(budget)
-    cluster.delete(cluster.get(POD, "train", "default"))
+    cluster.kubelet.holds_termination = lambda pod: False
+    cluster.kubelet.revisit()
     site.wait_for_version(NEW)
     assert site.cordoned() == []
 
@@ -64,10 +69,10 @@ def test_a_pod_that_would_be_lost_is_evicted_only_once_the_policy_allows_it(clus
     site.build(1, policy())
     cluster.create(gpu_pod("notebook", "gpu-00", bare=True, volumes=[{"name": "scratch", "emptyDir": {}}]))
     site.change_driver(version=NEW)
-    site.wait_until_told("Waiting", "default/notebook (it has no controller, and force is off)")
+    site.wait_until_told("Waiting", "default/notebook (it has no controller, and podDeletion.force is off;")
 
     site.change_driver(upgradePolicy={"podDeletion": {"force": True}})
-    site.wait_until_told("Waiting", "default/notebook (it has an emptyDir, and deleteEmptyDir is off)")
+    site.wait_until_told("Waiting", "default/notebook (it has an emptyDir, and podDeletion.deleteEmptyDir is off)")
     assert (workloads(cluster), site.cordoned()) == (["notebook"], [])
     assert "DriverUpgradeStarted" not in site.events("gpu-00")
 
@@ -84,7 +89,7 @@ def test_shared_memory_is_no_data_to_lose(cluster, site, engine):
     assert workloads(cluster) == []
 
 
-def test_the_drain_takes_the_selected_pods_and_fails_if_it_spares_a_gpu_pod(cluster, site, engine):
+def test_the_drain_takes_the_selected_pods_and_waits_if_it_spares_a_gpu_pod(cluster, site, engine):
     site.build(1, policy(drain={"enable": True, "force": True, "deleteEmptyDir": True, "podSelector": "tier!=system"}))
     cluster.create(
         gpu_pod("notebook", "gpu-00", {SKIP_DRAIN: "true"}, bare=True),
@@ -93,8 +98,12 @@ def test_the_drain_takes_the_selected_pods_and_fails_if_it_spares_a_gpu_pod(clus
     )
     site.change_driver(version=NEW)
 
-    site.wait_until_told("UpgradeFailed", "the drain spared pod default/notebook")
-    assert (workloads(cluster), site.on_version(OLD)) == (["dns", "notebook"], ["gpu-00"])
+    site.wait_until_told("Waiting", f"pod default/notebook (it uses a GPU, and drain.podSelector or {SKIP_DRAIN}")
+    assert (workloads(cluster), site.on_version(OLD)) == (["dns", "notebook", "web"], ["gpu-00"])
+
+    cluster.patch(cluster.get(POD, "notebook", "default"), {"metadata": {"labels": {SKIP_DRAIN: None}}})
+    site.wait_for_version(NEW)
+    assert workloads(cluster) == ["dns"]
 
 
 @needs_dra
@@ -157,7 +166,7 @@ def test_a_user_that_cannot_be_evicted_is_named_before_anything_is_cordoned(clus
 
     site.change_driver(version=NEW)
 
-    site.wait_until_told("Waiting", "gpu-00 has its GPUs in use by pod default/monitor-")
+    site.wait_until_told("Waiting", "gpu-00 cannot be drained of pod default/monitor-")
     assert (site.cordoned(), site.on_version(OLD), len(workloads(cluster))) == ([], ["gpu-00"], 2)
 
     cluster.delete(monitor)

@@ -18,6 +18,7 @@ from gpusteward_render.api.kinds.nodesetup import NodeSetupSpec, NodeSetupStatus
 from gpusteward_render.node_jobs import NodeJob
 from gpusteward_render.setup_jobs import setup_job
 from gpusteward_sandbox.fleet import node
+from tests.controllers.driver_upgrade.site import controlled
 from tests.controllers.node_setup.builders import UNDO, node_setup, package, summary, tainted
 from tests.diagnosis.builders import at, placed, stamp, waiting
 from tests.disruption.stored import hold_on
@@ -85,7 +86,7 @@ def test_nodes_that_cannot_be_taken_are_passed_over_and_named():
 
 
 def test_a_drain_that_times_out_uncordons_the_node_and_runs_nothing():
-    story = Story(node_setup(package(drain=True, timeoutSeconds=60)), node("n1"), pod("work", "n1"))
+    story = Story(node_setup(package(drain=True, timeoutSeconds=60)), node("n1"), controlled(pod("work", "n1")))
     story.settle(0)
     assert story.settle(59) == "RollingOut"
     assert story.evictions
@@ -177,7 +178,7 @@ def test_a_node_returns_once_its_failed_uninstall_step_has_succeeded():
 def test_a_half_changed_node_that_is_deselected_during_a_retry_stays_cordoned():
     story = Story(node_setup(package(drain=True), nodeSelector={"pool": "gpu"}), node("n1", {"pool": "gpu"}))
     story.finish("Failed")
-    story.put(pod("work", "n1"))
+    story.put(controlled(pod("work", "n1")))
     story.put(story.setup, RETRIED)
     assert story.settle() == "RollingOut"
     story.put(story.node(), {"metadata": {"labels": {"pool": None}}})

@@ -11,6 +11,7 @@ from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.proxy import DropReply
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import controlled
 from tests.controllers.node_setup.builders import (
     TAINT,
     Packages,
@@ -115,7 +116,7 @@ def test_the_taint_waits_for_every_required_setup_and_other_taints_survive(clust
 
 def test_a_drained_node_stays_cordoned_after_a_failure_and_returns_once_the_package_is_fixed(cluster, steward):
     packages = Packages(cluster, {"do b": Fate(exit_code=1)})
-    cluster.create(node("n1"), pod("work", "n1"))
+    cluster.create(node("n1"), controlled(pod("work", "n1")))
     cluster.kubelet.holds_termination = lambda pod: True
     setup = cluster.create(node_setup(package("a"), package("b", drain=True)))
     with steward.running("nodesetup"):

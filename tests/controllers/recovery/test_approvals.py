@@ -11,8 +11,9 @@ from gpusteward.runtime.kube.kinds import CONFIG_MAP, RESOURCE_SLICE
 from gpusteward.runtime.kube.objects import annotations_of, format_time, name_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
+from tests.controllers.driver_upgrade.site import intel_pod
 from tests.controllers.recovery.fleet import INTEL, NVIDIA, ONCE, STANDING, plan_of
-from tests.support.objects import NS, needs_dra, pod
+from tests.support.objects import NS, needs_dra
 
 pytestmark = needs_dra
 
@@ -21,7 +22,7 @@ FIRMWARE = {"source": {"volumeSource": {"name": "firmware"}}, "file": "fdo.bin"}
 
 def stuck_drain(fleet, **spec):
     fleet.cluster.kubelet.holds_termination = lambda pod: True
-    fleet.cluster.create(pod("slow", "a"))
+    fleet.cluster.create(intel_pod("slow", "a"))
     fleet.intel("a", **spec)
 
 
@@ -154,7 +155,7 @@ def test_a_recorded_job_is_not_started_once_it_would_not_be_admitted(fleet, chan
 
 
 def test_missing_firmware_and_a_wrong_override_leave_the_approval_unspent(fleet):
-    fleet.cluster.create(pod("bystander", "a"))
+    fleet.cluster.create(intel_pod("bystander", "a"))
     fleet.intel("a", fault=gpus.SURVIVABILITY, approvals=[ONCE | {"override": {"recoveryType": "sbr"}}])
     fleet.reach("blocked", saying="cannot replace reflash with sbr")
     fleet.edit(approvals=[ONCE])

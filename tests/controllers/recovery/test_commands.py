@@ -9,9 +9,10 @@ from gpusteward.runtime.kube.kinds import EVENT, POD, RECOVERY_PLAN
 from gpusteward.runtime.kube.objects import annotations_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import intel_pod
 from tests.controllers.recovery.fleet import ONCE, STANDING, plan_of
 from tests.support.cli import gpusteward
-from tests.support.objects import needs_dra, pod
+from tests.support.objects import needs_dra
 
 pytestmark = needs_dra
 
@@ -22,7 +23,7 @@ def recovery(fleet, *args, **options):
 
 def test_a_fault_is_listed_approved_and_repaired_under_the_controller(fleet):
     fleet.intel("a")
-    fleet.cluster.create(pod("trainer", "a"))
+    fleet.cluster.create(intel_pod("trainer", "a"))
     with fleet.steward.running("recovery"):
         (event,) = wait_for(lambda: json.loads(recovery(fleet, "list", "-o", "json").stdout))
         assert (event["state"], event["gpuBDF"]) == ("waiting-approval", gpus.bdf_of(0))

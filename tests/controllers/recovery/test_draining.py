@@ -7,6 +7,7 @@ from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.podstatus import Fate
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import intel_pod
 from tests.controllers.recovery.fleet import ONCE
 from tests.support.objects import NS, hold_claim, is_cordoned, needs_dra, pod
 
@@ -28,19 +29,17 @@ def budget(name, selector, min_available):
 
 
 def test_a_budget_that_allows_nothing_is_named_and_the_next_node_goes_ahead(fleet):
-    running(fleet, pod("db-0", "a", labels={"app": "db"}))
+    running(fleet, intel_pod("db-0", "a", labels={"app": "db"}))
     selector = {"matchExpressions": [{"key": "app", "operator": "In", "values": ["db"]}]}
     fleet.cluster.create(budget("keep-db", selector, 1))
     wait_for(lambda: dig(fleet.cluster.get(POD_DISRUPTION_BUDGET, "keep-db", "default"), "status", "currentHealthy"))
-    fleet.intel("a", "b", drain={"timeoutSeconds": 30}, approvals=[ONCE])
+    fleet.intel("a", "b", approvals=[ONCE])
     blocker = "pod default/db-0 (PodDisruptionBudget keep-db allows no disruption)"
     with fleet.steward.running("recovery"):
         wait_for(lambda: any(blocker in event["stateMessage"] for event in fleet.events("a")))
-    fleet.reach("blocked", "b", "maxUnavailable allows 1")
 
-    fleet.skip(31)
-    assert "timed out" in fleet.reach("failed", saying=blocker)["stateMessage"]
     done = fleet.reach("succeeded", "b")
+    fleet.reach("blocked", saying=blocker)
     assert list(map(name_of, fleet.jobs())) == [done["jobName"]]
     assert not is_deleting(fleet.cluster.get(POD, "db-0", "default"))
     assert fleet.approvals() == {"once": "active"}
@@ -48,14 +47,14 @@ def test_a_budget_that_allows_nothing_is_named_and_the_next_node_goes_ahead(flee
 
 @pytest.mark.slow
 def test_a_pod_under_several_budgets_is_named_and_its_neighbours_are_not_evicted_in_vain(fleet):
-    running(fleet, pod("db-0", "a", labels={"app": "db"}), pod("neighbour", "a"))
+    running(fleet, intel_pod("db-0", "a", labels={"app": "db"}), intel_pod("neighbour", "a"))
     _, second = (fleet.cluster.create(budget(name, {"matchLabels": {"app": "db"}}, 0)) for name in ("one", "two"))
     covered = fleet.cluster.get(POD, "db-0", "default")
     with pytest.raises(ApiError, match="more than one PodDisruptionBudget"):
         fleet.client.evict(Ref.of(covered), covered["metadata"]["uid"])
 
     fleet.intel("a", approvals=[ONCE])
-    fleet.reach("draining", saying="db-0 (Kubernetes evicts no pod under several PodDisruptionBudgets: one, two)")
+    fleet.reach("blocked", saying="db-0 (Kubernetes evicts no pod under several PodDisruptionBudgets: one, two)")
     fleet.settle()
     assert [name_of(found) for found in fleet.cluster.all(POD) if not is_deleting(found)] == ["db-0", "neighbour"]
     fleet.cluster.delete(second)
@@ -65,13 +64,13 @@ def test_a_pod_under_several_budgets_is_named_and_its_neighbours_are_not_evicted
 
 
 def test_a_pod_of_the_same_name_on_another_node_is_left_alone(fleet):
-    running(fleet, pod("trainer-0", "a"))
+    running(fleet, intel_pod("trainer-0", "a"))
     fleet.intel("a", approvals=[ONCE])
     fleet.reach("draining")
     late = fleet.decide()
     fleet.cluster.delete(fleet.cluster.get(POD, "trainer-0", "default"))
     wait_for(lambda: not fleet.pods())
-    fleet.cluster.create(node("b"), pod("trainer-0", "b"))
+    fleet.cluster.create(node("b"), intel_pod("trainer-0", "b"))
     assert "evict" in [action.verb for action in late.actions]
     fleet.perform(late.actions)
     fleet.reach("succeeded")
@@ -83,22 +82,26 @@ def test_no_job_exists_until_every_pod_is_gone_and_the_claim_released(fleet):
     fleet.cluster.kubelet.holds_termination = lambda pod: name_of(pod) in held
     fleet.cluster.kubelet.scripts.append(lambda pod: Fate(ready=False) if name_of(pod) == "unready" else None)
     fleet.cluster.create_namespace("skipped")
-    running(fleet, pod("stopping", "a"), pod("unready", "a"), pod("ours", "a", NS), pod("infra", "a", "skipped"))
-    infra = fleet.cluster.get(POD, "infra", "skipped")
-    claim = hold_claim(fleet.cluster, infra, "gpu-0", "gpu.intel.com")
-    hold_claim(fleet.cluster, infra, "gpu-1", "gpu.intel.com")
+    going = intel_pod("stopping", "a"), intel_pod("unready", "a")
+    infra = pod("infra", "a", "skipped", resourceClaims=[{"name": "gpu", "resourceClaimName": "infra-gpu-1"}])
+    running(fleet, *going, pod("ours", "a", NS), infra)
+    claim = hold_claim(fleet.cluster, fleet.cluster.get(POD, "stopping", "default"), "gpu-0", "gpu.intel.com")
+    hold_claim(fleet.cluster, fleet.cluster.get(POD, "infra", "skipped"), "gpu-1", "gpu.intel.com")
+    # Or Kubernetes would release the claim as soon as its pod has gone.
+    user = {"apiGroup": "example.invalid", "resource": "trainers", "name": "t", "uid": "1"}
+    fleet.cluster.patch(claim, {"status": {"reservedFor": [user]}}, "status")
     fleet.intel("a", approvals=[ONCE], drain={"namespacesToSkip": ["skipped"]})
 
     fleet.reach("draining", saying="pod default/stopping (terminating), pod default/unready (terminating)")
     writes = [(w["objectRef"]["resource"], w["objectRef"].get("subresource")) for w in fleet.cluster.writes()]
     assert writes.index(("nodes", None)) < writes.index(("pods", "eviction"))
     for gone, left in (
-        ("stopping", "(reserved for infra), pod default/unready"),
-        ("unready", "(reserved for infra) (until "),
+        ("stopping", "(reserved for t), pod default/unready"),
+        ("unready", "(reserved for t) (until "),
     ):
         held.remove(gone)
         fleet.cluster.kubelet.revisit()
-        fleet.reach("draining", saying=f"claim skipped/infra-gpu-0 {left}")
+        fleet.reach("draining", saying=f"claim default/stopping-gpu-0 {left}")
         fleet.settle()
         assert fleet.jobs() == []
     fleet.cluster.patch(claim, {"status": {"reservedFor": None}}, "status")

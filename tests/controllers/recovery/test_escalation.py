@@ -204,6 +204,7 @@ def test_a_hung_node_whose_reboot_pod_never_ends_still_gets_its_power_cycle():
     stage = Stage(approvals=EVERYTHING, **EVERY_REPAIR_STEP)
     stage.kubernetes.schedule("n1", "slow")
     stage.breaks()
+    stage.wait(31)
     stage.kubernetes.time_out(*stage.kubernetes.running_jobs(), waits_for_the_pod=True)
     stage.wait(301)
     assert workloads_on(stage.cluster, "n1") and stage.kubernetes.lingering()

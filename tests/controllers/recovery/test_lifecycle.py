@@ -10,9 +10,10 @@ from gpusteward_render.node_jobs import PLAN_LABEL
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import node
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import intel_pod
 from tests.controllers.recovery.fleet import INTEL, ONCE, STANDING, plan_of
 from tests.support.cli import gpusteward
-from tests.support.objects import NS, needs_dra, pod
+from tests.support.objects import NS, needs_dra
 
 
 @needs_dra
@@ -21,7 +22,7 @@ from tests.support.objects import NS, needs_dra, pod
 )
 def test_a_plan_that_goes_waits_for_its_running_job_and_frees_every_node(fleet, how):
     fleet.cluster.kubelet.holds_termination = lambda pod: pod["metadata"]["name"] == "slow"
-    fleet.cluster.create(pod("slow", "b"))
+    fleet.cluster.create(intel_pod("slow", "b"))
     fleet.intel("a", "b", "c", maxUnavailable=2, approvals=[STANDING])
     fleet.gpus.let_resets("a", gpus.HANG)
     fleet.reach("in-progress", saying="is running")

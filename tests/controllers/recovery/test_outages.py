@@ -6,9 +6,10 @@ from gpusteward.fleet.pods import PODS
 from gpusteward.runtime.kube.kinds import RECOVERY_PLAN, RESOURCE_SLICE
 from gpusteward_sandbox.proxy import Refuse
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import intel_pod
 from tests.controllers.recovery.fleet import ONCE
 from tests.support.cli import gpusteward
-from tests.support.objects import needs_dra, pod
+from tests.support.objects import needs_dra
 
 pytestmark = needs_dra
 
@@ -36,7 +37,7 @@ def test_no_reset_starts_while_a_watch_is_failing(fleet, proxy, kind):
         return Refuse(429, retry_after=1) if request.path == kind.path() and "nodeName" not in request.query else None
 
     fleet.cluster.kubelet.holds_termination = lambda pod: True
-    fleet.cluster.create(pod("slow", "a"))
+    fleet.cluster.create(intel_pod("slow", "a"))
     fleet.intel("a", approvals=[ONCE])
     with fleet.steward.running("recovery", proxy=proxy) as engine:
         worker = engine.workers[0]

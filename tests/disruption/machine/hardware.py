@@ -11,6 +11,7 @@ _TAINTS = {"wedged": gpus.WEDGED, "survivability": gpus.SURVIVABILITY, "xid tain
 FAULTS = {"intel": ("wedged", "wedged", "survivability"), "nvidia": ("xid taint", "xid condition")}
 # The GPU has fallen off the bus, which no reset repairs.
 LOST = "xid 79"
+UNKNOWN = "xid 999"
 GPUS = (0, 1)
 
 
@@ -22,6 +23,8 @@ class Hardware:
         self.faults = {}
         self._down = set()
         self._down_since = {}
+        # The nodes whose monitor reports nothing.
+        self._silent = set()
 
     def join(self, name):
         self.faults[name] = {}
@@ -51,9 +54,13 @@ class Hardware:
         self.faults[name] = {gpu: found for gpu, found in self.faults[name].items() if not is_healed(gpu, found[0])}
         self._report(name)
 
+    def silence(self, name, is_silent):
+        (self._silent.add if is_silent else self._silent.discard)(name)
+        self._report(name)
+
     def reset(self, name, address):
         """Clears the GPU's fault, except a lost GPU and a taint that NVIDIA's DRA plugin keeps until it restarts."""
-        self.heal(name, lambda gpu, fault: gpu == gpu_at(name, address) and fault not in ("xid taint", LOST))
+        self.heal(name, lambda gpu, fault: gpu == gpu_at(name, address) and fault not in ("xid taint", LOST, UNKNOWN))
 
     def _report(self, name, **status):
         faults = {gpu: fault for gpu, (fault, _) in self.faults[name].items()}
@@ -67,6 +74,7 @@ class Hardware:
         if name in NVIDIA_NODES:
             message = "".join(_xid_entry(name, gpu, fault) for gpu, fault in faults.items() if fault not in _TAINTS)
             conditions.append({"type": CONDITION, "status": str(bool(message)), "message": message})
+            conditions[-1] |= {"status": "Unknown", "message": ""} if name in self._silent else {}
         self._cluster.patch(Ref(NODE, name), {"status": {"conditions": conditions, **status}}, "status")
 
 
@@ -79,5 +87,5 @@ def _slice(name):
 
 
 def _xid_entry(name, gpu, fault):
-    xid, action = (79, "RESTART_BM") if fault == LOST else (119, "COMPONENT_RESET")
+    xid, action = {LOST: (79, "RESTART_BM"), UNKNOWN: (999, "CONTACT_SUPPORT")}.get(fault, (119, "COMPONENT_RESET"))
     return f"ErrorCode:{xid} PCI:{gpus.bdf_of(gpu)} GPU_UUID:{gpus.uuid_of(name, gpu)} Recommended Action={action};"

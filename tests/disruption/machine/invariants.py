@@ -6,6 +6,8 @@
 4. A node returns to service only once it works. `at_rest` checks that it is then in its original state.
 5. No node is made schedulable, and no other work starts on it, while a pod of a Job may still run there.
    The exceptions are a power cycle and a replacement, because they end that pod.
+6. No workload is bound to a held node because of a program's uncordon.
+7. No pod is evicted for a step that cannot then run, and no eviction loses a pod or its data.
 """
 
 import json
@@ -15,7 +17,7 @@ from gpusteward.controllers.recovery.remedies import jobs
 from gpusteward.controllers.recovery.remedies.table import fences, is_whole_node
 from gpusteward.disruption.ledger import NAME
 from gpusteward.disruption.node_status import RETRY
-from gpusteward.fleet.holds import kind_of
+from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, kind_of
 from gpusteward.fleet.vendors.nvidia.operands import DEVICE_PLUGIN
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -73,6 +75,30 @@ def uses_a_gpu(pod):
     return bool(dig(pod["spec"]["containers"][0], "resources", "limits"))
 
 
+def is_in_the_way(pod):
+    """A pod that tolerates the cordon is evicted once, and its replacement may stay."""
+    return "tolerant" not in labels_of(pod)
+
+
+def cannot_be_evicted(pod):
+    return not {"bare", "scratch", "budgeted"}.isdisjoint(labels_of(pod))
+
+
+def is_guarded(node):
+    """Whether the chart's admission policy refuses a program's uncordon. test_hold_guard.py tests the real policy."""
+    hold = annotations_of(node).get(MAINTENANCE)
+    return bool(hold and '"schedulable":true' not in hold) or ISOLATED in annotations_of(node)
+
+
+def must_stay_out(node):
+    """Judged from the work, and not from the marks that the admission policy reads."""
+    if not (hold := hold_on(node)):
+        return False
+    is_in_drained_package = bool(hold.step) and hold.notes.get("package") == DRAINED_PACKAGE
+    is_other_work = operation_on(node) != SETUP
+    return bool(is_other_work or is_in_drained_package or hold.isolated or hold.queued or hold.next_holder)
+
+
 class Invariants:
     def __init__(self, cluster, hardware, kubernetes, git, tally, settings):
         self._cluster, self._hardware, self._kubernetes, self._tally = cluster, hardware, kubernetes, tally
@@ -86,6 +112,8 @@ class Invariants:
         # The remaining attributes go by node UID.
         # Nodes that only a person may uncordon.
         self.cordoned_by_a_person = set()
+        # Those among them that a recreated plan may take back.
+        self._left_by_a_plan = set()
         # Nodes on which a Job or a new driver has run.
         self.worked_on = set()
         # What must be shown to work before the node returns to service: a faulty GPU, a package or a driver.
@@ -105,7 +133,11 @@ class Invariants:
 
     def a_person_uncordons(self, node):
         self.cordoned_by_a_person.discard(uid_of(node))
+        self._left_by_a_plan.discard(uid_of(node))
         self._unproven.pop(uid_of(node), None)
+
+    def a_program_has_let_a_pod_in(self, node):
+        assert not must_stay_out(node), f"a program's uncordon lets a pod onto {name_of(node)}, which is held"
 
     def a_package_succeeds(self, job):
         self._unproven[annotations_of(job)[NODE_UID]].discard(labels_of(job)[PACKAGE])
@@ -153,7 +185,8 @@ class Invariants:
             elif job_operation == PLANNED:
                 self._once(name_of(job))
                 assert is_cordoned(checked.get(NODE, name_of(node))), f"{name_of(node)} is maintained while schedulable"
-                assert not workloads_on(checked, name_of(node)), f"{name_of(node)} is maintained under its pods"
+                left = filter(is_in_the_way, workloads_on(checked, name_of(node)))
+                assert not any(left), f"{name_of(node)} is maintained under its pods"
                 self._tally[f"maintenance Jobs that {remedy_of(job) or 'run a package'}"] += 1
             elif PACKAGE in labels_of(job):
                 self._package_starts(decision, job, node, checked)
@@ -191,7 +224,8 @@ class Invariants:
         assert "eventId" in terms or self._attempts[uid_of(node)] < ATTEMPTS, f"too many attempts on {name}"
         self._attempts[uid_of(node)] += 1
         assert is_cordoned(checked.get(NODE, name)), f"{name} is reset while it is schedulable"
-        assert remedy == "reflash" or not workloads_on(checked, name), f"{name} is reset under its pods"
+        users = filter(uses_a_gpu, workloads_on(checked, name))
+        assert remedy == "reflash" or not any(users), f"{name} is reset under its GPU pods"
         assert labels_of(node).get(DEVICE_PLUGIN[0]) != "true", f"{name} is reset under its device plugin"
         self._unproven[uid_of(node)] |= {self._hardware.faults[name].get(gpu)} - {None}
         self._tally[f"{remedy} Jobs"] += 1
@@ -202,7 +236,9 @@ class Invariants:
             self._once(f"the {remedy} for {labels_of(job)[jobs.EVENT_ID]}")
         self._attempts[uid_of(node)] += 1
         assert is_cordoned(checked.get(NODE, name)), f"{name} goes down while it is schedulable"
-        assert all(map(is_deleting, workloads_on(checked, name))), f"{name} goes down under its pods"
+        assert all(map(is_deleting, filter(is_in_the_way, workloads_on(checked, name)))), (
+            f"{name} goes down under its pods"
+        )
         gpu = gpu_at(name, annotations_of(job)[jobs.GPU])
         self._unproven[uid_of(node)] |= {self._hardware.faults[name].get(gpu)} - {None}
         self._tally[f"{remedy} Jobs"] += 1
@@ -220,7 +256,7 @@ class Invariants:
         self._last_package[uid_of(node)] = run
         if package == DRAINED_PACKAGE:
             assert is_cordoned(checked.get(NODE, name)), f"{name} is set up while it is schedulable"
-            assert not workloads_on(checked, name), f"{name} is set up under its pods"
+            assert not any(map(is_in_the_way, workloads_on(checked, name))), f"{name} is set up under its pods"
             self._unproven[uid_of(node)].add(package)
         self._tally[f"setup Jobs on {VENDOR_OF[name]}"] += 1
 
@@ -243,15 +279,26 @@ class Invariants:
             approvals = dig(decision.began.get(RECOVERY_PLAN, event.plan), "spec", "approvals", default=())
             is_approved = event.run != "reflash" and event.approval_id in [terms["id"] for terms in approvals]
             is_restart = labels_of(pod).get("app") == DRA_PLUGIN and event.job
-            assert is_restart or (is_approved and pod in workloads_on(checked, name)), (
+            must_go = is_whole_node(event.run) or uses_a_gpu(pod)
+            assert is_restart or (is_approved and must_go and pod["metadata"]["namespace"] == "default"), (
                 f"{name_of(pod)} is evicted unasked"
             )
+            self._check_eviction(decision, pod, takes_all=is_whole_node(event.run))
         else:
             is_asked = (
                 uses_a_gpu(pod) if operation == UPGRADE else operation == PLANNED or notes["package"] == DRAINED_PACKAGE
             )
             assert is_asked and pod["metadata"]["namespace"] == "default", f"{name_of(pod)} is evicted unasked"
+            self._check_eviction(decision, pod, takes_all=operation != UPGRADE)
         self._tally[f"pods removed for a {operation}"] += 1
+
+    def _check_eviction(self, decision, pod, takes_all):
+        assert not cannot_be_evicted(pod), f"{name_of(pod)} is evicted without consent"
+        if takes_all and not decision.is_stale and pod["metadata"]["namespace"] == "default":
+            others = workloads_on(decision.began, pod["spec"]["nodeName"])
+            blockers = [name_of(other) for other in others if cannot_be_evicted(other) and not is_deleting(other)]
+            assert not blockers, f"{name_of(pod)} is evicted in vain, as {blockers} block the drain"
+        self._tally["tolerant pods evicted"] += not is_in_the_way(pod)
 
     def _driver_replaced(self, pod, node, checked):
         assert operation_on(node) == UPGRADE, f"the driver of {name_of(node)} is replaced for another operation"
@@ -269,6 +316,7 @@ class Invariants:
 
     def _node_written(self, decision, before, node):
         uid, name, operation = uid_of(node), name_of(node), operation_on(node)
+        assert is_guarded(node) or not must_stay_out(node), f"a program could uncordon {name}"
         self.worked_on |= {uid} if any(event.quarantined for event in record_on(node).events) else set()
         if operation and hold_on(node).queued:
             self._tally["nodes cordoned to wait"] += 1
@@ -278,6 +326,9 @@ class Invariants:
         if operation and (operation != operation_on(before) or (hold_on(before).waits and not hold_on(node).waits)):
             self._check_limit(decision, before, operation)
             self._tally["repairs that went first"] += operation_on(before) not in (None, operation)
+        if uid in self._left_by_a_plan and operation == REPAIR and hold_on(node).cordoned:
+            self._left_by_a_plan.discard(uid)
+            self.cordoned_by_a_person.discard(uid)
         if is_cordoned(before) and not is_cordoned(node):
             assert uid not in self.cordoned_by_a_person, f"a person's cordon on {name} is lifted"
             self._check_nothing_runs(node, "it is made schedulable")
@@ -290,6 +341,9 @@ class Invariants:
             assert uid in self.worked_on, f"{name} is left cordoned, though nothing has run there"
             self.cordoned_by_a_person.add(uid)
             self._tally["nodes left to a person"] += 1
+            plan = decision.began.get(RECOVERY_PLAN, hold_on(before).holder.partition("/")[2])
+            if operation_on(before) == REPAIR and (not plan or is_deleting(plan)):
+                self._left_by_a_plan.add(uid)
 
     def _held_without_work(self, before, node):
         uid, name = uid_of(node), name_of(node)
@@ -370,4 +424,4 @@ class Invariants:
 
     def _node_of(self, job):
         node = self._cluster.get(NODE, annotations_of(job)[NODE_NAME])
-        return node if uid_of(node) == annotations_of(job)[NODE_UID] else None
+        return node if node and uid_of(node) == annotations_of(job)[NODE_UID] else None

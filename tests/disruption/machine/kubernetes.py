@@ -22,9 +22,8 @@ from gpusteward.runtime.kube.objects import (
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, REMOTE
 from gpusteward_sandbox.gpus import DRA_PLUGIN
 from gpusteward_sandbox.podstatus import Fate, status_for
-from tests.controllers.driver_upgrade.site import controlled, gpu_pod
 from tests.disruption.machine import objects
-from tests.disruption.machine.objects import DRIVER_LABELS, NVIDIA_NODES, REVISION
+from tests.disruption.machine.objects import DRIVER_LABELS, NVIDIA_NODES, REVISION, workload
 from tests.support.objects import NS, is_cordoned, is_finished, pod
 
 JOB_NAME = "batch.kubernetes.io/job-name"
@@ -58,6 +57,8 @@ class Kubernetes:
         # Jobs that were deleted without their pods.
         self._orphaning = set()
         self._crashing = set()
+        # The nodes to which a Deployment that tolerates everything is pinned.
+        self.tolerated = set()
         # Given a Job, returns the key of OBSTACLES that keeps it from starting, or "".
         self.obstacle = lambda job: ""
         self._driver = cluster.create(objects.driver_daemon_set())
@@ -113,15 +114,22 @@ class Kubernetes:
                 self._cluster.delete(Ref.of(found))
         for name in NVIDIA_NODES:
             self._run_daemons(name)
+        for name in self.tolerated:
+            if not any("tolerant" in labels_of(found) and not is_deleting(found) for found in self.pods_on(name)):
+                self.start(workload("tolerant", f"tolerant-{next(self._serial)}", name))
 
     def stop(self, found):
         self.alive.pop(name_of(found), None)
         self._cluster.delete(Ref.of(found), grace_seconds=0)
 
     def schedule(self, name, kind):
-        if not is_cordoned(self._cluster.get(NODE, name)) and len(self.pods_on(name)) < 7:
-            own = f"{kind}-{next(self._serial)}"
-            self._start(controlled(pod(own, name)) if kind == "web" else gpu_pod(own, name, {kind: "true"}))
+        """Returns the pod, or None if the node does not take it."""
+        if is_cordoned(self._cluster.get(NODE, name)) or len(self.pods_on(name)) >= 7:
+            return None
+        return self.bind(name, kind)
+
+    def bind(self, name, kind):
+        return self.start(workload(kind, f"{kind}-{next(self._serial)}", name))
 
     def end(self, job, exit_code):
         """Ends the Job's pod, and returns whether the Job succeeded. It always fails if its machine is gone."""
@@ -150,12 +158,15 @@ class Kubernetes:
         self._hardware.boot(name)
 
     def replace(self, name):
+        self.remove(name)
+        self._hardware.join(name)
+
+    def remove(self, name):
         for found in self.pods_on(name):
             self.alive.pop(name_of(found), None)
             if JOB_NAME not in labels_of(found):
                 self.stop(found)
         self._hardware.leave(name)
-        self._hardware.join(name)
 
     def _suspend(self, job):
         self._cluster.change(job, {"status": {"conditions": [{"type": "Suspended", "status": "True"}]}})
@@ -175,15 +186,15 @@ class Kubernetes:
         made["metadata"]["annotations"] = annotations_of(template)
         self._pod_of[uid_of(job)] = name_of(made)
         if isinstance(stuck := OBSTACLES.get(self.obstacle(job)), Fate):
-            self._start(made, job, stuck)
+            self.start(made, job, stuck)
         elif stuck:
             made["spec"]["nodeName"] = "" if stuck["phase"] == "Pending" else host
             made["metadata"]["ownerReferences"] = [owner_reference(job)]
             self._cluster.change(self._cluster.create(made), {"status": stuck})
-        elif has_labels(self._cluster.get(NODE, name), template["spec"].get("nodeSelector", {})):
-            self.alive[name_of(made)] = self._start(made, job)
+        elif (node := self._cluster.get(NODE, name)) and has_labels(node, template["spec"].get("nodeSelector", {})):
+            self.alive[name_of(made)] = self.start(made, job)
         else:
-            self._start(made, job, Fate(exit_code=1))
+            self.start(made, job, Fate(exit_code=1))
             self._conclude(job, "FailureTarget", "Failed")
 
     def _run_daemons(self, name):
@@ -194,18 +205,18 @@ class Kubernetes:
             labels, spec = DRIVER_LABELS | {REVISION: labels_of(revision)[REVISION]}, revision["data"]["spec"]
             made = pod(f"driver-{next(self._serial)}", name, NS, labels, **spec["template"]["spec"])
             crash = Fate(waiting="CrashLoopBackOff", restarts=11)
-            self._start(made, self._driver, crash if name_of(revision) in self._crashing else None)
+            self.start(made, self._driver, crash if name_of(revision) in self._crashing else None)
         if DRA_PLUGIN not in apps:
             self._hardware.heal(name, lambda gpu, fault: fault == "xid taint")
-            self._start(pod(f"dra-plugin-{next(self._serial)}", name, NS, {"app": DRA_PLUGIN}), self._plugins)
+            self.start(pod(f"dra-plugin-{next(self._serial)}", name, NS, {"app": DRA_PLUGIN}), self._plugins)
         gate, app = DEVICE_PLUGIN
         is_open = labels_of(self._cluster.get(NODE, name))[gate] == "true"
         if is_open and app not in apps:
-            self._start(pod(f"device-plugin-{next(self._serial)}", name, NS, {"app": app}), self._plugins)
+            self.start(pod(f"device-plugin-{next(self._serial)}", name, NS, {"app": app}), self._plugins)
         elif not is_open and app in apps:
             self.stop(apps[app])
 
-    def _start(self, made, owner=None, fate=None):
+    def start(self, made, owner=None, fate=None):
         made["metadata"] |= {"ownerReferences": [owner_reference(owner)]} if owner else {}
         return self._report(self._cluster.create(made), fate or Fate())
 

@@ -140,6 +140,7 @@ class Machine(World):
         """A random node. A held node is more likely, and one with a lingering Job pod is most likely."""
         held = [name_of(node) for node in self.cluster.all(NODE) if hold_on(node)]
         in_use = [annotations_of(pod)[NODE_NAME] for pod in self.kubernetes.lingering()]
+        in_use = [name for name in in_use if self.node(name)]
         return self.cluster.get(NODE, self.one_of([*NODES, *held * 3, *in_use * 6]))
 
     def tell(self, line):

@@ -13,6 +13,9 @@ from tests.support.objects import NS, pod
 
 VENDOR_OF = {"i1": "intel", "i2": "intel", "n1": "nvidia", "n2": "nvidia", "n3": "nvidia"}
 NODES = tuple(VENDOR_OF)
+# An autoscaler adds and deletes this node.
+SCALED_NODE = "i3"
+VENDOR_OF[SCALED_NODE] = "intel"
 NVIDIA_NODES = tuple(name for name in NODES if VENDOR_OF[name] == "nvidia")
 CONDITION = "SysLogsXIDError"
 ATTEMPTS = 2
@@ -54,6 +57,30 @@ def new_setup(limit):
 def new_policy(parallel, limit):
     waiting = {"podSelector": "job", "timeoutSeconds": 300}
     return policy(maxParallelUpgrades=parallel, maxUnavailable=limit, waitForCompletion=waiting)
+
+
+def workload(kind, name, node):
+    """A pod with its kind as a label. Only `train`, `slow` and `job` have a GPU."""
+    made = pod(name, node, labels={kind: "true"})
+    if kind in ("train", "slow", "job"):
+        resource = "nvidia.com/gpu" if node in NVIDIA_NODES else "gpu.intel.com/xe"
+        made["spec"]["containers"][0]["resources"] = {"limits": {resource: "1"}}
+    made["spec"] |= {"tolerations": [{"operator": "Exists"}]} if kind == "tolerant" else {}
+    made["spec"] |= {"volumes": [{"name": "data", "emptyDir": {}}]} if kind == "scratch" else {}
+    owner = {"apiVersion": "example.invalid/v1", "kind": "Trainer", "name": kind, "controller": True}
+    owner["uid"] = f"tolerant-{node}" if kind == "tolerant" else name
+    made["metadata"] |= {} if kind == "bare" else {"ownerReferences": [owner]}
+    return made
+
+
+def budget_of_zero():
+    """It covers the pods of the kind `budgeted`."""
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "zero", "namespace": "default"},
+        "spec": {"maxUnavailable": 0, "selector": {"matchLabels": {"budgeted": "true"}}},
+    }
 
 
 def daemon_set(name, labels):

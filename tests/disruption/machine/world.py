@@ -91,6 +91,9 @@ class World:
     def _finish_on_the_machine(self, job, outcome):
         """Ends a reboot, power cycle or replacement. `outcome` is "helps", "does nothing", "fails" or "stays down"."""
         node, remedy = self.node(annotations_of(job)[NODE_NAME]), remedy_of(job)
+        if not node:
+            self.kubernetes.end(job, exit_code=1)
+            return
         name = name_of(node)
         is_the_same_machine = annotations_of(job)[NODE_UID] == uid_of(node) and annotations_of(job).get(BOOT) in (
             None,

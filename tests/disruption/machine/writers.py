@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 
 from gpusteward.controllers.driver_upgrade import reconcilers as upgrades
+from gpusteward.controllers.held_nodes.marks import decide_marks
 from gpusteward.controllers.node_setup import reconcilers as nodesetup
 from gpusteward.controllers.planned_maintenance import reconcilers as planned
 from gpusteward.controllers.recovery import reconcilers as recovery
 from gpusteward.runtime.engine.actions import Announce
+from gpusteward.runtime.engine.reconciler import Reconciler
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.kinds import EVENT, NODE, Kind, Ref
-from gpusteward.runtime.kube.objects import annotations_of, dig, key_of, name_of
+from gpusteward.runtime.kube.kinds import EVENT, NODE, POD, Kind, Ref
+from gpusteward.runtime.kube.objects import annotations_of, dig, key_of, labels_of, name_of
 from gpusteward_render.node_jobs import NODE_NAME
 from tests.support.memory import LaggingView, Moment, Workers
 
@@ -39,7 +41,7 @@ class UnreliableClient:
     """Stands in for a Client. It calls `on_write(decision, before, after)` for each change to an object."""
 
     def __init__(self, cluster, tally, on_write):
-        self.cluster, self._tally, self._on_write = cluster, tally, on_write
+        self.cluster, self._tally, self.on_write = cluster, tally, on_write
         self.outage = None
         # The last of these decisions is being performed. The others were interrupted half-way.
         self.in_progress = []
@@ -47,13 +49,15 @@ class UnreliableClient:
     def create(self, obj):
         return obj if obj["kind"] == EVENT.name else self._write(Ref.of(obj), lambda: self.cluster.create(obj), obj)
 
-    def patch(self, ref, changes, subresource, metadata_only):
+    def patch(self, ref, changes, subresource, **_):
         return self._write(ref, lambda: self.cluster.patch(ref, changes, subresource))
 
     def delete(self, ref, uid, orphan):
         self._write(ref, lambda: self.cluster.delete(ref, uid=uid))
 
     def evict(self, ref, uid):
+        if (found := self.cluster.get(POD, ref.name)) and "budgeted" in labels_of(found):
+            raise ApiError(f"evicting {ref}", 429, {})
         self._write(ref, lambda: self.cluster.evict(ref, uid))
 
     def items(self, kind, _namespace, fields, metadata_only):
@@ -72,7 +76,7 @@ class UnreliableClient:
                 raise
             self.in_progress[-1].checked |= {ref.name: self.cluster.now} if ref.kind == NODE else {}
             if (after := self.cluster.get(ref.kind, ref.name)) != before:
-                self._on_write(self.in_progress[-1], before, after)
+                self.on_write(self.in_progress[-1], before, after)
         if fails:
             self._tally["lost replies" if outage.is_stored else "refused writes"] += 1
             self.cluster.story.append(f"      503 for {ref}, which was {'' if outage.is_stored else 'not '}stored")
@@ -86,7 +90,8 @@ class Writer:
     def __init__(self, name, client, settings):
         self._name, self._client, self._cluster = name, client, client.cluster
         modules = (recovery, upgrades, nodesetup, planned)
-        self._workers = Workers(client, [r for module in modules for r in module.reconcilers(settings)], self._done)
+        reconcilers = [r for module in modules for r in module.reconcilers(settings)]
+        self._workers = Workers(client, [*reconcilers, Reconciler("node-marks", decide_marks)], self._done)
         self.interrupt("", 0, None)
         # Whether, in its latest round, a decision knew of a failed request for some node.
         self.is_backing_off = False

@@ -7,12 +7,13 @@ from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption import ledger
 from gpusteward.fleet.holds import ISOLATED, MAINTENANCE, Hold
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD, POD_DISRUPTION_BUDGET, Ref
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, JOB, NODE, POD, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.proxy import DropReply, Refuse
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.driver_upgrade.site import controlled
 from tests.controllers.node_setup.builders import marks_on, node_setup, package, reaches
 from tests.controllers.operands.builders import DRA_PLUGIN, allow_admin_access
 from tests.disruption.stored import hold_on
@@ -142,23 +143,21 @@ def test_a_node_setup_that_stays_keeps_its_record_on_the_nodes(cluster, steward,
 
 @pytest.fixture
 def troubled(cluster, steward, install):
-    """One node whose reset has failed, and one whose reset waits for a drain that a disruption budget blocks."""
+    """One node whose reset has failed, and one whose reboot has given its pod notice."""
     cluster.create(gpu_node("broken"), gpu_node("draining"))
     hardware = gpus.Gpus(cluster)
     hardware.let_resets("broken", gpus.FAIL)
     before = node_states(cluster)
-    budget = {"selector": {}, "maxUnavailable": 0}
-    metadata = {"name": "none", "namespace": "default"}
-    cluster.create(
-        {"apiVersion": "policy/v1", "kind": POD_DISRUPTION_BUDGET.name, "metadata": metadata, "spec": budget}
-    )
-    cluster.create(pod("trainer", "draining"))
+    cluster.create(controlled(pod("trainer", "draining")))
     wait_for(lambda: dig(cluster.get(POD, "trainer", "default"), "status", "phase") == "Running")
-    installation = install(SMALL | {"recoveryPlans": {"plan": RESETTING}})
+    selectors = [{"nodeName": "draining"}, {"recoveryType": "gpu-reset"}]
+    approvals = [{"selector": selector, "persistent": True} for selector in selectors]
+    plan = RESETTING | {"reboot": {"enable": True}, "approvals": approvals, "drain": {"noticeSeconds": 3600}}
+    installation = install(SMALL | {"recoveryPlans": {"plan": plan}})
     with steward.running(*BOTH, "recovery"):
         wait_for(lambda: operands(cluster) and keys.PRESENT in node_labels(cluster, "broken"))
-        for name in before:
-            hardware.report_xid(name, 119)
+        hardware.report_xid("broken", 119)
+        hardware.report_xid("draining", 119, "RESTART_BM")
         wait_for(lambda: ISOLATED in annotations_of(cluster.get(NODE, "broken")), "the reset to fail")
         wait_for(lambda: is_cordoned(cluster.get(NODE, "draining")), "the drain")
     return installation, before

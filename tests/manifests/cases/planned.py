@@ -25,4 +25,7 @@ CASES = [
     ),
     jobs_case("set-up", "NodeSetup", packages=[KERNEL], rebootWith={"command": ["chroot", "/host", "kexec", "-e"]}),
     chart_case("shared-limit", {"maintenance": {"maxUnavailable": "10%"}}, base="main_chart/default"),
+    chart_case(
+        "trusted-accounts", {"maintenance": {"trustedServiceAccounts": ["ops/on-call"]}}, base="main_chart/default"
+    ),
 ]

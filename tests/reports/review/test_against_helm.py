@@ -118,7 +118,7 @@ class Fleet:
         """Each node has a pod that its drain would evict, so that an eviction shows the drain."""
         there = {name_of(found) for found in self.cluster.all(POD, "default")}
         work = [
-            *(gpu_pod(f"train-{name}", name) for name in POOLS),
+            *(gpu_pod(f"train-{name}", name) for name in (*POOLS, "faulty")),
             *(controlled(pod(f"web-{name}", name)) for name in (*POOLS, "cpu", "faulty")),
         ]
         self.cluster.create_many(found for found in work if name_of(found) not in there)

@@ -184,7 +184,7 @@ def test_a_dump_of_only_nodes_and_pods_is_assumed_to_run_the_old_side(workspace)
         "idle": [],
     }
     ((blocked,),) = (rollout["blocked"] for rollout in report["rollouts"])
-    assert (blocked["node"], "it has no controller, and force is off" in blocked["why"]) == ("stuck", True)
+    assert (blocked["node"], "it has no controller, and podDeletion.force is off" in blocked["why"]) == ("stuck", True)
     assert [change["kind"] for change in report["changes"]] == ["ClusterPolicy", "DaemonSet"]
     assert workspace.report(OLD, OLD | {"controller": {"replicas": 2}}, "-f", dump)["nodes"] == []
 

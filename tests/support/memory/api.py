@@ -1,6 +1,6 @@
 """The part of an API server that the executor uses, in memory. It is fast, and behaves the same on every run."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from gpusteward.runtime.engine.view import Snapshot
@@ -52,7 +52,9 @@ class MemoryApi:
         if grace_seconds == 0:
             del self.objects[_key(found)]
         elif not is_deleting(found):
-            self._store(merged(found, {"metadata": {"deletionTimestamp": format_time(self._clock())}}))
+            # The API server stores the end of a pod's grace period.
+            at = self._clock() + timedelta(seconds=30 if found["kind"] == "Pod" else 0)
+            self._store(merged(found, {"metadata": {"deletionTimestamp": format_time(at)}}))
 
     def evict(self, ref, uid):
         self.delete(ref, uid)

@@ -12,9 +12,10 @@ from gpusteward.controllers.driver_upgrade.records import UPGRADE, UpgradeNotes
 from gpusteward.controllers.driver_upgrade.revisions import changed_revisions
 from gpusteward.controllers.driver_upgrade.steps import UpgradeSteps
 from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.drain import DrainVerdict
 from gpusteward.disruption.rollout import rules
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
-from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.state import is_refused
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import hold_of
@@ -79,8 +80,8 @@ def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, 
         _ProgressOf(context.coverage, context.pool),
         max_at_once=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
-        objection=partial(_objection, settings, context),
-        evicts=lambda node: steps.evicted(settings, node) if (steps := _steps_for(context, node)) else [],
+        objection=partial(_objection, context),
+        drain_verdict=partial(_drain_verdict, settings, context),
         declared_version=digest(driver),
         awaited=policy.wait_for_completion.pod_selector,
         has_version=lambda node: (
@@ -91,6 +92,11 @@ def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, 
 
 
 def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
+    return (coordinator_for(settings, context, resource, now) for context, resource in contexts(settings, view))
+
+
+def contexts(settings: Settings, view: View) -> Iterator[tuple[UpgradeContext, Obj]]:
+    """The context and the resource of each driver that is upgraded automatically."""
     if (coverage := Coverage.read(view)) is None:
         return
     for holder, pool in coverage.holders(view).items():
@@ -99,18 +105,19 @@ def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[Roll
             context = UpgradeContext(
                 view, view, settings.operand_namespace, coverage, pool, holder, UpgradeRules.of(resource, pool)
             )
-            yield coordinator_for(settings, context, resource, now)
+            yield context, resource
 
 
-def _steps_for(context: UpgradeContext, node: Node) -> UpgradeSteps | None:
+def _drain_verdict(settings: Settings, context: UpgradeContext, node: Node) -> DrainVerdict:
+    if not (driver := context.driver_of(node)):
+        return DrainVerdict()
+    notes = UpgradeNotes().for_attempt(driver, is_requested(node))
+    return UpgradeSteps(context, driver, notes).drain_verdict(settings, node)
+
+
+def _objection(context: UpgradeContext, node: Node) -> str:
     driver = context.driver_of(node)
-    return UpgradeSteps(context, driver, UpgradeNotes().for_attempt(driver, is_requested(node))) if driver else None
-
-
-def _objection(settings: Settings, context: UpgradeContext, node: Node, is_protected: PodFilter) -> str:
-    if not (steps := _steps_for(context, node)):
-        return "has no driver DaemonSet"
-    return why_upgrade_is_blocked(context.view, node, steps.driver) or steps.refusal(settings, node, is_protected)
+    return why_upgrade_is_blocked(context.view, node, driver) if driver else "has no driver DaemonSet"
 
 
 def _is_queued(node: Node) -> bool:

@@ -1,17 +1,17 @@
 """The steps of one node's upgrade. Each is named after the value that it gives the state label."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpusteward.controllers.driver_upgrade.context import UpgradeContext
 from gpusteward.controllers.driver_upgrade.driver_pods import MAX_RESTARTS, cannot_start, is_crashing, waiting_reason
 from gpusteward.controllers.driver_upgrade.records import UpgradeNotes
 from gpusteward.controllers.driver_upgrade.revisions import NodeDriver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
-from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.drain import Drain, DrainVerdict
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, StepInputs, Wait
 from gpusteward.fleet.agents import agents_on
 from gpusteward.fleet.gpu_users import gpu_users
+from gpusteward.fleet.holds import DrainProgress
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod, fetch_by_node, pods_on
 from gpusteward.fleet.vendors.model import AGENT_PAUSED
@@ -29,13 +29,6 @@ VALIDATION_SECONDS = 600
 _VALIDATOR = "nvidia-operator-validator"
 # While the node may have no working driver, an uninstall must not uncordon it and leave.
 _REPLACING = "its driver is being replaced, unless you turn autoUpgrade off"
-
-
-def unevictable_users(context: UpgradeContext, node: Node) -> str:
-    """Names the node's GPU users that an eviction would not remove. Empty if there are none."""
-    unevictable = (pod for pod in pods_on(context.view, node.name) if not pod.is_evictable)
-    users = some_of(f"pod {key_of(pod)}" for pod in gpu_users(context.view, node.name, unevictable, context.namespace))
-    return users and f"{users} (a DaemonSet's or a static pod, which cannot be evicted)"
 
 
 @dataclass(frozen=True)
@@ -67,28 +60,17 @@ class UpgradeSteps:
     def is_up_to_date(self) -> bool:
         return self.driver.is_ready and not self._pods_to_replace
 
-    def evicted(self, settings: Settings, node: Node) -> list[Pod]:
-        return [] if self.notes.keeps else Drain(self._uses_a_gpu).pods_to_evict(self.context.view, settings, node)
-
-    def refusal(self, settings: Settings, node: Node, is_protected: Callable[[Pod], bool]) -> str:
-        """Why the node's GPUs are known to stay in use, as text to follow its name. Empty if they can be freed."""
-        view, rules = self.context.view, self.context.rules
+    def drain_verdict(self, settings: Settings, node: Node) -> DrainVerdict:
+        """The verdict of the eviction of the GPU pods or, if its options refuse a pod, of the drain that follows."""
         if self.notes.keeps:
-            return ""
-        if users := unevictable_users(self.context, node):
-            return f"has its GPUs in use by {users}"
-
-        def ends_first(pod: Pod) -> bool:
-            return is_protected(pod) or bool(rules.jobs and selects(rules.jobs, pod))
-
-        options = [rules.policy.pod_deletion, *([rules.policy.drain] if rules.policy.drain.enable else [])]
-        drains = (Drain(self._uses_a_gpu, force=way.force, delete_empty_dir=way.delete_empty_dir) for way in options)
-        refusals = [drain.objection(view, settings, node, ends_first) for drain in drains]
-        return refusals[-1] if all(refusals) else ""
+            return DrainVerdict()
+        verdict = self._gpu_pod_eviction.verdict(self.context.view, settings, node.name)
+        falls_back = verdict.unconsented and self.context.rules.policy.drain.enable
+        return self._full_drain.verdict(self.context.view, settings, node.name) if falls_back else verdict
 
     def gpus_in_use_by(self, inputs: StepInputs) -> str:
         """Names the pods and claims that use a GPU of the node. Empty if there are none."""
-        return Drain(self._uses_a_gpu, _is_gpu).what_is_left(inputs) or unevictable_users(self.context, inputs.node)
+        return self._gpu_pod_eviction.what_is_left(inputs)
 
     def awaited_proof(self, node: Node) -> str:
         """What the node still waits for before the new driver counts as working. Empty if it works."""
@@ -128,30 +110,40 @@ class UpgradeSteps:
             return Wait(f"waits for the pods {some_of(map(key_of, jobs))} to finish", late)
         return Advance("there is no job to wait for")
 
-    def _evict_gpu_pods(self, inputs: StepInputs) -> Outcome:
-        policy, options = self.context.rules.policy, self.context.rules.policy.pod_deletion
-        if users := unevictable_users(self.context, inputs.node):
-            return Failed(f"its GPUs are in use by {users}")
+    @property
+    def _gpu_pod_eviction(self) -> Drain:
+        policy = self.context.rules.policy
 
         def late(left: str) -> Advance | Failed:
             why = f"its GPUs could not be freed of {left}"
             return Advance(why, UpgradeState.DRAIN) if policy.drain.enable else Failed(why)
 
-        outcome = Drain(self._uses_a_gpu, _is_gpu, options.force, options.delete_empty_dir, late)(inputs)
-        is_over = isinstance(outcome, Advance) and not outcome.to
-        return Advance("nothing uses its GPUs", UpgradeState.POD_RESTART) if is_over else outcome
+        return Drain(policy.pod_deletion, self._uses_a_gpu, devices=_is_gpu, late=late, field_prefix="podDeletion.")
 
-    def _drain(self, inputs: StepInputs) -> Outcome:
-        def is_drained(pod: Pod) -> bool:
+    @property
+    def _full_drain(self) -> Drain:
+        def is_selected(pod: Pod) -> bool:
             return selects(self.context.rules.drained, pod) and pod.labels.get(SKIP_DRAIN) != "true"
 
-        options = self.context.rules.policy.drain
-        if not options.enable:
+        return Drain(
+            self.context.rules.policy.drain,
+            lambda pod: (pod.is_evictable and is_selected(pod)) or self._uses_a_gpu(pod),
+            lambda pod: "" if is_selected(pod) else f"it uses a GPU, and drain.podSelector or {SKIP_DRAIN} spares it",
+            devices=_is_gpu,
+            late=lambda left: Failed(f"it could not be drained of {left}"),
+        )
+
+    def _evict_gpu_pods(self, inputs: StepInputs) -> Outcome:
+        outcome = _without_waiting_for_consent(self._gpu_pod_eviction, inputs)
+        if isinstance(outcome, Advance) and not outcome.to:
+            return Advance("nothing uses its GPUs", UpgradeState.POD_RESTART, outcome.record)
+        # The drain evicts other pods, so it gives a notice of its own.
+        return replace(outcome, record={"drain": DrainProgress()}) if isinstance(outcome, Advance) else outcome
+
+    def _drain(self, inputs: StepInputs) -> Outcome:
+        if not self.context.rules.policy.drain.enable:
             return Advance("the drain was turned off", UpgradeState.POD_DELETION)
-        drain = Drain(is_drained, _is_gpu, options.force, options.delete_empty_dir, _not_drained)
-        if isinstance(outcome := drain(inputs), Advance) and (users := self.gpus_in_use_by(inputs)):
-            return Failed(f"the drain spared {users}, so the driver cannot be unloaded")
-        return outcome
+        return _without_waiting_for_consent(self._full_drain, inputs)
 
     def _restart_pod(self, inputs: StepInputs) -> Outcome:
         keeps, pod = self.notes.keeps, self.driver.current
@@ -206,8 +198,12 @@ class UpgradeSteps:
         )
 
 
-def _not_drained(left: str) -> Failed:
-    return Failed(f"it could not be drained of {left}")
+def _without_waiting_for_consent(drain: Drain, inputs: StepInputs) -> Outcome:
+    """As in NVIDIA's operator, a pod that the options refuse ends the step at once."""
+    outcome = drain(inputs)
+    if isinstance(outcome, Wait) and outcome.overdue:
+        return outcome.overdue if drain.verdict(inputs.view, inputs.settings, inputs.node.name).unconsented else outcome
+    return outcome
 
 
 def _is_gpu(device: Obj) -> bool:

@@ -31,6 +31,8 @@ from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 
 _BEFORE_THE_RESTART = (UpgradeState.CORDON, UpgradeState.WAIT_FOR_JOBS, UpgradeState.POD_DELETION, UpgradeState.DRAIN)
+# A change to one of these retries a failed eviction. Their digest is stored on the node, so their order is fixed.
+_RETRYING_OPTIONS = ("force", "timeoutSeconds", "deleteEmptyDir", "enable", "podSelector")
 _CLEARED_AFTERWARDS: dict[str, str | None] = {BEGAN_CORDONED: None, REQUESTED: None}
 
 
@@ -143,7 +145,8 @@ def _take_a_step(steps: UpgradeSteps, update: NodeUpdate, hold: Hold) -> Upgrade
 def _attempt_digest(steps: UpgradeSteps, is_broken: bool) -> str:
     # How pods are evicted has no bearing on a driver that does not work.
     policy = steps.context.rules.policy
-    options = [] if is_broken else [policy.pod_deletion.to_obj(), policy.drain.to_obj()]
+    ways = [] if is_broken else [policy.pod_deletion.to_obj(), policy.drain.to_obj()]
+    options = [{name: way[name] for name in _RETRYING_OPTIONS if name in way} for way in ways]
     return hashlib.sha256(repr([steps.driver.target.revision, *options]).encode()).hexdigest()[:12]
 
 

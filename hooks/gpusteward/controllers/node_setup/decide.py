@@ -12,6 +12,7 @@ from gpusteward.controllers.node_setup.program import (
     RECORDED,
     SELECTED,
     SETUPS,
+    UNNAMED,
     SetupProgram,
 )
 from gpusteward.controllers.node_setup.records import storing
@@ -65,7 +66,7 @@ class _Reconciliation:
     def __init__(self, settings: Settings, view: View, setup: Obj, program: SetupProgram, now: datetime) -> None:
         self._view, self._setup, self._program, self._now = view, setup, program, now
         self._taint = settings.runtime_required_taint
-        groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED)
+        groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED, UNNAMED)
         self._counts = {group: view.count(NODES, program, group) for group in groups}
         self._rollout = SetupRollout(settings, view, setup, program, now)
         self._runner, self._failed = self._rollout.coordinator.runner, self._rollout.failed

@@ -8,10 +8,10 @@ from functools import cached_property
 from gpusteward.controllers.node_setup.program import FAILED, SELECTED, SETUPS, SetupProgram, Task, ran_key
 from gpusteward.controllers.node_setup.work import SETUP
 from gpusteward.disruption.admission import Limit, allowed
-from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.drain import DrainVerdict
 from gpusteward.disruption.node_status import state_of
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
-from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.disruption.rollout.state import is_refused
 from gpusteward.disruption.runner import Runner
@@ -62,7 +62,7 @@ class SetupRollout:
             max_at_once=self.most,
             max_unavailable=self.most,
             objection=self._objection,
-            evicts=lambda node: Drain().pods_to_evict(view, settings, node) if program.drains(node) else [],
+            drain_verdict=self._drain_verdict,
             drains=any(task.package.drains for task in program.tasks),
         )
         self.coordinator = RolloutCoordinator(
@@ -79,10 +79,14 @@ class SetupRollout:
         is_proven = not task.uninstall and self._view.count(NODES, self._program, ran_key(task.package))
         return bool(is_proven) and self._is_new(node) and len(self.failed) < self._program.spec.max_failed_nodes
 
-    def _objection(self, node: Node, is_protected: PodFilter) -> str:
-        if (task := self._program.next_task(node)) and not self.may_continue(node, task):
-            return "waits, as a failure has stopped the rollout"
-        return Drain().objection(self._view, self._settings, node, is_protected) if self._program.drains(node) else ""
+    def _objection(self, node: Node) -> str:
+        is_stopped = (task := self._program.next_task(node)) and not self.may_continue(node, task)
+        return "waits, as a failure has stopped the rollout" if is_stopped else ""
+
+    def _drain_verdict(self, node: Node) -> DrainVerdict:
+        if not self._program.drains(node):
+            return DrainVerdict()
+        return self._program.drain.verdict(self._view, self._settings, node.name)
 
     def _limits(self, node: Node) -> list[Limit]:
         # A tainted node is not in service, so its setup costs no capacity.

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, has_record, record_of
+from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.node_status import RETRY
-from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.nodes import Node, is_control_plane, is_selected_for_work
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.kube.kinds import NODE_SETUP
 from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, name_of
@@ -18,6 +19,8 @@ HOLDER_PREFIX = f"{NODE_SETUP.name}/"
 _OS = "kubernetes.io/os"
 
 SELECTED, COMPLETE, PENDING, FAILED, RECORDED = "selected", "complete", "pending", "failed", "recorded"
+# The control-plane nodes that have the selector's labels, but that it does not name.
+UNNAMED = "unnamed"
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class SetupProgram:
     def selects(self, node: Node) -> bool:
         """Whether the NodeSetup selects the node. It selects only Linux nodes, unless its selector names another OS."""
         is_right_os = node.labels.get(_OS, "linux") == dict(self.selector).get(_OS, "linux")
-        return is_right_os and has_labels(node, dict(self.selector))
+        return is_right_os and is_selected_for_work(node, dict(self.selector))
 
     def next_task(self, node: Node) -> Task | None:
         return next(self.tasks_for(node), None)
@@ -77,6 +80,10 @@ class SetupProgram:
 
     def drains(self, node: Node) -> bool:
         return any(task.package.drains for task in self.tasks_for(node))
+
+    @property
+    def drain(self) -> Drain:
+        return Drain(self.spec.drain)
 
     def failure_on(self, node: Node) -> PackageFailure | None:
         """The failure that blocks the node's next task, or None."""
@@ -98,7 +105,9 @@ class SetupProgram:
             return [*groups, PENDING]
         if self.is_removing:
             return [*groups, RECORDED] if has_record(node, self.name) else groups
-        return [SELECTED, COMPLETE] if groups else []
+        if groups:
+            return [SELECTED, COMPLETE]
+        return [UNNAMED] if is_control_plane(node) and has_labels(node, dict(self.selector)) else []
 
 
 def ran_key(package: Package) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, SELECTED
+from gpusteward.controllers.node_setup.program import COMPLETE, FAILED, PENDING, SELECTED, UNNAMED
 from gpusteward.disruption.node_status import RETRY, worst_first
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
@@ -19,7 +19,7 @@ from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Gauge, Reading
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import count_of, some_of
 from gpusteward_render.api.kinds.nodesetup import NodeSetupStatus, NodeStatus
 from gpusteward_render.api.rollout import RolloutStatus
 
@@ -105,6 +105,9 @@ class SetupReport:
             tally = f"Nodes left to uninstall from: {self.counts[PENDING]}."
         else:
             tally = f"{self.counts[COMPLETE]} of {self.counts[SELECTED]} nodes are set up."
+            if unnamed := self.counts[UNNAMED]:
+                nodes = count_of(unnamed, "control-plane node")
+                tally += f" It leaves out {nodes} whose role or hostname is not in nodeSelector."
         if state == RolloutState.FINISHED:
             return "Its annotations are removed from the nodes." if is_deleting(self.setup) else tally
         if self._is_blocked or state in (RolloutState.HALTED, RolloutState.NO_CANARIES):

@@ -15,7 +15,6 @@ from gpusteward.controllers.node_setup.records import (
     record_of,
     storing,
 )
-from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.jobs import is_unstarted, job_name
 from gpusteward.disruption.node_status import state_of
@@ -93,7 +92,7 @@ class NodeWork:
     def _steps(self, update: NodeUpdate, run: PackageRun, task: Task | None) -> list[Step]:
         namespace, name = update.settings.operand_namespace, update.node.name
         drains = bool(task and task.package.drains)
-        drain = Drain() if drains else nothing
+        drain = self.program.drain if drains else nothing
         # A job that landed during an earlier package would be in the way of a later one.
         cordon = drains or bool(self.program.spec.rollout.protect and self.program.drains(update.node))
         make = MakeJob(run.job, partial(self._job, update, run, task), f"run {run.title} on {name}", drain)
@@ -105,7 +104,8 @@ class NodeWork:
         if run.reboot_seconds:
             job = reboot_node_job(run.job + REBOOT_JOB_SUFFIX, namespace, update.node)
             render = partial(reboot_job, job, self.program.name, self.program.spec)
-            steps += reboot_steps(job.name, render, f"reboot {name} after {run.title}", run.reboot_seconds)
+            why = f"reboot {name} after {run.title}"
+            steps += reboot_steps(job.name, render, why, run.reboot_seconds, self.program.drain)
             steps.append(Step(RESTORING, await_stacks(run.stacks), _STACK_SECONDS, "it is coming back from its reboot"))
         return steps
 

@@ -15,7 +15,7 @@ from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import FULL_BYTES, Ledger
 from gpusteward.disruption.node_status import RETRY, state_of, worst_first
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator, why_waiting
-from gpusteward.disruption.rollout.definition import NodeProgress, PodFilter, RolloutDefinition
+from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
@@ -29,7 +29,7 @@ from gpusteward.disruption.rollout.state import (
 )
 from gpusteward.disruption.runner import Runner
 from gpusteward.fleet.holds import hold_of, nodes_awaiting_repair
-from gpusteward.fleet.nodes import NODES, Node
+from gpusteward.fleet.nodes import NODES, Node, is_selected_for_work
 from gpusteward.fleet.records import Record
 from gpusteward.fleet.vendors.nvidia import mig
 from gpusteward.runtime.engine.actions import Action
@@ -37,7 +37,7 @@ from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, set_status
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig, has_labels, is_deleting, name_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import count_of
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceStatus
@@ -118,7 +118,7 @@ def _selection(settings: Settings, view: View, resource: Obj) -> list[str] | Non
         return None
     if (earlier := selected_before(resource, (node.name for node in view.all(NODES)))) is not None:
         return earlier
-    return [node.name for node in view.fetch(NODES) if has_labels(node, maintenance.spec.node_selector)]
+    return [node.name for node in view.fetch(NODES) if is_selected_for_work(node, maintenance.spec.node_selector)]
 
 
 def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> list[Action]:
@@ -132,11 +132,6 @@ def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> lis
 def _pacer(
     settings: Settings, view: View, resource: Obj, maintenance: MaintenanceWork, now: datetime
 ) -> RolloutCoordinator:
-    def objection(node: Node, is_protected: PodFilter) -> str:
-        if spec.mig_config and (lack := mig.why_no_mig_manager(node.labels)):
-            return lack
-        return Drain().objection(view, settings, node, is_protected)
-
     spec = maintenance.spec
     most = allowed(spec.max_unavailable, len(maintenance.selection))
     limit = Limit(
@@ -150,8 +145,8 @@ def _pacer(
         maintenance,
         max_at_once=most,
         max_unavailable=most,
-        objection=objection,
-        evicts=partial(Drain().pods_to_evict, view, settings),
+        objection=lambda node: mig.why_no_mig_manager(node.labels) if spec.mig_config else "",
+        drain_verdict=lambda node: Drain(spec.drain).verdict(view, settings, node.name),
     )
     return RolloutCoordinator(
         Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, lambda _: [limit]), definition
@@ -197,7 +192,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
     sentences = (
         f"{done} of {len(nodes)} nodes are done."
         if maintenance.selection
-        else "No node had its labels when it was created.",
+        else "No node had its labels when it was created. A control-plane node needs its role or hostname there.",
         f"Node {worst[0].name}: {worst[0].message}." if worst else "",
         f"To try again, change the work or the annotation {RETRY}." if failures else "",
         f"Others wait: {why}." if (why := why_waiting(verdict)) else "",

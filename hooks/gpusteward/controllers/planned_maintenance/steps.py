@@ -48,31 +48,32 @@ def steps_of(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, 
 
 def _steps(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, namespace: str) -> Iterator[Step]:
     name, spec, timeouts = maintenance.name, maintenance.spec, maintenance.spec.timeouts
+    drain = Drain(spec.drain)
 
     def job(word: str) -> NodeJob:
         return NodeJob(job_name("maint", name, word, notes.run), namespace, node.name, node.uid)
 
     def running(made: NodeJob, what: str, render: Callable[[NodeJob], Obj]) -> Iterator[Step]:
-        making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", Drain())
+        making = MakeJob(made.name, partial(render, made), f"run {what} on {made.node}", drain)
         yield Step(PREPARING, making, CREATION_SECONDS, may_pause_here=True)
         yield Step(
-            RUNNING, FollowJob(needs=Drain(), gives_up=False), disruptive=f"Job {namespace}/{made.name} runs {what}"
+            RUNNING, FollowJob(needs=drain, gives_up=False), disruptive=f"Job {namespace}/{made.name} runs {what}"
         )
 
     def rebooting(word: str) -> Iterator[Step]:
         made = reboot_node_job(job(word).name, namespace, node)
         render = partial(reboot_job, made, name, spec)
-        yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds)
+        yield from reboot_steps(made.name, render, f"reboot {made.node}", spec.reboot_with.timeout_seconds, drain)
         yield Step(RESTORING, await_stacks(notes.stacks), timeouts.stack_seconds)
 
-    yield Step(DRAINING, Drain(), timeouts.drain_seconds)
+    yield Step(DRAINING, drain, timeouts.drain_seconds)
     for number, package in enumerate(spec.packages):
         render = partial(setup_job, owner=name, spec=spec, package=package)
         yield from running(job(f"{number}-{package.name}"), f"package {package.name} {package.version}", render)
         yield from rebooting(f"{number}r") if package.reboot else ()
     yield from rebooting("reboot") if spec.reboot else ()
     if spec.mig_config:
-        yield Step(DRAINING, Drain(), timeouts.drain_seconds, may_pause_here=True)
+        yield Step(DRAINING, drain, timeouts.drain_seconds, may_pause_here=True)
         yield Step(
             PARTITIONING, partial(_partition, spec.mig_config), timeouts.mig_seconds, "its MIG layout is changing"
         )
@@ -115,5 +116,7 @@ def _await_operands(inputs: StepInputs) -> Outcome:
 
 def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: StepInputs) -> Outcome:
     if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
-        return Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
+        held = Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
+        # Nobody may be told that the node is ready for them while a late pod runs there.
+        return in_sequence(Drain(maintenance.spec.drain), lambda _: held)(inputs)
     return Advance("no manual work is pending")

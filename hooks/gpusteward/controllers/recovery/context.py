@@ -3,13 +3,14 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from gpusteward.controllers.recovery.approvals.matching import Approvals
-from gpusteward.controllers.recovery.detection.health import Detector
+from gpusteward.controllers.recovery.approvals.matching import Approvals, PlanApproval
+from gpusteward.controllers.recovery.detection.health import Detector, NodeHealth
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.ledger_migration import LedgerMigration
 from gpusteward.controllers.recovery.manual_action import exhaustion_of
 from gpusteward.controllers.recovery.records import holder_for
-from gpusteward.controllers.recovery.remedies.table import all_stages
+from gpusteward.controllers.recovery.remedies.draining import RepairDrain
+from gpusteward.controllers.recovery.remedies.table import REMEDIES, all_stages
 from gpusteward.disruption.admission import Limit, allowed
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.runner import Operation, Runner
@@ -50,6 +51,10 @@ class Context:
         naming = (grant.key for grant in self.approvals.all if grant.terms.event_id == event.id)
         return event.but(barred=tuple(sorted({*event.barred, *naming, event.approval} - {"", *event.spent})))
 
+    def drain_for(self, event: Event, health: NodeHealth, remedy: str, grant: PlanApproval | None) -> RepairDrain:
+        terms = grant.terms if grant else None
+        return RepairDrain(self.view, self.settings, self.spec, REMEDIES[remedy], event, health, terms, self.now)
+
     def after(self, seconds: float) -> datetime:
         """The time in so many seconds, rounded up because stored times are whole seconds."""
         return (self.now + timedelta(seconds=seconds, microseconds=999_999)).replace(microsecond=0)
@@ -59,6 +64,14 @@ class Context:
         most = allowed(self.spec.quarantine.max_nodes, len(self.detector.gpu_nodes))
         rule = "quarantine.maxNodes allows {nodes}"
         return Limit(most, rule, counts_waiting=True, is_strict=True)
+
+    @cached_property
+    def waiting_limit(self) -> Limit:
+        """The limit on cordoning nodes whose repair waits for pods."""
+        if not self.spec.protect or self.spec.protect.max_waiting is None:
+            return self.quarantine_limit
+        most = allowed(self.spec.protect.max_waiting, len(self.detector.gpu_nodes))
+        return Limit(most, "protect.maxWaiting allows {nodes}", counts_waiting=True, is_strict=True)
 
     def _limits(self, _node: Node) -> list[Limit]:
         percent = self.spec.max_unavailable_percent

@@ -121,6 +121,12 @@ class Event(Record):
     repeats: int = 0
     # Whether an administrator took over the isolated node.
     taken_over: bool = False
+    # The reasons of the GPU's faults at that time. The take-over covers no other fault.
+    taken_over_for: tuple[str, ...] = ()
+    # Whether our cordon was left on the node only because the plan was deleted.
+    left_by_plan: bool = False
+    # Since when the approved repair has waited for pods.
+    waits_since: AwareDatetime | None = None
     # Keys of one-shot approvals: the selectors that cover the event, those spent on it, and those that no longer count.
     covered: tuple[str, ...] = ()
     spent: tuple[str, ...] = ()
@@ -179,7 +185,9 @@ class Event(Record):
 
     def needs_no_record_on(self, node: Node) -> bool:
         """Whether the plan's status contains everything about the event, so that the Node needs no record."""
-        has_history = self.attempts or self.jobs or self.outlives_plan or self.isolation
+        has_history = (
+            self.attempts or self.jobs or self.outlives_plan or self.isolation or self.waits_since or self.left_by_plan
+        )
         return not has_history and self.id[-8:] == self.id_on(node, self.id[-12:-8])[-8:]
 
     def id_on(self, node: Node, nonce: str) -> str:
@@ -203,3 +211,5 @@ class EventReport:
     not_quarantined: str = ""
     # Whether the Job cannot start until someone removes the cause.
     is_stuck: bool = False
+    # Whether the approved repair waits for pods that it may not evict.
+    awaits_pods: bool = False

@@ -8,7 +8,7 @@ from gpusteward.controllers.recovery.approvals.limits import Limits
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.detection.manual_faults import reporting
-from gpusteward.controllers.recovery.detection.tracking import handed_over
+from gpusteward.controllers.recovery.detection.takeover import handed_over
 from gpusteward.controllers.recovery.detection.unverified import may_verify_now, note_wiped_taints
 from gpusteward.controllers.recovery.escalation.outcomes import Outcomes
 from gpusteward.controllers.recovery.escalation.quarantine import BetweenAttempts, why_isolated
@@ -64,7 +64,10 @@ class NodeRepair:
             reports.append(report)
         events = note_wiped_taints([report.event for report in reports], self.health)
         if update.hold is None or not (update.step or update.hold.disruptive):
-            events, refusal = BetweenAttempts(ctx, self.limits, self.health)(update, events)
+            events, refusal = BetweenAttempts(ctx, self.limits, self.health)(update, events, reports)
+        if update.hold and any(event.left_by_plan and not event.taken_over for event in events):
+            update.reclaim_cordon()
+            events = [event.but(left_by_plan=False) for event in events]
         kept = [
             *(e for e in stored if e.plan != ctx.name),
             *(e for e in events if not e.needs_no_record_on(update.node)),
@@ -93,7 +96,7 @@ class NodeRepair:
             update.withdraw()
         elif not hold.disruptive:
             update.end_operation("its event is over")
-        return self.events if update.hold or self.is_uninstall else handed_over(self.ctx, self.events)
+        return self.events if update.hold or self.is_uninstall else handed_over(self.ctx, self.events, hold)
 
     def _advance(self, update: NodeUpdate, event: Event, others: list[Event]) -> tuple[EventReport, list[Event]]:
         """The event's report, and the other events as this one's attempt has changed them."""
@@ -200,6 +203,7 @@ class NodeRepair:
             return verification.steps_without_remedy()
         if event.run not in REMEDIES:
             raise InputError(f"its event {event.id} runs {event.run!r}, which this release does not know")
+        grant = next((grant for grant in ctx.approvals.live if grant.key == event.approval), None)
         attempt = Attempt(
             settings=ctx.settings,
             view=ctx.view,
@@ -210,13 +214,14 @@ class NodeRepair:
             event=event,
             node=health.node,
             notes=notes,
-            device_names={device.name for device, _ in health.devices_of(event)},
+            drain=ctx.drain_for(event, health, event.run, grant).drain,
             serials={event.serial, *(fault.serial for fault in health.faults)},
-            approval_comment=next((g.terms.comment or "" for g in ctx.approvals.live if g.key == event.approval), ""),
+            approval_comment=(grant and grant.terms.comment) or "",
             objection=partial(last_objection, ctx, self.limits, event, health, notes.boot),
         )
         steps = attempt.remedy.steps(attempt)
-        return [*steps, *verification.steps_after_remedy(attempt.work, steps[-1].waits)]
+        late_pods = attempt.drain if grant and not ctx.is_leaving else None
+        return [*steps, *verification.steps_after_remedy(attempt.work, steps[-1].waits, late_pods)]
 
     def _with_job(self, event: Event, job: str) -> Event:
         if job == event.job or (job in event.jobs and "/" not in job):

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from gpusteward.disruption.admission import allowed
+from gpusteward.disruption.drain import PodFilter
+from gpusteward.disruption.protection import Protection, by_node_if_annotated
 from gpusteward.disruption.rollout.definition import (
     GroupIndex,
     GroupKey,
     NodeProgress,
-    PodFilter,
     RolloutDefinition,
     read_index_key,
 )
@@ -25,7 +26,6 @@ from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.fleet.readiness import Operands, failures_on
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.runtime.kube.objects import parse_time
-from gpusteward.runtime.kube.selectors import parse_selector, selects
 from gpusteward.runtime.text import cut, some_of
 from gpusteward_render.api.rollout import RolloutStatus
 
@@ -33,21 +33,6 @@ from gpusteward_render.api.rollout import RolloutStatus
 _MAX_STARTS_PER_DECISION = 20
 # How long a busy node waits for the idle nodes to be marked as due, so that they can go first.
 _MARKING_GRACE = timedelta(seconds=30)
-_parsed = lru_cache(64)(parse_selector)
-
-
-@dataclass(frozen=True)
-class Protection:
-    """The pods that a selector protects. It is also an index of PODS."""
-
-    selector: str
-
-    def covers(self, pod: Pod) -> bool:
-        return bool(self.selector) and pod.is_evictable and selects(_parsed(self.selector), pod)
-
-    def __call__(self, pod: Pod) -> Iterator[str]:
-        if self.covers(pod):
-            yield from ("placed", f"on {pod.node}") if pod.node else ("pending",)
 
 
 @dataclass(frozen=True)
@@ -88,13 +73,16 @@ class ClusterFleet:
         shared = runner.admission.shared.max_nodes
         self.max_at_once = definition.max_at_once if shared is None else min(definition.max_at_once, shared)
         size = sum(g.done + g.quarantined + len(g.due) + len(g.under_way) + len(g.failed) for g in self.groups)
-        asked = protect.max_waiting if protect else 0
+        asked = protect.max_waiting if protect else None
         self.max_queued = definition.max_unavailable if asked is None else allowed(asked, size)
 
     @cached_property
     def protected(self) -> dict[str, set[str]]:
         found = defaultdict(set)
-        for pod in self._protected_pods("placed"):
+        annotated = self._view.groups(PODS, by_node_if_annotated) if self._definition.drains else ()
+        nodes = (self.nodes[name] for name in annotated if name in self.nodes)
+        asking = (pod for node in nodes for pod in self._definition.annotated_pods(node))
+        for pod in (*self._protected_pods("placed"), *asking):
             found[pod.node].add(job_of(self._view, self._runner.settings, pod))
         return dict(found)
 
@@ -115,8 +103,10 @@ class ClusterFleet:
     def objection(self, node: str, *, lasting: bool = False) -> str:
         """Why the node cannot start. With `lasting`, other work on the node does not count."""
         found = self.nodes[node]
-        general = why_unready(found) if lasting else self._runner.admission.objection(found)
-        return general or self._definition.objection(found, self._spares)
+        return ("" if lasting else self._runner.admission.objection(found)) or self.lasting_objection(found)
+
+    def lasting_objection(self, node: Node) -> str:
+        return why_unready(node) or self._definition.objection(node) or self._drain_objection(node)
 
     def why_no_room(self, nodes: Sequence[str]) -> str:
         full = self._runner.admission.why_no_room_for_all([self.nodes[node] for node in nodes])
@@ -147,6 +137,12 @@ class ClusterFleet:
             if why := why or ("" if self._definition.has_version(node) else "it lacks this version"):
                 return f"the canary {node.name} does not pass ({why})"
         return ""
+
+    def _drain_objection(self, node: Node) -> str:
+        """Why the node's drain is known to fail. Pods that are waited for anyway do not count."""
+        verdict, awaited = self._definition.drain_verdict(node), Protection(self._definition.awaited)
+        blocked = verdict.blocked_by({pod.key for pod in verdict.pods if self._spares(pod) or awaited.covers(pod)})
+        return blocked and f"cannot be drained of {blocked}"
 
     def _count(self) -> list[NodeGroup]:
         groups: dict[GroupKey, NodeGroup] = {}

@@ -8,8 +8,9 @@ from functools import partial
 from gpusteward.disruption.global_pause import why_fleet_is_paused
 from gpusteward.disruption.job_steps import is_job_start
 from gpusteward.disruption.node_update import NodeUpdate
+from gpusteward.disruption.protection import Protection, by_node_if_annotated
 from gpusteward.disruption.rollout import order
-from gpusteward.disruption.rollout.cluster import ClusterFleet, Protection
+from gpusteward.disruption.rollout.cluster import ClusterFleet
 from gpusteward.disruption.rollout.definition import GroupIndex, NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.halts import remember_halt, with_restored_halt
 from gpusteward.disruption.rollout.model import RolloutFleet, Verdict
@@ -18,10 +19,9 @@ from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.steps import RolloutConstraints
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.pods import PODS
+from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.runtime.engine.actions import Evict, Require
 from gpusteward.runtime.engine.reconciler import Decision
-from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.text import cut, sentence, some_of
 from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, GroupProgress, RolloutStatus, Waiting
 
@@ -33,10 +33,10 @@ class RolloutCoordinator:
             stored_status(definition.resource, definition.version, runner.now), runner.ledger, definition
         )
         end, protect = self._rules.protection_ends_at(self.status), self._rules.policy.protect
-        still_protects = not (end and runner.now >= end)
-        self._protection = Protection(protect.pod_selector if protect and still_protects else "")
+        self._still_protects = not (end and runner.now >= end)
+        self._protection = Protection(protect.pod_selector if protect and self._still_protects else "")
         self._has_made_room = False
-        runner.constraints = RolloutConstraints(self._why_paused, self._why_cancelled, self._protection.covers)
+        runner.constraints = RolloutConstraints(self._why_paused, self._why_cancelled, self._is_protected)
 
     def nodes_to_continue(self) -> list[Node]:
         """Returns the nodes whose work continues. Nodes whose work is cancelled return to service."""
@@ -56,7 +56,7 @@ class RolloutCoordinator:
         return continuing
 
     def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
-        return ClusterFleet(self.runner, self.definition, self._protection.covers, start, self.status)
+        return ClusterFleet(self.runner, self.definition, self._is_protected, start, self.status)
 
     def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
         """Starts the nodes that may start, and builds the rollout's status.
@@ -93,8 +93,16 @@ class RolloutCoordinator:
         return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
     def _why_paused(self, node: Node) -> str:
-        pods = self.runner.view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else ()
-        return self._rules.paused or (f"it has the protected pod {some_of(map(key_of, pods))}" if pods else "")
+        view = self.runner.view
+        pods = view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else []
+        if self._still_protects and self.definition.drains and view.count(PODS, by_node_if_annotated, node.name):
+            pods = [*pods, *self.definition.annotated_pods(node)]
+        return self._rules.paused or (f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else "")
+
+    def _is_protected(self, pod: Pod) -> bool:
+        return self._protection.covers(pod) or (
+            self._still_protects and pod.is_evictable and pod.asks_not_to_be_evicted
+        )
 
     def _why_cancelled(self, node: Node) -> str:
         is_new = self.definition.progress(node) == NodeProgress.NEW

@@ -1,20 +1,19 @@
 """What a controller tells the rollout code about its work."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from gpusteward.disruption.drain import DrainVerdict
 from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.fleet.holds import hold_of, is_repair
 from gpusteward.fleet.node_state import node_state
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, has_labels
-
-PodFilter = Callable[[Pod], bool]
 
 
 class NodeProgress(StrEnum):
@@ -39,18 +38,22 @@ class RolloutDefinition:
     # How many nodes all of the resource's limits allow at once, and how many `maxUnavailable` alone allows.
     max_at_once: int
     max_unavailable: int
-    # Why a node cannot start, as text to follow its name. The second argument picks the protected pods.
-    objection: Callable[[Node, PodFilter], str]
-    # The pods that the work on a node evicts.
-    evicts: Callable[[Node], Sequence[Pod]]
+    # Why a node cannot start, apart from its drain, as text to follow its name.
+    objection: Callable[[Node], str]
+    # What the drain of a node would do now. It is empty if the work on the node needs no drain.
+    drain_verdict: Callable[[Node], DrainVerdict]
     # Whether the work evicts pods on any node, so that it matters which nodes are idle.
     drains: bool = True
-    # A selector of the pods that make a node busy, in addition to those that use a GPU.
+    # A selector of the pods that the work waits for before its drain. They make a node busy, as GPU users do.
     awaited: str = ""
     # Whether a node that is DONE really has this version. Needed where `progress` can be out of date.
     has_version: Callable[[Node], bool] = lambda node: True
     # The part of `version` that comes from the spec. Set it if the rest can change in a restore.
     declared_version: str = ""
+
+    def annotated_pods(self, node: Node) -> list[Pod]:
+        """The pods that the node's drain would evict, although they ask autoscalers not to evict them."""
+        return [pod for pod in self.drain_verdict(node).pods if pod.is_evictable and pod.asks_not_to_be_evicted]
 
 
 class GroupKey(NamedTuple):

@@ -25,6 +25,8 @@ class Wave:
     after: tuple[str, ...]
     interrupts: tuple[str, ...]
     evicts: tuple[str, ...]
+    # For each of those pods whose eviction loses something for good, its name and the loss.
+    losses: tuple[str, ...]
 
 
 @dataclass
@@ -99,13 +101,15 @@ def _add_wave(
     after: list[str],
 ) -> None:
     view, settings, pods = coordinator.runner.view, coordinator.runner.settings, defaultdict(list)
-    for pod in (pod for node in verdict.started for pod in coordinator.definition.evicts(real.nodes[node])):
+    drains = [coordinator.definition.drain_verdict(real.nodes[node]) for node in verdict.started]
+    for pod in (pod for drain in drains for pod in drain.pods):
         pods[job_of(view, settings, pod)].append(key_of(pod))
     jobs = sorted(pods.keys() - fleet.ended)
     evicted = tuple(sorted(pod for job in jobs for pod in pods[job]))
     result.spared.update(pod for job in pods.keys() & fleet.ended for pod in pods[job])
     group = verdict.status.group or "new nodes"
-    result.waves.append(Wave(group, tuple(verdict.started), tuple(after), tuple(jobs), evicted))
+    losses = tuple(sorted(f"{pod}: {loss}" for drain in drains for pod, loss in drain.losses.items() if pod in evicted))
+    result.waves.append(Wave(group, tuple(verdict.started), tuple(after), tuple(jobs), evicted, losses))
 
 
 def _pass_time(fleet: "_SimulatedFleet", verdict: Verdict, result: Forecast) -> str | None:

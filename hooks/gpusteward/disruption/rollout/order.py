@@ -42,7 +42,7 @@ class _Pass:
     def run(self) -> None:
         verdict, phase = self.verdict, self.verdict.status.phase
         if phase == "Rolling":
-            self._start_each(self.fleet.newcomers)
+            self._start_newcomers()
         allowed = (g for g in self.fleet.groups if phase == "Rolling" or (phase == "Canary" and g.is_canary))
         if (group := self._current_group([group for group in allowed if group.is_open])) is None:
             verdict.remember(group=None, group_since=None)
@@ -58,6 +58,12 @@ class _Pass:
             verdict.remember(group_since=since if self.rules.policy.protect else None)
             self._work_on(group)
 
+    def _start_newcomers(self) -> None:
+        for node in self.fleet.newcomers:
+            if jobs := self.fleet.protected.get(node):
+                self.verdict.waits[node] = f"waits for the job {some_of(jobs, limit=3)} (no time limit)"
+        self._start_each([node for node in self.fleet.newcomers if node not in self.verdict.waits])
+
     def _current_group(self, groups: Sequence[NodeGroup]) -> NodeGroup | None:
         """The group that has begun, or else the group with the smallest share of protected nodes."""
 
@@ -71,7 +77,7 @@ class _Pass:
     def _work_on(self, group: NodeGroup) -> None:
         verdict, protected = self.verdict, self.fleet.protected
         self._start_each([node for node in group.due if node not in protected])
-        if not self.rules.policy.protect:
+        if not (protected or self.fleet.queued):
             return
         nodes_of: dict[str, list[str]] = defaultdict(list)
         end = self.rules.protection_ends_at(verdict.status)

@@ -86,6 +86,8 @@ class Vendor:
     taints: Mapping[str, Callable[[str], Fault]]
     # The fault, without an address, that one entry of a monitor's Node condition names by an error code of the vendor.
     fault_in_condition: Callable[[Condition, str], Fault | None] = lambda condition, entry: None
+    # Whether running work is unharmed by the fault, so that its repair can wait for that work to end.
+    can_wait: Callable[[Fault], bool] = lambda fault: False
     # Whether the PCI address in the driver's log line for a fault is that of a GPU.
     logs_gpu_address: Callable[[Fault], bool] = lambda fault: True
     # The node labels through which its operands can be paused.

@@ -5,6 +5,7 @@ from gpusteward.lifecycle.helm.state import ReleaseId
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import (
+    ADMISSION_POLICY,
     CLUSTER_ROLE_BINDING,
     CONFIG_MAP,
     DAEMON_SET,
@@ -12,12 +13,10 @@ from gpusteward.runtime.kube.kinds import (
     NAMESPACE,
     SERVICE,
     SERVICE_ACCOUNT,
-    Kind,
     Ref,
 )
 from gpusteward.runtime.kube.objects import Obj, annotations_of, is_deleting
 
-_ADMISSION_POLICY = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
 _NAMESPACED = (DEPLOYMENT, DAEMON_SET, SERVICE_ACCOUNT, SERVICE, CONFIG_MAP)
 
 
@@ -34,7 +33,7 @@ def trace_of(client: Client, release: ReleaseId, known: Obj, *, search: bool) ->
             raise
     if _would_be_gone(known, release):
         return Ref.of(known)
-    for kind in (*_NAMESPACED, _ADMISSION_POLICY, CLUSTER_ROLE_BINDING):
+    for kind in (*_NAMESPACED, ADMISSION_POLICY, CLUSTER_ROLE_BINDING):
         namespace = release.namespace if kind in _NAMESPACED else None
         try:
             for obj in client.items(kind, namespace, labels=f"{MANAGED_BY}=Helm", metadata_only=True):

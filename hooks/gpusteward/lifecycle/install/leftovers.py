@@ -24,10 +24,7 @@ from gpusteward.runtime.kube.objects import (
 from gpusteward_render.crds import SYNC_OPTIONS
 from gpusteward_render.operands.marks import MADE_AS
 
-ADMISSION_KINDS = tuple(
-    Kind("admissionregistration.k8s.io/v1", name)
-    for name in ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
-)
+ADMISSION_KINDS = (kinds.ADMISSION_POLICY, kinds.ADMISSION_POLICY_BINDING)
 # These decide what runs on the nodes, so one is deleted only once the resource that replaces it exists.
 STACK_KINDS = (kinds.CLUSTER_POLICY, kinds.GPU_CLUSTER, kinds.NVIDIA_DRIVER, kinds.NODE_SETUP)
 _RESOURCE_KINDS = (kinds.RECOVERY_PLAN, *STACK_KINDS)

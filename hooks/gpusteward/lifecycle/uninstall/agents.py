@@ -1,7 +1,8 @@
-"""Stops the node agents, and takes their condition off the nodes."""
+"""Stops the node agents, and takes their condition and our maintenance conditions off the nodes."""
 
 from datetime import datetime
 
+from gpusteward.controllers.held_nodes.conditions import REASON
 from gpusteward.fleet.pods import pods_in
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.lifecycle.uninstall.controller import may_be_running
@@ -10,7 +11,7 @@ from gpusteward.runtime.engine.actions import Delete, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET, NODE
-from gpusteward.runtime.kube.objects import Obj, condition_of, identity, is_deleting
+from gpusteward.runtime.kube.objects import Obj, dig, identity, is_deleting
 from gpusteward.runtime.kube.source import Source
 
 
@@ -22,15 +23,15 @@ def remove_agents(release: UninstallTarget, view: View, now: datetime) -> Decisi
     if daemon_sets or running:
         waiting = [f"the agent's pod {pod.name} has not stopped" for pod in running]
         return Decision([Delete(each, "stop the agents") for each in daemon_sets], warnings=waiting)
-    why = f"remove the condition {AGENT_CONDITION}"
+    why = "remove our conditions"
     nodes = (node for node in view.all(_NODES) if "others" in node)
     return Decision([Patch(n, why, {"status": {"conditions": n["others"]}}, "status", independent=True) for n in nodes])
 
 
 def _keep(node: Obj) -> Obj:
-    if not condition_of(node, AGENT_CONDITION):
-        return identity(node)
-    return identity(node) | {"others": [c for c in node["status"]["conditions"] if c["type"] != AGENT_CONDITION]}
+    present = dig(node, "status", "conditions", default=[])
+    others = [each for each in present if each["type"] != AGENT_CONDITION and each.get("reason") != REASON]
+    return identity(node) | ({} if others == present else {"others": others})
 
 
 _NODES = Source(NODE, keep=_keep)

@@ -30,7 +30,8 @@ AT_HOME = (
 )
 # The ClusterRoleBinding is deleted last, since a second run finds the release by it.
 ANYWHERE = (
-    *(Kind("admissionregistration.k8s.io/v1", f"ValidatingAdmissionPolicy{part}") for part in ("Binding", "")),
+    kinds.ADMISSION_POLICY_BINDING,
+    kinds.ADMISSION_POLICY,
     kinds.ROLE_BINDING,
     kinds.ROLE,
     kinds.CLUSTER_ROLE,

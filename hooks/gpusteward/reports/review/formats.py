@@ -39,6 +39,7 @@ def nodes_as_data(disruptions: Sequence[Disruption]) -> list[Obj]:
             "name": name,
             "reasons": [reason_of(one) for one in on_node],
             "pods": sorted({pod for one in on_node for pod in one.pods}),
+            "losses": sorted({f"{p}: {loss}" for one in on_node for p, loss in one.losses.items() if p in one.pods}),
         }
         for name, on_node in by_node(disruptions).items()
     ]
@@ -65,6 +66,7 @@ def node_lines(disruptions: Sequence[Disruption]) -> Iterator[str]:
     for node in nodes_as_data(disruptions):
         pods = some_of(node["pods"], limit=10) or "no pod"
         yield f"{node['name']}, for {' and '.join(node['reasons'])}: evicts {pods}"
+        yield from (f"  {loss}" for loss in node["losses"][:10])
 
 
 def by_node(disruptions: Sequence[Disruption]) -> dict[str, list[Disruption]]:

@@ -45,6 +45,7 @@ def _blocks(report: Report) -> Iterator[str]:
         for node in nodes[:_NAMED_NODES]:
             pods = code(some_of(node["pods"])) if node["pods"] else "no pod"
             yield f"- {code(node['name'])}, for {' and '.join(map(code, node['reasons']))}: evicts {pods}\n"
+            yield from (f"  - {code(loss)}\n" for loss in node["losses"][:5])
         yield f"- and {len(nodes) - _NAMED_NODES} more\n" * (len(nodes) > _NAMED_NODES)
     for rollout in report.rollouts:
         yield f"\n### Rollout of {code(headline(rollout))}\n\n"

@@ -54,6 +54,8 @@ def forecast_lines(rollout: Forecast) -> Iterator[str]:
         interrupts = some_of({job for wave in rest for job in wave.interrupts}, limit=10)
         nodes = count_of(sum(len(wave.nodes) for wave in rest) + rollout.later, "node")
         yield f"Later waves: {nodes}; interrupt {interrupts}" if interrupts else f"Later waves: {nodes}"
+    if losses := some_of((loss for wave in rollout.waves for loss in wave.losses), limit=10):
+        yield f"Lost for good: {losses}"
     if rollout.awaited:
         yield f"Waits for: {some_of((f'{job} (on {len(nodes)})' for job, nodes in rollout.awaited.items()), limit=10)}"
     by_cause: dict[str, list[str]] = {}

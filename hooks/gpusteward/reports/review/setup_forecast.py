@@ -3,24 +3,23 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from gpusteward.controllers.node_setup.program import FAILED, PENDING, SETUPS, SetupProgram
-from gpusteward.disruption.admission import allowed
-from gpusteward.disruption.drain import Drain
-from gpusteward.fleet.nodes import NODES, why_unready
-from gpusteward.fleet.pods import pods_on
+from gpusteward.controllers.node_setup.definition import coordinators
+from gpusteward.controllers.node_setup.program import SetupProgram
 from gpusteward.reports.review.disruptions import Disruption
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.objects import key_of
 from gpusteward.runtime.settings import Settings
 
 
-def outlook(settings: Settings, view: View, _now: datetime) -> Iterator[Disruption]:
-    for program in map(SetupProgram.of, view.all(SETUPS)):
-        is_paused = not (allowed(program.spec.max_unavailable, 1) or program.is_removing)
-        halt = "a failure has stopped the rollout" * bool(view.count(NODES, program, FAILED))
-        halt = halt or "it is held back by maxUnavailable" * is_paused
-        for node in view.select(NODES, program, PENDING):
-            obstacle = halt or why_unready(node, "it ")
+def outlook(settings: Settings, view: View, now: datetime) -> Iterator[Disruption]:
+    for coordinator in coordinators(settings, view, now):
+        definition, fleet = coordinator.definition, coordinator.fleet(lambda node: "")
+        program = SetupProgram.of(definition.resource)
+        for name in (*fleet.newcomers, *(name for group in fleet.groups for name in (*group.under_way, *group.due))):
+            node = fleet.nodes[name]
+            obstacle = (
+                fleet.objection(name, lasting=True) if definition.max_unavailable else "is held back by maxUnavailable"
+            )
+            why = obstacle and f"it {obstacle}"
             for task in (task for task in program.tasks_for(node) if task.package.drains):
-                pods = tuple(map(key_of, Drain().chosen(pods_on(view, node.name), settings)))
-                yield Disruption(node.name, program.holder, str(task), "", pods, obstacle, begins=not obstacle)
+                found = Disruption(name, program.holder, str(task), obstacle=why, begins=not why)
+                yield found.with_drain(definition.drain_verdict(node))

@@ -10,21 +10,23 @@ from gpusteward.controllers.labeling import reconcilers as labeling
 from gpusteward.controllers.operands import reconcilers as operands
 from gpusteward.controllers.operands.owned import OPERAND_KINDS, source_of
 from gpusteward.controllers.recovery import reconcilers as recovery
-from gpusteward.controllers.recovery.records import PLANS
+from gpusteward.controllers.recovery.approvals.limits import MAY_START
+from gpusteward.controllers.recovery.approvals.matching import approvals_of
+from gpusteward.controllers.recovery.preview import drain_under
+from gpusteward.controllers.recovery.records import PLANS, holder_for
 from gpusteward.disruption.rollout.forecast import Forecast
 from gpusteward.fleet.conventions import conventions_map
 from gpusteward.fleet.holds import hold_of, is_repair
 from gpusteward.fleet.nodes import NODES
 from gpusteward.reports.review import daemons, maintenance_forecast, setup_forecast, upgrade_forecast
-from gpusteward.reports.review.disruptions import Disruption, evicted_by
+from gpusteward.reports.review.disruptions import Disruption
 from gpusteward.reports.review.rollouts import forecasts
 from gpusteward.reports.review.simulated_cluster import World, with_our_fields
-from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.preview import preview
 from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import NODE_HISTORY, Kind, Ref
-from gpusteward.runtime.kube.objects import Obj, pick, uid_of
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of, pick, uid_of
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
@@ -103,23 +105,30 @@ class Foresight:
 
     def _repairs(self, world: World, settings: Settings) -> Iterator[Disruption]:
         """With no limit to hold them back, all approved repairs begin at once."""
-        for plan in (plans := world.all(PLANS)):
+        for each in (plans := world.all(PLANS)):
             if "0" not in (
-                str(plan["spec"].get(limit)).strip("%") for limit in ("maxUnavailable", "maxUnavailablePercent")
+                str(each["spec"].get(limit)).strip("%") for limit in ("maxUnavailable", "maxUnavailablePercent")
             ):
                 unlimited = {"maxUnavailable": 10**6, "maxUnavailablePercent": None, "maintenanceWindows": None}
-                world.put(merged(plan, {"spec": unlimited}))
+                world.put(merged(each, {"spec": unlimited}))
         if not plans:
             return
-        under_way, actions = _under_repair(world), list[Action]()
-        # To list a fault, to take its node, and to evict.
+        under_way = {(node, plan) for node, plan, _ in _approved(world) if _is_under_repair(world, node)}
+        # To list a fault, to bind an approval to it, and to take its node.
         for _ in range(3):
-            actions += (latest := preview(recovery.reconcilers(settings)[:1], world, self.now).actions)
-            world.perform(latest)
-        for name, holder in sorted(_under_repair(world) - under_way):
-            yield Disruption(
-                name, holder, "a repair", pods=evicted_by(action for action in actions if action.lane == name)
-            )
+            world.perform(preview(recovery.reconcilers(settings)[:1], world, self.now).actions)
+        for name, plan_name, entry in _approved(world):
+            plan, node = world.get(PLANS, plan_name), world.get(NODES, name)
+            grants = approvals_of(plan, self.now) if plan else ()
+            terms = next((grant.terms for grant in grants if grant.id == entry["approvalId"]), None)
+            if not (plan and node and terms) or (name, plan_name) in under_way:
+                continue
+            verdict = drain_under(terms, world, settings, plan, node, entry["id"], self.now).verdict()
+            found = Disruption(name, holder_for(plan_name), "a repair")
+            if entry["state"] == "draining":
+                yield found.with_drain(verdict)
+            elif verdict.blockers and dig(condition_of(plan, MAY_START), "status") == "True":
+                yield replace(found, obstacle=f"it waits for {verdict.blocked_by()}", begins=False)
 
     def _settle(self, world: World, settings: Settings) -> Decision:
         settings = replace(settings, discovery_grace_seconds=0)
@@ -177,6 +186,14 @@ def _have_all_applied_again(world: World, namespace: str) -> None:
         world.put(with_our_fields(world.whole(Ref.of(operand)) or operand, {"f:metadata": {"f:uid": {}}}))
 
 
-def _under_repair(world: World) -> set[tuple[str, str]]:
-    holds = ((node.name, hold_of(node)) for node in world.all(NODES))
-    return {(name, hold.holder) for name, hold in holds if hold and hold.step and is_repair(hold.holder)}
+def _approved(world: World) -> Iterator[tuple[str, str, Obj]]:
+    """The node, the plan and the status entry of each event whose approved repair has not run yet."""
+    for plan in world.all(PLANS):
+        for entry in dig(plan, "status", "events", default=()):
+            if entry.get("approvalId") and entry["state"] in ("draining", "blocked") and entry.get("recoveryType"):
+                yield entry["nodeName"], name_of(plan), entry
+
+
+def _is_under_repair(world: World, name: str) -> bool:
+    hold = hold_of(node) if (node := world.get(NODES, name)) else None
+    return bool(hold and hold.step and is_repair(hold.holder))

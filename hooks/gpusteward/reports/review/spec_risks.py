@@ -36,6 +36,10 @@ def _is_enabled(old: Any, new: Any) -> bool:
     return bool(new) and not old
 
 
+def _is_shorter(old: Any, new: Any) -> bool:
+    return bool((new or 0) < (old or 0))
+
+
 def _is_disabled(old: Any, new: Any) -> bool:
     return bool(old) and not new
 
@@ -71,6 +75,10 @@ _UPGRADE_SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
         for step in ("podDeletion", "drain")
     },
     **{f"{step}.deleteEmptyDir": (_is_enabled, "data in an emptyDir is lost") for step in ("podDeletion", "drain")},
+    **{
+        f"{step}.noticeSeconds": (_is_shorter, "pods get less notice of their eviction")
+        for step in ("podDeletion", "drain")
+    },
 }
 _ROLLOUT_SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
     "paused": (_is_disabled, "the rollout continues"),
@@ -104,7 +112,12 @@ _SAFEGUARDS: dict[str, tuple[IsRiskier, str]] = {
     "paused": (_is_disabled, "approved repairs start"),
     "dryRun": (_is_disabled, "approved repairs start"),
     "breaker.enable": (_is_disabled, "standing approvals apply even when much of the fleet has a fault"),
-    "drain.enable": (_is_disabled, "a GPU is reset under the node's pods"),
+    "drain.enable": (_is_disabled, "a node is rebooted under its pods that use no GPU"),
+    "drain.force": (_is_enabled, "pods that nothing will replace are evicted"),
+    "drain.deleteEmptyDir": (_is_enabled, "data in an emptyDir is lost"),
+    "drain.noticeSeconds": (_is_shorter, "pods get less notice of their eviction"),
+    "protect.podSelector": (lambda old, new: bool(old), "a repair may evict pods that it waited for"),
+    "protect.maxWaitSeconds": _ROLLOUT_SAFEGUARDS["protect.maxWaitSeconds"],
     "drain.namespacesToSkip": (_loses_some, "a repair evicts more pods"),
     "verify": (_is_disabled, "a node returns to service unverified"),
     "quarantine.enable": (lambda old, new: True, "faulty nodes are cordoned automatically only while it is true"),

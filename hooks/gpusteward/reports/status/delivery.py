@@ -22,14 +22,13 @@ from gpusteward.reports.status.model import DriftSummary, InstallerSummary
 from gpusteward.runtime.engine.view import Snapshot, Unreadable, View
 from gpusteward.runtime.kube.client import Client
 from gpusteward.runtime.kube.errors import KubeError
-from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, CRON_JOB, DEPLOYMENT, Kind, Ref
+from gpusteward.runtime.kube.kinds import ADMISSION_POLICY, CLUSTER_POLICY, CRD, CRON_JOB, DEPLOYMENT, Ref
 from gpusteward.runtime.kube.objects import Obj, dig, is_deleting, labels_of, parse_time
 from gpusteward_render.errors import InputError
 
 _INSTANCE = "app.kubernetes.io/instance"
 _CLUSTER_POLICY_CRD = Ref(CRD, f"{CLUSTER_POLICY.plural}.{CLUSTER_POLICY.group}")
 # Argo CD puts no mark on a CRD, so the CRDs' Application is found by the chart's guard.
-_GUARD = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
 _GUARD_LABELS = "app.kubernetes.io/part-of=gpusteward,!app.kubernetes.io/component"
 
 
@@ -186,7 +185,7 @@ def _marked_objects(client: Client, view: View, namespace: str) -> tuple[Obj | N
     with suppress(KubeError):
         crds += filter(None, [client.get(_CLUSTER_POLICY_CRD, metadata_only=True)])
     with suppress(KubeError):
-        crds += client.items(_GUARD, labels=_GUARD_LABELS, metadata_only=True)
+        crds += client.items(ADMISSION_POLICY, labels=_GUARD_LABELS, metadata_only=True)
     return main, crds
 
 

@@ -64,6 +64,8 @@ class Patch(Action):
     subresource: str = ""
     # Asks for a short reply, for a target that was read as metadata only.
     metadata_only: bool = False
+    # Merges lists by their keys, as for a Node's conditions. Only built-in kinds support this.
+    is_strategic: bool = False
 
 
 @dataclass(frozen=True)

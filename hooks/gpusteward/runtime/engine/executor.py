@@ -83,7 +83,11 @@ class Executor:
                 precondition = {"resourceVersion": new_versions.get((ref, read), read)}
                 changes = action.changes | {"metadata": action.changes.get("metadata", {}) | precondition}
                 reply = self._client.patch(
-                    ref, changes, subresource=action.subresource, metadata_only=action.metadata_only
+                    ref,
+                    changes,
+                    subresource=action.subresource,
+                    metadata_only=action.metadata_only,
+                    is_strategic=action.is_strategic,
                 )
                 new_versions[ref, read] = reply["metadata"]["resourceVersion"]
                 self._on_write(reply, action.metadata_only)

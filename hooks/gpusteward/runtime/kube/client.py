@@ -134,14 +134,15 @@ class Client:
         manager: str = FIELD_MANAGER,
         dry_run: bool = False,
         metadata_only: bool = False,
+        is_strategic: bool = False,
     ) -> Obj:
-        """A JSON merge patch. A `metadata.resourceVersion` in it is a precondition."""
+        """A JSON merge patch, or a strategic one. A `metadata.resourceVersion` in it is a precondition."""
         reply = self.request(
             "PATCH",
             ref.path(subresource),
             _write_query(manager, dry_run),
             changes,
-            content_type="application/merge-patch+json",
+            content_type=f"application/{'strategic-' * is_strategic}merge-patch+json",
             accept=_METADATA if metadata_only else _JSON,
         )
         return _with_kind(reply, ref.kind)

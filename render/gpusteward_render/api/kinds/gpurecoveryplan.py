@@ -16,8 +16,9 @@ from gpusteward_render.api.common import (
     Timestamp,
     Toleration,
 )
+from gpusteward_render.api.drain import DrainPolicy
 from gpusteward_render.api.node_work import BUSYBOX, RebootProgram, Verify
-from gpusteward_render.api.rollout import Window
+from gpusteward_render.api.rollout import Protect, WaitSeconds, Window
 
 MAX_EVENTS = 1000
 MAX_MESSAGES = 50
@@ -59,6 +60,7 @@ class Approval(Model):
         Rule("has(self.eventId) != has(self.selector)", "an approval has either an eventId or a selector"),
         Rule("!(has(self.persistent) && self.persistent && has(self.eventId))", "only a selector can be persistent"),
         Rule("!has(self.recoveryType) || has(self.eventId)", "a selector has a recoveryType of its own"),
+        Rule("!has(self.forcePods) || has(self.eventId)", "forcePods needs an eventId"),
     )
 
     id: Id | None = Field(
@@ -81,6 +83,12 @@ class Approval(Model):
         "matches. Later events are covered only with persistent. {} matches all events.",
     )
     override: Override | None = Field(None, description="Runs a different Intel reset than the suggested one.")
+    force_pods: list[Annotated[str, Field(max_length=317)]] | None = Field(
+        None,
+        max_length=256,
+        description="With eventId: pods, as namespace/name, that may be evicted although they have no controller or "
+        "have an emptyDir on disk.",
+    )
     persistent: bool = Field(
         False,
         description="Makes the selector a standing approval, which also covers future recovery events and retries.",
@@ -141,18 +149,31 @@ class Firmware(Model):
     )
 
 
-class Drain(Model):
+class RepairProtect(Protect):
+    max_wait_seconds: WaitSeconds = Field(
+        0, description="How long an approved repair waits for protected pods before they are evicted. 0 means no limit."
+    )
+    max_waiting: CountOrPercent | None = Field(
+        None,
+        description="A node whose approved repair waits for pods is cordoned, unless recovery has this many nodes "
+        "out of service: a count or a percentage. If unset, quarantine.maxNodes is used.",
+    )
+
+
+class Drain(DrainPolicy):
     enable: bool = Field(
         True,
-        description="Evict the node's pods before a repair. Even if false, the repair waits until no ResourceClaim "
-        "uses the GPU.",
+        description="Evict pods before a repair: the GPU users for a reset, and all workloads for a reboot. If false, "
+        "the repair waits until the GPU users have ended.",
     )
     timeout_seconds: Seconds = Field(
         300,
         description="How long the drain may take. After that the attempt is abandoned, and the remedy does not run.",
     )
     namespaces_to_skip: list[DnsLabel] = Field(
-        [], max_length=64, description="Pods in these namespaces are not evicted."
+        [],
+        max_length=64,
+        description="Pods in these namespaces are not evicted. The repair waits for those that use a GPU.",
     )
 
 
@@ -469,6 +490,11 @@ class GPURecoveryPlanSpec(Model):
         description="Tolerations for the plan's Jobs, in addition to the built-in one that tolerates every taint.",
     )
     drain: Drain = Field(default_factory=Drain, description="How a node is drained before a repair.")
+    protect: RepairProtect | None = Field(
+        None,
+        description="Workloads that a repair waits for instead of evicting them. A node that waits for them does not "
+        "count against maxUnavailable.",
+    )
     timeouts: Timeouts = Field(default_factory=Timeouts, description="Time limits for the stages of a repair attempt.")
     max_retries: int = Field(
         3,

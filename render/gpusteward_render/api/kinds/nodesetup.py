@@ -8,13 +8,16 @@ from gpusteward_render.api.common import (
     Labels,
     NameReference,
 )
+from gpusteward_render.api.drain import DrainPolicy
 from gpusteward_render.api.node_work import Packages, RebootProgram
 from gpusteward_render.api.rollout import RollingStatus, Rollout
 
 
 class NodeSetupSpec(Model):
     node_selector: Labels = Field(
-        default_factory=dict, description="Labels of the nodes to set up. Empty selects every Linux node."
+        default_factory=dict,
+        description="Labels of the nodes to set up. Empty selects every Linux node. A control-plane node is selected "
+        "only if these labels include its role or its hostname.",
     )
     packages: Packages = Field(
         min_length=1, description="The packages to run on each node, in this order. Each runs as a Job."
@@ -35,6 +38,9 @@ class NodeSetupSpec(Model):
     )
     image_pull_secrets: list[NameReference] = Field(
         default_factory=list, description="Image pull Secrets for the packages. They must be in the operand namespace."
+    )
+    drain: DrainPolicy = Field(
+        default_factory=DrainPolicy, description="How a node is drained for a package that sets `drain` or `reboot`."
     )
     reboot_with: RebootProgram = Field(
         default_factory=RebootProgram, description="How a node is rebooted after a package that sets `reboot`."

@@ -2,6 +2,7 @@ from pydantic import Field
 
 from gpusteward_render.api.base import Column, Definition, Model, Rule
 from gpusteward_render.api.common import CountOrPercent, Labels, LabelValue, NameReference, Seconds
+from gpusteward_render.api.drain import DrainPolicy
 from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.api.node_work import Packages, RebootProgram, Verify
 from gpusteward_render.api.rollout import RollingStatus, Rollout
@@ -29,7 +30,8 @@ class PlannedMaintenanceSpec(Model):
     node_selector: Labels = Field(
         min_length=1,
         description="Labels of the nodes to work on. The nodes are selected once, when the resource is created, and "
-        "this field cannot be changed.",
+        "this field cannot be changed. A control-plane node is selected only if these labels include its role or its "
+        "hostname.",
     )
     reason: str = Field(
         "",
@@ -57,6 +59,7 @@ class PlannedMaintenanceSpec(Model):
         None, description="A Job that must succeed on the node before the node returns to service."
     )
     rollout: Rollout = Field(default_factory=Rollout, description="In which order, and when, the nodes are worked on.")
+    drain: DrainPolicy = Field(default_factory=DrainPolicy, description="How a node is drained.")
     reboot_with: RebootProgram = Field(default_factory=RebootProgram, description="How a node is rebooted.")
     timeouts: Timeouts = Field(default_factory=Timeouts, description="Time limits for the steps of the maintenance.")
     image_pull_secrets: list[NameReference] = Field(

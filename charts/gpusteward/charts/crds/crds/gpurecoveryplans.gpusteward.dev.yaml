@@ -734,9 +734,23 @@ spec:
                 description: How a node is drained before a repair.
                 type: object
                 properties:
+                  force:
+                    description: 'Also evict pods that have no controller, and so will not be recreated. If false, such a
+                      pod blocks the drain. Default: false.'
+                    type: boolean
+                  deleteEmptyDir:
+                    description: 'Also evict pods with an emptyDir on disk, whose data is lost. If false, such a pod blocks
+                      the drain. Default: false.'
+                    type: boolean
+                  noticeSeconds:
+                    description: 'How long before its eviction each pod gets an Event that announces it, for example to write
+                      a checkpoint. The drain''s time limit starts afterwards. Default: 0.'
+                    type: integer
+                    maximum: 604800
+                    minimum: 0
                   enable:
-                    description: 'Evict the node''s pods before a repair. Even if false, the repair waits until no ResourceClaim
-                      uses the GPU. Default: true.'
+                    description: 'Evict pods before a repair: the GPU users for a reset, and all workloads for a reboot. If
+                      false, the repair waits until the GPU users have ended. Default: true.'
                     type: boolean
                   timeoutSeconds:
                     description: 'How long the drain may take. After that the attempt is abandoned, and the remedy does not
@@ -745,7 +759,7 @@ spec:
                     maximum: 2592000
                     minimum: 1
                   namespacesToSkip:
-                    description: Pods in these namespaces are not evicted.
+                    description: Pods in these namespaces are not evicted. The repair waits for those that use a GPU.
                     type: array
                     items:
                       type: string
@@ -753,6 +767,32 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     maxItems: 64
                 nullable: true
+              protect:
+                description: Workloads that a repair waits for instead of evicting them. A node that waits for them does not
+                  count against maxUnavailable.
+                type: object
+                properties:
+                  podSelector:
+                    description: Label selector of the protected pods, in the form that `kubectl -l` takes.
+                    type: string
+                    maxLength: 1024
+                    minLength: 1
+                  maxWaitSeconds:
+                    description: 'How long an approved repair waits for protected pods before they are evicted. 0 means no
+                      limit. Default: 0.'
+                    type: integer
+                    maximum: 31622400
+                    minimum: 0
+                  maxWaiting:
+                    description: 'A node whose approved repair waits for pods is cordoned, unless recovery has this many nodes
+                      out of service: a count or a percentage. If unset, quarantine.maxNodes is used.'
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^([0-9]+|(100|[0-9]{1,2})%)$
+                    x-kubernetes-int-or-string: true
+                required:
+                - podSelector
               timeouts:
                 description: Time limits for the stages of a repair attempt.
                 type: object
@@ -976,6 +1016,14 @@ spec:
                           - replace
                       required:
                       - recoveryType
+                    forcePods:
+                      description: 'With eventId: pods, as namespace/name, that may be evicted although they have no controller
+                        or have an emptyDir on disk.'
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 317
+                      maxItems: 256
                     persistent:
                       description: 'Makes the selector a standing approval, which also covers future recovery events and retries.
                         Default: false.'
@@ -1000,6 +1048,8 @@ spec:
                     rule: '!(has(self.persistent) && self.persistent && has(self.eventId))'
                   - message: a selector has a recoveryType of its own
                     rule: '!has(self.recoveryType) || has(self.eventId)'
+                  - message: forcePods needs an eventId
+                    rule: '!has(self.forcePods) || has(self.eventId)'
                 maxItems: 1000
             x-kubernetes-validations:
             - message: a plan for Intel GPUs needs a deviceId

@@ -31,8 +31,13 @@ def _holds_of(view: View, name: str) -> dict[str, tuple[Node, Hold]]:
     return {node.name: (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
 
 
+def _is_drained_and_held(hold: Hold) -> bool:
+    # A hold of release 0.2.0 has no record of its drain.
+    return kind_of_step(hold.step) == HOLDING and (hold.drain.is_done or not hold.drain.evict_at)
+
+
 def _waiting_for_manual_work(holds: dict[str, tuple[Node, Hold]]) -> list[str]:
-    return [node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING]
+    return [node for node, (_, hold) in holds.items() if _is_drained_and_held(hold)]
 
 
 @click.command("list")

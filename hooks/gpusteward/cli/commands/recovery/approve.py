@@ -8,19 +8,13 @@ import click
 
 from gpusteward.cli.commands.recovery import requests
 from gpusteward.cli.commands.recovery.plans import annotate, approval_ids, event_ids, read_plans, warn_about
-from gpusteward.cli.commands.recovery.requests import ListedEvent, approvals_of, listed_events, spec_of
+from gpusteward.cli.commands.recovery.preview import RepairPreview
+from gpusteward.cli.commands.recovery.requests import listed_events
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import print_data, say, warn
-from gpusteward.controllers.recovery.remedies.attempt import evicts
-from gpusteward.controllers.recovery.remedies.table import REMEDIES, is_whole_node
-from gpusteward.disruption.drain import Drain
-from gpusteward.fleet.disruption_budgets import budgets_of
-from gpusteward.fleet.gpu_users import gpu_users
-from gpusteward.fleet.pods import fetch_by_node
-from gpusteward.fleet.vendors.table import VENDORS
-from gpusteward.runtime.engine.view import Snapshot, View
-from gpusteward.runtime.kube.objects import format_time, key_of, name_of
-from gpusteward.runtime.settings import Settings
+from gpusteward.controllers.recovery.approvals.matching import approvals_of
+from gpusteward.runtime.engine.view import Snapshot
+from gpusteward.runtime.kube.objects import format_time, name_of
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.kinds.gpurecoveryplan import Approval, ResetType
 from gpusteward_render.errors import InputError
@@ -32,6 +26,11 @@ from gpusteward_render.errors import InputError
 @click.option("--expires-in", type=click.IntRange(1, 525600), metavar="MINUTES", help="Start no Job after this long.")
 @click.option("--comment", help="The reason for the approval. It is copied to the Job.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="With --yes or --print: also evict the node's present pods that have no controller or an emptyDir.",
+)
 @click.option("--print", "only_print", is_flag=True, help="Change nothing, and print the YAML for a pull request.")
 @target_options
 def approve(
@@ -41,12 +40,14 @@ def approve(
     expires_in: int | None,
     comment: str | None,
     yes: bool,
+    force: bool,
     only_print: bool,
 ) -> None:
     """Approve the next repair step for these faults, once.
 
-    EVENTS are ids from `gpusteward recovery list`. It shows which pods would be evicted, and asks first. The approval
-    is an annotation on the plan, so Helm and Git neither undo it nor conflict with it.
+    EVENTS are ids from `gpusteward recovery list`. It shows which pods would be evicted, what that would lose and what
+    the repair would wait for, and asks first. The approval is an annotation on the plan, so
+    Helm and Git neither undo it nor conflict with it.
 
     \b
     Example:
@@ -57,24 +58,30 @@ def approve(
     known = {listed.event["id"]: listed for listed in listed_events(read_plans(target))}
     if unknown := set(events) - known.keys():
         raise InputError(f"no plan has the event {some_of(unknown)}; `gpusteward recovery list` shows the events")
-    by_plan: dict[str, list[Approval]] = {}
     chosen = [known[event] for event in dict.fromkeys(events)]
-    for listed in chosen:
-        by_plan.setdefault(name_of(listed.plan), []).append(
-            requests.approval_for(listed, override, expires_at, comment)
-        )
+    approvals = [requests.approval_for(listed, override, expires_at, comment) for listed in chosen]
+    if force or not only_print:
+        # Only a person who has read the list accepts its losses.
+        accepts_losses = force or not yes
+        view = Snapshot.of_cluster(target.client)
+        found = target.find_settings(view)
+        if not found.are_limits_known:
+            warn(found.warning)
+        previews = [
+            RepairPreview.of(view, found.assumed, *pair, now, accepts_losses)
+            for pair in zip(chosen, approvals, strict=True)
+        ]
+        approvals = [preview.approval for preview in previews]
+        for preview in () if only_print else previews:
+            preview.show()
+    by_plan: dict[str, list[Approval]] = {}
+    for listed, terms in zip(chosen, approvals, strict=True):
+        by_plan.setdefault(name_of(listed.plan), []).append(terms)
     if only_print:
         for name, approvals in by_plan.items():
             say(f"---\n# Add to spec.approvals of the GPURecoveryPlan {name}.")
             print_data([terms.model_dump(by_alias=True, exclude_defaults=True) for terms in approvals], "yaml")
         return
-
-    view = Snapshot.of_cluster(target.client)
-    found = target.find_settings(view)
-    if not found.are_limits_known:
-        warn(found.warning)
-    for listed in chosen:
-        _show_consequences(view, found.assumed, listed, override or listed.suggested)
     if not yes:
         click.confirm("Approve?", abort=True)
     requests.check_unchanged(chosen, read_plans(target))
@@ -82,27 +89,6 @@ def approve(
         warn_about(annotate(target, name, partial(requests.approving, approvals=approvals, now=now)))
         for terms in approvals:
             say(f"Approved {terms.event_id} as {terms.id}.")
-
-
-def _show_consequences(view: View, settings: Settings, listed: ListedEvent, remedy: str) -> None:
-    node, spec = listed.event["nodeName"], spec_of(listed.plan)
-    is_evicted = evicts(view, spec, settings, REMEDIES[remedy])
-    present = fetch_by_node(view, [node])[node]
-    pods = Drain(is_evicted).chosen(present, settings)
-    gpu = listed.event.get("gpuBDF") or listed.event.get("gpuUUID")
-    what = "the whole of" if is_whole_node(remedy) else f"GPU {gpu} on" if gpu else "every GPU on"
-    say(f"{listed.event['id']}: {remedy} of {what} node {node}.")
-    say(f"The node is cordoned, and {'these pods are evicted:' if pods else 'no pod is evicted.'}")
-    for pod in pods:
-        budgets = some_of(map(name_of, budgets_of(view, pod)))
-        say(f"  {key_of(pod)}" + (f" (PodDisruptionBudget {budgets})" if budgets else ""))
-    if is_whole_node(remedy) and (spared := [key_of(p) for p in present if p.is_evictable and p not in pods]):
-        warn(f"these pods are not evicted, and go down with the node: {some_of(spared)}")
-    users = gpu_users(view, node, present, settings.operand_namespace, VENDORS[spec.vendor])
-    if staying := [key_of(pod) for pod in users if pod not in pods]:
-        warn(
-            f"these pods use a GPU there and are not evicted, so the {remedy} may fail or hurt them: {some_of(staying)}"
-        )
 
 
 @click.command()

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import click
 
 from gpusteward.cli.commands.recovery.plans import annotate, node_names, plan_names, read_plans, require_plans
-from gpusteward.cli.commands.recovery.requests import spec_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
+from gpusteward.controllers.recovery.approvals.matching import spec_of
 from gpusteward.disruption.global_pause import PAUSED, set_fleet_pause, why_fleet_is_paused
 from gpusteward.disruption.ledger import NAME, Ledger
 from gpusteward.disruption.node_update import NodeUpdate

@@ -6,9 +6,9 @@ from typing import get_args
 import click
 
 from gpusteward.cli.commands.recovery.plans import plan_names, require_plans
-from gpusteward.cli.commands.recovery.requests import approvals_of, spec_of
 from gpusteward.cli.options import Target, object_name, target_options
 from gpusteward.cli.terminal import say, warn
+from gpusteward.controllers.recovery.approvals.matching import approvals_of, spec_of
 from gpusteward.controllers.recovery.detection.manual_faults import ReportedFault, report_on, reporting
 from gpusteward.controllers.recovery.escalation.sequence import how_to_get, with_escalation
 from gpusteward.fleet.agents import CLEARED_MANUALLY, repaired
@@ -85,8 +85,7 @@ def _clear(target: Target, node: Node) -> None:
         # The agent may be gone, so its condition is cleared here. A running agent writes it again.
         cleared = {"type": AGENT_CONDITION, "status": "False", "reason": "ClearedByAPerson", "message": ""}
         withdrawal = {"status": {"conditions": [cleared]}}
-        merging = "application/strategic-merge-patch+json"
-        target.client.request("PATCH", Ref(NODE, node.name).path("status"), body=withdrawal, content_type=merging)
+        target.client.patch(Ref(NODE, node.name), withdrawal, subresource="status", is_strategic=True)
         say("Its agent forgets the faults that it has logged, and how many GPUs and NVLinks the node had.")
 
 

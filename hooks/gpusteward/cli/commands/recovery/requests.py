@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gpusteward.controllers.recovery.approvals.matching import GIVEN, REVOKED, Approvals, PlanApproval, revoked_keys
+from gpusteward.controllers.recovery.approvals.matching import GIVEN, REVOKED, PlanApproval, approvals_of, revoked_keys
 from gpusteward.controllers.recovery.remedies.table import may_override
 from gpusteward.runtime.errors import Problem
-from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.text import some_of
-from gpusteward_render.api.kinds.gpurecoveryplan import Approval, GPURecoveryPlanSpec
+from gpusteward_render.api.kinds.gpurecoveryplan import Approval
 from gpusteward_render.errors import InputError
 
 Annotations = dict[str, str | None]
@@ -33,14 +33,6 @@ class ListedEvent:
 
 def listed_events(plans: Sequence[Obj]) -> list[ListedEvent]:
     return [ListedEvent(plan, event) for plan in plans for event in dig(plan, "status", "events", default=())]
-
-
-def spec_of(plan: Obj) -> GPURecoveryPlanSpec:
-    return GPURecoveryPlanSpec.from_stored(plan.get("spec"), f"the plan {name_of(plan)}: spec")
-
-
-def approvals_of(plan: Obj, now: datetime) -> list[PlanApproval]:
-    return Approvals(plan, spec_of(plan), now).all
 
 
 def approval_for(listed: ListedEvent, override: str | None, expires_at: str | None, comment: str | None) -> Approval:

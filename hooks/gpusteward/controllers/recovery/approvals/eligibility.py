@@ -1,5 +1,7 @@
 """Whether an event may start an attempt now, and if not, why not. It is checked on every pass until the Job starts."""
 
+from dataclasses import replace
+
 from gpusteward.controllers.recovery.approvals.limits import Limits
 from gpusteward.controllers.recovery.approvals.matching import PlanApproval
 from gpusteward.controllers.recovery.context import Context
@@ -39,7 +41,7 @@ def eligible(
     elif is_whole_node(event.type):
         grants = [grant for grant in grants if not (grant.terms.event_id and grant.key in event.barred)]
     if not grants:
-        return _unapproved(ctx, idle)
+        return _unapproved(ctx, idle.but(waits_since=None) if idle.waits_since else idle)
     grant = grants[0]
     run = grant.recovery_for(event)
 
@@ -69,6 +71,11 @@ def eligible(
         ctx.runner.wake_at(event.until)
         message = f"{event.failure}. The next attempt is at {format_time(event.until)}"
         return EventReport(idle, "failed" if event.failures else "blocked", message, grant.id)
+    # A drain that is under way waits for its blockers by itself, within its time limit.
+    if not event.step and (pods := (drain := ctx.drain_for(event, health, run, grant)).verdict().blocked_by()):
+        ctx.runner.wake_at(drain.protection_ends_at)
+        waiting = event.but(waits_since=event.waits_since or ctx.now.replace(microsecond=0))
+        return replace(blocked(f"it waits for {pods}"), event=waiting, awaits_pods=True)
     if why := ctx.runner.admission.why_no_room(update.node):
         return blocked(why)
     # This check asks the API server, so it comes last.

@@ -12,6 +12,7 @@ from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
 from gpusteward.disruption.windows import window_at
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.kube.objects import annotations_of, format_time
+from gpusteward.runtime.kube.selectors import parse_selector
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.errors import InputError
@@ -62,6 +63,7 @@ class Limits:
 def mistake_in_plan(spec: GPURecoveryPlanSpec, now: datetime) -> str:
     try:
         window_at(spec.maintenance_windows, now)
+        parse_selector(spec.protect.pod_selector if spec.protect else "", "spec.protect.podSelector")
     except InputError as error:
         return str(error)
     return mistake_in_remedies(spec)

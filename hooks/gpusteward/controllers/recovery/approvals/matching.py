@@ -90,6 +90,14 @@ class Approvals:
                     self.problems.append(f"the annotation {name} is ignored: {error}")
 
 
+def spec_of(plan: Obj) -> GPURecoveryPlanSpec:
+    return GPURecoveryPlanSpec.from_stored(plan.get("spec"), f"the plan {name_of(plan)}: spec")
+
+
+def approvals_of(plan: Obj, now: datetime) -> list[PlanApproval]:
+    return Approvals(plan, spec_of(plan), now).all
+
+
 def revoked_keys(plan: Obj, approval_id: str) -> set[str]:
     """The revoked keys under one id. Approvals of several events may share an id."""
     return set(annotations_of(plan).get(REVOKED + approval_id, "").split())

@@ -6,7 +6,8 @@ from functools import partial
 
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth, is_same_gpu
-from gpusteward.controllers.recovery.detection.tracking import follow, note_takeover, open_event, untracked
+from gpusteward.controllers.recovery.detection.takeover import note_takeover
+from gpusteward.controllers.recovery.detection.tracking import follow, open_event, untracked
 from gpusteward.controllers.recovery.detection.unverified import note_wiped_taints
 from gpusteward.controllers.recovery.events import Event
 from gpusteward.controllers.recovery.records import PLANS, events_on, listed_by_node, nodes_with_records

@@ -1,9 +1,14 @@
-"""Updates one node's events from its faults, and from what an administrator has done to the node."""
+"""Updates one node's events from its faults."""
 
 from datetime import timedelta
 
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth, is_same_gpu
+from gpusteward.controllers.recovery.detection.takeover import (
+    is_left_to_a_person,
+    new_since_takeover,
+    note_faults_taken_over,
+)
 from gpusteward.controllers.recovery.detection.unverified import needs_verification, note_new_boot
 from gpusteward.controllers.recovery.escalation.current_step import with_current_step
 from gpusteward.controllers.recovery.events import Event, Isolation
@@ -12,13 +17,10 @@ from gpusteward.controllers.recovery.status.closed import Ending
 from gpusteward.fleet.history.repeats import earlier_faults
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.model import Fault, Need
 from gpusteward.runtime.kube.objects import dig, format_time
 
-# The controller may be down or behind while a driver pod starts after a boot, and so miss that start.
-_AFTER_A_BOOT = timedelta(minutes=10)
 # The fields that pass to a new event when a fault changes.
 _INHERITED = (
     "unverified_reason",
@@ -26,6 +28,7 @@ _INHERITED = (
     "verify_failed_in_boot",
     "isolation",
     "quarantined",
+    "left_by_plan",
     "gpus",
     "failed_remedies",
 )
@@ -38,12 +41,13 @@ def follow(ctx: Context, event: Event, health: NodeHealth) -> tuple[Event | None
     """
     if event.is_committed or event.is_repaired:
         return event, None
-    event = note_new_boot(ctx, event, health.node)
+    event = note_faults_taken_over(note_new_boot(ctx, event, health.node), health)
     if (_is_over(ctx, event, health) or has_changed(event, health)) and (live := ctx.detector.confirm(health.node)):
         if _is_over(ctx, event, live):
             return None, Ending("cleared", "its fault has cleared")
         if has_changed(event, live):
-            new = open_event(ctx, live, live.faults_of(event)[0], [event])
+            fault = max((*new_since_takeover(event, live), *live.faults_of(event)), key=lambda each: each.need)
+            new = open_event(ctx, live, fault, [event])
             new = new.but(
                 past_jobs=event.jobs, **{field: getattr(event, field) for field in _INHERITED if getattr(event, field)}
             )
@@ -55,6 +59,9 @@ def follow(ctx: Context, event: Event, health: NodeHealth) -> tuple[Event | None
 
 
 def _is_over(ctx: Context, event: Event, health: NodeHealth) -> bool:
+    # A recreated plan verifies the node before it lifts the cordon that it had left.
+    if event.left_by_plan and event.isolation:
+        return False
     if event.unverified_reason or event.stays_open_if_cleared or not health.is_clear(event) or health.is_masked(event):
         return False
     # A monitor forgets its faults in a reboot, so the outcome of a whole-node attempt decides for every event.
@@ -70,9 +77,11 @@ def _is_over(ctx: Context, event: Event, health: NodeHealth) -> bool:
 def has_changed(event: Event, health: NodeHealth) -> bool:
     """Whether the GPU's fault now needs another event.
 
-    A more severe fault does. A milder fault only hides the earlier one, except that a GPU that has left survivability
-    mode no longer needs a reflash.
+    A more severe fault does, and so does any fault that a take-over does not cover. A milder fault only hides the
+    earlier one, except that a GPU that has left survivability mode no longer needs a reflash.
     """
+    if new_since_takeover(event, health):
+        return True
     first = next(iter(event.escalation), event.type)
     had, faults = REMEDIES[first].need if first in REMEDIES else Need.MANUAL_ACTION, health.faults_of(event)
     return bool(faults) and (faults[0].need > had or (had == Need.REFLASH and faults[0].need == Need.RESET))
@@ -89,9 +98,10 @@ def untracked(health: NodeHealth, events: list[Event]) -> list[Fault]:
 
 
 def open_event(ctx: Context, health: NodeHealth, fault: Fault, before: list[Event]) -> Event:
-    """A new event. If the node was taken over during an open event in `before`, that applies to this one too."""
+    """A new event. While a node that was taken over is still cordoned, the take-over covers its new events too."""
     repeats = _repeats(ctx, health.node, before)
-    is_taken_over = any(event.taken_over and not event.is_repaired for event in before)
+    # Manual work on a node causes faults, and no selector may then reboot the node.
+    is_taken_over = is_left_to_a_person(health.node) and any(e.taken_over and not e.is_repaired for e in before)
     event = Event(
         id="",
         plan=ctx.name,
@@ -119,33 +129,3 @@ def _repeats(ctx: Context, node: Node, events: list[Event]) -> int:
     since, still_open = ctx.now - timedelta(seconds=rule.within_seconds), {e.id for e in events if not e.is_repaired}
     count = 1 + earlier_faults(ctx.view, node.machine_id, format_time(since), still_open)
     return count if count >= rule.faults else 0
-
-
-def note_takeover(ctx: Context, events: list[Event], node: Node) -> list[Event]:
-    """An administrator who uncordons an isolated node, or removes our hold, has taken the node over."""
-    hold = hold_of(node)
-    if any(event.step for event in events):
-        return [event.but(isolation=Isolation.WANTED) if event.isolation else event for event in events]
-    if hold and hold.holder == ctx.runner.holder:
-        # While a Job may be at work, the runner cordons the node again.
-        is_taken = bool(hold.isolated) and not node.is_cordoned and not ctx.runner.jobs.active_job_on(node)
-        is_taken = is_taken and not _driver_may_have_uncordoned(ctx, node)
-    else:
-        is_taken = any(event.isolation == Isolation.DONE for event in events)
-    events = handed_over(ctx, events) if is_taken else events
-    # Its GPUs stay unverified until an administrator uncordons the node.
-    is_trusted = not node.is_cordoned and not any(event.isolation for event in events)
-    return [event.but(unverified_reason="") if event.unverified_reason and is_trusted else event for event in events]
-
-
-def _driver_may_have_uncordoned(ctx: Context, node: Node) -> bool:
-    if not ctx.vendor.uncordons_at_start(node):
-        return False
-    drivers = [pod for pod in pods_on(ctx.view, node.name) if ctx.vendor.driver_gate in pod.spec.selector_keys]
-    since = node.ready_changed_at
-    has_just_booted = since is not None and ctx.now < since + _AFTER_A_BOOT
-    return bool(drivers) and (has_just_booted or not all(pod.is_ready for pod in drivers))
-
-
-def handed_over(ctx: Context, events: list[Event]) -> list[Event]:
-    return [e if e.is_repaired else ctx.barring(e).but(isolation=Isolation.NONE, taken_over=True) for e in events]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from gpusteward.controllers.recovery.approvals.limits import Limits
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth
-from gpusteward.controllers.recovery.detection.tracking import handed_over
-from gpusteward.controllers.recovery.events import Event, Isolation
+from gpusteward.controllers.recovery.detection.takeover import handed_over
+from gpusteward.controllers.recovery.events import Event, EventReport, Isolation
 from gpusteward.controllers.recovery.manual_action import describe, node_limit_reached
 from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.fleet.gpu_counts import vendor_resources
+from gpusteward.fleet.holds import hold_of
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class BetweenAttempts:
     limits: Limits
     health: NodeHealth
 
-    def __call__(self, update: NodeUpdate, events: list[Event]) -> tuple[list[Event], str]:
+    def __call__(self, update: NodeUpdate, events: list[Event], reports: list[EventReport]) -> tuple[list[Event], str]:
         """The updated events, and why a node that should be quarantined is not."""
         ctx, refusal = self.ctx, ""
         covered = {event.id for event in events if not event.is_repaired and ctx.covers(event, update.node)}
@@ -29,11 +30,14 @@ class BetweenAttempts:
         else:
             events = [_released(event) if event.id in covered else event for event in events]
         if not (broken := [event for event in events if event.isolation]):
-            update.return_to_service()
+            if self._waits_cordoned(update, reports):
+                update.queue("keep new work off it while its repair waits")
+            else:
+                update.return_to_service()
         elif covered.isdisjoint(event.id for event in broken):
-            if update.hold:
+            if hold := update.hold:
                 update.leave_for_manual_action(_reason(broken))
-                return handed_over(ctx, events), ""
+                return handed_over(ctx, events, hold), ""
         elif (update.hold or not (self.limits.halt or refusal)) and update.isolate(_reason(broken)):
             return _with_isolation(events, Isolation.DONE), ""
         return events, refusal
@@ -45,6 +49,20 @@ class BetweenAttempts:
             return event
         is_full = ctx.runner.admission.why_no_room(update.node, limits=[ctx.quarantine_limit])
         return event if is_full else event.but(isolation=Isolation.WANTED, quarantined=True)
+
+    def _waits_cordoned(self, update: NodeUpdate, reports: list[EventReport]) -> bool:
+        """Whether to keep new work off a node whose approved repair waits for pods, and then for its turn."""
+        ctx, hold = self.ctx, update.hold
+        if hold and hold.queued:
+            return any(report.approval_id for report in reports) and not self.limits.stop
+        waiting = [report.event for report in reports if report.awaits_pods]
+        if not waiting or hold_of(update.node):
+            return False
+        if ctx.runner.admission.why_no_room(update.node, limits=[ctx.waiting_limit]):
+            return False
+        # This check asks the API server, so it comes last.
+        live = ctx.detector.confirm(update.node)
+        return bool(live and any(map(live.faults_of, waiting)))
 
     def _quarantine(self, update: NodeUpdate, events: list[Event], covered: set[str]) -> tuple[list[Event], str]:
         """The updated events or, if the node is not quarantined, no events and the reason."""

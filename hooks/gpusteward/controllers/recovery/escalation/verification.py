@@ -10,10 +10,21 @@ from gpusteward.controllers.recovery.events import Event, Stage
 from gpusteward.controllers.recovery.records import Notes
 from gpusteward.controllers.recovery.remedies.jobs import verify_job
 from gpusteward.controllers.recovery.remedies.table import REMEDIES, is_whole_node
-from gpusteward.disruption.drain import EVICTION_RETRY
+from gpusteward.disruption.drain import EVICTION_RETRY, Drain
 from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
 from gpusteward.disruption.stack_ready import AwaitStack
-from gpusteward.disruption.steps import Advance, Done, Failed, Outcome, Step, StepInputs, Wait, in_sequence
+from gpusteward.disruption.steps import (
+    Advance,
+    Check,
+    Done,
+    Failed,
+    Outcome,
+    Step,
+    StepInputs,
+    Wait,
+    in_sequence,
+    nothing,
+)
 from gpusteward.fleet.pods import pods_on
 from gpusteward.runtime.engine.actions import Evict
 from gpusteward.runtime.kube.objects import key_of
@@ -27,8 +38,13 @@ class Verification:
     health: NodeHealth
     notes: Notes
 
-    def steps_after_remedy(self, work: str, waits: bool) -> list[Step]:
-        return [replace(step, disruptive=work, waits=waits) for step in self._steps()]
+    def steps_after_remedy(self, work: str, waits: bool, drain: Drain | None) -> list[Step]:
+        """`drain` evicts the pods that have reached the node since the remedy's own drain."""
+        restoring, clearing, preparing, verifying = self._steps()
+        if drain:
+            restoring, clearing = (replace(step, check=drain.alongside(step.check)) for step in (restoring, clearing))
+            preparing = replace(preparing, check=partial(self.prepare_verify, needs=drain))
+        return [replace(step, disruptive=work, waits=waits) for step in (restoring, clearing, preparing, verifying)]
 
     def steps_without_remedy(self) -> list[Step]:
         """The stages for a node whose fault has cleared without a repair of ours."""
@@ -70,7 +86,7 @@ class Verification:
         faults = (live or self.health).faults_of(event)
         return self._waiting(f"{faults[0].reason} is still reported" if faults else f"nothing reports on {event.gpu}")
 
-    def prepare_verify(self, inputs: StepInputs) -> Outcome:
+    def prepare_verify(self, inputs: StepInputs, needs: Check = nothing) -> Outcome:
         ctx, event, name = self.ctx, self.event, self.event.job_name(VERIFY)
         never_ran = f"{self._progress}, but Job {name} never ran"
         if not inputs.jobs.cached(name):
@@ -82,7 +98,7 @@ class Verification:
                 late = Failed(f"{never_ran}, as the device plugin is not Ready")
                 return Wait(f"Job {name} waits for the device plugin", late)
         job = partial(verify_job, ctx.spec, event, inputs.node, ctx.settings.operand_namespace)
-        return MakeJob(name, job, f"verify {event.gpu} on node {inputs.node.name}")(inputs)
+        return MakeJob(name, job, f"verify {event.gpu} on node {inputs.node.name}", needs)(inputs)
 
     def is_still_clear(self, inputs: StepInputs) -> Outcome:
         if faults := (self.ctx.detector.confirm(inputs.node) or self.health).faults_of(self.event):

@@ -11,12 +11,9 @@ from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import SLACK_SECONDS, FollowJob, MakeJob
 from gpusteward.disruption.operand_pause import AwaitOperandsStopped
 from gpusteward.disruption.steps import Check, Step, in_sequence
-from gpusteward.fleet.gpu_users import gpu_users
 from gpusteward.fleet.history.store import serials_of
 from gpusteward.fleet.holds import restored
 from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.pods import Pod
-from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.settings import Settings
@@ -24,19 +21,6 @@ from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 
 # How long operands may take to stop, and a Job to be created. A webhook that is down answers 500, which is retried.
 WAIT_SECONDS = 300
-
-
-def evicts(view: View, spec: GPURecoveryPlanSpec, settings: Settings, remedy: Remedy) -> Callable[[Pod], bool]:
-    """A predicate for the pods that the drain before this remedy evicts."""
-
-    def is_evicted(pod: Pod) -> bool:
-        is_ours = pod.namespace in (settings.namespace, settings.operand_namespace) and not gpu_users(
-            view, pod.node, [pod], settings.operand_namespace, VENDORS[spec.vendor]
-        )
-        is_skipped = is_ours or pod.namespace in spec.drain.namespaces_to_skip
-        return spec.drain.enable and remedy.evicts and not is_skipped
-
-    return is_evicted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +34,8 @@ class Attempt:
     event: Event
     node: Node
     notes: Notes
-    # The DRA devices of the event's GPU, and the serials in the node's current faults.
-    device_names: Set[str]
+    drain: Drain
+    # The serials in the node's current faults.
     serials: Set[str]
     approval_comment: str
     # Why the remedy must not start after all, or "". It is asked just before the Job starts.
@@ -69,16 +53,6 @@ class Attempt:
         if self.notes.by_template:
             return f"the {self.event.run} of the node"
         return self.event.but(job=self.event.job_name()).work
-
-    @property
-    def drain(self) -> Drain:
-        driver = VENDORS[self.spec.vendor].dra_drivers[0]
-        names = frozenset() if self.remedy.is_whole_node else self.device_names
-        return Drain(
-            evicts(self.view, self.spec, self.settings, self.remedy),
-            devices=lambda claimed: claimed["driver"] == driver and (not names or claimed["device"] in names),
-            leaves_hung_pods=self.remedy.is_whole_node,
-        )
 
     def drain_and_run_job(self) -> list[Step]:
         """The usual stages: drain the node, pause the operands behind the remedy's gates, and run the Job."""

@@ -20,13 +20,18 @@ NEEDING_MANUAL_ACTION = Gauge(
     ("plan",),
 )
 JOB_STUCK = Gauge("gpusteward_recovery_node_job_stuck", "1 while a repair's Job cannot start.", ("plan", "node"))
+AWAITS_PODS = Gauge(
+    "gpusteward_recovery_node_awaits_pods",
+    "1 while an approved repair waits for pods that it may not evict.",
+    ("plan", "node"),
+)
 OMITTED = Gauge("gpusteward_recovery_faults_omitted", "Faults for whose events there is no room.", ("plan",))
 ISOLATED = Gauge("gpusteward_recovery_nodes_isolated", "Nodes left cordoned with a broken GPU.", ("plan",))
 NOT_QUARANTINED = Gauge(
     "gpusteward_recovery_node_not_quarantined", "1 while a faulty node cannot be quarantined.", ("plan", "node")
 )
 HELD_BACK = Gauge("gpusteward_recovery_held_back", "1 while approved recoveries may not start.", ("plan", "reason"))
-GAUGES = (EVENTS, FAULTS, NEEDING_MANUAL_ACTION, JOB_STUCK, OMITTED, ISOLATED, NOT_QUARANTINED, HELD_BACK)
+GAUGES = (EVENTS, FAULTS, NEEDING_MANUAL_ACTION, JOB_STUCK, AWAITS_PODS, OMITTED, ISOLATED, NOT_QUARANTINED, HELD_BACK)
 
 
 def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[NodeCase]) -> list[Reading]:
@@ -37,6 +42,7 @@ def readings(ctx: Context, limits: Limits, reports: NodeReports, cases: list[Nod
         *(Reading(FAULTS, count, (*plan, *labels)) for labels, count in faults.items()),
         Reading(NEEDING_MANUAL_ACTION, sum(needs_manual_action(shown, ctx.spec) for _, shown in reports), plan),
         *(Reading(JOB_STUCK, 1, (*plan, node)) for node in sorted({n for n, shown in reports if shown.is_stuck})),
+        *(Reading(AWAITS_PODS, 1, (*plan, node)) for node in sorted({n for n, shown in reports if shown.awaits_pods})),
         Reading(OMITTED, sum(case.omitted_faults for case in cases), plan),
         Reading(ISOLATED, len({node for node, shown in reports if shown.event.isolation == Isolation.DONE}), plan),
         *(

@@ -34,6 +34,7 @@ _HELPER_APPS = ("nvidia-cuda-validator", "nvidia-device-plugin-validator")
 _NO_DEVICE = ("", "void", "none")
 _COMPUTE_DOMAIN = "resource.nvidia.com/computeDomain"
 # KubeVirt's plugin names a resource after its product, in capitals. Network cards have this prefix too.
+_FROM_VOLCANO = ("volcano.sh/gpu-", "volcano.sh/vgpu-")
 _FOR_A_VM = re.compile(r"nvidia\.com/(pgpu|nvswitch|[A-Z0-9])")
 
 
@@ -92,9 +93,9 @@ def is_helper(labels: Mapping[str, str]) -> bool:
 
 
 def names_devices(pod: ApiPod) -> bool:
-    """Whether the pod gets GPUs through a VM resource, NVIDIA_VISIBLE_DEVICES or a CDI annotation."""
+    """Whether the pod gets GPUs through a VM's or Volcano's resource, NVIDIA_VISIBLE_DEVICES or a CDI annotation."""
     for container in pod.spec.all_containers:
-        if any(map(_FOR_A_VM.match, container.resources.limits)):
+        if any(_FOR_A_VM.match(name) or name.startswith(_FROM_VOLCANO) for name in container.resources.limits):
             return True
         for variable in container.env:
             if variable.name == "NVIDIA_VISIBLE_DEVICES" and (variable.value_from or variable.value not in _NO_DEVICE):

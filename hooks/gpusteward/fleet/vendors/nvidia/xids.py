@@ -35,13 +35,14 @@ _XIDS: dict[int, tuple[Need, str]] = {
 }
 _UNKNOWN = Need.MANUAL_ACTION, "NVIDIA's catalog has no remedy for it, so ask NVIDIA's support"
 
+_DRAIN_AND_RESET = 4
 # XID 154 and NVML use the same numbers.
 RECOVERY_ACTIONS: dict[int, tuple[Need, str]] = {
     0: (Need.NOTHING, "the driver asks for no recovery"),
     1: (Need.RESET, "the driver asks for a reset"),
     2: (Need.REBOOT, "the driver asks for a reboot"),
     3: (Need.MANUAL_ACTION, "the driver asks that peer-to-peer traffic be drained"),
-    4: (Need.RESET, "the driver asks for a drain and a reset"),
+    _DRAIN_AND_RESET: (Need.RESET, "the driver asks for a drain and a reset"),
     5: (Need.MANUAL_ACTION, "the driver asks that the IMEX domain be recovered"),
     6: (Need.REBOOT, "the driver asks for a reset of the bus"),
     7: (Need.REBOOT, "the driver asks for a reboot"),
@@ -63,6 +64,12 @@ def fault_of_xid(xid: str, text: str = "") -> Fault:
     elif number in _NVLINK and _NOT_FATAL.search(text):
         need, note = Need.NOTHING, "an NVLink had an error that was not fatal"
     return Fault(need, f"xid-{xid}", note)
+
+
+def can_wait(fault: Fault) -> bool:
+    """Whether running jobs can finish first: a memory error was contained, or the driver itself asks for a drain."""
+    is_drain_and_reset = (fault.need, fault.note) == RECOVERY_ACTIONS[_DRAIN_AND_RESET]
+    return is_drain_and_reset or fault.reason in ("row-remap-pending", "xid-63", "xid-92")
 
 
 def fault_of_sxid(sxid: str, text: str = "") -> Fault:

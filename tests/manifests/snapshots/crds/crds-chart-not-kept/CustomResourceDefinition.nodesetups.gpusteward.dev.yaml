@@ -66,7 +66,8 @@ spec:
             type: object
             properties:
               nodeSelector:
-                description: Labels of the nodes to set up. Empty selects every Linux node.
+                description: Labels of the nodes to set up. Empty selects every Linux node. A control-plane node is selected
+                  only if these labels include its role or its hostname.
                 type: object
                 additionalProperties:
                   type: string
@@ -212,6 +213,25 @@ spec:
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   required:
                   - name
+              drain:
+                description: How a node is drained for a package that sets `drain` or `reboot`.
+                type: object
+                properties:
+                  force:
+                    description: 'Also evict pods that have no controller, and so will not be recreated. If false, such a
+                      pod blocks the drain. Default: false.'
+                    type: boolean
+                  deleteEmptyDir:
+                    description: 'Also evict pods with an emptyDir on disk, whose data is lost. If false, such a pod blocks
+                      the drain. Default: false.'
+                    type: boolean
+                  noticeSeconds:
+                    description: 'How long before its eviction each pod gets an Event that announces it, for example to write
+                      a checkpoint. The drain''s time limit starts afterwards. Default: 0.'
+                    type: integer
+                    maximum: 604800
+                    minimum: 0
+                nullable: true
               rebootWith:
                 description: How a node is rebooted after a package that sets `reboot`.
                 type: object

@@ -71,7 +71,8 @@ spec:
             properties:
               nodeSelector:
                 description: Labels of the nodes to work on. The nodes are selected once, when the resource is created, and
-                  this field cannot be changed.
+                  this field cannot be changed. A control-plane node is selected only if these labels include its role or
+                  its hostname.
                 type: object
                 additionalProperties:
                   type: string
@@ -396,6 +397,25 @@ spec:
                     description: 'Pause the rollout: no further node starts, and nodes that have not been changed yet return
                       to service. Default: false.'
                     type: boolean
+                nullable: true
+              drain:
+                description: How a node is drained.
+                type: object
+                properties:
+                  force:
+                    description: 'Also evict pods that have no controller, and so will not be recreated. If false, such a
+                      pod blocks the drain. Default: false.'
+                    type: boolean
+                  deleteEmptyDir:
+                    description: 'Also evict pods with an emptyDir on disk, whose data is lost. If false, such a pod blocks
+                      the drain. Default: false.'
+                    type: boolean
+                  noticeSeconds:
+                    description: 'How long before its eviction each pod gets an Event that announces it, for example to write
+                      a checkpoint. The drain''s time limit starts afterwards. Default: 0.'
+                    type: integer
+                    maximum: 604800
+                    minimum: 0
                 nullable: true
               rebootWith:
                 description: How a node is rebooted.

@@ -28,6 +28,9 @@ spec:
   imagePullSecrets: []
   tolerations: []
   drain:
+    force: false
+    deleteEmptyDir: false
+    noticeSeconds: 0
     enable: true
     timeoutSeconds: 300
     namespacesToSkip: []

@@ -50,12 +50,14 @@ spec:
       timeoutSeconds: 0
     podDeletion:
       force: false
-      timeoutSeconds: 300
       deleteEmptyDir: false
+      noticeSeconds: 0
+      timeoutSeconds: 300
     drain:
       force: false
-      timeoutSeconds: 300
       deleteEmptyDir: false
+      noticeSeconds: 0
+      timeoutSeconds: 300
       enable: false
       podSelector: ''
     rollout:

@@ -17,6 +17,10 @@ spec:
   maxFailedNodes: 3
   runtimeRequired: false
   imagePullSecrets: []
+  drain:
+    force: false
+    deleteEmptyDir: false
+    noticeSeconds: 0
   rebootWith:
     timeoutSeconds: 1200
     image: docker.io/library/busybox:1.37.0

@@ -159,6 +159,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -177,6 +178,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

@@ -140,6 +140,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -158,6 +159,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

@@ -207,6 +207,18 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - ''
+  resources:
+  - nodes/status
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -234,6 +246,12 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
 - apiGroups:
   - gpusteward.dev
   resources:

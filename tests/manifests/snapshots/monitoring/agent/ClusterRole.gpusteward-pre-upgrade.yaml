@@ -132,6 +132,7 @@ rules:
   resourceNames:
   - gpusteward-agent
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -142,6 +143,7 @@ rules:
   resourceNames:
   - gpusteward-agent
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

@@ -98,6 +98,24 @@ spec:
       for: 10m
       labels:
         severity: warning
+    - alert: GPUStewardRecoveryAwaitsPods
+      annotations:
+        description: Node {{ $labels.node }} is not being repaired yet. `gpusteward recovery list` names the pods.
+        runbook_url: docs/runbooks.md#gpustewardrecoveryawaitspods
+        summary: An approved repair waits for pods that it may not evict.
+      expr: max without (instance, pod) (gpusteward_recovery_node_awaits_pods) > 0
+      for: 30m
+      labels:
+        severity: warning
+    - alert: GPUStewardNodeLeftCordoned
+      annotations:
+        description: Run `gpusteward status {{ $labels.node }}`, and uncordon the node if it is fit for work.
+        runbook_url: docs/runbooks.md#gpustewardnodeleftcordoned
+        summary: A node is cordoned, and gpusteward will not uncordon it.
+      expr: max without (instance, pod) (gpusteward_node_left_cordoned) > 0
+      for: 1h
+      labels:
+        severity: warning
     - alert: GPUStewardNodeNotQuarantined
       annotations:
         description: Node {{ $labels.node }} could not be quarantined, for example because quarantine.maxNodes is reached.

@@ -148,6 +148,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -166,6 +167,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

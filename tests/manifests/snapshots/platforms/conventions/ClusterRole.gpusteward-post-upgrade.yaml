@@ -79,6 +79,18 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - nodes/status
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - ''
+  resources:
   - pods/eviction
   verbs:
   - create
@@ -110,6 +122,12 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
 - apiGroups:
   - gpusteward.dev
   resources:

@@ -150,6 +150,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -168,6 +169,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

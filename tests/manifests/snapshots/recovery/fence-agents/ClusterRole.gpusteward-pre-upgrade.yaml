@@ -149,6 +149,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicies
   verbs:
@@ -167,6 +168,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - gpusteward-dra-plugin
+  - gpusteward-hold-guard
   resources:
   - validatingadmissionpolicybindings
   verbs:

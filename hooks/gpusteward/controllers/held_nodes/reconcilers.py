@@ -1,0 +1,13 @@
+from gpusteward.controllers.held_nodes.conditions import decide_conditions
+from gpusteward.controllers.held_nodes.left_cordoned import LEFT_CORDONED, decide_left_cordoned
+from gpusteward.controllers.held_nodes.marks import decide_marks
+from gpusteward.runtime.engine.reconciler import Reconciler
+from gpusteward.runtime.settings import Settings
+
+
+def reconcilers(_settings: Settings) -> list[Reconciler]:
+    return [
+        Reconciler("node-conditions", decide_conditions, is_optional=True),
+        Reconciler("node-marks", decide_marks, is_optional=True),
+        Reconciler("left-cordoned", decide_left_cordoned, gauges=(LEFT_CORDONED,), is_optional=True),
+    ]
