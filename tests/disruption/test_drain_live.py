@@ -1,6 +1,7 @@
 """Drains against the real API server, scheduler, and Deployment and disruption controllers."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -102,7 +103,8 @@ def test_the_verdict_on_an_unready_pod_is_that_of_the_api_server(scene, spec):
     scene.cluster.kubelet.scripts.append(lambda found: Fate(ready=False) if name_of(found) == "unready" else None)
     running(scene, database("ready"), database("unready"))
     add_budget(scene, 2, **spec)
-    blockers = Drain(DrainPolicy()).verdict(Snapshot.of_cluster(scene.cluster.client), scene.settings, "a").blockers
+    view = Snapshot.of_cluster(scene.cluster.client)
+    blockers = Drain(DrainPolicy()).verdict(view, scene.settings, "a", datetime.now(UTC)).blockers
 
     for found in reversed(scene.cluster.all(POD, "default")):
         try:

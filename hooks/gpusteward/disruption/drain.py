@@ -60,12 +60,17 @@ class Drain:
     late: Callable[[str], Advance | Failed] = lambda left: Failed(f"the drain timed out, waiting for {left}")
     # For work that ends every process anyway: a pod past its grace period does not block, and nor do its claims.
     leaves_hung_pods: bool = False
+    # Whether such a pod blocks the eviction of others. A repair goes on, as its timeout leads to a stronger remedy.
+    hung_pods_block: bool = True
     # The words before the name of an option in a message, such as `drain.`.
     field_prefix: str = "drain."
 
-    def verdict(self, view: View, settings: Settings, node: str, pods: Sequence[Pod] | None = None) -> DrainVerdict:
+    def verdict(
+        self, view: View, settings: Settings, node: str, now: datetime, pods: Sequence[Pod] | None = None
+    ) -> DrainVerdict:
         """`pods` are all unfinished pods of the node. By default they are read from the view."""
-        running = [pod for pod in (pods_on(view, node) if pods is None else pods) if not pod.is_deleting]
+        pods = pods_on(view, node) if pods is None else pods
+        running = [pod for pod in pods if not pod.is_deleting]
         going = self._going(running, settings)
         staying = {pod.uid: pod for pod in running if pod not in going}
         blockers = {
@@ -74,26 +79,24 @@ class Drain:
             for user in claim["status"]["reservedFor"]
             if user["uid"] in staying
         }
-        unconsented = []
-        for pod in going:
-            if why := _why_unevictable(pod) or self.why_awaited(pod):
-                blockers[pod.key] = why
-            elif why := self._missing_option(pod):
-                blockers[pod.key] = why
-                unconsented.append(pod.key)
-            elif why := _why_budgets_refuse(budgets_of(view, pod)):
-                blockers[pod.key] = why
+        hung = self._going([pod for pod in pods if self.hung_pods_block and is_hung(pod, now)], settings)
+        blockers |= {pod.key: "it is still terminating after its grace period" for pod in hung}
+        blockers |= {pod.key: why for pod in going if (why := self._why_blocking(view, pod))}
+        unconsented = [pod.key for pod in going if blockers.get(pod.key) == self._missing_option(pod)]
         losses = {pod.key: loss for pod in going if pod.is_evictable and (loss := _loss_of(pod))}
         return DrainVerdict(going, blockers, unconsented, losses)
 
     def what_is_left(self, inputs: StepInputs) -> str:
         """The pods and claims that the drain still waits for, as text. Empty once the node is drained."""
         pods = self._present_pods(inputs)
-        return self._describe(inputs, pods, self.verdict(inputs.view, inputs.settings, inputs.node.name, pods))
+        return self._describe(inputs, pods, self.verdict_for(inputs, pods))
+
+    def verdict_for(self, inputs: StepInputs, pods: Sequence[Pod] | None = None) -> DrainVerdict:
+        return self.verdict(inputs.view, inputs.settings, inputs.node.name, inputs.now, pods)
 
     def __call__(self, inputs: StepInputs) -> Outcome:
         pods, progress = self._present_pods(inputs), inputs.hold.drain
-        verdict = self.verdict(inputs.view, inputs.settings, inputs.node.name, pods)
+        verdict = self.verdict_for(inputs, pods)
         if protected := some_of(pod.key for pod in verdict.pods if inputs.is_protected(pod)):
             return Wait(f"waiting for the protected pod {protected}", record={"drain": progress.but(is_done=False)})
         if not (left := self._describe(inputs, pods, verdict)):
@@ -102,6 +105,8 @@ class Drain:
         if verdict.blockers or not verdict.pods:
             graces = (pod.deletion_deadline for pod in pods if self.leaves_hung_pods and pod.deletion_deadline)
             return replace(waiting, again_at=min(graces, default=None))
+        if paused := inputs.why_paused():
+            return replace(waiting, why=f"{waiting.why}, which stays while {paused}", overdue=None)
         return self._evicting(inputs, verdict.pods, waiting)
 
     def alongside(self, check: Check) -> Check:
@@ -127,9 +132,11 @@ class Drain:
         is_first = progress.evict_at is None
         # Stored times are whole seconds. Rounding up gives the full notice.
         after_notice = inputs.now + timedelta(seconds=notice, microseconds=999_999 if notice else 0)
-        evict_at = progress.evict_at or after_notice.replace(microsecond=0)
-        record: Obj = {"drain": DrainProgress(evict_at=evict_at, batches=with_batches(inputs, pods))}
-        if inputs.now < evict_at:
+        # A notice that has been shortened since it was given counts from now.
+        evict_at = min(progress.evict_at or after_notice, after_notice).replace(microsecond=0)
+        is_due, batches = inputs.now >= evict_at, with_batches(inputs, pods)
+        record: Obj = {"drain": DrainProgress(evict_at=evict_at, is_evicting=is_due, is_done=False, batches=batches)}
+        if not is_due:
             why = f"This pod will be evicted at {format_time(evict_at)}, as its node {node.name} is being drained."
             notices = [Announce(pod.identity(), why, "EvictionPlanned", warning=True) for pod in pods if is_first]
             told = f"the eviction of {some_of(f'pod {pod.key}' for pod in pods)} is announced"
@@ -139,7 +146,7 @@ class Drain:
             for pod in _least_certain(inputs.view, pods)
         ]
         # The pods get the whole time limit to stop, however long the drain was blocked.
-        record |= {"step_since": evict_at} if is_first else {}
+        record |= {} if progress.is_evicting else {"step_since": inputs.now.replace(microsecond=0)}
         return replace(waiting, actions=evictions, record=record, again_at=inputs.now + EVICTION_RETRY)
 
     def _going(self, pods: Sequence[Pod], settings: Settings) -> list[Pod]:
@@ -152,8 +159,11 @@ class Drain:
     def _present_pods(self, inputs: StepInputs) -> list[Pod]:
         view, name, hung = inputs.view, inputs.node.name, self._hung_pod_uids(inputs)
 
+        def may_stay(pod: Pod) -> bool:
+            return has_come_back(inputs, pod) and not (inputs.is_protected(pod) or self._why_blocking(view, pod))
+
         def counted(pods: list[Pod]) -> list[Pod]:
-            return [pod for pod in pods if pod.uid not in hung and not has_come_back(inputs, pod)]
+            return [pod for pod in pods if pod.uid not in hung and not may_stay(pod)]
 
         # The cache may not show a pod that was bound just before the cordon, so only the API server can say "empty".
         cached = counted(pods_on(view, name))
@@ -181,6 +191,10 @@ class Drain:
             if any(accepts(device) and not device.get("adminAccess") for device in devices_of(claim))
         ]
 
+    def _why_blocking(self, view: View, pod: Pod) -> str:
+        why = _why_unevictable(pod) or self.why_awaited(pod) or self._missing_option(pod)
+        return why or _why_budgets_refuse(budgets_of(view, pod))
+
     def _missing_option(self, pod: Pod) -> str:
         missing = (
             (not (pod.controller or self.policy.force), "it has no controller, and {}force is off"),
@@ -190,7 +204,12 @@ class Drain:
             ),
         )
         whys = (why.format(self.field_prefix) for applies, why in missing if applies)
-        return "" if pod.key in self.forced else "; ".join(whys)
+        return "" if pod.key in self.forced or with_uid(pod) in self.forced else "; ".join(whys)
+
+
+def with_uid(pod: Pod) -> str:
+    """Names the pod in `forced`, and no later pod of its name."""
+    return f"{pod.key}/{pod.uid}"
 
 
 def is_hung(pod: Pod, now: datetime) -> bool:

@@ -22,14 +22,14 @@ def has_come_back(inputs: StepInputs, pod: Pod) -> bool:
         return False
     batches = inputs.hold.drain.batches.get(_short(pod.controller.uid), ())
     enough = 1 if pod.spec.tolerates_cordon else _BATCHES_WITHOUT_TOLERATION
-    return len(batches) >= enough and not _is_in(batches, pod) and not _uses_a_gpu(inputs, pod)
+    return len(batches) >= enough and not _is_in(batches, pod) and not uses_a_gpu(inputs, pod)
 
 
 def with_batches(inputs: StepInputs, pods: Sequence[Pod]) -> Batches:
     """The hold's batches, with one more for each controller that has a new pod among these."""
     batches, new = inputs.hold.drain.batches, defaultdict(list)
     for pod in pods:
-        if pod.controller and not _uses_a_gpu(inputs, pod):
+        if pod.controller and not uses_a_gpu(inputs, pod):
             owner = _short(pod.controller.uid)
             if not _is_in(batches.get(owner, ()), pod):
                 new[owner].append(_short(pod.uid))
@@ -40,7 +40,7 @@ def _is_in(batches: Sequence[Sequence[str]], pod: Pod) -> bool:
     return any(_short(pod.uid) in batch for batch in batches)
 
 
-def _uses_a_gpu(inputs: StepInputs, pod: Pod) -> bool:
+def uses_a_gpu(inputs: StepInputs, pod: Pod) -> bool:
     namespace = inputs.settings.operand_namespace
     return any(gpu_users(inputs.view, pod.node, [pod], namespace, vendor) for vendor in VENDORS.values())
 

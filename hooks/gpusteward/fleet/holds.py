@@ -49,7 +49,9 @@ class NextHolder(Record):
 class DrainProgress(Record):
     # When the evictions begin. It is set once nothing blocks the drain, and the pods are then given notice.
     evict_at: AwareDatetime | None = None
-    is_done: bool = False
+    is_evicting: bool = False
+    # None until the drain has looked at the node.
+    is_done: bool | None = None
     # By a controller of pods without a GPU, each batch of its pods that the drain has met. All are digests of UIDs.
     batches: dict[str, tuple[tuple[str, ...], ...]] = {}
 

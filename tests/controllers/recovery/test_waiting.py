@@ -6,7 +6,7 @@ import yaml
 from gpusteward.controllers.recovery.status.gauges import AWAITS_PODS
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.runtime.kube.kinds import POD, Ref
-from gpusteward.runtime.kube.objects import dig
+from gpusteward.runtime.kube.objects import dig, uid_of
 from gpusteward_sandbox import gpus
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.driver_upgrade.site import controlled, gpu_pod
@@ -154,7 +154,7 @@ def test_consent_covers_no_pod_that_came_later(fleet):
     prepare(fleet, NOTEBOOK, reboot={"enable": True})
     fleet.gpus.inject("a", gpus.xid(79))
     (terms,) = yaml.safe_load(approve(fleet, "--print", "--force").stdout)
-    assert terms["forcePods"] == ["default/notebook"]
+    assert terms["forcePods"] == [f"default/notebook/{uid_of(fleet.cluster.get(POD, 'notebook', 'default'))}"]
     fleet.cluster.create(pod("later", "a"))
 
     fleet.edit(approvals=[terms])

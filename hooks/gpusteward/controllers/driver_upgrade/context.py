@@ -27,6 +27,12 @@ class UpgradeRules:
         jobs = parse_selector(policy.wait_for_completion.pod_selector, f"{where}.waitForCompletion.podSelector")
         return cls(policy, jobs, parse_selector(policy.drain.pod_selector, f"{where}.drain.podSelector"), where)
 
+    @property
+    def awaited_without_limit(self) -> str:
+        """The selector of the pods that are never evicted, as the upgrade waits for them however long they run."""
+        wait = self.policy.wait_for_completion
+        return "" if wait.timeout_seconds else wait.pod_selector
+
 
 @dataclass(frozen=True)
 class UpgradeContext:

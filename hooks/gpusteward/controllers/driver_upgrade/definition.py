@@ -81,9 +81,10 @@ def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, 
         max_at_once=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
         objection=partial(_objection, context),
-        drain_verdict=partial(_drain_verdict, settings, context),
+        drain_verdict=partial(_drain_verdict, settings, context, now),
         declared_version=digest(driver),
         awaited=policy.wait_for_completion.pod_selector,
+        awaited_without_limit=context.rules.awaited_without_limit,
         has_version=lambda node: (
             not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision))
         ),
@@ -108,11 +109,11 @@ def contexts(settings: Settings, view: View) -> Iterator[tuple[UpgradeContext, O
             yield context, resource
 
 
-def _drain_verdict(settings: Settings, context: UpgradeContext, node: Node) -> DrainVerdict:
+def _drain_verdict(settings: Settings, context: UpgradeContext, now: datetime, node: Node) -> DrainVerdict:
     if not (driver := context.driver_of(node)):
         return DrainVerdict()
     notes = UpgradeNotes().for_attempt(driver, is_requested(node))
-    return UpgradeSteps(context, driver, notes).drain_verdict(settings, node)
+    return UpgradeSteps(context, driver, notes).drain_verdict(settings, node, now)
 
 
 def _objection(context: UpgradeContext, node: Node) -> str:

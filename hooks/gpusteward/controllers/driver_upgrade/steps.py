@@ -1,6 +1,7 @@
 """The steps of one node's upgrade. Each is named after the value that it gives the state label."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from gpusteward.controllers.driver_upgrade.context import UpgradeContext
 from gpusteward.controllers.driver_upgrade.driver_pods import MAX_RESTARTS, cannot_start, is_crashing, waiting_reason
@@ -8,6 +9,7 @@ from gpusteward.controllers.driver_upgrade.records import UpgradeNotes
 from gpusteward.controllers.driver_upgrade.revisions import NodeDriver, validator_selectors
 from gpusteward.controllers.labeling.migration import serve, served_by
 from gpusteward.disruption.drain import Drain, DrainVerdict
+from gpusteward.disruption.protection import Protection
 from gpusteward.disruption.steps import Advance, Check, Done, Failed, Outcome, Step, StepInputs, Wait
 from gpusteward.fleet.agents import agents_on
 from gpusteward.fleet.gpu_users import gpu_users
@@ -60,13 +62,21 @@ class UpgradeSteps:
     def is_up_to_date(self) -> bool:
         return self.driver.is_ready and not self._pods_to_replace
 
-    def drain_verdict(self, settings: Settings, node: Node) -> DrainVerdict:
+    def drain_verdict(self, settings: Settings, node: Node, now: datetime) -> DrainVerdict:
         """The verdict of the eviction of the GPU pods or, if its options refuse a pod, of the drain that follows."""
         if self.notes.keeps:
             return DrainVerdict()
-        verdict = self._gpu_pod_eviction.verdict(self.context.view, settings, node.name)
-        falls_back = verdict.unconsented and self.context.rules.policy.drain.enable
-        return self._full_drain.verdict(self.context.view, settings, node.name) if falls_back else verdict
+        verdict = self._gpu_pod_eviction.verdict(self.context.view, settings, node.name, now)
+        is_refused = any(pod.key in verdict.unconsented and not self._ends_first(pod) for pod in verdict.pods)
+        falls_back = is_refused and self.context.rules.policy.drain.enable
+        return self._full_drain.verdict(self.context.view, settings, node.name, now) if falls_back else verdict
+
+    def _ends_first(self, pod: Pod) -> bool:
+        """Whether the upgrade waits for the pod before it evicts any."""
+        policy = self.context.rules.policy
+        protect = policy.rollout.protect if policy.rollout else None
+        selectors = (self.context.rules.awaited_without_limit, protect.pod_selector if protect else "")
+        return pod.asks_not_to_be_evicted or any(Protection(selector).covers(pod) for selector in selectors)
 
     def gpus_in_use_by(self, inputs: StepInputs) -> str:
         """Names the pods and claims that use a GPU of the node. Empty if there are none."""
@@ -202,7 +212,7 @@ def _without_waiting_for_consent(drain: Drain, inputs: StepInputs) -> Outcome:
     """As in NVIDIA's operator, a pod that the options refuse ends the step at once."""
     outcome = drain(inputs)
     if isinstance(outcome, Wait) and outcome.overdue:
-        return outcome.overdue if drain.verdict(inputs.view, inputs.settings, inputs.node.name).unconsented else outcome
+        return outcome.overdue if drain.verdict_for(inputs).unconsented else outcome
     return outcome
 
 

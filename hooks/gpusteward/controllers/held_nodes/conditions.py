@@ -3,7 +3,7 @@
 from datetime import datetime
 from itertools import islice
 
-from gpusteward.fleet.holds import UNREADABLE, hold_of
+from gpusteward.fleet.holds import UNREADABLE, DrainProgress, hold_of
 from gpusteward.fleet.node_state import NodeState, node_state
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action, Patch
@@ -29,8 +29,9 @@ def _wanted(node: Node) -> dict[str, str]:
     if not (hold := hold_of(node)) or hold is UNREADABLE:
         return {}
     has_begun = hold.changed or node_state(node) in (NodeState.DISRUPTED, NodeState.ISOLATED)
-    is_draining = bool(hold.step and hold.drain.evict_at) and not hold.drain.is_done
-    are_true = (not has_begun, has_begun, is_draining, hold.drain.is_done)
+    # Between operations, nothing drains a pod that arrives.
+    drain = hold.drain if hold.step else DrainProgress()
+    are_true = (not has_begun, has_begun, drain.evict_at and not drain.is_done, drain.is_done)
     return {type: f"{hold.holder} holds the node." for type, is_true in zip(TYPES, are_true, strict=True) if is_true}
 
 

@@ -43,7 +43,7 @@ def rollout_rules(setup: Obj, program: SetupProgram, now: datetime) -> RolloutRu
 
 class SetupRollout:
     def __init__(self, settings: Settings, view: View, setup: Obj, program: SetupProgram, now: datetime) -> None:
-        self._settings, self._view, self._program = settings, view, program
+        self._settings, self._view, self._program, self._now = settings, view, program, now
         self._taint = settings.runtime_required_taint
         # A paused NodeSetup can still be deleted.
         self.most = max(
@@ -86,7 +86,7 @@ class SetupRollout:
     def _drain_verdict(self, node: Node) -> DrainVerdict:
         if not self._program.drains(node):
             return DrainVerdict()
-        return self._program.drain.verdict(self._view, self._settings, node.name)
+        return self._program.drain.verdict(self._view, self._settings, node.name, self._now)
 
     def _limits(self, node: Node) -> list[Limit]:
         # A tainted node is not in service, so its setup costs no capacity.

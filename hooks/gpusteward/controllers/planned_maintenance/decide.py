@@ -146,7 +146,7 @@ def _pacer(
         max_at_once=most,
         max_unavailable=most,
         objection=lambda node: mig.why_no_mig_manager(node.labels) if spec.mig_config else "",
-        drain_verdict=lambda node: Drain(spec.drain).verdict(view, settings, node.name),
+        drain_verdict=lambda node: Drain(spec.drain).verdict(view, settings, node.name, now),
     )
     return RolloutCoordinator(
         Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, lambda _: [limit]), definition

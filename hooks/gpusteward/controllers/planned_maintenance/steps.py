@@ -19,10 +19,12 @@ from gpusteward.disruption.reboot_steps import (
     reboot_node_job,
     reboot_steps,
 )
+from gpusteward.disruption.returning_pods import uses_a_gpu
 from gpusteward.disruption.runner import Operation
 from gpusteward.disruption.stack_ready import GpuStack, await_stacks, stack_outcome
 from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, StepInputs, Wait, in_sequence
 from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.pods import Pod
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.nvidia import mig
 from gpusteward.runtime.kube.objects import Obj
@@ -118,5 +120,11 @@ def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, in
     if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
         held = Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
         # Nobody may be told that the node is ready for them while a late pod runs there.
-        return in_sequence(Drain(maintenance.spec.drain), lambda _: held)(inputs)
+        late_pods = Drain(maintenance.spec.drain, lambda pod: pod.is_evictable and not _may_be_a_tool(inputs, pod))
+        return in_sequence(late_pods, lambda _: held)(inputs)
     return Advance("no manual work is pending")
+
+
+def _may_be_a_tool(inputs: StepInputs, pod: Pod) -> bool:
+    """Whether the person at work may have started the pod, as `kubectl debug node` does."""
+    return not (pod.controller or uses_a_gpu(inputs, pod))

@@ -220,8 +220,12 @@ class NodeRepair:
             objection=partial(last_objection, ctx, self.limits, event, health, notes.boot),
         )
         steps = attempt.remedy.steps(attempt)
-        late_pods = attempt.drain if grant and not ctx.is_leaving else None
-        return [*steps, *verification.steps_after_remedy(attempt.work, steps[-1].waits, late_pods)]
+        stop = self.limits.stop
+        late_pods = replace(attempt.drain, why_awaited=lambda _: stop) if stop else attempt.drain
+        afterwards = verification.steps_after_remedy(
+            attempt.work, steps[-1].waits, None if ctx.is_leaving else late_pods
+        )
+        return [*steps, *afterwards]
 
     def _with_job(self, event: Event, job: str) -> Event:
         if job == event.job or (job in event.jobs and "/" not in job):

@@ -140,7 +140,7 @@ class ClusterFleet:
 
     def _drain_objection(self, node: Node) -> str:
         """Why the node's drain is known to fail. Pods that are waited for anyway do not count."""
-        verdict, awaited = self._definition.drain_verdict(node), Protection(self._definition.awaited)
+        verdict, awaited = self._definition.drain_verdict(node), Protection(self._definition.awaited_without_limit)
         blocked = verdict.blocked_by({pod.key for pod in verdict.pods if self._spares(pod) or awaited.covers(pod)})
         return blocked and f"cannot be drained of {blocked}"
 

@@ -46,6 +46,8 @@ class RolloutDefinition:
     drains: bool = True
     # A selector of the pods that the work waits for before its drain. They make a node busy, as GPU users do.
     awaited: str = ""
+    # The same, unless the wait has a time limit, after which the drain may meet those pods.
+    awaited_without_limit: str = ""
     # Whether a node that is DONE really has this version. Needed where `progress` can be out of date.
     has_version: Callable[[Node], bool] = lambda node: True
     # The part of `version` that comes from the spec. Set it if the rest can change in a restore.

@@ -83,11 +83,11 @@ class Approval(Model):
         "matches. Later events are covered only with persistent. {} matches all events.",
     )
     override: Override | None = Field(None, description="Runs a different Intel reset than the suggested one.")
-    force_pods: list[Annotated[str, Field(max_length=317)]] | None = Field(
+    force_pods: list[Annotated[str, Field(max_length=354)]] | None = Field(
         None,
         max_length=256,
-        description="With eventId: pods, as namespace/name, that may be evicted although they have no controller or "
-        "have an emptyDir on disk.",
+        description="With eventId: pods that may be evicted although they have no controller or have an emptyDir on "
+        "disk. Each is namespace/name/UID, or namespace/name for any pod of that name.",
     )
     persistent: bool = Field(
         False,

@@ -31,13 +31,13 @@ def _holds_of(view: View, name: str) -> dict[str, tuple[Node, Hold]]:
     return {node.name: (node, hold) for node, hold in all_holds(view) if hold.holder == HOLDER_PREFIX + name}
 
 
-def _is_drained_and_held(hold: Hold) -> bool:
-    # A hold of release 0.2.0 has no record of its drain.
-    return kind_of_step(hold.step) == HOLDING and (hold.drain.is_done or not hold.drain.evict_at)
-
-
 def _waiting_for_manual_work(holds: dict[str, tuple[Node, Hold]]) -> list[str]:
-    return [node for node, (_, hold) in holds.items() if _is_drained_and_held(hold)]
+    return [node for node, (_, hold) in holds.items() if kind_of_step(hold.step) == HOLDING]
+
+
+def _ready_for_manual_work(holds: dict[str, tuple[Node, Hold]]) -> list[str]:
+    """Leaves out the nodes that a pod has reached since their drain."""
+    return [node for node in _waiting_for_manual_work(holds) if holds[node][1].drain.is_done is not False]
 
 
 @click.command("list")
@@ -59,7 +59,7 @@ def list_maintenances(target: Target, output: str) -> None:
             "state": rollout_condition(one).get("reason", RolloutState.UNSEEN.value),
             "reason": dig(one, "spec", "reason", default=""),
             **{count: dig(one, "status", f"{count}Nodes", default=0) for count in ("selected", "complete", "failed")},
-            "held": _waiting_for_manual_work(_holds_of(view, name_of(one))),
+            "held": _ready_for_manual_work(_holds_of(view, name_of(one))),
             "message": rollout_condition(one).get("message", ""),
         }
         for one in view.all(MAINTENANCES)

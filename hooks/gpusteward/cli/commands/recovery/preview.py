@@ -7,6 +7,7 @@ from gpusteward.cli.commands.recovery.requests import ListedEvent
 from gpusteward.cli.terminal import say, warn
 from gpusteward.controllers.recovery.preview import drain_under
 from gpusteward.controllers.recovery.remedies.draining import RepairDrain
+from gpusteward.disruption.drain import with_uid
 from gpusteward.fleet.disruption_budgets import budgets_of
 from gpusteward.fleet.nodes import live_node
 from gpusteward.fleet.pods import Pod, fetch_by_node
@@ -41,7 +42,7 @@ class RepairPreview:
         drain = drain_under(approval, view, settings, listed.plan, node, listed.event["id"], now)
         pods = fetch_by_node(view, [name])[name]
         if accepts_losses and (forced := drain.verdict(pods).unconsented):
-            approval = approval.model_copy(update={"force_pods": sorted(forced)})
+            approval = approval.model_copy(update={"force_pods": sorted(with_uid(p) for p in pods if p.key in forced)})
         return cls(approval, replace(drain, approval=approval), pods)
 
     def show(self) -> None:

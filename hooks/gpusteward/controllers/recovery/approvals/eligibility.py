@@ -10,7 +10,7 @@ from gpusteward.controllers.recovery.detection.tracking import has_changed
 from gpusteward.controllers.recovery.escalation.current_step import has_just_escalated, not_ready_deadline
 from gpusteward.controllers.recovery.events import Event, EventReport, Isolation
 from gpusteward.controllers.recovery.manual_action import describe, exhaustion_of, node_limit_reached
-from gpusteward.controllers.recovery.records import record_of
+from gpusteward.controllers.recovery.records import events_on, record_of
 from gpusteward.controllers.recovery.remedies.table import REMEDIES, fences, is_whole_node, may_override
 from gpusteward.disruption.boot_steps import has_booted
 from gpusteward.disruption.node_update import NodeUpdate
@@ -54,6 +54,8 @@ def eligible(
         return blocked(*missing)
     if why := _why_suspended(limits, grant, run, update.node):
         return blocked(why)
+    if not (grant.terms.event_id or event.step) and _may_be_in_a_persons_hands(update):
+        return blocked("someone has taken the node over and cordoned it. Uncordon it, or approve this event by its id")
     if update.hold and update.step and not event.step:
         return blocked(f"the node is busy with {update.hold.notes.get('event')}")
     if objection := ctx.runner.admission.objection(update.node, fences=fences(run)):
@@ -91,6 +93,12 @@ def last_objection(ctx: Context, limits: Limits, event: Event, health: NodeHealt
     if live and is_whole_node(event.run) and has_booted(live.node, boot):
         return "the node has rebooted by itself"
     return _why_cannot_run(ctx, event, live, event.run) if live and _is_still_broken(event, live) else _GONE
+
+
+def _may_be_in_a_persons_hands(update: NodeUpdate) -> bool:
+    """Manual work on a node causes faults, and no selector may then reboot the node."""
+    is_anothers_cordon = update.node.is_cordoned and not (update.hold and update.hold.cordoned)
+    return is_anothers_cordon and any(e.taken_over and not e.is_repaired for e in events_on(update.node))
 
 
 def _why_suspended(limits: Limits, grant: PlanApproval | None, run: str, node: Node) -> str:

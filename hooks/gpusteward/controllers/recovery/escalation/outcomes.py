@@ -97,8 +97,10 @@ class Outcomes:
         """Whether a process does not stop, so that only a whole-node remedy can help."""
         if is_whole_node(event.run) or step not in (Stage.DRAINING, Stage.PAUSING, Stage.PAUSING_PLUGIN):
             return False
-        pods = pods_on(self.ctx.view, self.health.node.name)
-        return step != Stage.DRAINING or any(is_hung(pod, self.ctx.now) for pod in pods)
+        hung = (pod for pod in pods_on(self.ctx.view, self.health.node.name) if is_hung(pod, self.ctx.now))
+        return step != Stage.DRAINING or any(
+            map(self.ctx.drain_for(event, self.health, event.run, None).drain.must_go, hung)
+        )
 
 
 def _back_off(earlier: int) -> int:

@@ -43,7 +43,7 @@ class Verification:
         restoring, clearing, preparing, verifying = self._steps()
         if drain:
             restoring, clearing = (replace(step, check=drain.alongside(step.check)) for step in (restoring, clearing))
-            preparing = replace(preparing, check=partial(self.prepare_verify, needs=drain))
+            preparing = replace(preparing, check=partial(self.prepare_verify, needs=partial(_without_deadline, drain)))
         return [replace(step, disruptive=work, waits=waits) for step in (restoring, clearing, preparing, verifying)]
 
     def steps_without_remedy(self) -> list[Step]:
@@ -149,3 +149,10 @@ class Verification:
         gate, app = vendor.device_plugin
         plugins = (pod for pod in pods_on(inputs.view, inputs.node.name) if pod.labels.get("app") == app)
         return inputs.node.labels.get(gate) == "true" and not any(pod.is_ready for pod in plugins)
+
+
+def _without_deadline(drain: Drain, inputs: StepInputs) -> Outcome:
+    """A pod that will not leave says nothing about the remedy, so it must not fail the attempt."""
+    if not isinstance(outcome := drain(inputs), Wait):
+        return outcome
+    return replace(outcome, overdue=None, is_stuck=bool(drain.verdict_for(inputs).blockers))

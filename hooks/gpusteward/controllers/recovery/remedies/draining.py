@@ -41,10 +41,11 @@ class RepairDrain:
             forced=(self.approval and self.approval.force_pods) or (),
             devices=lambda claimed: claimed["driver"] == driver and (not names or claimed["device"] in names),
             leaves_hung_pods=self.remedy.is_whole_node,
+            hung_pods_block=False,
         )
 
     def verdict(self, pods: list[Pod] | None = None) -> DrainVerdict:
-        return self.drain.verdict(self.view, self.settings, self.health.node.name, pods)
+        return self.drain.verdict(self.view, self.settings, self.health.node.name, self.now, pods)
 
     @property
     def protection_ends_at(self) -> datetime | None:
