@@ -3,12 +3,15 @@
 import pytest
 
 from gpusteward.controllers.held_nodes.conditions import decide_conditions
+from gpusteward.fleet.nodes import Node
+from gpusteward.reports.review.mistakes import mistake_in
+from gpusteward.reports.status.next_steps import next_steps, rollout_waits
 from gpusteward.runtime.engine.view import Snapshot
-from gpusteward.runtime.kube.kinds import POD, RECOVERY_PLAN, Ref
+from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE, POD, RECOVERY_PLAN, Ref
 from gpusteward.runtime.kube.objects import labels_of, name_of, uid_of
 from gpusteward.runtime.kube.patches import merged
 from tests.controllers.recovery.stage import QUARANTINE, standing
-from tests.disruption.drain_work import ROLLOUTS, Work, each_operation, on_n1, with_a_gpu
+from tests.disruption.drain_work import RESOURCES, ROLLOUTS, Work, each_operation, on_n1, with_a_gpu
 from tests.disruption.machine.hardware import LOST
 from tests.disruption.machine.objects import workload
 from tests.disruption.stored import hold_on
@@ -167,3 +170,47 @@ def test_an_upgrade_checks_an_awaited_job_only_if_it_may_have_to_evict_it(second
     work.run(400)
     state = "upgrade-required" if seconds else "wait-for-jobs-required"
     assert (work.evicted, labels_of(work.node("n1"))["nvidia.com/gpu-driver-upgrade-state"]) == ([], state)
+
+
+@pytest.mark.parametrize(
+    ("windows", "fits"),
+    [
+        ([("04:00", "05:00")], False),
+        ([("04:00", "06:00")], False),
+        ([("04:00", "06:01")], True),
+        ([("23:00", "00:30"), ("00:30", "02:00")], True),
+        ([("01:00", "02:30"), ("03:00", "04:30")], False),
+    ],
+    ids=str,
+)
+@each_operation
+def test_a_notice_that_no_window_can_hold_is_a_mistake(operation, windows, fits):
+    windows = {"maintenanceWindows": [{"start": start, "end": end} for start, end in windows]}
+    rollout = {"rollout": windows}
+    spec = {"upgrade": {"driver": {"upgradePolicy": rollout}}}.get(
+        operation, rollout if operation in ROLLOUTS else windows
+    )
+    resource = merged(RESOURCES[operation]({"noticeSeconds": 7200}), {"spec": spec})
+    mistake = mistake_in(resource["kind"], resource["spec"])
+    assert mistake == "" if fits else "none is longer than the drain's noticeSeconds" in mistake
+
+
+@pytest.mark.parametrize(
+    ("operation", "options", "command"),
+    [
+        ("maintenance", {"spec": HELD}, "gpusteward maintenance finish work n1"),
+        ("maintenance", {"noticeSeconds": 600}, "gpusteward rollout pause PlannedMaintenance/work"),
+        ("reset", {"spec": QUARANTINE | {"approvals": []}}, "kubectl uncordon n1"),
+        ("reset", {"noticeSeconds": 600}, "gpusteward recovery pause nvidia"),
+    ],
+    ids=["held", "rollout", "quarantined", "repair"],
+)
+def test_a_held_node_names_the_command_that_ends_its_hold(operation, options, command):
+    work = Work(operation, on_n1("train"), **options)
+    assert f"`{command}`" in next_steps(Node.of(work.node("n1")), [])[-1]
+
+
+def test_a_node_names_the_pod_that_keeps_a_rollout_from_it():
+    work = Work("maintenance", on_n1("bare"))
+    (why,) = rollout_waits([work.cluster.get(PLANNED_MAINTENANCE, "work")], Node.of(work.node("n1")))
+    assert why.startswith("PlannedMaintenance/work: cannot be drained of pod default/bare")

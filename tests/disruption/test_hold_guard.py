@@ -78,7 +78,7 @@ def test_only_a_user_a_trusted_account_or_gpusteward_may_uncordon_a_held_node(fl
 
     message = refusal(as_account(KURED), "a")
     assert "GPURecoveryPlan/plan of gpusteward holds this node" in message
-    assert "`kubectl uncordon a` as a user" in message
+    assert "`gpusteward status a` says why, and what returns the node to service" in message
     assert not refusal(as_account(KURED), "other"), "a node that we do not hold"
     assert not refusal(cluster.client, "a", "kubectl")
     assert not refusal(as_account("ops/on-call"), "a", "kubectl")

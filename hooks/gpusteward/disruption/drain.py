@@ -137,7 +137,7 @@ class Drain:
         is_due, batches = inputs.now >= evict_at, with_batches(inputs, pods)
         record: Obj = {"drain": DrainProgress(evict_at=evict_at, is_evicting=is_due, is_done=False, batches=batches)}
         if not is_due:
-            why = f"This pod will be evicted at {format_time(evict_at)}, as its node {node.name} is being drained."
+            why = f"This pod will be evicted at {format_time(evict_at)}, unless the drain of {node.name} is cancelled."
             notices = [Announce(pod.identity(), why, "EvictionPlanned", warning=True) for pod in pods if is_first]
             told = f"the eviction of {some_of(f'pod {pod.key}' for pod in pods)} is announced"
             return Wait(told, None, notices, record | {"step_since": evict_at}, until=evict_at)

@@ -16,6 +16,17 @@ def window_at(windows: Sequence[Window], now: datetime, where: str = "spec") -> 
     return is_open, min((edge for span in spans for edge in span if edge > now), default=None)
 
 
+def check_notice_fits(windows: Sequence[Window], seconds: int, now: datetime, where: str = "spec") -> None:
+    """Raises InputError if the windows never stay open for a whole notice, since their end cancels the drain."""
+    spans = sorted(span for window in windows for span in _spans(window, now, where)) if seconds else []
+    longest, opened, closes = timedelta(), now, None
+    for start, end in spans:
+        opened, closes = (opened, max(closes, end)) if closes and start <= closes else (start, end)
+        longest = max(longest, closes - opened)
+    if spans and longest < timedelta(weeks=1) and longest <= timedelta(seconds=seconds):
+        raise InputError(f"{where}.maintenanceWindows: none is longer than the drain's noticeSeconds, {seconds}")
+
+
 def _spans(window: Window, now: datetime, where: str) -> Iterator[tuple[datetime, datetime]]:
     try:
         zone = ZoneInfo(window.time_zone)

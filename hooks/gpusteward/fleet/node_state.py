@@ -18,7 +18,7 @@ class NodeState(StrEnum):
     DISRUPTED = "disrupted"
     # Preparing again after a quarantine or a failure. If the work is cancelled, the node stays out of service.
     RETRYING = "retrying"
-    # Cordoned for a fault, until its repair is approved.
+    # Cordoned for a fault, until its repair starts.
     QUARANTINED = "quarantined"
     # Cordoned after work that failed.
     ISOLATED = "isolated"

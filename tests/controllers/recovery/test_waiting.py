@@ -161,3 +161,22 @@ def test_consent_covers_no_pod_that_came_later(fleet):
 
     fleet.reach("blocked", saying="pod default/later (it has no controller")
     assert fleet.pods() == ["later", "notebook"]
+
+
+@pytest.mark.parametrize(("seconds", "is_listed"), [(0, False), (3600, True)])
+def test_the_preview_lists_a_protected_pod_that_is_evicted_in_the_end(fleet, seconds, is_listed):
+    prepare(fleet, gpu_pod("train", "a", {"job": "llm"}), protect=PROTECT | {"maxWaitSeconds": seconds})
+    fleet.gpus.inject("a", gpus.xid(119))
+    assert ("  default/train (once it no longer blocks)" in approve(fleet, "--yes").output) == is_listed
+
+
+def test_revoke_and_status_name_what_ends_a_repair_under_a_standing_approval(fleet):
+    prepare(fleet, gpu_pod("train", "a", {"job": "llm"}), approvals=[STANDING], protect=PROTECT)
+    fleet.gpus.inject("a", gpus.xid(119))
+    event = fleet.reach("blocked")
+    fleet.settle()
+    refusal = gpusteward("recovery", "revoke", event["id"], cluster=fleet.cluster)
+    assert (refusal.exit_code, "is covered by the selector standing" in refusal.output) == (2, True)
+    assert (
+        "`gpusteward recovery pause plan` stops the repair" in gpusteward("status", "a", cluster=fleet.cluster).output
+    )

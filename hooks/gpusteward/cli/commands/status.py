@@ -145,6 +145,7 @@ def _show_node(detail: Obj) -> None:
         "Faults": [f"{event['id']} is {event['state']}: {event['message']}" for event in detail["faults"]],
         "History": [f"{e['start']} {e['kind']} {e['reason']}: {e['outcome'] or 'open'}" for e in detail["history"]],
     }
+    lines |= {title: detail[title.lower()] for title in ("Waits", "Next") if detail[title.lower()]}
     say(f"Node {detail['name']}")
     for title, texts in lines.items():
         for number, text in enumerate(list(filter(None, texts)) or ["none"]):

@@ -45,7 +45,7 @@ class Screen:
                 down = f"Could not tell whether GPUs have faults where the agent is down: {some_of(overview.unwatched)}"
                 page.item(Health.NOTICE, Text(), plain(down))
         if overview.rollouts is not None:
-            _rollouts(page, overview.rollouts)
+            self._rollouts(page, overview.rollouts)
         if overview.recoveries:
             self._recoveries(page, overview.recoveries)
         if overview.workloads:
@@ -89,6 +89,20 @@ class Screen:
             if repair:
                 page.shell(repair)
 
+    def _rollouts(self, page: Page, rollouts: Sequence[RolloutSummary]) -> None:
+        page.heading("Rollouts", "" if rollouts else "no ClusterPolicy, GPUCluster, NVIDIADriver or NodeSetup")
+        shown = rollouts
+        if len(rollouts) > _MAX_ROLLOUTS:
+            shown = sorted(rollouts, key=lambda rollout: -list(Health).index(rollout.health))[:_MAX_ROLLOUTS]
+        columns = aligned([(Text.assemble((f"{r.kind}/", "dim"), plain(r.name)), _bar(r)) for r in shown])
+        for rollout, lead in zip(shown, columns, strict=True):
+            page.item(rollout.health, lead, Text(f"{rollout.done:,}/{rollout.total:,} {rollout.unit}"))
+            page.notes(rollout.notes, "" if rollout.health is Health.NEEDS_ACTION else "dim")
+            if rollout.has_waiting_nodes:
+                page.command(self._command("rollout", "status", f"{rollout.kind}/{rollout.name}"))
+        if rest := len(rollouts) - len(shown):
+            page.add("  ", Text(f"and {rest:,} more, which -o yaml lists", "dim"))
+
     def _recoveries(self, page: Page, recoveries: Recoveries) -> None:
         events, shown = recoveries.events, recoveries.events[:_MAX_ITEMS]
         if not recoveries.plans:
@@ -107,6 +121,8 @@ class Screen:
                 page.notes([event.message], "dim")
             if event.approvable:
                 page.command(self._command("recovery", "approve", event.id))
+            elif event.state == "blocked":
+                page.command(self._command("status", event.node))
         self._more(page, len(events) - len(shown), "recovery", "list")
 
     def _workloads(self, page: Page, workloads: Workloads) -> None:
@@ -135,19 +151,6 @@ def _ownership(crds: CrdSummary, namespace: str) -> str:
     if not owners:
         return f"{len(crds.versions)} installed, owned by no release"
     return f"{len(crds.versions)} installed, owned by {owners}" + (f" ({unowned} by none)" if unowned else "")
-
-
-def _rollouts(page: Page, rollouts: Sequence[RolloutSummary]) -> None:
-    page.heading("Rollouts", "" if rollouts else "no ClusterPolicy, GPUCluster, NVIDIADriver or NodeSetup")
-    shown = rollouts
-    if len(rollouts) > _MAX_ROLLOUTS:
-        shown = sorted(rollouts, key=lambda rollout: -list(Health).index(rollout.health))[:_MAX_ROLLOUTS]
-    columns = aligned([(Text.assemble((f"{r.kind}/", "dim"), plain(r.name)), _bar(r)) for r in shown])
-    for rollout, lead in zip(shown, columns, strict=True):
-        page.item(rollout.health, lead, Text(f"{rollout.done:,}/{rollout.total:,} {rollout.unit}"))
-        page.notes(rollout.notes, "" if rollout.health is Health.NEEDS_ACTION else "dim")
-    if rest := len(rollouts) - len(shown):
-        page.add("  ", Text(f"and {rest:,} more, which -o yaml lists", "dim"))
 
 
 def _bar(rollout: RolloutSummary) -> Text:

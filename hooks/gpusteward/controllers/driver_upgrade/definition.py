@@ -61,7 +61,9 @@ class _ProgressOf:
 
 def rollout_rules(resource: Obj, upgrade: UpgradeRules, now: datetime) -> rules.RolloutRules:
     """Raises InputError for a `rollout` that cannot be followed."""
-    return rules.RolloutRules.of(resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now)
+    return rules.RolloutRules.of(
+        resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now, upgrade.policy.pod_deletion.notice_seconds
+    )
 
 
 def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, now: datetime) -> RolloutCoordinator:

@@ -38,7 +38,7 @@ class _ProgressOf:
 def rollout_rules(setup: Obj, program: SetupProgram, now: datetime) -> RolloutRules:
     """Raises InputError for a `rollout` that cannot be followed."""
     policy = program.spec.rollout.model_copy(update={"canary": None} if program.is_removing else {})
-    return RolloutRules.of(setup, policy, "spec.rollout", now)
+    return RolloutRules.of(setup, policy, "spec.rollout", now, program.spec.drain.notice_seconds)
 
 
 class SetupRollout:

@@ -88,7 +88,9 @@ def _select_or_decide(
 
 
 def _rollout_rules(resource: Obj, maintenance: MaintenanceWork, now: datetime) -> RolloutRules:
-    return RolloutRules.of(resource, maintenance.spec.rollout, "spec.rollout", now)
+    return RolloutRules.of(
+        resource, maintenance.spec.rollout, "spec.rollout", now, maintenance.spec.drain.notice_seconds
+    )
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:

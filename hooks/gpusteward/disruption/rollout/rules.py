@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from gpusteward.disruption.global_pause import PAUSED
-from gpusteward.disruption.windows import window_at
+from gpusteward.disruption.windows import check_notice_fits, window_at
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, format_time, parse_time, pick
 from gpusteward.runtime.kube.selectors import parse_selector
 from gpusteward.runtime.text import cut
@@ -26,10 +26,11 @@ class RolloutRules:
     stopped: str = ""
 
     @classmethod
-    def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime) -> "RolloutRules":
+    def of(cls, resource: Obj, policy: Rollout, where: str, now: datetime, notice_seconds: int = 0) -> "RolloutRules":
         """Raises InputError for a mistake that the API server cannot detect."""
         parse_selector(policy.protect.pod_selector if policy.protect else "", f"{where}.protect.podSelector")
         is_open, change = window_at(policy.maintenance_windows, now, where)
+        check_notice_fits(policy.maintenance_windows, notice_seconds, now, where)
         note = annotations_of(resource).get(PAUSED)
         paused = "" if note is None else f"the rollout is paused ({cut(note or 'no reason given', 120)})"
         return cls(

@@ -8,7 +8,7 @@ from gpusteward.controllers.driver_upgrade.definition import rollout_rules
 from gpusteward.controllers.recovery.approvals.limits import mistake_in_plan
 from gpusteward.disruption.rollout.rules import RolloutRules
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER, RECOVERY_PLAN
-from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj, dig
 from gpusteward_render.api.kinds.gpurecoveryplan import GPURecoveryPlanSpec
 from gpusteward_render.api.rollout import Rollout
 from gpusteward_render.errors import InputError
@@ -24,7 +24,8 @@ def mistake_in(kind: str, spec: Obj) -> str:
             rules = UpgradeRules.of(resource, POLICY_POOL if kind == CLUSTER_POLICY.name else kind)
             rollout_rules(resource, rules, now)
         else:
-            RolloutRules.of(resource, Rollout.from_stored(spec.get("rollout")), "spec.rollout", now)
+            notice = dig(spec, "drain", "noticeSeconds", default=0)
+            RolloutRules.of(resource, Rollout.from_stored(spec.get("rollout")), "spec.rollout", now, notice)
     except InputError as error:
         return str(error)
     return ""

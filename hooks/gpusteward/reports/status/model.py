@@ -126,6 +126,7 @@ class RolloutSummary(Model):
     total: int
     unit: str
     notes: list[str]
+    has_waiting_nodes: bool = False
 
 
 class RecoverySummary(Model):

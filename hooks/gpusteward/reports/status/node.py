@@ -11,7 +11,8 @@ from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.lifecycle.ownership import settings_in
 from gpusteward.reports.status.fleet import summary_of
-from gpusteward.reports.status.work import read_recoveries
+from gpusteward.reports.status.next_steps import next_steps, rollout_waits
+from gpusteward.reports.status.work import read_recoveries, resources_with_rollouts
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
@@ -33,6 +34,8 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
             component: "ready" if is_ready else "not ready" for component, is_ready in operands.on(node).items()
         },
         "holder": hold and hold.holder,
+        "waits": rollout_waits(resources_with_rollouts(view), node),
+        "next": next_steps(node, events),
         "agent": "It is down, so a new fault would go unreported."
         if is_agent_down(view, settings.operand_namespace, node)
         else report.message

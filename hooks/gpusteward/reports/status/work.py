@@ -29,9 +29,13 @@ _AS_INTENDED = ("VendorOperatorActive", OTHER_STACK, GPUS_IN_USE)
 
 
 def read_rollouts(view: View) -> list[RolloutSummary]:
+    return list(map(_rollout, resources_with_rollouts(view)))
+
+
+def resources_with_rollouts(view: View) -> list[Obj]:
     kinds = (CLUSTER_POLICY, GPU_CLUSTER, NVIDIA_DRIVER, NODE_SETUP)
     maintenances = filter(is_active, view.all(MAINTENANCES))
-    return [_rollout(obj) for obj in (*(obj for kind in kinds for obj in view.all(Source(kind))), *maintenances)]
+    return [*(obj for kind in kinds for obj in view.all(Source(kind))), *maintenances]
 
 
 def _rollout(obj: Obj) -> RolloutSummary:
@@ -46,7 +50,14 @@ def _rollout(obj: Obj) -> RolloutSummary:
     needs_action = recorded_state(obj).needs_manual_action or status.get("failedNodes") or _is_blocked(obj)
     health = Health.NEEDS_ACTION if needs_action else Health.NOTICE if notes or done < total else Health.FINE
     return RolloutSummary(
-        kind=obj["kind"], name=name_of(obj), health=health, done=done, total=total, unit=unit, notes=notes
+        kind=obj["kind"],
+        name=name_of(obj),
+        health=health,
+        done=done,
+        total=total,
+        unit=unit,
+        notes=notes,
+        has_waiting_nodes=bool(dig(status, "rollout", "waits")),
     )
 
 

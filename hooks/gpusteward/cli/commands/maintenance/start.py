@@ -65,6 +65,9 @@ def _without_empty(fields: Obj) -> Obj:
 )
 @click.option("--protect", metavar="SELECTOR", help="Wait for the pods with these labels to end.")
 @click.option("--max-wait", type=period, metavar="PERIOD", help="Wait for those pods at most this long, such as 3d.")
+@click.option("--force", is_flag=True, help="Also evict pods with no controller, which nothing recreates.")
+@click.option("--delete-emptydir-data", is_flag=True, help="Also evict pods with an emptyDir, whose data is lost.")
+@click.option("--notice", type=period, metavar="PERIOD", help="Tell the pods this long before they are evicted.")
 @click.option(
     "--window",
     "windows",
@@ -91,6 +94,9 @@ def start(
     group_by: str | None,
     protect: str | None,
     max_wait: timedelta | None,
+    force: bool,
+    delete_emptydir_data: bool,
+    notice: timedelta | None,
     windows: tuple[Obj, ...],
     only_print: bool,
     yes: bool,
@@ -108,9 +114,11 @@ def start(
         raise InputError("there is nothing to do on the nodes; give --reboot, --mig-config, --hold or --verify")
     if max_wait and not protect:
         raise InputError("--max-wait needs --protect")
-    protecting = _without_empty({"podSelector": protect, "maxWaitSeconds": max_wait and int(max_wait.total_seconds())})
+    protecting = _without_empty({"podSelector": protect, "maxWaitSeconds": _seconds(max_wait)})
     rollout = _without_empty({"groupBy": group_by, "protect": protecting, "maintenanceWindows": list(windows)})
+    drain = {"force": force, "deleteEmptyDir": delete_emptydir_data, "noticeSeconds": _seconds(notice)}
     work = {
+        "drain": _without_empty(drain),
         "reboot": reboot,
         "migConfig": mig_config,
         "hold": hold,
@@ -125,7 +133,8 @@ def start(
         "metadata": {"name": name},
     }
     resource, now = resource | {"spec": spec}, datetime.now(UTC)
-    RolloutRules.of(resource, PlannedMaintenanceSpec.from_input(spec).rollout, "spec.rollout", now)
+    checked = PlannedMaintenanceSpec.from_input(spec)
+    RolloutRules.of(resource, checked.rollout, "spec.rollout", now, checked.drain.notice_seconds)
     if only_print:
         print_data(resource, "yaml")
         return
@@ -134,6 +143,10 @@ def start(
         click.confirm("Start?", abort=True)
     target.client.create(resource)
     say(f"Created the PlannedMaintenance {name}. `gpusteward rollout status {name} --watch` follows it.")
+
+
+def _seconds(period: timedelta | None) -> int:
+    return int(period.total_seconds()) if period else 0
 
 
 def _verify(text: str) -> Obj:
@@ -169,5 +182,5 @@ def _show_forecast(target: Target, resource: Obj, now: datetime) -> None:
             "no node is due: no node in service has those labels, or a maintenance of this name has done the same work"
         )
     say("\n  ".join((headline(rollout), *forecast_lines(rollout))))
-    drained = [one for one in maintenance_forecast.outlook(settings, world, now) if one.begins]
-    say("\n  ".join(("Nodes that would be drained", *node_lines(drained))))
+    if drained := [one for one in maintenance_forecast.outlook(settings, world, now) if one.begins]:
+        say("\n  ".join(("Nodes that would be drained", *node_lines(drained))))

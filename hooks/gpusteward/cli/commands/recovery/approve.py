@@ -105,19 +105,23 @@ def revoke(target: Target, approval: str) -> None:
       gpusteward recovery revoke cli-3fa2b8c1
     """
     now = datetime.now(UTC)
+    plans = read_plans(target)
     found = [
         (plan, grants)
-        for plan in read_plans(target)
+        for plan in plans
         if (grants := [grant for grant in approvals_of(plan, now) if approval in (grant.id, grant.terms.event_id)])
     ]
+    selectors = some_of(id for plan in plans for id in requests.selectors_covering(plan, approval, now))
+    if not found and selectors:
+        raise InputError(f"{approval} is covered by the selector {selectors}; revoke that, or pause the plan")
     if not found:
         raise InputError(f"no plan has an approval called {approval}, or one that names such an event")
     for plan, grants in found:
         annotate(target, name_of(plan), partial(requests.revoking, grants=grants, now=now))
         ids = {grant.id for grant in grants}
         say(f"Revoked {some_of(ids)} in the plan {name_of(plan)}.")
-        if approval not in ids and (selectors := requests.active_selectors(plan, now)):
-            warn(f"a selector may still cover {approval}: {some_of(selectors)}. Revoke that too, or pause the plan")
+        if selectors:
+            warn(f"a selector may still cover {approval}: {selectors}. Revoke that too, or pause the plan")
         for event in (listed.event for listed in listed_events([plan])):
             if event.get("approvalId") in ids and event["state"] in ("in-progress", "verifying"):
                 warn(f"Job {event.get('jobName') or 'of its check'} has started already, and will run to its end")

@@ -51,16 +51,23 @@ class RepairPreview:
         what = "the whole of" if drain.remedy.is_whole_node else f"GPU {gpu} on" if gpu else "every GPU on"
         say(f"{drain.event.id}: {drain.remedy.name} of {what} node {drain.health.node.name}.")
         if verdict.blockers:
-            say("The repair will not start, and no pod will be evicted, while these pods are there:")
+            say("The repair will not start, and no pod will be evicted, while these pods block it:")
             for key, why in sorted(verdict.blockers.items()):
                 say(f"  {key} ({why})")
-        evicted = [pod for pod in verdict.pods if pod.key not in verdict.blockers]
+        evicted = drain.evicted_in_the_end(self.pods)
         notice = f", {seconds} s after a notice" if (seconds := drain.spec.drain.notice_seconds) else ""
         outcome = f"these pods will be evicted{notice}:" if evicted else "no pod will be evicted."
-        say(f"{'Then the' if verdict.blockers else 'The'} node will be cordoned, and {outcome}")
+        cordon = "stays cordoned" if drain.health.node.is_cordoned else "will be cordoned"
+        say(f"{'Then the' if verdict.blockers else 'The'} node {cordon}, and {outcome}")
         for pod in evicted:
             budgets = some_of(map(name_of, budgets_of(drain.view, pod)))
-            notes = "; ".join(filter(None, (verdict.losses.get(pod.key), budgets and f"PodDisruptionBudget {budgets}")))
+            facts = (
+                "once it no longer blocks" * (pod.key in verdict.blockers),
+                verdict.losses.get(pod.key),
+                budgets and f"PodDisruptionBudget {budgets}",
+                "although it asks autoscalers not to evict it" * pod.asks_not_to_be_evicted,
+            )
+            notes = "; ".join(filter(None, facts))
             say(f"  {pod.key}" + (f" ({notes})" if notes else ""))
         spared = [pod.key for pod in self.pods if pod.is_evictable and not pod.is_deleting and pod not in verdict.pods]
         if drain.remedy.is_whole_node and spared:

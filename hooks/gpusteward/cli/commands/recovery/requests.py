@@ -91,6 +91,13 @@ def revoking(plan: Obj, grants: Sequence[PlanApproval], now: datetime) -> Annota
     return changes
 
 
-def active_selectors(plan: Obj, now: datetime) -> set[str]:
+def selectors_covering(plan: Obj, event_id: str, now: datetime) -> set[str]:
+    """The ids of the active selectors that name this event's remedy and node, or name none."""
+    listed = next((each for each in listed_events([plan]) if each.event["id"] == event_id), None)
     active = {entry["key"] for entry in dig(plan, "status", "approvals", default=()) if entry["state"] == "active"}
-    return {grant.id for grant in approvals_of(plan, now) if grant.terms.selector and grant.key in active}
+    return {
+        grant.id
+        for grant in approvals_of(plan, now)
+        if listed and (selector := grant.terms.selector) and grant.key in active
+        if selector.recovery_type in (None, listed.suggested) and selector.node_name in (None, listed.event["nodeName"])
+    }

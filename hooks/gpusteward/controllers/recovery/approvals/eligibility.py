@@ -74,10 +74,11 @@ def eligible(
         message = f"{event.failure}. The next attempt is at {format_time(event.until)}"
         return EventReport(idle, "failed" if event.failures else "blocked", message, grant.id)
     # A drain that is under way waits for its blockers by itself, within its time limit.
-    if not event.step and (pods := (drain := ctx.drain_for(event, health, run, grant)).verdict().blocked_by()):
+    if not event.step and (verdict := (drain := ctx.drain_for(event, health, run, grant)).verdict()).blockers:
         ctx.runner.wake_at(drain.protection_ends_at)
         waiting = event.but(waits_since=event.waits_since or ctx.now.replace(microsecond=0))
-        return replace(blocked(f"it waits for {pods}"), event=waiting, awaits_pods=True)
+        ask = f". To accept the loss, run `gpusteward recovery approve {event.id}`" if verdict.unconsented else ""
+        return replace(blocked(f"it waits for {verdict.blocked_by()}{ask}"), event=waiting, awaits_pods=True)
     if why := ctx.runner.admission.why_no_room(update.node):
         return blocked(why)
     # This check asks the API server, so it comes last.

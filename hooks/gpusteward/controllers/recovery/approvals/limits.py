@@ -9,7 +9,7 @@ from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.escalation.sequence import mistake_in_remedies
 from gpusteward.disruption.admission import allowed
 from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
-from gpusteward.disruption.windows import window_at
+from gpusteward.disruption.windows import check_notice_fits, window_at
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.kube.objects import annotations_of, format_time
 from gpusteward.runtime.kube.selectors import parse_selector
@@ -63,6 +63,7 @@ class Limits:
 def mistake_in_plan(spec: GPURecoveryPlanSpec, now: datetime) -> str:
     try:
         window_at(spec.maintenance_windows, now)
+        check_notice_fits(spec.maintenance_windows, spec.drain.notice_seconds, now)
         parse_selector(spec.protect.pod_selector if spec.protect else "", "spec.protect.podSelector")
     except InputError as error:
         return str(error)

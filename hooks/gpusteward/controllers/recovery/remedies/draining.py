@@ -1,6 +1,6 @@
 """Which pods must leave a node before a remedy, and which of them the repair waits for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gpusteward.controllers.recovery.detection.health import NodeHealth
@@ -46,6 +46,15 @@ class RepairDrain:
 
     def verdict(self, pods: list[Pod] | None = None) -> DrainVerdict:
         return self.drain.verdict(self.view, self.settings, self.health.node.name, self.now, pods)
+
+    def evicted_in_the_end(self, pods: list[Pod]) -> list[Pod]:
+        """The pods that are evicted if they still run once their budgets allow it and their protection has ended."""
+        is_for_ever = self.protection_ends_at is None
+        later = self if is_for_ever else replace(self, spec=self.spec.model_copy(update={"protect": None}))
+        verdict = later.verdict(pods)
+        return [
+            p for p in verdict.pods if p.is_evictable and not (p.key in verdict.unconsented or later._why_awaited(p))
+        ]
 
     @property
     def protection_ends_at(self) -> datetime | None:

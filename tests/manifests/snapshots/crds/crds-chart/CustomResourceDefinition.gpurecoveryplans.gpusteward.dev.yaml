@@ -1016,12 +1016,12 @@ spec:
                       required:
                       - recoveryType
                     forcePods:
-                      description: 'With eventId: pods, as namespace/name, that may be evicted although they have no controller
-                        or have an emptyDir on disk.'
+                      description: 'With eventId: pods that may be evicted although they have no controller or have an emptyDir
+                        on disk. Each is namespace/name/UID, or namespace/name for any pod of that name.'
                       type: array
                       items:
                         type: string
-                        maxLength: 317
+                        maxLength: 354
                       maxItems: 256
                     persistent:
                       description: 'Makes the selector a standing approval, which also covers future recovery events and retries.

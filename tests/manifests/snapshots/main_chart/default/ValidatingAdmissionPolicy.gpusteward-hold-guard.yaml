@@ -34,8 +34,8 @@ spec:
     expression: '''gpusteward.dev/maintenance'' in variables.annotations ? string(variables.annotations[''gpusteward.dev/maintenance''])
       : '''''
   - name: advice
-    expression: '''See why with `gpusteward status '' + object.metadata.name + ''`. To take the node over, run `kubectl uncordon
-      '' + object.metadata.name + ''` as a user, or as one of the chart value maintenance.trustedServiceAccounts.'''
+    expression: '''`gpusteward status '' + object.metadata.name + ''` says why, and what returns the node to service. '' +
+      ''If a person works under this ServiceAccount, add it to the chart value maintenance.trustedServiceAccounts.'''
   validations:
   - expression: variables.hold == '' || variables.hold.contains('"schedulable":true')
     reason: Forbidden
