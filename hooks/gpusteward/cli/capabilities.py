@@ -24,11 +24,13 @@ _PACKAGES = {
 capabilities_argument = click.argument("capabilities", nargs=-1, type=click.Choice(list(_PACKAGES)))
 
 
-def reconcilers_for(capabilities: Sequence[str], settings: Settings) -> list[Reconciler]:
+def reconcilers_for(capabilities: Sequence[str], settings: Settings, *, is_hook: bool = False) -> list[Reconciler]:
     """The reconcilers of these controllers, or of all if none is named."""
     packages = [
         package for name in _PACKAGES if name in capabilities or not capabilities for package in _PACKAGES[name]
     ]
+    # It lists whole Nodes, which would slow every Helm upgrade. The controller or the CronJob catches up.
+    packages = [package for package in packages if not (is_hook and package == "held_nodes")]
     modules = (
         importlib.import_module(f"gpusteward.controllers.{package}.reconcilers") for package in dict.fromkeys(packages)
     )

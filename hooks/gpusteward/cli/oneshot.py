@@ -28,13 +28,16 @@ budget_option = click.option(
 )
 
 
-def reconcile_once(target: Target, settings: Settings, capabilities: Sequence[str], budget_seconds: int) -> list[str]:
+def reconcile_once(
+    target: Target, settings: Settings, capabilities: Sequence[str], budget_seconds: int, *, is_hook: bool = False
+) -> list[str]:
     """Prints what it does, and returns the errors in specs. Raises Problem if a read or a write has failed."""
     # What the engine would log is printed once, at the end.
     logging.getLogger("gpusteward").addHandler(logging.NullHandler())
     own_the_cluster(target.client, settings, capabilities)
     journal = Journal()
-    with Engine(target.connection, reconcilers_for(capabilities, settings), on_done=journal.record) as engine:
+    reconcilers = reconcilers_for(capabilities, settings, is_hook=is_hook)
+    with Engine(target.connection, reconcilers, on_done=journal.record) as engine:
         is_settled = engine.settle(budget_seconds)
         failures = [failure for failure in engine.failures() if not failure.is_lost_race]
         optional_failures = {failure.message for failure in engine.failures(optional=True) if not failure.is_lost_race}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.fleet.holds import Hold
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.vendors.nvidia import keys
@@ -19,7 +20,7 @@ from tests.support.objects import pod, resource
 
 
 def test_a_node_passes_through_nvidias_states_and_loses_only_its_gpu_pods(cluster, site, steward):
-    with steward.running(*CAPABILITIES) as engine:
+    with steward.running(reconcilers=reconcilers_for(CAPABILITIES, steward.settings, is_hook=True)) as engine:
         site.build(1, policy(validator=True))
         assert NODES not in [cache.source for cache in engine.caches.running()]
         cluster.create(gpu_pod("train", "gpu-00"), controlled(pod("web", "gpu-00")))

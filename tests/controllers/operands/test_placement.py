@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpusteward.cli.capabilities import reconcilers_for
 from gpusteward.controllers.operands.node_groups import OS_ID, OS_VERSION
 from gpusteward.fleet.holds import HELD_NODES
 from gpusteward.fleet.vendors.nvidia import keys
@@ -165,7 +166,7 @@ def test_each_node_gets_the_toolkit_of_its_runtime_once_it_says_which(cluster, s
         return {p["spec"]["nodeName"]: env_of(p["spec"]["containers"][0])["RUNTIME"] for p in placed_pods(cluster)}
 
     cluster.create(node("cpu"), resource("ClusterPolicy", "p", only("toolkit")))
-    with steward.running(*BOTH) as engine:
+    with steward.running(reconcilers=reconcilers_for(BOTH, steward.settings, is_hook=True)) as engine:
         wait_for_reason(cluster, "ClusterPolicy", "p", "RolledOut", "NoGPUNodes")
         assert toolkit_runtime() == []
 

@@ -56,7 +56,7 @@ def command(
         for obj in (obj for kind in STACK_KINDS for obj in objects.of_kind(kind)):
             objects.delete_if_left_behind(obj, hook, say)
     capabilities = _WITHOUT_CONTROLLER if no_controller else ("labeling", "recovery")
-    errors = reconcile_once(target, target.chart_settings, capabilities, budget_seconds)
+    errors = reconcile_once(target, target.chart_settings, capabilities, budget_seconds, is_hook=True)
     # A mistake in someone else's resource shows in its status. Failing here would roll back an unrelated upgrade.
     for error in errors:
         warn(error)
