@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpusteward.controllers.labeling.migration import with_nvidias_annotation
+from gpusteward.controllers.labeling.migration import with_nvidias_annotation, with_served_by
+from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.nvidia_daemonsets import OFF_OUR_NODES
@@ -23,7 +24,7 @@ from gpusteward_render.operands.placement import only_on
 from gpusteward_sandbox.fleet import gpu_node
 from tests.lifecycle.migrate.nvidia import GPU_TOLERATION
 from tests.lifecycle.migrate.operator import HOME, workload
-from tests.support.objects import NS, pod
+from tests.support.objects import NS, pod, resource
 
 GATE = {keys.deploy("container-toolkit"): "true"}
 OPERATOR = pod("operator", namespace=HOME, labels={"app": "gpu-operator"})
@@ -161,3 +162,13 @@ def test_the_values_of_discovery_are_what_runs_and_what_was_given():
             "config": {"sources": {"pci": {}}},
         },
     }
+
+
+@pytest.mark.parametrize("is_over", [False, True])
+def test_a_stale_policy_brings_back_no_label_that_the_end_of_a_migration_has_removed(is_over):
+    finished = resource("ClusterPolicy", "p")
+    migrating = merged(finished, {"metadata": {"annotations": {keys.MIGRATING: "true"}}})
+    node = Node.of(gpu_node("n", {keys.PRESENT: "true", keys.deploy("driver"): "true"}))
+    cached = read_policy(Snapshot.of_objects([migrating]), "")
+    labels = with_served_by(Snapshot.of_objects([finished if is_over else migrating]), node, dict(node.labels), cached)
+    assert labels.get(marks.SERVED_BY) == (None if is_over else marks.OURS)

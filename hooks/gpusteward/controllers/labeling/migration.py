@@ -18,7 +18,7 @@ from gpusteward.fleet.vendors.nvidia.operands import has_an_operands_name
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import is_skipped
 from gpusteward.runtime.engine.actions import Announce, Patch
 from gpusteward.runtime.engine.reconciler import Decision
-from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.objects import Obj, pick
 from gpusteward_render.operands import marks
 
@@ -38,9 +38,11 @@ def is_unmigrated(node: Node) -> bool:
 
 
 def is_migrating(view: View, policy: Policy) -> bool:
-    return bool(
-        (policy.device_plugin and policy.device_plugin.is_migrating) or view.groups(NODE_METADATA, by_served_by)
-    )
+    return _is_annotated(policy) or bool(view.groups(NODE_METADATA, by_served_by))
+
+
+def _is_annotated(policy: Policy) -> bool:
+    return bool(policy.device_plugin and policy.device_plugin.is_migrating)
 
 
 def serve(server: str | None) -> Obj:
@@ -77,7 +79,8 @@ def with_nvidias_annotation(node: Node, annotations: Labels) -> Labels:
 def _needs_served_by(view: View, before: Labels, policy: Policy) -> bool:
     # The end of a migration first removes the policy's annotation, and then the nodes' labels.
     if keys.PRESENT in before:
-        return bool(policy.device_plugin and policy.device_plugin.is_migrating)
+        # Our cache of the policy may be behind that of the nodes.
+        return _is_annotated(policy) and _is_annotated(read_policy(Snapshot.uncached(view), policy.default_mode))
     return is_migrating(view, policy)
 
 
