@@ -60,7 +60,7 @@ class Finish:
         )
         return [
             MigrationStage(
-                "MigrationRecord that the migration can no longer be undone.",
+                "Record that the migration can no longer be undone.",
                 lambda now: write_record(now, self.settings.namespace, finishing),
             ),
             *([move_discovery] if self._discovery(view) else []),

@@ -108,12 +108,12 @@ class TakeOver:
             return [again] if self._annotate(view) else []
         copied = [str(action.target["kind"]) + " " + name_of(action.target) for action in self._copy(view)]
         return [
-            MigrationStage("MigrationRecord what --undo needs.", self._begin),
+            MigrationStage("Record what --undo needs.", self._begin),
             *([MigrationStage(f"Copy {', '.join(copied)} from {home}.", self._copy)] if copied else []),
             MigrationStage(
                 f"Stop NVIDIA's operator in {home}{'' if self.record.operators else ', if it runs'}.", self._stop
             ),
-            MigrationStage("MigrationRecord what it has deployed.", self._record_deployed),
+            MigrationStage("Record what it has deployed.", self._record_deployed),
             MigrationStage(
                 f"Label {count} GPU nodes {marks.SERVED_BY}={marks.THEIRS}, which keeps our pods off them.", self._mark
             ),
