@@ -162,8 +162,8 @@ def test_a_restart_of_discovery_is_reported_and_keeps_the_labels_and_an_opt_out(
             )
         )
         # Kubernetes' own controllers write Events there too.
-        (event,) = wait_for(lambda: list(cluster.client.items(EVENT, "default", fields="source=gpusteward")))
-        assert (event["type"], event["reason"]) == ("Warning", "DiscoveryLost")
+        events = wait_for(lambda: list(cluster.client.items(EVENT, "default", fields="source=gpusteward")))
+        assert [(event["type"], event["reason"]) for event in events] == [("Warning", "DiscoveryLost")], events
 
         for name in names:
             set_labels(cluster, name, {NVIDIA_PCI: "true"})
