@@ -161,8 +161,8 @@ def test_a_restart_of_discovery_is_reported_and_keeps_the_labels_and_an_opt_out(
                 annotations_of(n).get(keys.DISCOVERY_MISSING) == keys.DISCOVERY_OUTAGE for n in cluster.all(NODE)
             )
         )
-        # Kubernetes' own controllers write Events there too.
-        events = wait_for(lambda: list(cluster.client.items(EVENT, "default", fields="source=gpusteward")))
+        about = f"involvedObject.uid={cluster.all(CLUSTER_POLICY)[0]['metadata']['uid']}"
+        events = wait_for(lambda: list(cluster.client.items(EVENT, "default", fields=about)))
         assert [(event["type"], event["reason"]) for event in events] == [("Warning", "DiscoveryLost")], events
 
         for name in names:

@@ -123,8 +123,10 @@ def test_the_status_is_capped_and_counts_what_it_left_out(fleet):
     status = fleet.plan()["status"]
     assert (len(status["events"]), status["omittedEvents"]) == (1000, 80)
     assert (len(status["messages"]), status["omittedMessages"]) == (50, 951)
-    told = Counter(event["involvedObject"]["name"] for event in fleet.cluster.all(EVENT, "default"))
-    assert (told.pop("plan") < 30, max(told.values())) == (True, 8)
+    # By UID, as an earlier test on this cluster may have used the same names.
+    told = Counter(event["involvedObject"].get("uid") for event in fleet.cluster.all(EVENT, "default"))
+    assert told[fleet.plan()["metadata"]["uid"]] in range(1, 30)
+    assert max(told[fleet.node(name)["metadata"]["uid"]] for name in names) == 8
     fleet.gpus.heal(names[0])
     fleet.settle()
     assert (len(fleet.events()), fleet.plan()["status"]["omittedEvents"]) == (1000, 20)
