@@ -26,4 +26,4 @@ class Protection:
 
 def by_node_if_annotated(pod: Pod) -> list[str]:
     """An index of the running pods that ask autoscalers not to evict them."""
-    return [pod.node] if pod.node and pod.asks_not_to_be_evicted and pod.is_evictable else []
+    return [pod.node] if pod.node and pod.asks_not_to_be_evicted else []

@@ -11,7 +11,7 @@ import msgspec
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.api_pod import Quantity
 from gpusteward.runtime.kube.kinds import NODE
-from gpusteward.runtime.kube.objects import Obj
+from gpusteward.runtime.kube.objects import Obj, has_labels
 from gpusteward.runtime.kube.patches import difference, merged
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.kube.typed import Condition, ObjectMeta, Struct, interned, shared_map, to_struct
@@ -175,7 +175,7 @@ def is_control_plane(node: Node) -> bool:
 def is_selected_for_work(node: Node, selector: Mapping[str, str]) -> bool:
     """Whether the node has these labels. For a control-plane node, they must include its role or its hostname."""
     is_named = not is_control_plane(node) or not selector.keys().isdisjoint(_NAMING_CONTROL_PLANE)
-    return is_named and selector.items() <= node.labels.items()
+    return is_named and has_labels(node, selector)
 
 
 def why_unready(node: Node, subject: str = "") -> str:

@@ -169,8 +169,10 @@ class Pod(Struct, frozen=True):
 
     @property
     def asks_not_to_be_evicted(self) -> bool:
+        """False for a pod that no drain evicts anyway."""
         annotations = self.annotations
-        return annotations.get(DO_NOT_DISRUPT, "false") != "false" or annotations.get(SAFE_TO_EVICT) == "false"
+        asks = annotations.get(DO_NOT_DISRUPT, "false") != "false" or annotations.get(SAFE_TO_EVICT) == "false"
+        return asks and self.is_evictable
 
     @property
     def destination(self) -> str:

@@ -100,9 +100,7 @@ class RolloutCoordinator:
         return self._rules.paused or (f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else "")
 
     def _is_protected(self, pod: Pod) -> bool:
-        return self._protection.covers(pod) or (
-            self._still_protects and pod.is_evictable and pod.asks_not_to_be_evicted
-        )
+        return self._protection.covers(pod) or (self._still_protects and pod.asks_not_to_be_evicted)
 
     def _why_cancelled(self, node: Node) -> str:
         is_new = self.definition.progress(node) == NodeProgress.NEW

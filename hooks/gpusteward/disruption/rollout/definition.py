@@ -55,7 +55,7 @@ class RolloutDefinition:
 
     def annotated_pods(self, node: Node) -> list[Pod]:
         """The pods that the node's drain would evict, although they ask autoscalers not to evict them."""
-        return [pod for pod in self.drain_verdict(node).pods if pod.is_evictable and pod.asks_not_to_be_evicted]
+        return [pod for pod in self.drain_verdict(node).pods if pod.asks_not_to_be_evicted]
 
 
 class GroupKey(NamedTuple):
