@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting
 
+# A kubelet keeps any other condition. To drop the DisruptionTarget of an eviction would make that eviction conflict.
+_OWN_CONDITIONS = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+
 
 @dataclass(frozen=True)
 class Fate:
@@ -43,6 +46,7 @@ def status_for(pod: Obj, fate: Fate, now: str) -> Obj:
             _condition(pod, "Initialized", True, now),
             _condition(pod, "ContainersReady", ready, now) | why,
             _condition(pod, "Ready", ready, now) | why,
+            *(other for other in dig(pod, "status", "conditions", default=()) if other["type"] not in _OWN_CONDITIONS),
         ],
         "containerStatuses": [_container(c, state, ready, fate.restarts) for c in pod["spec"]["containers"]],
     }
