@@ -106,6 +106,7 @@ class Protecting:
     """The simulation, as `order.admit` sees a fleet."""
 
     newcomers: Sequence[str] = ()
+    needing_stable: Sequence[str] = ()
     max_at_once = max_queued = LIMIT
 
     def __init__(self, fleet: Simulation, max_wait: int) -> None:

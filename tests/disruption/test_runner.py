@@ -5,11 +5,12 @@ from unittest.mock import ANY
 
 import pytest
 
-from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.admission import Limit
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import NAME
 from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.runner import Operation, Runner
+from gpusteward.disruption.shared_limit import allowed
 from gpusteward.disruption.slots import SLOT, Slot
 from gpusteward.disruption.steps import Done, Failed, Step, Wait, nothing
 from gpusteward.fleet.history.journal import JOURNAL, journal_of

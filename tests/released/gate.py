@@ -12,6 +12,8 @@ from gpusteward_sandbox.proxy import FaultProxy, Refuse
 from tests.released.marks import CASE, JOURNAL, LEDGER, TIME, writes_of
 
 _MATTERS = re.compile(rf"/(nodes|jobs|pods)/|/configmaps/{LEDGER}$")
+# It names all nodes that are in progress, so it is no write for one of them.
+_ROLLOUT_RECORD = re.compile(r'"rollout\.\w+":\s*"(?:[^"\\]|\\.)*"')
 _NODE_VERSION = re.compile(r'\\"version\\":\s*\\"\d+\\"')
 
 
@@ -63,7 +65,7 @@ class Gate(FaultProxy):
         path = _target_of(request)
         before = self._stored_at(path) if _MATTERS.search(path) else None
         # A request to evict a pod need not name its node, and the ledger names every node.
-        text = f"{path} {request.body.decode()} {'' if path.endswith(LEDGER) else before}"
+        text = f"{path} {_ROLLOUT_RECORD.sub('', request.body.decode())} {'' if path.endswith(LEDGER) else before}"
         cases = {*CASE.findall(text), *(case for uid, case in self._by_uid.items() if uid in text)}
         if before and not _is_a_check(request):
             self._before_write(self)

@@ -29,6 +29,11 @@ from tests.support.objects import NS, resource
 _FREE_TEXT = ("message", "messages", "stateMessage")
 
 
+_NEW_IN_A_ROLLOUTS_STATUS = tuple(
+    f"/status/rollout/{f}" for f in ("revision", "versionName", "stableRevision", "stableVersionName")
+)
+
+
 def facts(value, path=""):
     """Each stored value with its path, also within a text that is JSON."""
     if isinstance(value, str) and value.startswith("{"):
@@ -57,7 +62,8 @@ def carry_on(fleet, program, unknown=()):
         return sorted((entry["node"], entry["kind"], entry.get("outcome") or "open") for entry in entries)
 
     program.reconcile()
-    assert sorted(before - facts(fleet.stored()) - set(unknown)) == []
+    lost = before - facts(fleet.stored()) - set(unknown)
+    assert sorted(fact for fact in lost if not (unknown and fact[0].endswith(_NEW_IN_A_ROLLOUTS_STATUS))) == []
 
     (event,) = events_of(cluster.get(RECOVERY_PLAN, "repair"))
     program.run("recovery", "approve", event["id"], "--yes")

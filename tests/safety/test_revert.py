@@ -1,6 +1,7 @@
 """A resource that is removed under a job, and put back."""
 
 import json
+import re
 
 import pytest
 
@@ -31,7 +32,9 @@ def test_a_deleted_resource_goes_at_once_and_comes_back_with_no_restart_under_th
         wait_for(lambda: not cluster.get(kind, "p"), "the resource to go", 30)
         rollouts = json.loads(gpusteward("status", "-o", "json", cluster=cluster).stdout)["rollouts"]
         assert [
-            each["kind"] for each in rollouts if "its operands stay for pod default/trainer" in str(each["notes"])
+            each["kind"]
+            for each in rollouts
+            if re.search("its operands stay for .*pod default/trainer", str(each["notes"]))
         ] == [kind.name]
 
         cluster.create(subject)

@@ -1,3 +1,4 @@
+# The permissions to check a MIG layout, by reading the policy and its ConfigMaps, are in operands.yaml.
 - scope: cluster
   rules:
     # `patch` is for the finalizer.

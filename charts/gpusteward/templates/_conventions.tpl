@@ -53,6 +53,7 @@ templates take them from here. The controller reads them from a ConfigMap, in gp
 {{- $needsGpus := not (empty .Values.nodeAdmission.require) -}}
 {{- range $setup := .Values.nodeSetups -}}
 {{- if and $setup $setup.runtimeRequired -}}
+{{- if $setup.migConfig }}{{ $needsGpus = true }}{{ end -}}
 {{- range $setup.packages }}{{ if contains "nvidia.com/" (toJson .resources) }}{{ $needsGpus = true }}{{ end }}{{ end -}}
 {{- end -}}
 {{- end -}}

@@ -557,6 +557,40 @@ spec:
                   version:
                     description: Identifies the change that is being rolled out. A promotion applies to one version.
                     type: string
+                  versionName:
+                    description: That version in words, such as the driver's version.
+                    type: string
+                  revision:
+                    description: A digest of what a node gets. Reasons, limits and spelled-out defaults do not change it.
+                    type: string
+                  stableRevision:
+                    description: The last revision that the whole fleet ran. New nodes get it while a later one is on trial,
+                      and a return to it needs no canary.
+                    type: string
+                  stableVersionName:
+                    description: The stable revision in words.
+                    type: string
+                  drivers:
+                    description: 'While a driver is rolled out: which version the nodes run.'
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: The driver's version.
+                          type: string
+                        count:
+                          description: How many nodes run it.
+                          type: integer
+                        nodes:
+                          description: Names of those nodes, if there are at most 20.
+                          type: array
+                          items:
+                            type: string
+                      required:
+                      - name
+                      - count
+                      - nodes
                   phase:
                     description: The current phase of the rollout.
                     type: string

@@ -1,6 +1,5 @@
 """Decides whether work may start on a node now."""
 
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +9,18 @@ from gpusteward.disruption.jobs import Jobs
 from gpusteward.disruption.ledger import FULL_BYTES_FOR_SLOTS, NAME, Ledger
 from gpusteward.disruption.shared_limit import SharedLimit
 from gpusteward.disruption.slots import Slots
-from gpusteward.fleet.holds import group_of, hold_of, holds_of_group, is_repair, isolated_nodes
+from gpusteward.fleet.holds import (
+    Hold,
+    group_of,
+    hold_of,
+    holds_of_group,
+    is_isolated_for_repair,
+    is_repair,
+    isolated_nodes,
+)
 from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.text import some_of
-
-
-def allowed(count_or_percent: int | str, total: int) -> int:
-    """The limit as a number of nodes. A percentage rounds up, so that a small fleet does not get 0."""
-    text = str(count_or_percent)
-    return math.ceil(int(text[:-1]) * total / 100) if text.endswith("%") else int(text)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Limit:
     counts_waiting: bool = False
     # Whether the limit also applies to a node that the group already holds.
     is_strict: bool = False
+    # Whether the global pause leaves no room under it. It never stops the quarantine of a broken node.
+    obeys_pause: bool = True
     # The words before the names of the nodes that fill the limit. If empty, the message names no node.
     before_names: str = "taken by"
 
@@ -58,6 +61,8 @@ class Admission:
     # The nodes for which a request has just failed.
     unwritable: Collection[str]
     shared: SharedLimit
+    # Whether the holder may borrow a node that a recovery plan has isolated. The plan gets it back afterwards.
+    takes_isolated_nodes: bool = False
 
     def why_not(self, node: Node, *, fences: bool = False, waits: bool = False) -> str:
         if objection := self.objection(node, fences=fences):
@@ -77,25 +82,26 @@ class Admission:
 
     def why_held_by_another(self, node: Node) -> str:
         hold = hold_of(node)
-        # A repair takes precedence over work that has not changed the node yet.
-        can_be_taken_over = hold and hold.format > 1 and hold.is_interruptible
-        overridden = (
-            hold.holder
-            if hold and can_be_taken_over and is_repair(self.holder) and not is_repair(hold.holder)
-            else None
-        )
+        overridden = hold.holder if hold and self._may_take_over(hold) else None
         for other in (hold and hold.holder, self.slots.holder_of(node)):
             if other not in (None, self.holder, overridden):
                 return f"is held by {other}"
         is_ours = hold and hold.holder == self.holder
         return "cannot be written" if node.name in self.unwritable and not is_ours else ""
 
+    def _may_take_over(self, hold: Hold) -> bool:
+        if not is_repair(self.holder):
+            return self.takes_isolated_nodes and is_isolated_for_repair(hold)
+        # A repair takes precedence over work that has not changed the node yet.
+        return hold.format > 1 and hold.is_interruptible and not is_repair(hold.holder)
+
     def why_no_room(self, node: Node, *, only_slots: bool = False, limits: Sequence[Limit] | None = None) -> str:
         """Why the limits leave no room for the node, or an empty string.
 
         Unless `only_slots` is set, a hold counts even without its slot, as after the loss of the ledger.
         """
-        if not only_slots and (paused := why_fleet_is_paused(self.ledger)):
+        is_quarantine = bool(limits) and not any(limit.obeys_pause for limit in limits or ())
+        if not (only_slots or is_quarantine) and (paused := why_fleet_is_paused(self.ledger)):
             return paused
         name, sources = node.name, (self._reserved,) if only_slots else (self._reserved, self._held)
         for limit in self.limits(node) if limits is None else limits:

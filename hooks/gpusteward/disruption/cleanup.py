@@ -7,12 +7,17 @@ from datetime import datetime
 from gpusteward.disruption.global_pause import mirror_fleet_pause
 from gpusteward.disruption.jobs import Jobs
 from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.rollout.revisions import RolloutRecord
+from gpusteward.disruption.rollout.storage import ROLLOUTS
 from gpusteward.disruption.shared_limit import WANTED, Wanted
 from gpusteward.disruption.slots import slots_of
 from gpusteward.fleet.holds import holders_with_holds, kind_of
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
+from gpusteward_render.api.base import API_VERSION
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Holders:
     release_nodes: Callable[[Settings, View, str, datetime, bool], Decision]
     # Returns the holders that have left records other than a hold, a slot or a Job.
     with_records: Callable[[View], Iterable[str]] = lambda view: ()
+    # Removes the controller's own old entries from the ledger. Returns when the next one is due.
+    expire: Callable[[View, Ledger, datetime], datetime | None] = lambda view, ledger, now: None
 
     def clean_up(self, settings: Settings, view: View, _key: str, now: datetime) -> Decision:
         gone = self._with_leftovers(settings, view)
@@ -35,7 +42,16 @@ class Holders:
         decision = _combine(self.release_nodes(settings, view, holder, now, False) for holder in sorted(gone))
         # The command line of 0.2.0 pauses and resumes without the marker.
         mirror_fleet_pause(ledger := Ledger(view, settings.namespace))
-        return replace(decision, actions=decision.actions or ledger.actions())
+        moments = (decision.again_at, self.expire(view, ledger, now), self._expire_rollouts(view, ledger, now))
+        again_at = min(filter(None, moments), default=None)
+        return replace(decision, actions=decision.actions or ledger.actions(), again_at=again_at)
+
+    def _expire_rollouts(self, view: View, ledger: Ledger, now: datetime) -> datetime | None:
+        def is_gone(_id: str, record: RolloutRecord) -> bool:
+            kind, _, name = record.holder.partition("/")
+            return kind in self.kinds and view.get(Source(Kind(API_VERSION, kind)), name) is None
+
+        return ledger.expire(ROLLOUTS, RolloutRecord, is_gone, now)
 
     def uninstall(self, settings: Settings, view: View, now: datetime) -> Decision:
         holders = self._with_leftovers(settings, view) | set(self.active(view))

@@ -3,7 +3,11 @@
 It has no owner, so it outlives every resource and the release. Each entry is a key, `<section>.<id>`, with JSON.
 """
 
+from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import TypeVar
+
+from pydantic import AwareDatetime
 
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.actions import Action, Create, Patch, Require
@@ -21,7 +25,21 @@ FORMAT = "1"
 FULL_BYTES = 850_000
 FULL_BYTES_FOR_SLOTS = 1_040_000
 
+# How long an entry outlives its resource. Git, or a restore, may bring the resource back in that time.
+_KEPT = timedelta(days=30)
+
+
+class Expiring(Record):
+    # When its resource was first seen to be gone.
+    gone_since: AwareDatetime | None = None
+
+
 R = TypeVar("R", bound=Record)
+E = TypeVar("E", bound=Expiring)
+
+
+def ledger_source(namespace: str) -> Source:
+    return Source(CONFIG_MAP, namespace, fields=f"metadata.name={NAME}")
 
 
 def empty_ledger(namespace: str) -> Obj:
@@ -34,7 +52,7 @@ class Ledger:
 
     def __init__(self, view: View, namespace: str) -> None:
         self._namespace = namespace
-        self._stored = view.get(Source(CONFIG_MAP, namespace, fields=f"metadata.name={NAME}"), f"{namespace}/{NAME}")
+        self._stored = view.get(ledger_source(namespace), f"{namespace}/{NAME}")
         self._read: dict[str, str] = dig(self._stored or empty_ledger(namespace), "data", default={})
         self._data = dict(self._read)
         self._whys: dict[str, None] = {}
@@ -72,6 +90,19 @@ class Ledger:
         self._data |= {key: text} if text else {}
         self.size += (len(key + text) if text else 0) - (len(key + before) if before else 0)
         self._whys |= {why: None} if before != text else {}
+
+    def expire(self, section: str, model: type[E], is_gone: Callable[[str, E], bool], now: datetime) -> datetime | None:
+        """Removes the entries whose resource has long been gone. Returns when the next one is due."""
+        ends = []
+        for id, entry in self.entries(section, model).items():
+            if is_gone(id, entry):
+                since = entry.gone_since or now.replace(microsecond=0)
+                kept = entry.but(gone_since=since) if now < since + _KEPT else None
+                self.put(
+                    section, id, kept, "note that a resource is gone" if kept else "forget a resource that is gone"
+                )
+                ends += [since + _KEPT] if kept else []
+        return min(ends, default=None)
 
     def actions(self, *, is_relied_on: bool = False) -> list[Action]:
         changes, why = difference(self._read, self._data), some_of(self._whys, limit=3)

@@ -19,6 +19,7 @@ from gpusteward.fleet.holds import (
     cordoned,
     held,
     hold_of,
+    is_isolated_for_repair,
     released,
     restored,
     with_record,
@@ -223,7 +224,9 @@ class NodeUpdate:
 
     def withdraw(self) -> bool:
         """Releases a node that the holder no longer wants. Returns False while the holder has to keep the node."""
-        if (hold := self.hold) and (reason := hold.isolated or hold.unfit) and not hold.disruptive:
+        hold = self.hold
+        is_borrowed = hold and hold.next_holder and hold.next_holder.reason == hold.unfit
+        if hold and (reason := hold.isolated or hold.unfit) and not (hold.disruptive or is_borrowed):
             self.leave_for_manual_action(reason)
         return not (hold and hold.disruptive) and self.return_to_service()
 
@@ -270,7 +273,7 @@ class NodeUpdate:
         self._store(self._own_hold.but(isolated=cut(reason, 1024), unfit=""), why)
 
     def _take(self, why: str, waits: bool) -> None:
-        """Creates our hold. Work that a repair takes over passes its cordon on, so that no pod lands in between."""
+        """Creates our hold. A hold that it replaces passes its cordon on, so that no pod lands in between."""
         if self.hold:
             return
         other = hold_of(self.node)
@@ -278,6 +281,8 @@ class NodeUpdate:
         self._count_against_limits(waits)
         self.mark(ending(self.node, "withdrawn", f"{self._runner.holder} has taken the node", self.now), why)
         hold = Hold(format=2, holder=self._runner.holder, since=since, cordoned=is_cordon_ours, waits=waits)
+        if other and is_isolated_for_repair(other):
+            hold = hold.but(isolated=other.isolated, next_holder=NextHolder(holder=other.holder, reason=other.isolated))
         self._store(hold.but(schedulable=True), why)
 
     def _why_no_slot(self) -> str:

@@ -6,14 +6,13 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from gpusteward.disruption.admission import Admission, Limit, Limits, allowed
+from gpusteward.disruption.admission import Admission, Limit, Limits
 from gpusteward.disruption.jobs import Jobs, node_of
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_update import NodeUpdate
-from gpusteward.disruption.shared_limit import SharedLimit
+from gpusteward.disruption.shared_limit import SharedLimit, shared_max_nodes
 from gpusteward.disruption.slots import Slots, fence
 from gpusteward.disruption.steps import RolloutConstraints
-from gpusteward.fleet.gpu_nodes import gpu_nodes
 from gpusteward.fleet.holds import UNREADABLE, hold_of, holds_of_group
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action
@@ -55,7 +54,7 @@ class Runner:
         self.jobs = Jobs(view, settings.operand_namespace)
         unwritable = {name for name, lane_failure in view.lane_failures.items() if now < lane_failure.retry_at}
         self.slots = Slots(view, self.ledger, holder, unwritable)
-        shared = SharedLimit(view, self.ledger, self.slots, holder, partial(_shared_limit, settings, view))
+        shared = SharedLimit(view, self.ledger, self.slots, holder, partial(shared_max_nodes, settings, view))
         self.admission = Admission(view, self.ledger, self.slots, self.jobs, holder, limits, unwritable, shared)
         self.constraints = RolloutConstraints()
         # An error for each node that has one. The node's update may not land, so report the node as it was read.
@@ -87,6 +86,13 @@ class Runner:
         ours = (node for node, hold in holds_of_group(self.view, self.holder) if hold.holder == self.holder)
         # The rest of the decision reads the cache of all nodes, and must see only one version of each.
         return [same for node in ours if (same := self.view.get(NODES, node.name)) and same.uid == node.uid]
+
+    def held_afterwards(self) -> list[Node]:
+        """The holder's nodes as they will be once this decision's writes have landed."""
+        nodes = {node.name: node for node in self.held_nodes()} | {
+            n: update.node for n, update in self._updates.items()
+        }
+        return [node for node in nodes.values() if (hold := hold_of(node)) and hold.holder == self.holder]
 
     def migrated(self, node: Node) -> Node:
         """The node in this release's format. Raises InputError if our hold is at an unknown step."""
@@ -165,12 +171,6 @@ class Runner:
         result = work(update := NodeUpdate(self, node))
         self._updates[node.name] = update
         return result
-
-
-def _shared_limit(settings: Settings, view: View) -> int | None:
-    if not (limit := settings.max_unavailable):
-        return None
-    return allowed(limit, max(len(gpu_nodes(view)), 1) if limit.endswith("%") else 0)
 
 
 def _in_lane(node: str, actions: Iterable[Action]) -> list[Action]:

@@ -3,19 +3,34 @@
 A repair that waits for this limit is noted in the ledger, so that rollouts leave room for it.
 """
 
+import math
 from collections.abc import Callable, Set
 from functools import cached_property
 
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import Slots
 from gpusteward.fleet.faults import fault_on
+from gpusteward.fleet.gpu_nodes import gpu_nodes
 from gpusteward.fleet.holds import all_holds, group_of, is_repair, nodes_awaiting_repair
 from gpusteward.fleet.records import Record
 from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import some_of
 
 WANTED = "wanted"
 _MAX_WANTED = 50
+
+
+def allowed(count_or_percent: int | str, total: int) -> int:
+    """The limit as a number of nodes. A percentage rounds up, so that a small fleet does not get 0."""
+    text = str(count_or_percent)
+    return math.ceil(int(text[:-1]) * total / 100) if text.endswith("%") else int(text)
+
+
+def shared_max_nodes(settings: Settings, view: View) -> int | None:
+    if not (limit := settings.max_unavailable):
+        return None
+    return allowed(limit, max(len(gpu_nodes(view)), 1) if limit.endswith("%") else 0)
 
 
 class Wanted(Record):
@@ -45,7 +60,7 @@ class SharedLimit:
         counted = (
             working_nodes if only_slots or is_repair(self._holder) else working_nodes | self._quarantined | self._wanted
         )
-        if node in working_nodes or len(counted) < self.max_nodes:
+        if node in working_nodes or len(counted - {node}) < self.max_nodes:
             return ""
         self._refused |= {node} if is_repair(self._holder) else set()
         taken = some_of((f"{name} (for a repair)" if name not in working_nodes else name for name in counted), limit=3)

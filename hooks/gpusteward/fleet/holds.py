@@ -196,6 +196,11 @@ def is_repair(holder: str) -> bool:
     return kind_of(holder) == RECOVERY_PLAN.name
 
 
+def is_isolated_for_repair(hold: Hold) -> bool:
+    """Whether a recovery plan keeps the node out of service, with no repair under way."""
+    return is_repair(hold.holder) and hold.format > 1 and bool(hold.isolated) and not (hold.step or hold.disruptive)
+
+
 def group_of(holder: str) -> str:
     """The group whose limits the holder shares: all recovery plans form one, and any other holder is its own."""
     return "recovery" if is_repair(holder) else holder

@@ -33,6 +33,7 @@ class _Spec(Struct, frozen=True):
 
 class _Info(Struct, frozen=True):
     container_runtime_version: str = ""
+    kernel_version: str = ""
     boot_id: str = msgspec.field(default="", name="bootID")
     system_uuid: str = msgspec.field(default="", name="systemUUID")
 
@@ -71,6 +72,7 @@ class Node(Struct, frozen=True):
     allocatable: Mapping[str, str] = {}
     # Such as `containerd://2.0.4`.
     runtime_version: str = ""
+    kernel_version: str = ""
     provider_id: str = ""
     boot_id: str = ""
     # Stays the same when a machine joins again, and differs when another machine gets its name.
@@ -93,6 +95,7 @@ class Node(Struct, frozen=True):
             capacity=_quantities(status.capacity),
             allocatable=_quantities(status.allocatable),
             runtime_version=intern(status.node_info.container_runtime_version),
+            kernel_version=intern(status.node_info.kernel_version),
             provider_id=spec.provider_id,
             boot_id=status.node_info.boot_id,
             machine_id=status.node_info.system_uuid or spec.provider_id or metadata.uid,

@@ -70,6 +70,10 @@ class Model(BaseModel):
             )
             raise InputError("; ".join(problems)) from error
 
+    def without_defaults(self) -> Obj:
+        """The fields that differ from their default, whether or not the user has spelled the others out."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
     def to_obj(self) -> Obj:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 

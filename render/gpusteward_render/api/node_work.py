@@ -15,6 +15,7 @@ from gpusteward_render.api.common import (
     Resources,
     Seconds,
 )
+from gpusteward_render.documents import Obj
 
 MAX_PACKAGES = 32
 BUSYBOX = "docker.io/library/busybox:1.37.0"
@@ -64,6 +65,12 @@ class Package(Model):
     @property
     def drains(self) -> bool:
         return self.drain or self.reboot
+
+    @property
+    def effect(self) -> Obj:
+        """The fields that decide what the package does to a node. Limits and the uninstall step do not."""
+        fields = {"name", "image", "version", "command", "env", "privileged", "reboot"}
+        return self.model_dump(mode="json", include=fields, exclude_defaults=True)
 
 
 def _with_unique_names(packages: list[Package]) -> list[Package]:

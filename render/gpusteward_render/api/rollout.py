@@ -103,9 +103,28 @@ class Waiting(Model):
     nodes: list[str] = Field(description=f"Names of up to {MAX_NAMED} of the nodes that are waiting for this reason.")
 
 
+class NodesOnVersion(Model):
+    name: str = Field(description="The driver's version.")
+    count: int = Field(description="How many nodes run it.")
+    nodes: list[str] = Field(description=f"Names of those nodes, if there are at most {MAX_NAMED}.")
+
+
 class RolloutStatus(Model):
     version: str = Field(
         description="Identifies the change that is being rolled out. A promotion applies to one version."
+    )
+    version_name: str | None = Field(None, description="That version in words, such as the driver's version.")
+    revision: str | None = Field(
+        None, description="A digest of what a node gets. Reasons, limits and spelled-out defaults do not change it."
+    )
+    stable_revision: str | None = Field(
+        None,
+        description="The last revision that the whole fleet ran. New nodes get it while a later one is on trial, and "
+        "a return to it needs no canary.",
+    )
+    stable_version_name: str | None = Field(None, description="The stable revision in words.")
+    drivers: list[NodesOnVersion] | None = Field(
+        None, description="While a driver is rolled out: which version the nodes run."
     )
     phase: Phase = Field(description="The current phase of the rollout.")
     message: str | None = Field(

@@ -11,6 +11,10 @@ DRIVER_POOL = "gpusteward.dev/driver-pool"
 OS_ID = "gpusteward.dev/os-id"
 OS_VERSION = "gpusteward.dev/os-version"
 KERNEL = "gpusteward.dev/kernel"
+# On the DaemonSet, and its pods, that serves nodes which joined while a new driver was on trial.
+STABLE_DRIVER = "gpusteward.dev/stable-driver"
+# An annotation of a driver's DaemonSet: the version of the rollout that its template belongs to.
+REVISION = "gpusteward.dev/revision"
 # Set on a node whose container runtime may need a separate toolkit DaemonSet, and on that DaemonSet.
 RUNTIME = "gpusteward.dev/container-runtime"
 # Set on a node during a migration: whose operands it runs. NOBODY means that NVIDIA's have been told to leave and ours

@@ -79,6 +79,17 @@ def mounted_file_by_file(spec: Spec) -> set[str]:
     return names - {""}
 
 
+def driver_daemonsets(name: str, spec: Spec, site: Site) -> list[Obj]:
+    """The driver's DaemonSets, as they are among `manifests`."""
+    build = driver_build(spec)
+    if isinstance(spec, NVIDIADriverSpec):
+        objects = _driver_pool(name, spec, site)
+    else:
+        stack = Stack("ClusterPolicy", site, spec.daemonsets)
+        objects = _finished(stack, driver_manifests(stack, build) if build else [])
+    return [obj for obj in objects if obj["kind"] == "DaemonSet"]
+
+
 def _driver_pool(name: str, spec: NVIDIADriverSpec, site: Site) -> list[Obj]:
     daemonsets = DaemonSets(
         labels=spec.labels,

@@ -210,7 +210,7 @@ def test_a_node_with_an_open_fault_is_not_upgraded_until_that_is_repaired(cluste
 
 
 @pytest.mark.parametrize("is_busy", [True, False], ids=["busy", "idle"])
-def test_a_change_of_pool_is_an_upgrade_only_under_a_gpu_user(cluster, site, engine, is_busy):
+def test_a_change_of_pool_is_an_upgrade(cluster, site, engine, is_busy):
     waits = {"upgradePolicy": {"waitForCompletion": {"podSelector": "job"}}}
     pools = {"old": {"default": True, "version": OLD}, "new": {"nodeSelector": {"pool": "new"}, "version": NEW}}
     site.build(
@@ -227,6 +227,6 @@ def test_a_change_of_pool_is_an_upgrade_only_under_a_gpu_user(cluster, site, eng
             assert (site.on_version(OLD), len(cluster.all(POD, "default"))) == (["gpu-00"], 2)
             cluster.delete(cluster.get(POD, "train", "default"))
         site.wait_for_version(NEW)
-    assert (witness.most_cordoned, cluster.all(POD, "default")) == (int(is_busy), [])
+    assert (witness.most_cordoned, cluster.all(POD, "default")) == (1, [])
     assert labels_of(site.node("gpu-00"))[keys.OWNER] == "new"
     wait_for(lambda: not {keys.NEXT_OWNER, keys.KEPT_FOR} & annotations_of(site.node("gpu-00")).keys())

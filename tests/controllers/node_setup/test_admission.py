@@ -70,4 +70,5 @@ def test_the_operands_tolerate_the_taint_only_where_it_waits_for_them():
         return {"nodeSetups": {"base": {"runtimeRequired": True, "packages": [package]}}}
 
     burn_in = with_package(resources={"limits": {"nvidia.com/gpu": 8}})
-    assert list(map(tolerates, ({}, with_package(), burn_in))) == [False, False, True]
+    layout = {"nodeSetups": {"base": {"runtimeRequired": True, "migConfig": "all-1g.10gb"}}}
+    assert list(map(tolerates, ({}, with_package(), burn_in, layout))) == [False, False, True, True]

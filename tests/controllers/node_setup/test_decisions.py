@@ -197,8 +197,19 @@ def test_a_job_whose_node_went_down_is_stuck_until_the_node_is_back():
     assert story.finish("Complete") == "Complete"
 
 
-def test_a_node_that_is_deleted_frees_its_slot():
+def test_a_node_that_is_deleted_under_its_package_stops_the_rollout_until_a_retry():
     story = Story(node_setup(), node("n1"), node("n2"))
+    story.settle()
+    del story.objects["Node", "n1"]
+    assert (story.settle(), hold_on(story.node("n2"))) == ("PackageFailed", None)
+    story.put(story.setup, RETRIED)
+    story.settle()
+    assert hold_on(story.node("n2"))
+
+
+def test_a_node_that_is_deleted_in_its_drain_frees_its_slot():
+    story = Story(node_setup(package(drain=True)), node("n1"), node("n2"), controlled(pod("web", "n1")))
+    story.put(controlled(pod("other", "n2")))
     story.settle()
     del story.objects["Node", "n1"]
     story.settle()
@@ -313,5 +324,7 @@ def test_a_new_node_does_not_get_a_version_that_has_only_failed():
     story.put(story.setup, {"spec": {"packages": [package(version="2")]}})
     story.finish("Failed")
     story.put(tainted("joined"))
-    story.settle()
-    assert len(story.jobs) == 3
+    story.finish("Complete")
+    assert [job["spec"]["template"]["spec"]["containers"][0]["image"] for job in story.jobs[3:]] == [
+        "example.invalid/a:1"
+    ]

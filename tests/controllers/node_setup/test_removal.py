@@ -1,5 +1,6 @@
 import pytest
 
+from gpusteward.disruption import ledger
 from gpusteward.runtime.kube.kinds import EVENT, JOB, NODE, NODE_SETUP
 from gpusteward.runtime.kube.objects import dig
 from gpusteward_sandbox.fleet import node
@@ -33,6 +34,7 @@ def test_deletion_uninstalls_in_reverse_removes_the_marks_and_writes_status_befo
     assert packages.ran[3:] == ["n1 undo c:1", "n1 undo a:1"]
     assert (marks_on(cluster, "n1"), cluster.all(JOB, NS)) == ([], [])
     landed = [write["objectRef"] for write in cluster.writes() if write["responseStatus"]["code"] < 300]
+    landed = [ref for ref in landed if ref.get("name") != ledger.NAME]
     assert [(ref["resource"], ref.get("subresource")) for ref in landed[-2:]] == [
         ("nodesetups", "status"),
         ("nodesetups", None),

@@ -194,7 +194,7 @@ def test_without_a_setup_neither_all_full_nodes_nor_any_pod_is_cached(steward):
     ("setup", "complaint"),
     [
         (node_setup(package("a"), package("a", "2")), "Duplicate value"),
-        (node_setup(packages=[]), "at least 1 items"),
+        (node_setup(packages=[]), "give a package or migConfig"),
         (node_setup(package(version="1 2")), "version"),
         (node_setup(name="x" * 58), "57"),
     ],

@@ -20,6 +20,7 @@ from gpusteward.runtime.kube.objects import (
     uid_of,
 )
 from gpusteward_render.node_jobs import BOOT, NODE_NAME, NODE_UID, REMOTE
+from gpusteward_render.operands import marks
 from gpusteward_sandbox.gpus import DRA_PLUGIN
 from gpusteward_sandbox.podstatus import Fate, status_for
 from tests.disruption.machine import objects
@@ -74,6 +75,7 @@ class Kubernetes:
         number = len(self._cluster.all(CONTROLLER_REVISION)) + 1
         self._digest = self._digest if keeps_modules else f"digest-{number}"
         made = self._cluster.create(objects.driver_revision(self._driver, number, self._digest))
+        self._cluster.change(self._driver, {"metadata": {"annotations": {marks.REVISION: f"r{number}"}}})
         self._crashing |= {name_of(made)} if crashes else set()
 
     def pods_on(self, name):

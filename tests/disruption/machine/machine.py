@@ -114,6 +114,7 @@ class Machine(World):
     def take_manual_action(self):
         self.skip(400)
         self.the_setup_is_retried()
+        self.git["main"]["metadata"]["annotations"] = {RETRY: str(next(self.serial))}
         for node in filter(is_cordoned, self.cluster.all(NODE)):
             if not hold_on(node) or any(
                 event.unverified_reason or event.stays_open_if_cleared for event in record_on(node).events

@@ -1,18 +1,24 @@
 """gpusteward's processes: the real reconcilers and executor, with a client whose writes can fail for one node."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from gpusteward.controllers.driver_upgrade import reconcilers as upgrades
 from gpusteward.controllers.held_nodes.marks import decide_marks
 from gpusteward.controllers.node_setup import reconcilers as nodesetup
 from gpusteward.controllers.planned_maintenance import reconcilers as planned
 from gpusteward.controllers.recovery import reconcilers as recovery
+from gpusteward.disruption.ledger import Ledger
+from gpusteward.disruption.rollout.revisions import Revision
+from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.runtime.engine.actions import Announce
-from gpusteward.runtime.engine.reconciler import Reconciler
+from gpusteward.runtime.engine.reconciler import Decision, Reconciler
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.kinds import EVENT, NODE, POD, Kind, Ref
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, DAEMON_SET, EVENT, NODE, POD, Kind, Ref
 from gpusteward.runtime.kube.objects import annotations_of, dig, key_of, labels_of, name_of
+from gpusteward.runtime.kube.source import Source
 from gpusteward_render.node_jobs import NODE_NAME
+from gpusteward_render.operands import marks
 from tests.support.memory import LaggingView, Moment, Workers
 
 
@@ -91,7 +97,8 @@ class Writer:
         self._name, self._client, self._cluster = name, client, client.cluster
         modules = (recovery, upgrades, nodesetup, planned)
         reconcilers = [r for module in modules for r in module.reconcilers(settings)]
-        self._workers = Workers(client, [*reconcilers, Reconciler("node-marks", decide_marks)], self._done)
+        recording = Reconciler("operands", partial(_record_the_driver, settings), each=[Source(CLUSTER_POLICY)])
+        self._workers = Workers(client, [recording, *reconcilers, Reconciler("node-marks", decide_marks)], self._done)
         self.interrupt("", 0, None)
         # Whether, in its latest round, a decision knew of a failed request for some node.
         self.is_backing_off = False
@@ -140,6 +147,15 @@ class Writer:
             if not self._left:
                 self._client.in_progress[-1].is_stale = True
                 self._interruption()
+
+
+def _record_the_driver(settings, view, name, now):
+    """The part of the operands' controller that a rollout needs. Here a driver changes with no change to its spec."""
+    (driver,) = view.fetch(Source(DAEMON_SET, labels=f"{marks.OPERAND}={marks.DRIVER}"))
+    stored = StoredRollout(Ledger(view, settings.namespace), view.get(Source(CLUSTER_POLICY), name))
+    stored.want(Revision(digest=(id := annotations_of(driver)[marks.REVISION]), id=id), now)
+    stored.save()
+    return Decision(stored.ledger.actions())
 
 
 def _node_of(obj):

@@ -106,6 +106,9 @@ class Scene:
         self.until(lambda: self.rollout(about).get("phase") == phase, about)
         self.settle()
 
+    def wait_for_deletion(self, about):
+        wait_for(lambda: not self.cluster.client.get(Ref.of(about)), "it to be gone")
+
     def skip(self, seconds):
         self.ahead += timedelta(seconds=seconds)
 

@@ -52,7 +52,7 @@ def operand(component, ready=0):
         ([node("a"), intel_slice("a")], "ready"),
         ([node("a")], None),
         ([gpu_node("a")], "pending"),
-        ([labeled("a", {UPGRADE_STATE: "upgrade-required"})], "pending"),
+        ([labeled("a", {UPGRADE_STATE: "upgrade-required"})], "ready"),
         ([labeled("a", spec={"taints": [{"key": "gpusteward.dev/runtime-required"}]})], "pending"),
         ([labeled("a", status=offering("7"))], "fault"),
         ([labeled("a", status=offering("0"))], "pending"),

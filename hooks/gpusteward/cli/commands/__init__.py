@@ -16,8 +16,8 @@ SECTIONS = {
         "recovery": "List GPU faults, and approve or pause their repairs.",
         "rollout": "Follow and control upgrades, setups and maintenance.",
         "maintenance": "Take nodes out of service for planned work.",
-        "pause": "Pause repairs, or with --all every operation.",
-        "resume": "Resume repairs, or with --all every operation.",
+        "pause": "Pause every repair, rollout and restart.",
+        "resume": "Resume repairs, rollouts and restarts.",
         "reconcile": "Make the changes that are due now, then exit.",
     },
     "Review": {

@@ -139,6 +139,7 @@ def _show_node(detail: Obj) -> None:
         "State": [shown_as(Readiness(detail["state"]), NodeState(detail["service"])), *detail["why"]],
         "Service": [detail["service"]],
         "GPUs": [detail["product"], ", ".join(f"{count} {what}" for what, count in detail["gpus"].items())],
+        "Driver": [detail["driver"]],
         "Operands": [f"{component}: {state}" for component, state in detail["operands"].items()],
         "Holder": [detail["holder"]],
         "Agent": [detail["agent"]],

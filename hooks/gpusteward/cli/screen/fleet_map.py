@@ -67,6 +67,21 @@ def draw_fleet(page: Page, fleet: FleetSummary) -> None:
         for start in range(0, len(cells), per_line):
             page.add(" " * indent if start else Text.assemble("  ", lead), _blocks(cells[start : start + per_line]))
     _legend(page, fleet)
+    _drivers(page, fleet)
+
+
+def _drivers(page: Page, fleet: FleetSummary) -> None:
+    """Names the nodes of each version but the commonest."""
+    names = defaultdict(list)
+    for node in (node for group in fleet.groups for node in group.nodes if node.driver):
+        names[node.driver].append(node.name)
+    versions = sorted(names, key=lambda version: (-len(names[version]), version))
+    entries = (
+        f"{version} on {len(names[version]):,}" + (f" ({some_of(names[version], 3)})" if rank else "")
+        for rank, version in enumerate(versions)
+    )
+    if len(versions) > page.is_compact:
+        page.hanging(Text("  Driver ", "dim"), plain(", ".join(entries)))
 
 
 def _rows(fleet: FleetSummary) -> list[_Row]:

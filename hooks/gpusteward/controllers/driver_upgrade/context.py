@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
 from gpusteward.controllers.driver_upgrade.revisions import DriverRevision, NodeDriver, is_still_wanted, read_driver
+from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.fleet.nodes import Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, dig
@@ -44,6 +45,11 @@ class UpgradeContext:
     pool: str
     holder: str
     rules: UpgradeRules
+    stored: StoredRollout
+
+    @property
+    def is_returning(self) -> bool:
+        return self.stored.record.is_returning
 
     def driver_of(self, node: Node) -> NodeDriver | None:
         """The node's driver, or None if the node does not belong to this pool."""

@@ -8,6 +8,7 @@ from gpusteward.fleet.active_policy import elect, why_nvidia_operator_is_active
 from gpusteward.fleet.holds import kind_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.gates import gets_a_driver
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
@@ -20,7 +21,6 @@ POLICY_POOL = ""
 SKIPPED = "skipped"
 
 HOLDER_KINDS = (CLUSTER_POLICY.name, NVIDIA_DRIVER.name)
-_GATE = keys.deploy("driver")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Coverage:
     def pool_of(self, node: Node) -> str | None:
         """The node's pool, or None unless its driver is upgraded automatically."""
         labels = node.labels
-        if labels.get(_GATE) != "true":
+        if not gets_a_driver(labels):
             return None
         if (owner := node.annotations.get(keys.NEXT_OWNER) or labels.get(keys.OWNER)) and owner in self.pools:
             return owner if owner in self.automatic else None

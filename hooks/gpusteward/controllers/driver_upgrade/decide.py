@@ -6,16 +6,15 @@ from datetime import datetime
 from gpusteward.controllers.driver_upgrade import report
 from gpusteward.controllers.driver_upgrade.context import UpgradeContext, UpgradeRules
 from gpusteward.controllers.driver_upgrade.coverage import SKIPPED, Coverage
-from gpusteward.controllers.driver_upgrade.definition import coordinator_for, rollout_rules
+from gpusteward.controllers.driver_upgrade.definition import coordinator_for, rollout_rules, stored_rollout
 from gpusteward.controllers.driver_upgrade.rollout import UpgradeResult, roll_out
 from gpusteward.disruption.cleanup import holders_of_nodes
-from gpusteward.disruption.ledger import Ledger
-from gpusteward.disruption.rollout.rules import final_status
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
     rollout_state,
     stopped_reading,
 )
+from gpusteward.disruption.rollout.status import final_status
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState
 from gpusteward.runtime.engine.reconciler import Decision, Reading
@@ -54,24 +53,36 @@ def decide_upgrades(kind: Kind, settings: Settings, view: View, name: str, now: 
 def _upgrade_nodes(
     settings: Settings, view: View, resource: Obj, coverage: Coverage, pool: str, counts: dict[str, int], now: datetime
 ) -> UpgradeResult:
-    holder = kind_and_name(resource)
-    if not (counts[UpgradeState.REQUIRED] or holder in holders_of_nodes(view, Ledger(view, settings.namespace))):
-        condition = report.at_rest(resource, counts[SKIPPED])
-        return UpgradeResult(Decision(), RolloutFacts("Finished", is_finished=True), condition, final_status(resource))
+    holder, waiting = kind_and_name(resource), counts[UpgradeState.REQUIRED]
     try:
-        rules = UpgradeRules.of(resource, pool)
-        rollout_rules(resource, rules, now)
-    except InputError as error:
-        return _refused(resource, RolloutFacts(is_spec_invalid=True), error)
-    context = UpgradeContext(view, Snapshot.uncached(view), settings.operand_namespace, coverage, pool, holder, rules)
-    try:
-        coordinator = coordinator_for(settings, context, resource, now)
+        stored = stored_rollout(settings, view, resource, pool, now)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_unreadable=True), error)
-    return roll_out(context, coordinator, counts[UpgradeState.REQUIRED])
+
+    def at_rest(decision: Decision) -> UpgradeResult:
+        status = None if stored.is_read_only else final_status(stored.record)
+        facts = RolloutFacts("Finished", is_finished=True)
+        return UpgradeResult(decision, facts, report.at_rest(resource, counts[SKIPPED]), status)
+
+    is_idle = not (waiting or holder in holders_of_nodes(view, stored.ledger))
+    if is_idle and (stored.is_read_only or not (stored.record.candidate or stored.record.is_returning)):
+        return at_rest(Decision(stored.copying()))
+    try:
+        rules = UpgradeRules.of(resource, pool)
+        rollout_rules(rules, now)
+    except InputError as error:
+        return at_rest(Decision()) if is_idle else _refused(resource, RolloutFacts(is_spec_invalid=True), error)
+    live = Snapshot.uncached(view)
+    context = UpgradeContext(view, live, settings.operand_namespace, coverage, pool, holder, rules, stored)
+    try:
+        coordinator = coordinator_for(settings, context, resource, now, is_idle=is_idle)
+    except InputError as error:
+        return _refused(resource, RolloutFacts(is_unreadable=True), error)
+    result = roll_out(context, coordinator, waiting)
+    return at_rest(result.decision) if is_idle and not (coordinator.lost or result.is_busy) else result
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError) -> UpgradeResult:
     condition = report.condition_for(resource, rollout_state(facts), f"{error}; no upgrade continues")
     decision = Decision(errors=[f"{resource['kind']} {name_of(resource)}: {condition.message}"])
-    return UpgradeResult(decision, facts, condition, final_status(resource))
+    return UpgradeResult(decision, facts, condition, None)

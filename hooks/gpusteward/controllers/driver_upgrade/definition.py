@@ -9,22 +9,25 @@ from gpusteward.controllers.driver_upgrade.blockers import why_upgrade_is_blocke
 from gpusteward.controllers.driver_upgrade.context import UpgradeContext, UpgradeRules
 from gpusteward.controllers.driver_upgrade.coverage import POLICY_POOL, Coverage
 from gpusteward.controllers.driver_upgrade.records import UPGRADE, UpgradeNotes
-from gpusteward.controllers.driver_upgrade.revisions import changed_revisions
+from gpusteward.controllers.driver_upgrade.revisions import applied_versions
 from gpusteward.controllers.driver_upgrade.steps import UpgradeSteps
-from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.admission import Limit
 from gpusteward.disruption.drain import DrainVerdict
+from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.rollout import rules
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
 from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
+from gpusteward.disruption.rollout.revisions import Revision
 from gpusteward.disruption.rollout.state import is_refused
+from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.disruption.runner import Runner
+from gpusteward.disruption.shared_limit import allowed
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODES, Node, why_unready
-from gpusteward.fleet.records import digest
+from gpusteward.fleet.nodes import NODE_METADATA, NODES, Node, why_unready
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import UpgradeState, is_requested, is_skipped, state_of
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, NVIDIA_DRIVER
-from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward.runtime.kube.objects import Obj
 from gpusteward.runtime.kube.source import Source
 from gpusteward.runtime.settings import Settings
 
@@ -59,56 +62,88 @@ class _ProgressOf:
         return _PROGRESS_BY_LABEL.get(state_of(node)) if is_ours else None
 
 
-def rollout_rules(resource: Obj, upgrade: UpgradeRules, now: datetime) -> rules.RolloutRules:
+def rollout_rules(upgrade: UpgradeRules, now: datetime) -> rules.RolloutRules:
     """Raises InputError for a `rollout` that cannot be followed."""
-    return rules.RolloutRules.of(
-        resource, upgrade.policy.rollout, f"{upgrade.where}.rollout", now, upgrade.policy.pod_deletion.notice_seconds
-    )
+    policy = upgrade.policy
+    return rules.RolloutRules.of(policy.rollout, f"{upgrade.where}.rollout", now, policy.pod_deletion.notice_seconds)
 
 
-def coordinator_for(settings: Settings, context: UpgradeContext, resource: Obj, now: datetime) -> RolloutCoordinator:
-    """Raises InputError if the ledger or the stored status cannot be read."""
+def stored_rollout(settings: Settings, view: View, resource: Obj, pool: str, now: datetime) -> StoredRollout:
+    """The operands' controller records a driver's revision, since it renders the driver.
+
+    Until it has recorded and deployed the revision, no node starts and the canaries are not judged.
+    """
+    applied = applied_versions(view, settings.operand_namespace, pool)
+    stored = StoredRollout(Ledger(view, settings.namespace), resource)
+    wanted = stored.record.wanted
+    stored.is_read_only = not wanted or stored.is_inherited or bool(applied - {wanted.id})
+    if stored.is_new:
+        stored.want(Revision(digest="unknown", id="unknown"), now)
+    return stored
+
+
+def coordinator_for(
+    settings: Settings, context: UpgradeContext, resource: Obj, now: datetime, *, is_idle: bool = False
+) -> RolloutCoordinator:
+    """Raises InputError if the stored status cannot be read."""
     view, policy, index = context.view, context.rules.policy, _Availability(context.coverage)
-    most = allowed(policy.max_unavailable, view.count(NODES, index, context.pool))
+    nodes = NODE_METADATA if is_idle and not policy.rollout.canary else NODES
+    most = allowed(policy.max_unavailable, view.count(nodes, index, context.pool))
     limits = cache(lambda: _limits(context, runner, most))
-    runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits())
-    path = ("spec", "driver") if context.pool == POLICY_POOL else ("spec",)
-    driver = dig(resource, *path, default={}) | {"upgradePolicy": None}
-    definition = RolloutDefinition(
+    runner: Runner = Runner(settings, view, context.holder, now, UPGRADE, lambda _: limits(), context.stored.ledger)
+
+    def has_version(node: Node) -> bool:
+        driver = context.driver_of(node)
+        return not driver or bool(driver.target.revision and not driver.outdated)
+
+    def proves_version(node: Node) -> bool:
+        driver = context.driver_of(node)
+        return bool(
+            driver
+            and driver.is_ready
+            and driver.target.version == definition.version
+            and context.is_confirmed(driver.target)
+        )
+
+    definition: RolloutDefinition = RolloutDefinition(
         resource,
         context.holder,
-        rollout_rules(resource, context.rules, now),
-        digest(driver, changed_revisions(view, context.namespace, context.pool)),
+        rollout_rules(context.rules, now),
+        context.stored,
         _ProgressOf(context.coverage, context.pool),
         max_at_once=min(most, policy.max_parallel_upgrades or most),
         max_unavailable=most,
         objection=partial(_objection, context),
         drain_verdict=partial(_drain_verdict, settings, context, now),
-        declared_version=digest(driver),
         awaited=policy.wait_for_completion.pod_selector,
         awaited_without_limit=context.rules.awaited_without_limit,
-        has_version=lambda node: (
-            not ((found := context.driver_of(node)) and (found.outdated or not found.target.revision))
-        ),
+        has_version=has_version,
+        proves_version=proves_version,
+        is_step_finished_on_deletion=False,
+        nodes=nodes,
     )
     return RolloutCoordinator(runner, definition)
 
 
 def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
-    return (coordinator_for(settings, context, resource, now) for context, resource in contexts(settings, view))
+    return (coordinator_for(settings, context, resource, now) for context, resource in contexts(settings, view, now))
 
 
-def contexts(settings: Settings, view: View) -> Iterator[tuple[UpgradeContext, Obj]]:
+def contexts(settings: Settings, view: View, now: datetime) -> Iterator[tuple[UpgradeContext, Obj]]:
     """The context and the resource of each driver that is upgraded automatically."""
     if (coverage := Coverage.read(view)) is None:
         return
     for holder, pool in coverage.holders(view).items():
         kind = CLUSTER_POLICY if pool == POLICY_POOL else NVIDIA_DRIVER
         if (resource := view.get(Source(kind), holder.partition("/")[2])) and not is_refused(resource):
-            context = UpgradeContext(
-                view, view, settings.operand_namespace, coverage, pool, holder, UpgradeRules.of(resource, pool)
+            upgrade, stored = (
+                UpgradeRules.of(resource, pool),
+                stored_rollout(settings, view, resource, pool, now),
             )
-            yield context, resource
+            yield (
+                UpgradeContext(view, view, settings.operand_namespace, coverage, pool, holder, upgrade, stored),
+                resource,
+            )
 
 
 def _drain_verdict(settings: Settings, context: UpgradeContext, now: datetime, node: Node) -> DrainVerdict:
@@ -120,7 +155,7 @@ def _drain_verdict(settings: Settings, context: UpgradeContext, now: datetime, n
 
 def _objection(context: UpgradeContext, node: Node) -> str:
     driver = context.driver_of(node)
-    return why_upgrade_is_blocked(context.view, node, driver) if driver else "has no driver DaemonSet"
+    return why_upgrade_is_blocked(context, node, driver) if driver else "has no driver DaemonSet"
 
 
 def _is_queued(node: Node) -> bool:

@@ -4,11 +4,14 @@ from sys import intern
 
 import msgspec
 
+from gpusteward.fleet.driver_versions import version_of
 from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.fleet.vendors.nvidia.operands import driver_digest
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.api_pod import ApiPodSpec
 from gpusteward.runtime.kube.objects import Obj, dig
+from gpusteward_render.api.rollout import MAX_NAMED, NodesOnVersion
+from gpusteward_render.operands import marks
 
 MAX_RESTARTS = 10
 _CANNOT_START = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
@@ -17,6 +20,19 @@ _CANNOT_START = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "Create
 def driver_pods(view: View, namespace: str, node: str) -> list[Pod]:
     """The driver pods that run on the node or wait to be scheduled there."""
     return view.select(driver_pods_in(namespace), _by_destination, node)
+
+
+def nodes_by_version(view: View, namespace: str, pool: str) -> list[NodesOnVersion]:
+    """It reads only counts for a version that many nodes run."""
+    source, found = driver_pods_in(namespace), []
+    for group in sorted(view.groups(source, _by_pool_and_version)):
+        if group.startswith(f"{pool} "):
+            count = view.count(source, _by_pool_and_version, group)
+            pods = view.select(source, _by_pool_and_version, group) if count <= MAX_NAMED else ()
+            found.append(
+                NodesOnVersion(name=group.partition(" ")[2], count=count, nodes=sorted(pod.node for pod in pods))
+            )
+    return found
 
 
 def owner_uid(pod: Pod) -> str:
@@ -53,3 +69,7 @@ def digest_in(pod_spec: Obj) -> str:
 
 def _by_destination(pod: Pod) -> list[str]:
     return [pod.destination]
+
+
+def _by_pool_and_version(pod: Pod) -> list[str]:
+    return [f"{pod.labels.get(marks.DRIVER_POOL, '')} {version_of(pod)}"] if pod.node and pod.component else []

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from gpusteward.disruption.rollout.rules import final_status
 from gpusteward.disruption.rollout.state import (
     DRIVER_UPGRADE,
     NODES_SKIPPED,
@@ -13,7 +12,7 @@ from gpusteward.fleet.vendors.nvidia.upgrade_marks import SKIP
 from gpusteward.runtime.engine.actions import Action, Announce
 from gpusteward.runtime.engine.reconciler import Gauge
 from gpusteward.runtime.engine.status import NewCondition, conditions_with, remove_condition, set_status
-from gpusteward.runtime.kube.objects import Obj, condition_of, dig
+from gpusteward.runtime.kube.objects import Obj, condition_of, dig, pick
 from gpusteward.runtime.text import count_of
 from gpusteward_render.api.rollout import RollingStatus, RolloutStatus
 
@@ -38,7 +37,8 @@ def record(
     resource: Obj, state: RolloutState, condition: NewCondition, rollout: RolloutStatus | None, now: datetime
 ) -> list[Action]:
     kind = resource["kind"]
-    fields = RollingStatus(conditions=conditions_with(resource, [condition], now), rollout=rollout)
+    fields = RollingStatus(conditions=conditions_with(resource, [condition], now))
+    fields = fields.model_copy(update={"rollout": rollout}) if rollout else fields
     actions = set_status(resource, fields, f"{DRIVER_UPGRADE} is {condition.is_true} ({condition.reason})")
     before = dig(condition_of(resource, DRIVER_UPGRADE), "reason") or condition_reason(kind, RolloutState.FINISHED)
     # A rollout goes back and forth between these two reasons with every node.
@@ -49,5 +49,10 @@ def record(
 
 
 def remove_status(resource: Obj) -> list[Action]:
-    why, rest = "it does not upgrade its driver", RollingStatus(rollout=final_status(resource))
-    return remove_condition(resource, DRIVER_UPGRADE, why) or set_status(resource, rest, why)
+    """A halt stays, as an earlier release may have stored it nowhere else."""
+    why, halt = (
+        "it does not upgrade its driver",
+        pick(dig(resource, "status", "rollout"), "version", "revision", "haltedBy"),
+    )
+    kept = RolloutStatus.from_stored(halt | {"phase": "Finished"}) if "haltedBy" in halt else None
+    return remove_condition(resource, DRIVER_UPGRADE, why) or set_status(resource, RollingStatus(rollout=kept), why)

@@ -1,6 +1,6 @@
 """Compares the driver that a node runs with the newest revision of its DaemonSet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpusteward.controllers.driver_upgrade.driver_pods import (
     digest_in,
@@ -11,6 +11,7 @@ from gpusteward.controllers.driver_upgrade.driver_pods import (
 )
 from gpusteward.controllers.labeling.migration import is_unmigrated
 from gpusteward.controllers.operands.node_groups import system_of, system_served
+from gpusteward.controllers.operands.owned import is_stable_driver
 from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
@@ -20,6 +21,7 @@ from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
 from gpusteward.runtime.kube.objects import (
     REVISION_HASH,
     Obj,
+    annotations_of,
     dig,
     identity,
     is_deleting,
@@ -37,6 +39,8 @@ class DriverRevision:
     digest: str = ""
     tolerations: tuple[Obj, ...] = ()
     image: str = ""
+    # The version of the rollout that the DaemonSet's template belongs to.
+    version: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class NodeDriver:
     is_inherited: bool = False
     # A pod of the target revision that the scheduler cannot place on the node.
     unschedulable: Pod | None = None
+    # Whether the node has yet to leave the DaemonSet of the stable driver.
+    leaves_stable: bool = False
 
     @property
     def is_ready(self) -> bool:
@@ -66,16 +72,16 @@ class NodeDriver:
 def read_driver(view: View, namespace: str, node: Node, pool: str) -> NodeDriver | None:
     """The node's driver, or None if the pool has no DaemonSet for this node."""
     pods = driver_pods(view, namespace, node.name)
-    candidates = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
-    owners, system = {owner_uid(pod) for pod in pods if pod.node}, system_of(node)
-    # A node that has lost its OS labels stays with the DaemonSet that it has.
-    matching = (d for d in candidates if d["system"] in (system, system.any_kernel)) if system else ()
-    daemon_set = next(iter(matching), None) or next((d for d in candidates if d["metadata"]["uid"] in owners), None)
-    if daemon_set is None:
+    if (daemon_set := _serving(node, pods, _drivers_of(view, namespace, pool))) is None:
         return None
+    is_moving, leaves_stable = keys.NEXT_OWNER in node.annotations, node.labels.get(keys.DRIVER) == keys.STABLE
+    if leaves_stable and not is_moving:
+        # If the spec is back at the stable driver, the node has what it should have.
+        stable = _serving(node, pods, _drivers_of(view, namespace, pool, are_stable=True))
+        if stable and stable["version"] == daemon_set["version"]:
+            daemon_set, leaves_stable = stable, False
     target = _target(view, namespace, daemon_set)
-    is_moving = keys.NEXT_OWNER in node.annotations
-    ours = [pod for pod in pods if _is_relevant(pod, target) or (is_moving and pod.node)]
+    ours = [pod for pod in pods if _is_relevant(pod, target) or ((is_moving or leaves_stable) and pod.node)]
     live = [pod for pod in ours if not pod.is_deleting] if target.revision else []
     current = next((pod for pod in live if _is_of(pod, target)), None)
     return NodeDriver(
@@ -85,7 +91,20 @@ def read_driver(view: View, namespace: str, node: Node, pool: str) -> NodeDriver
         [pod for pod in ours if pod.is_deleting],
         is_unmigrated(node),
         next((pod for pod in pods if _is_of(pod, target) and is_unschedulable(pod)), None),
+        leaves_stable,
     )
+
+
+def _drivers_of(view: View, namespace: str, pool: str, *, are_stable: bool = False) -> list[Obj]:
+    found = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
+    return [daemon_set for daemon_set in found if daemon_set["isStable"] == are_stable]
+
+
+def _serving(node: Node, pods: list[Pod], candidates: list[Obj]) -> Obj | None:
+    owners, system = {owner_uid(pod) for pod in pods if pod.node}, system_of(node)
+    # A node that has lost its OS labels stays with the DaemonSet that it has.
+    matching = (d for d in candidates if d["system"] in (system, system.any_kernel)) if system else ()
+    return next(iter(matching), None) or next((d for d in candidates if d["metadata"]["uid"] in owners), None)
 
 
 def _is_of(pod: Pod, target: DriverRevision) -> bool:
@@ -104,11 +123,9 @@ def is_still_wanted(view: View, namespace: str, pool: str, target: DriverRevisio
     return any(_target(view, namespace, d) == target for d in candidates if d["metadata"]["uid"] == target.owner)
 
 
-def changed_revisions(view: View, namespace: str, pool: str) -> list[str]:
-    """The newest revisions of the DaemonSets that have changed. A new DaemonSet changes no node's driver."""
-    daemon_sets = view.select(_daemon_sets(namespace), _by_role, f"{marks.DRIVER} {pool}")
-    newest = filter(None, (_newest_revision(view, namespace, daemon_set) for daemon_set in daemon_sets))
-    return sorted(revision["target"].revision for revision in newest if revision["revision"] > 1)
+def applied_versions(view: View, namespace: str, pool: str) -> set[str]:
+    """The versions of the rollout that the pool's DaemonSets have."""
+    return {daemon_set["version"] for daemon_set in _drivers_of(view, namespace, pool)}
 
 
 def validator_selectors(view: View, namespace: str) -> list[dict[str, str]]:
@@ -117,7 +134,10 @@ def validator_selectors(view: View, namespace: str) -> list[dict[str, str]]:
 
 def _target(view: View, namespace: str, daemon_set: Obj) -> DriverRevision:
     newest = _newest_revision(view, namespace, daemon_set)
-    return newest["target"] if newest and daemon_set["isObserved"] else DriverRevision(daemon_set["metadata"]["uid"])
+    if not (newest and daemon_set["isObserved"]):
+        return DriverRevision(daemon_set["metadata"]["uid"])
+    target: DriverRevision = newest["target"]
+    return replace(target, version=daemon_set["version"])
 
 
 def _newest_revision(view: View, namespace: str, daemon_set: Obj) -> Obj | None:
@@ -137,6 +157,8 @@ def _keep_daemon_set(daemon_set: Obj) -> Obj:
     return identity(daemon_set) | {
         # A DaemonSet that is being removed gets a narrower node selector, which is no reason for an upgrade.
         "role": "" if is_leaving(daemon_set) else f"{labels[marks.OPERAND]} {labels.get(marks.DRIVER_POOL, '')}",
+        "isStable": is_stable_driver(daemon_set),
+        "version": annotations_of(daemon_set).get(marks.REVISION, ""),
         "system": system_served(labels),
         "nodeSelector": dig(daemon_set, "spec", "template", "spec", "nodeSelector", default={}),
         "isObserved": observed >= daemon_set["metadata"].get("generation", 0),

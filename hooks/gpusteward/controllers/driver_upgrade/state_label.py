@@ -18,7 +18,7 @@ from gpusteward.runtime.settings import Settings
 
 def decide_mark(settings: Settings, view: View, name: str, _now: datetime) -> Decision:
     node = view.get(NODE_METADATA, name)
-    if node is None or not (state_of(node) or has_gate(node.labels, keys.deploy("driver"))):
+    if node is None or not (state_of(node) or has_gate(node.labels, keys.DRIVER)):
         return Decision()
     hold, coverage = hold_of(node), Coverage.read(view)
     if coverage is None or (hold and (hold is UNREADABLE or is_upgrade(hold.holder))):

@@ -171,9 +171,12 @@ class UpgradeSteps:
             if is_served_by_nvidia:
                 return Wait("waits for NVIDIA's pods to end", marks=serve(NOBODY))
             # With the new owner on the node, each pool's DaemonSet does the rest.
+            gate = {keys.DRIVER: "true"} if self.driver.leaves_stable else {}
             if pool := inputs.node.annotations.get(keys.NEXT_OWNER):
-                marks = {"metadata": {"labels": {keys.OWNER: pool}, "annotations": {keys.NEXT_OWNER: None}}}
+                marks = {"metadata": {"labels": gate | {keys.OWNER: pool}, "annotations": {keys.NEXT_OWNER: None}}}
                 return Wait(f"moves to the pool {pool}", marks=marks)
+            if gate:
+                return Wait("leaves the stable driver", marks={"metadata": {"labels": gate}})
             deletions = [Delete(old.identity(), f"upgrade the driver of node {inputs.node.name}") for old in old_pods]
             return Wait("waits for the old driver pod to end", actions=deletions)
         if self.driver.is_ready:

@@ -65,12 +65,15 @@ def start(context: UpgradeContext, update: NodeUpdate) -> str:
     return ""
 
 
-def continue_upgrade(context: UpgradeContext, update: NodeUpdate, hold: Hold) -> UpgradeProgress:
+def continue_upgrade(context: UpgradeContext, update: NodeUpdate, hold: Hold, why_not_its_turn: str) -> UpgradeProgress:
     if is_skipped(update.node):
         return UpgradeProgress(_stop(update, f"the node has the label {SKIP}"))
     if (driver := context.driver_of(update.node)) is None:
         return UpgradeProgress(_stop(update, f"{context.holder} has no driver for the node any more"))
     steps = UpgradeSteps(context, driver, UpgradeNotes.parse(hold.notes))
+    has_a_working_driver = driver.outdated and all(pod.is_ready for pod in driver.outdated) and not driver.terminating
+    if why_not_its_turn and has_a_working_driver and hold.step and not (hold.isolated or hold.unfit):
+        return UpgradeProgress(_stop(update, why_not_its_turn))
     progress = _continue_upgrade(steps, update, hold)
     is_retrying = steps.notes.broke and steps.notes.broke == driver.target.revision and update.hold
     return replace(progress, is_broken=True) if is_retrying else progress
@@ -85,7 +88,11 @@ def _continue_upgrade(steps: UpgradeSteps, update: NodeUpdate, hold: Hold) -> Up
             if notes.failure
             else UpgradeProgress("waits for Kubernetes to observe its DaemonSet (no time limit)")
         )
-    if hold.is_interruptible and (fault := fault_on(steps.context.view, update.node.name)):
+    if (
+        hold.is_interruptible
+        and not steps.context.is_returning
+        and (fault := fault_on(steps.context.view, update.node.name))
+    ):
         return UpgradeProgress(f"waits for its GPU fault {fault} to be repaired (no time limit)")
     if is_requested(update.node) or state_of(update.node) == UpgradeState.REQUIRED:
         return _restart_at(
@@ -127,6 +134,12 @@ def _take_a_step(steps: UpgradeSteps, update: NodeUpdate, hold: Hold) -> Upgrade
         case Done() if update.return_to_service():
             update.mark(marks(UpgradeState.DONE, _CLEARED_AFTERWARDS), "the driver works")
             update.announce("The driver is current.", "DriverUpgraded")
+        case Failed() if (
+            hold.disruptive and hold.next_holder and steps.context.is_returning and update.return_to_service()
+        ):
+            update.announce(
+                f"The stable driver has not repaired the node: {outcome.why}.", "DriverUpgradeFailed", warning=True
+            )
         case Failed():
             # Only a node whose driver does not work is isolated. Any other node can return to service at any time.
             why, is_broken = cut(outcome.why, 1024), bool(hold.disruptive)

@@ -1,10 +1,11 @@
 """Exceptions to NVIDIA's rules, where following them would take the GPUs from a running job."""
 
+from gpusteward.controllers.labeling.driver_changes import runs_driver_of
 from gpusteward.controllers.labeling.policy import Policy
 from gpusteward.controllers.labeling.rules import Labels
 from gpusteward.fleet import other_stacks
 from gpusteward.fleet.nodes import NODE_METADATA, Node
-from gpusteward.fleet.pods import FEW_NODES, pods_on
+from gpusteward.fleet.pods import FEW_NODES
 from gpusteward.fleet.retention import removal_blockers
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import gates_in
@@ -28,7 +29,7 @@ def kept_labels(view: View, node: Node, labels: Labels, policy: Policy, namespac
     """The node's current labels that must stay despite the wanted `labels`, and a phrase for what needs them."""
     name, before = node.name, node.labels
     kept = {key: before[key] for key in keys.PROTECTED & gates_in(before) if key not in labels}
-    if (owner := before.get(keys.OWNER)) and owner != labels.get(keys.OWNER) and _runs_driver_of(view, name, owner):
+    if (owner := before.get(keys.OWNER)) and owner != labels.get(keys.OWNER) and runs_driver_of(view, name, owner):
         kept[keys.OWNER] = owner
     if not kept or before.get(keys.MODE) in policy.forces_removal:
         return {}, ""
@@ -55,8 +56,3 @@ def _our_roles(labels: Labels, policy: Policy) -> set[str]:
     gate, has_plugin = ("device-plugin", stack.has_plugin) if stack else ("dra-driver", policy.has_dra_plugin)
     roles = ((other_stacks.DRIVER, "driver", has_driver), (other_stacks.PLUGIN, gate, has_plugin))
     return {role for role, gate, is_deployed in roles if is_deployed and labels.get(keys.deploy(gate)) == "true"}
-
-
-def _runs_driver_of(view: View, node: str, pool: str) -> bool:
-    drivers = (pod for pod in pods_on(view, node) if pod.component == marks.DRIVER)
-    return any(pod.labels.get(marks.DRIVER_POOL, "") == pool for pod in drivers)

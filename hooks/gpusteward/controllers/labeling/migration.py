@@ -7,19 +7,21 @@ from datetime import datetime
 
 from gpusteward.controllers.labeling.policy import DevicePluginStack, Policy, read_policy
 from gpusteward.controllers.labeling.rules import Labels
+from gpusteward.disruption.unslotted import room_for_restarts
 from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA, Node
 from gpusteward.fleet.pods import Pod, pods_on, scheduled_to
 from gpusteward.fleet.retention import cached_blockers, removal_blockers
 from gpusteward.fleet.vendors.nvidia import keys
-from gpusteward.fleet.vendors.nvidia.gates import gates_in
+from gpusteward.fleet.vendors.nvidia.gates import gates_in, gets_a_driver
 from gpusteward.fleet.vendors.nvidia.operands import has_an_operands_name
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import is_skipped
 from gpusteward.runtime.engine.actions import Announce, Patch
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.objects import Obj, pick
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.operands import marks
 
 _LABELS_OF_NVIDIAS_PODS = keys.DEPLOY_LABELS | {keys.OWNER, keys.MODE}
@@ -99,7 +101,7 @@ def nvidia_operator_pods(pods: list[Pod]) -> list[Pod]:
     ]
 
 
-def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> Decision:
+def decide_idle_move(settings: Settings, view: View, _key: str, _now: datetime) -> Decision:
     """Migrates nodes that have no driver pod, which no driver upgrade reaches: one at a time, while each is idle."""
     stack = read_policy(view, "").device_plugin
     if not (stack and stack.moves_nodes) or why_nvidia_operator_is_active(view):
@@ -113,6 +115,9 @@ def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> D
         operands = [pod for pod in pods_on(view, moved.name) if pod.component]
         if not (operands and all(operand.is_ready for operand in operands)):
             return Decision(held_back=[f"no idle node moves until the operands on {moved.name} are ready"])
+    if why_not := room_for_restarts(settings, view, 1)[1]:
+        return Decision(held_back=[f"no idle node moves, as {why_not}"])
+    namespace = settings.operand_namespace
     for node in waiting:
         if not (cached_blockers(view, node.name, namespace) or removal_blockers(view, [node.name], namespace)):
             why = "its GPUs are free, so NVIDIA's pods make way for ours"
@@ -122,8 +127,7 @@ def decide_idle_move(namespace: str, view: View, _key: str, _now: datetime) -> D
 
 
 def _needs_no_upgrade(view: View, node: Node, stack: DevicePluginStack) -> bool:
-    gate = keys.deploy("driver")
-    gets_our_driver = node.labels.get(gate) == "true" and (stack.has_driver or stack.uses_driver_pools)
+    gets_our_driver = gets_a_driver(node.labels) and (stack.has_driver or stack.uses_driver_pools)
     if gets_our_driver or hold_of(node) or is_skipped(node):
         return False
-    return not any(gate in pod.spec.selector_keys for pod in nvidia_operator_pods(pods_on(view, node.name)))
+    return not any(keys.DRIVER in pod.spec.selector_keys for pod in nvidia_operator_pods(pods_on(view, node.name)))

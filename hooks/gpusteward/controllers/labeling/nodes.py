@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from gpusteward.controllers.labeling import rules
 from gpusteward.controllers.labeling.conflicts import bad_default_mode, owner_conflict
 from gpusteward.controllers.labeling.discovery import gpu_presence_of, has_vanished
+from gpusteward.controllers.labeling.driver_changes import for_new_node, stays_in_its_pool
 from gpusteward.controllers.labeling.guards import kept_labels, other_stack_on
 from gpusteward.controllers.labeling.migration import with_nvidias_annotation, with_served_by
 from gpusteward.controllers.labeling.policy import Policy, read_policy
@@ -59,15 +60,20 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
             labels = labels | {keys.UPGRADE_STATE: "upgrade-required"}
     labels = with_served_by(view, node, labels, policy)
     kept, kept_for = kept_labels(view, node, labels, policy, settings.operand_namespace)
-    # A move to another pool is a driver upgrade. If the old pool was deleted, nothing is evicted and the node waits.
-    is_moving = kept.keys() == {keys.OWNER} and any(pool.name == kept[keys.OWNER] for pool in policy.live_drivers)
+    # A move to another pool is a driver upgrade. Until its turn, the node keeps its owner.
+    postponed = for_new_node(view, node, labels, policy, settings.namespace)
+    if stays_in_its_pool(view, node, labels, policy, settings.namespace):
+        postponed[keys.OWNER] = before[keys.OWNER]
+    is_moving = (kept | postponed).keys() - {keys.DRIVER} == {keys.OWNER} and (
+        keys.OWNER in postponed or policy.has_driver_in(kept[keys.OWNER])
+    )
     marks = {keys.KEPT_FOR: kept_for or None, keys.NEXT_OWNER: labels.get(keys.OWNER) if is_moving else None}
     annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
     if follows_owners:
         annotations = rules.with_auto_upgrade(annotations, labels if is_moving else labels | kept, policy)
         annotations = with_nvidias_annotation(node, annotations)
     withheld = keys.TAKING_THE_GPUS - gates_in(before) if keys.PROTECTED & kept.keys() else frozenset()
-    labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | kept, policy)
+    labels = with_runtime(view, node, {k: v for k, v in labels.items() if k not in withheld} | postponed | kept, policy)
     what = "the DRA plugin" if kept.keys() == {keys.DRA_DRIVER} else "its stack"
     held_back = [f"node {name} keeps {what} for {kept_for}"] if kept else []
 

@@ -25,6 +25,7 @@ class DevicePluginStack:
     # Whether a migration may move nodes, whether or not the policy deploys a driver.
     moves_nodes: bool = False
     is_migrating: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,19 @@ class Policy:
     def live_drivers(self) -> list[DriverPool]:
         return [driver for driver in self.drivers if driver.is_live]
 
+    def has_driver_in(self, pool: str) -> bool:
+        return any(driver.name == pool and driver.has_driver for driver in self.live_drivers)
+
+    def upgrades_driver_of(self, pool: str) -> bool:
+        """Whether the pool has autoUpgrade. The empty name stands for the ClusterPolicy's own driver."""
+        if pool:
+            return any(driver.name == pool and driver.auto_upgrade for driver in self.live_drivers)
+        return bool((stack := self.device_plugin) and not stack.uses_driver_pools and stack.auto_upgrade)
+
+    def holder_of(self, pool: str) -> str:
+        policy = self.device_plugin.name if self.device_plugin else ""
+        return f"{NVIDIA_DRIVER.name}/{pool}" if pool else f"{CLUSTER_POLICY.name}/{policy}"
+
 
 def _stack(policy: Obj) -> Obj:
     spec = policy.get("spec")
@@ -79,6 +93,7 @@ def _stack(policy: Obj) -> Obj:
         has_toolkit=dig(spec, "toolkit", "enabled", default=True),
         moves_nodes=dig(spec, "driver", "upgradePolicy", "autoUpgrade", default=False),
         is_migrating=keys.MIGRATING in annotations_of(policy),
+        name=name_of(policy),
     )
     return _permissions(policy) | {"stack": stack}
 

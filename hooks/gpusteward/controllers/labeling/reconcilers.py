@@ -13,5 +13,5 @@ def reconcilers(settings: Settings) -> list[Reconciler]:
         # With 16 patches under way etcd commits them in larger batches than with 8. More gain nothing.
         Reconciler("labeling", partial(decide_node, settings), each=[NODE_METADATA], threads=16),
         Reconciler("labeling-report", partial(decide_report, settings), gauges=GAUGES),
-        Reconciler("labeling-migration", partial(decide_idle_move, settings.operand_namespace)),
+        Reconciler("labeling-migration", partial(decide_idle_move, settings)),
     ]

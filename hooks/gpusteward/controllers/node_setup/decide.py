@@ -13,18 +13,17 @@ from gpusteward.controllers.node_setup.program import (
     SELECTED,
     SETUPS,
     UNNAMED,
-    SetupProgram,
 )
 from gpusteward.controllers.node_setup.records import storing
 from gpusteward.controllers.node_setup.report import SetupReport, refusal, taint_warning
 from gpusteward.controllers.node_setup.taints import staying_tainted
-from gpusteward.controllers.node_setup.work import REBOOT_JOB_SUFFIX, NodeWork
+from gpusteward.controllers.node_setup.work import REBOOT_JOB_SUFFIX
 from gpusteward.disruption.node_status import state_of
-from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.rollout.model import Verdict
 from gpusteward.disruption.rollout.state import (
     RolloutFacts,
 )
+from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.actions import Action, Announce, Delete, Patch
@@ -33,8 +32,7 @@ from gpusteward.runtime.engine.status import add_finalizer, has_finalizer, remov
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
-from gpusteward_render.api.kinds.nodesetup import NodeStatus
-from gpusteward_render.api.rollout import MAX_NAMED, RolloutStatus
+from gpusteward_render.api.rollout import MAX_NAMED
 from gpusteward_render.errors import InputError
 
 # Each write triggers the next decision, so this only keeps one decision short.
@@ -48,12 +46,11 @@ def decide_setup(settings: Settings, view: View, key: str, now: datetime) -> Dec
     if not setup or (is_deleting(setup) and not has_finalizer(setup)):
         return Decision()
     try:
-        program = SetupProgram.of(setup)
-        rollout_rules(setup, program, now)
+        rollout_rules(setup, now)
     except InputError as error:
         return _refused(setup, RolloutFacts(is_spec_invalid=True), error, now)
     try:
-        return _Reconciliation(settings, view, setup, program, now).decide()
+        return _Reconciliation(settings, view, setup, now).decide()
     except InputError as error:
         return _refused(setup, RolloutFacts(is_unreadable=True), error, now)
 
@@ -63,58 +60,51 @@ def _refused(setup: Obj, facts: RolloutFacts, error: InputError, now: datetime) 
 
 
 class _Reconciliation:
-    def __init__(self, settings: Settings, view: View, setup: Obj, program: SetupProgram, now: datetime) -> None:
+    def __init__(self, settings: Settings, view: View, setup: Obj, now: datetime) -> None:
+        self._rollout = SetupRollout(settings, view, setup, now)
+        program, self._settings = self._rollout.program, settings
         self._view, self._setup, self._program, self._now = view, setup, program, now
         self._taint = settings.runtime_required_taint
         groups = (SELECTED, COMPLETE, PENDING, FAILED, RECORDED, UNNAMED)
         self._counts = {group: view.count(NODES, program, group) for group in groups}
-        self._rollout = SetupRollout(settings, view, setup, program, now)
         self._runner, self._failed = self._rollout.coordinator.runner, self._rollout.failed
-        self._states: dict[str, NodeStatus] = {}
+        self._states = self._rollout.states
 
     def decide(self) -> Decision:
         runner, program, counts = self._runner, self._program, self._counts
         held = runner.held_nodes()
-        # Jobs are looked at first, so that nothing starts in the decision that finds a failure.
-        for node in sorted(
-            self._rollout.coordinator.nodes_to_continue(), key=lambda node: not getattr(hold_of(node), "disruptive", "")
-        ):
-            self._update_node(node)
-        verdict = self._rollout.coordinator.admit(self._update_node)
+        result = self._rollout.coordinator.run(self._rollout)
+        verdict = result.verdict
         self._report_waits(verdict)
 
-        left_tainted = staying_tainted(self._view, self._taint, program) if program.is_removing else []
-        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.node_errors.items()}
-        is_over = not held and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
-        states = list((self._states | self._failed | stuck).values())
-        paused, rollout = self._why_blocked(verdict), self._with_implied_promotion(verdict.status)
-        facts = RolloutFacts(
-            verdict.status.phase,
-            is_finished=is_over,
-            has_failed_nodes=any(node.state == "Failed" for node in states),
-            has_stuck_nodes=any(node.state == "Stuck" for node in states),
-            has_no_canaries=verdict.has_no_canaries,
-        )
+        left_tainted = staying_tainted(self._settings, self._view, program, self._now) if program.is_removing else []
+        is_over = not (held or self._failed) and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
+        result = replace(result, states=self._states | self._failed | result.states)
         report = SetupReport(
-            self._setup, counts, states, facts, paused, left_tainted, self._taint, runner.ledger_warning, rollout
+            self._setup,
+            counts | {FAILED: counts[FAILED] + len(self._rollout.coordinator.lost)},
+            list(result.states.values()),
+            result.facts(is_finished=is_over),
+            self._why_blocked(verdict),
+            left_tainted,
+            self._taint,
+            runner.ledger_warning,
+            verdict.status,
         )
         if program.is_removing and is_over:
+            self._forget_stable_revision()
             return replace(runner.decision(last=self._finish(report)), warnings=report.warnings())
         runner.reap(self._needs_job, _JOB_KEPT_SECONDS)
         last = [*self._unmark({node.name for node in held}), *report.actions(self._now)]
-        decision = runner.decision(first=add_finalizer(self._setup), last=last)
-        decision = self._rollout.coordinator.require_current_spec(decision)
+        decision = self._rollout.coordinator.decision(first=add_finalizer(self._setup), last=last)
         return replace(decision, warnings=report.warnings(), readings=report.readings())
 
-    def _update_node(self, node: Node) -> str:
-        """Starts or continues the node's work. Returns why the node is at no step afterwards, or an empty string."""
-
-        def work(update: NodeUpdate) -> str:
-            if state := NodeWork(self._setup, self._program, self._rollout.may_continue)(update):
-                (self._failed if state.state == "Failed" else self._states)[state.name] = state
-            return "" if update.step else "cannot start now"
-
-        return self._runner.take(node, work)
+    def _forget_stable_revision(self) -> None:
+        """No node has it any more. A rollout that is on trial stays whole, in case Git brings the NodeSetup back."""
+        stored = StoredRollout(self._runner.ledger, self._setup)
+        stored.record = stored.record.but(stable=stored.record.candidate and stored.record.stable, is_returning=False)
+        if not stored.is_new:
+            stored.save()
 
     def _report_waits(self, verdict: Verdict) -> None:
         for name, why in islice(verdict.waits.items(), 0 if self._failed else MAX_NAMED):
@@ -125,11 +115,6 @@ class _Reconciliation:
         """Why no more nodes start, unless the cause is only the NodeSetup's own limit."""
         has_outside_limits = self._rollout.quarantined or self._runner.admission.shared.max_nodes is not None
         return verdict.why or (verdict.full if has_outside_limits else "")
-
-    def _with_implied_promotion(self, status: RolloutStatus) -> RolloutStatus:
-        """A version that the whole fleet runs counts as promoted, so a new node need not wait for a canary."""
-        is_proven = status.phase == "Finished" and any(group.done and not group.canary for group in status.groups or ())
-        return status.model_copy(update={"promoted": True} if is_proven and self._program.spec.rollout.canary else {})
 
     def _needs_job(self, job: Obj, node: Node) -> bool:
         """Whether the Job is still needed. A failed Job is kept for its log."""

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, has_record, record_of
+from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, SetupRecord, has_record, record_of
+from gpusteward.controllers.node_setup.tasks import Task, revision_of, stable_tasks, tasks_of
 from gpusteward.disruption.drain import Drain
+from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_status import RETRY
+from gpusteward.disruption.rollout.revisions import RolloutRecord
+from gpusteward.disruption.rollout.storage import StoredRollout
+from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node, is_control_plane, is_selected_for_work
-from gpusteward.fleet.records import digest
+from gpusteward.fleet.vendors.nvidia import mig
 from gpusteward.runtime.kube.kinds import NODE_SETUP
-from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, is_deleting, name_of
+from gpusteward.runtime.kube.objects import Obj, has_labels, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.kinds.nodesetup import NodeSetupSpec
-from gpusteward_render.api.node_work import Package
 
 SETUPS = Source(NODE_SETUP)
 HOLDER_PREFIX = f"{NODE_SETUP.name}/"
@@ -23,16 +28,38 @@ SELECTED, COMPLETE, PENDING, FAILED, RECORDED = "selected", "complete", "pending
 UNNAMED = "unnamed"
 
 
-@dataclass(frozen=True)
-class Task:
-    package: Package = field(compare=False)
-    uninstall: bool
-    # A digest of everything that could make a failed task succeed.
-    attempt: str
-
-    def __str__(self) -> str:
-        name = self.package.name
-        return f"the uninstall step of {name}" if self.uninstall else f"package {name} {self.package.version}"
+def read_setup(ledger: Ledger, setup: Obj, now: datetime) -> tuple["SetupProgram", StoredRollout]:
+    """The NodeSetup's program, and its rollout's record with the revision of the spec."""
+    spec, stored = NodeSetupSpec.from_stored(setup.get("spec")), StoredRollout(ledger, setup)
+    retry = stored.annotations.get(RETRY)
+    tasks = tasks_of(setup, spec, retry)
+    if is_deleting(setup):
+        # A removal is no revision. The record stays as it is, for a NodeSetup that Git brings back.
+        stored.record, stored.is_read_only = (
+            RolloutRecord(holder=stored.record.holder, stable=revision_of(spec, tasks)),
+            True,
+        )
+    else:
+        stored.want(revision_of(spec, tasks), now)
+    contents = stored.record.notes.get("contents") or {f"{task.name} {task.version}": task.content for task in tasks}
+    record = stored.record = stored.record.but(notes={"contents": contents})
+    canary, stable = spec.rollout.canary, record.for_new_nodes
+    for_new_nodes = stable_tasks(setup, stable, retry) if stable else ()
+    # With the same versions and no canary, no node in service runs the candidate. So new nodes must try it.
+    is_only_for_new_nodes = not canary and list(map(str, for_new_nodes)) == list(map(str, tasks))
+    is_on_trial = record.is_returning or (record.candidate and not record.trial.promoted)
+    program = SetupProgram(
+        name_of(setup),
+        tuple(sorted(spec.node_selector.items())),
+        tasks,
+        is_deleting(setup),
+        spec,
+        revision=record.wanted.digest if record.wanted else "",
+        stable_tasks=() if is_only_for_new_nodes else for_new_nodes,
+        canary=tuple(sorted(canary.node_selector.items())) if canary and is_on_trial else (),
+        first_contents=tuple(sorted(contents.items())),
+    )
+    return program, stored
 
 
 @dataclass(frozen=True)
@@ -42,25 +69,17 @@ class SetupProgram:
     tasks: tuple[Task, ...]
     is_removing: bool
     spec: NodeSetupSpec = field(compare=False)
-
-    @classmethod
-    def of(cls, setup: Obj) -> "SetupProgram":
-        spec, is_removing = NodeSetupSpec.from_stored(setup.get("spec")), is_deleting(setup)
-        packages = [p for p in reversed(spec.packages) if p.uninstall] if is_removing else spec.packages
-        tasks = tuple(Task(package, is_removing, _attempt(setup, package)) for package in packages)
-        return cls(name_of(setup), tuple(sorted(spec.node_selector.items())), tasks, is_removing, spec)
+    revision: str
+    # What a new node gets first, while `tasks` are on trial.
+    stable_tasks: tuple[Task, ...]
+    # The labels of the nodes that must run exactly these packages, and not only these versions.
+    canary: tuple[tuple[str, str], ...]
+    # What each version of a package did when we first saw the NodeSetup. Nodes set up by 0.2.0 do not record that.
+    first_contents: tuple[tuple[str, str], ...]
 
     @property
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
-
-    @property
-    def version(self) -> str:
-        """The rollout's version. Promotions and halts are stored under it, so these texts must never change."""
-        packages = (task.package for task in self.tasks)
-        if self.is_removing:
-            return digest([f"the uninstall step of {package.name}" for package in packages])
-        return digest([f"package {package.name} {package.version}" for package in packages])
 
     def selects(self, node: Node) -> bool:
         """Whether the NodeSetup selects the node. It selects only Linux nodes, unless its selector names another OS."""
@@ -74,12 +93,28 @@ class SetupProgram:
         """The tasks left for the node. Packages are uninstalled wherever they ran, even if the node is deselected."""
         record = record_of(node, self.name)
         if self.is_removing:
-            return (task for task in self.tasks if task.package.name in record.packages)
-        missing = (task for task in self.tasks if not record.has(task.package.name, task.package.version))
-        return missing if self.selects(node) else iter(())
+            return (task for task in self.tasks if task.name in record.packages)
+        if not self.selects(node):
+            return iter(())
+        if stable := self._stable_tasks_for(node, record):
+            return iter(stable)
+        is_canary = bool(self.canary) and has_labels(node, dict(self.canary))
+        return (task for task in self.tasks if not self._has_run(task, node, record, exactly=is_canary))
+
+    def has_run_all(self, node: Node) -> bool:
+        """Whether the node has run exactly these packages."""
+        return all(self._has_run(task, node, record_of(node, self.name), exactly=True) for task in self.tasks)
+
+    def is_set_up(self, node: Node) -> bool:
+        """Whether the node may take work. The stable revision will do while the spec is on trial."""
+        record = record_of(node, self.name)
+        if self.is_removing or not self.selects(node) or record is UNREADABLE:
+            return False
+        has_stable = self.stable_tasks and all(self._has_run(task, node, record) for task in self.stable_tasks)
+        return not self.next_task(node) or bool(has_stable and not (record.failure or self._run_on(node)))
 
     def drains(self, node: Node) -> bool:
-        return any(task.package.drains for task in self.tasks_for(node))
+        return any(task.drains for task in self.tasks_for(node))
 
     @property
     def drain(self) -> Drain:
@@ -90,12 +125,36 @@ class SetupProgram:
         record, task = record_of(node, self.name), self.next_task(node)
         if record is UNREADABLE:
             return record.failure if self.is_removing or self.selects(node) else None
-        return record.failure if record.failure and task and record.failure.attempt == task.attempt else None
+        return record.failure if record.failure and task and task.is_attempt(record.failure.attempt) else None
 
     def __call__(self, node: Node) -> list[str]:
         record = record_of(node, self.name)
-        succeeded = (ran_key(package) for package in self.spec.packages if record.has(package.name, package.version))
+        succeeded = (ran_key(task) for task in self.tasks if self._has_run(task, node, record, exactly=True))
         return [*succeeded, *self._groups(node)]
+
+    def _stable_tasks_for(self, node: Node, record: SetupRecord) -> list[Task]:
+        """A node that fails on the stable revision waits for the candidate, which may be the fix."""
+        if (
+            not self.stable_tasks
+            or record.failure
+            or self.revision in (record.revision, self._run_on(node).get("revision"))
+        ):
+            return []
+        had = {*record.packages, *(task.name for task in self.tasks if self._has_run(task, node, record))}
+        return [task for task in self.stable_tasks if task.name not in had and not self._has_run(task, node, record)]
+
+    def _has_run(self, task: Task, node: Node, record: SetupRecord, *, exactly: bool = False) -> bool:
+        if task.package:
+            content = record.contents.get(task.name) or dict(self.first_contents).get(f"{task.name} {task.version}")
+            return record.has(task.name, task.version) and (not exactly or content in (task.content, None))
+        is_changing = task.name in (*record.unfinished, self._run_on(node).get("package"))
+        had_it = task.name not in record.packages and mig.has_layout(node.labels, task.version) and not is_changing
+        return had_it or record.has(task.name, task.version)
+
+    def _run_on(self, node: Node) -> Obj:
+        """The notes of our work in progress on the node."""
+        hold = hold_of(node)
+        return hold.notes if hold and hold.holder == self.holder and hold.step else {}
 
     def _groups(self, node: Node) -> list[str]:
         groups = [SELECTED] if self.selects(node) else []
@@ -110,13 +169,6 @@ class SetupProgram:
         return [UNNAMED] if is_control_plane(node) and has_labels(node, dict(self.selector)) else []
 
 
-def ran_key(package: Package) -> str:
-    """The index key of the nodes on which the package has succeeded."""
-    return f"ran {package.name}"
-
-
-def _attempt(setup: Obj, package: Package) -> str:
-    # The package is taken as it was typed. With a later release's defaults in it, an upgrade would retry every failure.
-    typed = next(entry for entry in setup["spec"]["packages"] if entry["name"] == package.name)
-    secrets = setup["spec"].get("imagePullSecrets")
-    return digest(typed, secrets, is_deleting(setup), annotations_of(setup).get(RETRY))
+def ran_key(task: Task) -> str:
+    """The index key of the nodes on which the task has succeeded."""
+    return f"ran {task.name}"

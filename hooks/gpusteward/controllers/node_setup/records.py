@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
+from gpusteward.disruption.mig_steps import PARTITIONING
 from gpusteward.disruption.reboot_steps import ARMING, DRAINING, PREPARING, REBOOTING, RESTORING, RUNNING
 from gpusteward.disruption.stack_ready import GpuStack
 from gpusteward.fleet.holds import hold_of, kind_of, with_record
@@ -16,7 +17,9 @@ from gpusteward_render.api.base import GROUP
 from gpusteward_render.errors import InputError
 
 PREFIX = f"{GROUP}/setup."
-AFTER_THE_JOB = (ARMING, REBOOTING, RESTORING)
+# The MIG layout is recorded as a package of this name, which no package can have.
+LAYOUT = "MIG layout"
+AFTER_THE_JOB = (ARMING, REBOOTING, PARTITIONING, RESTORING)
 STEPS = (DRAINING, PREPARING, RUNNING, *AFTER_THE_JOB)
 
 
@@ -35,6 +38,9 @@ class SetupRecord(Record):
     failure: PackageFailure | None = None
     # Packages whose last Job did not succeed. The node may be half changed, so even its earlier version runs again.
     unfinished: tuple[str, ...] = ()
+    # The `Task.content` of each package that has run, and the revision of the last one. 0.2.0 stored neither.
+    contents: dict[str, str] = {}
+    revision: str = ""
 
     def has(self, package: str, version: str) -> bool:
         return self.packages.get(package) == version and package not in self.unfinished
@@ -49,6 +55,9 @@ class PackageRun(Record):
     uninstall: bool
     attempt: str
     title: str
+    content: str = ""
+    # Empty for a package of the stable revision, on a new node.
+    revision: str = ""
     # For a package that reboots: how long that may take, and what must come back.
     reboot_seconds: int = 0
     stacks: dict[str, GpuStack] = {}
@@ -82,7 +91,11 @@ def storing(setup: str, record: SetupRecord | None) -> Obj:
 def after_success(before: SetupRecord, run: PackageRun) -> SetupRecord:
     others = {name: version for name, version in before.packages.items() if name != run.package}
     packages = others if run.uninstall else others | {run.package: run.version}
-    return SetupRecord(format=1, packages=packages, unfinished=tuple(sorted({*before.unfinished} - {run.package})))
+    contents = {
+        name: text for name, text in (before.contents | {run.package: run.content}).items() if text and name in packages
+    }
+    unfinished = tuple(sorted({*before.unfinished} - {run.package}))
+    return SetupRecord(format=1, packages=packages, unfinished=unfinished, contents=contents, revision=run.revision)
 
 
 def migrate(node: Node, now: datetime) -> Node:

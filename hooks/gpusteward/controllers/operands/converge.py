@@ -7,8 +7,16 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
 from gpusteward.controllers.operands.changes import OperandChanges, apply_wanted, describe_taken, is_workload
+from gpusteward.controllers.operands.driver_revisions import DriverRevisions
 from gpusteward.controllers.operands.mig_manager import STUCK_REASON, paused_nodes
-from gpusteward.controllers.operands.owned import OperandSet, address_of, component_of, hand_to, was_orphaned
+from gpusteward.controllers.operands.owned import (
+    OperandSet,
+    address_of,
+    component_of,
+    hand_to,
+    is_main_driver,
+    was_orphaned,
+)
 from gpusteward.controllers.operands.prerequisites import (
     NO_DRA_API,
     SiteProblem,
@@ -42,6 +50,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.errors import ApiError
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, Ref
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, name_of, parse_time
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.clusterpolicy import ClusterPolicySpec
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
@@ -60,7 +69,7 @@ class _Progress:
     probe_failures: Mapping[str, str] = field(default_factory=dict)
 
 
-def converge(view: View, owners: Sequence[Obj], operand_set: OperandSet, now: datetime) -> Decision:
+def converge(settings: Settings, view: View, owners: Sequence[Obj], operand_set: OperandSet, now: datetime) -> Decision:
     """`owners` begins with the active resource. The others stand by."""
     owner, live = owners[0], operand_set.read(view)
     subject = f"{owner['kind']} {name_of(owner)}"
@@ -72,7 +81,9 @@ def converge(view: View, owners: Sequence[Obj], operand_set: OperandSet, now: da
         spec = _spec(owner["kind"], json.dumps(owner.get("spec"), sort_keys=True))
         found = survey(view, owner, spec, operand_set, live)
         versions = versions_in_use(driver_build(spec), live)
-        release_changes = ReleaseChanges(view, owner, with_versions(owner, versions), versions, found.site, render)
+        release_changes = ReleaseChanges(
+            settings, view, owner, with_versions(owner, versions), versions, found.site, render
+        )
         rendered = render(release_changes.spec, found.site)
     except InputError as error:
         report = OperandReport.halted("notReady", "InvalidSpec", f"{error}; the operands stay as they are")
@@ -80,6 +91,12 @@ def converge(view: View, owners: Sequence[Obj], operand_set: OperandSet, now: da
 
     note_missing_config_maps(found, view, spec, rendered)
     wanted = release_changes.adjust([obj for obj in rendered if component_of(obj) not in found.frozen], live)
+    recording: list[Action] = []
+    if driver_build(spec) and marks.DRIVER not in found.frozen:
+        revisions = DriverRevisions(view, owner, operand_set, found.site, release_changes.spec)
+        record, recording = revisions.record(settings.namespace, live, now)
+        recording += revisions.gating(wanted, live, record)
+        wanted = revisions.with_stable_drivers(wanted, record)
     current = _current(owner, versions, default_versions(driver_build(spec)), release_changes.notices)
     addresses = set(map(address_of, wanted))
     unwanted = [obj for obj in live if address_of(obj) not in addresses and component_of(obj) not in found.frozen]
@@ -115,6 +132,7 @@ def converge(view: View, owners: Sequence[Obj], operand_set: OperandSet, now: da
     return Decision(
         actions=[
             *check,
+            *recording,
             *(action for obj in staying for action in hand_to(obj, owners)),
             *_reporting_refusal(changes.applies, report_refusal),
             *removal.actions,
@@ -146,9 +164,7 @@ def _replaced_node_by_node(spec: Spec, unwanted: Sequence[Obj]) -> list[str]:
     )
     build = driver_build(spec)
     were_precompiled = (
-        marks.KERNEL in labels_of(obj)
-        for obj in unwanted
-        if marks.OS_ID in labels_of(obj) and component_of(obj) == marks.DRIVER
+        marks.KERNEL in labels_of(obj) for obj in unwanted if marks.OS_ID in labels_of(obj) and is_main_driver(obj)
     )
     switches_precompiled = build and any(was != build.driver.use_precompiled for was in were_precompiled)
     return [marks.DRIVER] if is_handed_to_pools or switches_precompiled else []

@@ -9,6 +9,7 @@ from typing import Any
 from gpusteward.runtime.kube.objects import Obj, dig, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.documents import dump_yaml
+from gpusteward_render.operands.marks import REVISION
 from gpusteward_render.quantities import is_same_amount
 
 # An annotation with the inputs of the rendering. It is long, so diffs leave it out.
@@ -39,7 +40,7 @@ class OperandDiff:
 
     def diff(self) -> str:
         shown = (
-            _as_stored(merged(obj, {"metadata": {"annotations": {RENDERED_FROM: None}}}))
+            _as_stored(merged(obj, {"metadata": {"annotations": {RENDERED_FROM: None, REVISION: None}}}))
             for obj in (self.before, self.after)
         )
         before, after = (dump_yaml(obj).splitlines() for obj in shown)

@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
+from gpusteward.controllers.labeling.driver_changes import awaited_pool
+from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.drift import as_applied
 from gpusteward.controllers.operands.owned import OperandSet, component_of
 from gpusteward.controllers.operands.removal import LEAVING_MARK, Removal, is_leaving, remove
+from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod, pods_in
+from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.actions import Apply
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.view import Snapshot, View
@@ -44,7 +49,12 @@ def remove_all(
     """
     in_order = sorted(live, key=lambda obj: _is_account(obj) and is_leaving(obj))
     removal = remove(
-        view, operand_set.namespace, [*stray_driver_pods(view, operand_set), *in_order], why, is_forced=is_forced
+        view,
+        operand_set.namespace,
+        [*stray_driver_pods(view, operand_set), *in_order],
+        why,
+        is_forced=is_forced,
+        why_driver_stays=partial(_awaited_move, view, operand_set.pool) if operand_set.pool else None,
     )
     marking = [
         Apply(merged(as_applied(obj), LEAVING_MARK), f"{why}; it stays for its pods")
@@ -52,6 +62,14 @@ def remove_all(
         if component_of(obj) in removal.needs and owned.was_created_by_us(obj) and not is_leaving(obj)
     ]
     return replace(removal, actions=[*removal.actions, *marking])
+
+
+def _awaited_move(view: View, pool: str, node: Node) -> str:
+    """A node of a deleted pool keeps its driver until the rollout of its next pool reaches it."""
+    policy = read_policy(view, "")
+    policy = replace(policy, drivers=tuple(other for other in policy.drivers if other.name != pool))
+    awaited = awaited_pool(node, policy) if node.labels.get(keys.OWNER) == pool else ""
+    return awaited and f"the move to the pool {awaited}"
 
 
 def stray_driver_pods(view: View, operand_set: OperandSet) -> list[Obj | Pod]:

@@ -14,8 +14,6 @@ from gpusteward_render.operands import marks
 from gpusteward_render.operands.site import System
 from gpusteward_render.operands.toolkit import RUNTIMES
 
-_DRIVER_GATE = keys.deploy("driver")
-
 
 def system_of(node: Node) -> System | None:
     name, version = node.labels.get(OS_ID), node.labels.get(OS_VERSION)
@@ -47,7 +45,9 @@ def _groups_of(node: Node) -> Iterator[str]:
         yield f"vgpu {os}"
     if owner:
         yield f"mode={mode}-owned {owner}"
-    if has_gate(labels, _DRIVER_GATE):
+    if labels.get(keys.DRIVER) == keys.STABLE:
+        yield f"stable-driver-for-pool={owner or ''} {os}"
+    if has_gate(labels, keys.DRIVER):
         pools = {owner or "", node.annotations.get(keys.NEXT_OWNER, owner or "")}
         yield from (f"driver-for-{deployer} {os}" for deployer in (f"mode={mode}", *(f"pool={p}" for p in pools)))
 
@@ -71,6 +71,9 @@ class NodeGroups:
     def systems_needing_driver(self, pool: str) -> set[System | None]:
         """The operating systems of an NVIDIADriver's nodes or, if `pool` is empty, of the ClusterPolicy's."""
         return self._systems(f"driver-for-pool={pool}" if pool else f"driver-for-mode={keys.DEVICE_PLUGIN}")
+
+    def systems_on_stable_driver(self, pool: str) -> set[System]:
+        return set(filter(None, self._systems(f"stable-driver-for-pool={pool}")))
 
     def may_have(self, system: System) -> bool:
         """Whether a node that has ever had a GPU could be running this system."""

@@ -51,6 +51,15 @@ def component_of(obj: Obj) -> str:
     return labels_of(obj).get(marks.OPERAND, "")
 
 
+def is_stable_driver(obj: Obj) -> bool:
+    return marks.STABLE_DRIVER in labels_of(obj)
+
+
+def is_main_driver(obj: Obj) -> bool:
+    """Whether this is a DaemonSet with the driver that the spec asks for."""
+    return obj["kind"] == kinds.DAEMON_SET.name and component_of(obj) == marks.DRIVER and not is_stable_driver(obj)
+
+
 def keep_our_fields(obj: Obj) -> Obj:
     """`ourFields` is the set of fields that we have applied, or None in a dump that does not say."""
     entries = obj["metadata"].get("managedFields")

@@ -9,13 +9,14 @@ from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.claims import why_domains_are_needed
 from gpusteward.controllers.operands.node_groups import NodeGroups, Runtime, read_runtime, system_served
-from gpusteward.controllers.operands.owned import OperandSet, component_of
+from gpusteward.controllers.operands.owned import OperandSet, component_of, is_stable_driver
 from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.fleet import other_stacks
 from gpusteward.fleet.active_policy import why_nvidia_operator_is_active
 from gpusteward.fleet.conventions import conventions_in
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.gates import gets_a_driver
 from gpusteward.runtime.engine.view import Snapshot, View
 from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CONFIG_MAP, DAEMON_SET, NAMESPACE, Kind
 from gpusteward.runtime.kube.objects import Obj, dig, identity, labels_of, name_of
@@ -160,7 +161,7 @@ def _for_driver(
             found.frozen.add(marks.DRIVER)
     # With this setting 0.1.0 left the driver to its users, whose nodes have our gates already.
     if driver.use_precompiled and not deployed and not read_policy(view, "").takes_over:
-        gated = (node for node in view.all(NODE_METADATA) if node.labels.get(keys.deploy("driver")) == "true")
+        gated = (node for node in view.all(NODE_METADATA) if gets_a_driver(node.labels))
         if other := other_stacks.any_foreign_driver(view, gated):
             message = f"{other} already brings a driver to the GPU nodes. Remove it, or set takeOverNodes in the policy"
             found.missing.append(SiteProblem(OTHER_STACK, message))
@@ -171,7 +172,11 @@ def _for_driver(
 
 def _deployed_systems(daemonsets: Sequence[Obj], component: str) -> list[System]:
     # Read from the selector, which is immutable.
-    selectors = (dig(obj, "spec", "selector", "matchLabels") for obj in daemonsets if component_of(obj) == component)
+    selectors = (
+        dig(obj, "spec", "selector", "matchLabels")
+        for obj in daemonsets
+        if component_of(obj) == component and not is_stable_driver(obj)
+    )
     return [system_served(s) for s in selectors if {marks.OS_ID, marks.OS_VERSION} <= set(s or ())]
 
 

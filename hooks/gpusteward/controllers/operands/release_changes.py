@@ -12,7 +12,8 @@ from gpusteward.controllers.operands.drift import as_applied, drift
 from gpusteward.controllers.operands.owned import address_of, component_of
 from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.controllers.operands.render_inputs import RenderInputs
-from gpusteward.disruption.admission import allowed
+from gpusteward.disruption.shared_limit import allowed
+from gpusteward.disruption.unslotted import room_for_restarts
 from gpusteward.fleet.pods import pods_of
 from gpusteward.fleet.retention import RemovalBlockers, cached_blockers, describe, removal_blockers
 from gpusteward.runtime.engine.actions import Action, Delete
@@ -20,6 +21,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import CONTROLLER_REVISION, DAEMON_SET
 from gpusteward.runtime.kube.objects import REVISION_HASH, Obj, condition_of, dig, labels_of, name_of, uid_of
 from gpusteward.runtime.kube.source import Source
+from gpusteward.runtime.settings import Settings
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.site import Site
@@ -27,6 +29,7 @@ from gpusteward_render.operands.site import Site
 
 @dataclass
 class ReleaseChanges:
+    settings: Settings
     view: View
     owner: Obj
     spec: Obj
@@ -59,8 +62,12 @@ class ReleaseChanges:
     def _adjust(self, wanted: Obj, live: Obj | None) -> Obj:
         fresh = self._inputs(wanted, wanted["spec"]["template"])
         inputs = live and (RenderInputs.on(live) or self._guessed_inputs(wanted, live))
-        if not live or not inputs or self._is_changed_by_user(wanted, inputs):
+        if not live or not inputs:
             return fresh.annotating(wanted)
+        if self._is_changed_by_user(wanted, inputs):
+            if not inputs.before or self._is_changed_by_user(wanted, inputs.before):
+                return self._remembering(fresh, inputs, wanted).annotating(wanted)
+            inputs = inputs.before
         if inputs.versions != fresh.versions:
             inputs = self._inputs(wanted, inputs.template)
         if inputs.template == fresh.template:
@@ -75,6 +82,15 @@ class ReleaseChanges:
             return on_delete
         at_a_time = wanted["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"]
         return on_delete if self._replace_idle_pods(live, at_a_time) else fresh.annotating(wanted)
+
+    def _remembering(self, fresh: RenderInputs, inputs: RenderInputs, wanted: Obj) -> RenderInputs:
+        is_kept = component_of(wanted) == marks.DRIVER and self._template_from(inputs, wanted) not in (
+            None,
+            inputs.template,
+        )
+        return fresh.model_copy(
+            update={"before": inputs.model_copy(update={"before": None}) if is_kept else inputs.before}
+        )
 
     def _inputs(self, wanted: Obj, template: Obj) -> RenderInputs:
         site = self.site
@@ -102,6 +118,9 @@ class ReleaseChanges:
 
     def _is_changed_by_user(self, wanted: Obj, inputs: RenderInputs) -> bool:
         """Renders the old and the new inputs with this release, so that only a user's change makes them differ."""
+        return bool(self._template_from(inputs, wanted) != wanted["spec"]["template"])
+
+    def _template_from(self, inputs: RenderInputs, wanted: Obj) -> Obj | None:
         then = replace(
             self.site,
             runtime=inputs.runtime,
@@ -111,8 +130,8 @@ class ReleaseChanges:
         )
         with suppress(InputError):
             earlier = (obj for obj in self.render(inputs.spec, then) if address_of(obj) == address_of(wanted))
-            return all(obj["spec"]["template"] != wanted["spec"]["template"] for obj in earlier)
-        return True
+            return next((obj["spec"]["template"] for obj in earlier), None)
+        return None
 
     def _replace_idle_pods(self, live: Obj, at_a_time: int | str) -> bool:
         """Deletes outdated pods on idle nodes. Returns False once no pod is outdated."""
@@ -126,10 +145,13 @@ class ReleaseChanges:
         outdated = [pod for pod in pods if pod.revision != labels_of(newest).get(REVISION_HASH)]
         needs: dict[str, RemovalBlockers] = {pod.node: cached_blockers(view, pod.node, namespace) for pod in outdated}
         desired = dig(live, "status", "desiredNumberScheduled", default=0)
-        room = allowed(at_a_time, desired) - (desired - sum(pod.is_ready for pod in pods))
+        unready = desired - sum(pod.is_ready for pod in pods)
         idle = [pod for pod in outdated if not needs[pod.node]]
         chosen = [pod for pod in idle if not pod.is_ready]
-        chosen += [pod for pod in idle if pod.is_ready][: max(room, 0)]
+        if due := [pod for pod in idle if pod.is_ready][: max(allowed(at_a_time, desired) - unready, 0)]:
+            room, why_not = room_for_restarts(self.settings, view, len(due), unready)
+            chosen += due[:room]
+            self.notices += [f"the pods of {name_of(live)} wait for their restart, as {why_not}"] if why_not else []
         busy = removal_blockers(view, [pod.node for pod in chosen], namespace)
         why = f"{name_of(live)} has changed, and no job uses the GPUs of its node"
         self.actions += [Delete(pod.identity(), why, independent=True) for pod in chosen if pod.node not in busy]

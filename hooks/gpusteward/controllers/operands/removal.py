@@ -5,7 +5,7 @@ That is a single write, so no Kubernetes cache can see half of it, and it stays 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from gpusteward.controllers.operands import owned
@@ -68,6 +68,7 @@ def remove(
     is_forced: bool = False,
     leaving_pods_of: Collection[str] = (),
     all_await_claims: bool = False,
+    why_driver_stays: Callable[[Node], str] | None = None,
 ) -> Removal:
     """`objects` may contain pods that have no DaemonSet. Of the other objects, only those that we created go."""
     pods = [obj for obj in objects if isinstance(obj, Pod) and not obj.is_deleting]
@@ -85,6 +86,9 @@ def remove(
         with_claims = all_await_claims or component == marks.DRA_PLUGIN
         all_nodes = sorted({node for _, nodes in nodes_by_object for node in nodes})
         needs = removal_blockers(view, all_nodes, namespace, with_claims=with_claims)
+        if why_driver_stays and component == marks.DRIVER:
+            others = filter(None, (view.get(NODE_METADATA, name) for name in all_nodes if name not in needs))
+            needs |= {node.name: RemovalBlockers(work=work) for node in others if (work := why_driver_stays(node))}
         for operand, nodes in nodes_by_object:
             if needed := {node: needs[node] for node in nodes if node in needs}:
                 removal.needs[component] |= needed

@@ -7,13 +7,12 @@ from pydantic import ValidationError
 
 from gpusteward.controllers.operands.drift import RENDERED_FROM
 from gpusteward.controllers.operands.node_groups import system_served
-from gpusteward.controllers.operands.owned import component_of
-from gpusteward.runtime.kube.kinds import DAEMON_SET, NVIDIA_DRIVER
+from gpusteward.controllers.operands.owned import is_main_driver
+from gpusteward.runtime.kube.kinds import NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import Model
 from gpusteward_render.api.components import Image
-from gpusteward_render.operands import marks
 from gpusteward_render.operands.driver import Build
 
 # The parts of a spec that end up in the kernel, with the container of each.
@@ -30,6 +29,9 @@ class RenderInputs(Model):
     rival_pools: tuple[str, ...] = ()
     conventions: str = ""
     template: Obj
+    # The inputs before the last change, if their template came from an earlier release. A revert restores it, so that
+    # the nodes which still run it stay as they are.
+    before: "RenderInputs | None" = None
 
     @classmethod
     def on(cls, daemonset: Obj) -> "RenderInputs | None":
@@ -39,7 +41,9 @@ class RenderInputs(Model):
             return None
 
     def annotating(self, daemonset: Obj) -> Obj:
-        text = json.dumps(self.model_dump(mode="json", by_alias=True), separators=(",", ":"), sort_keys=True)
+        text = json.dumps(
+            self.model_dump(mode="json", by_alias=True, exclude_none=True), separators=(",", ":"), sort_keys=True
+        )
         return daemonset | {"metadata": merged(daemonset["metadata"], {"annotations": {RENDERED_FROM: text}})}
 
 
@@ -55,7 +59,7 @@ def default_versions(build: Build | None) -> dict[str, str]:
 def versions_in_use(build: Build | None, live: Sequence[Obj]) -> dict[str, str]:
     """Like `default_versions`, but a version that is already running takes precedence over this release's default."""
     versions, images = default_versions(build), _images(build)
-    for daemonset in (obj for obj in live if obj["kind"] == DAEMON_SET.name and component_of(obj) == marks.DRIVER):
+    for daemonset in filter(is_main_driver, live):
         inputs = RenderInputs.on(daemonset)
         running = inputs.versions if inputs else {part: _version_in(daemonset, part, images[part]) for part in versions}
         versions |= {part: running[part] for part in versions if running.get(part)}

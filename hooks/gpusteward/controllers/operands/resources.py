@@ -52,5 +52,5 @@ def decide_resource(kind: Kind, settings: Settings, view: View, name: str, now: 
         # The models and templates take a while to load, and many runs need neither.
         from gpusteward.controllers.operands.converge import converge
 
-        decision = converge(view, owners, operand_set, now)
+        decision = converge(settings, view, owners, operand_set, now)
     return replace(decision, actions=[*add_finalizer(owner), *decision.actions])

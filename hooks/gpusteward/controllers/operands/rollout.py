@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from gpusteward.controllers.operands.owned import component_of
+from gpusteward.controllers.operands.owned import component_of, is_stable_driver
 from gpusteward.diagnosis.events import creation_refusal, newest_warning, probe_failures
 from gpusteward.diagnosis.findings import DEFAULT_GRACE, diagnose
 from gpusteward.diagnosis.pods import PodProblem, pod_and_node, without_output
@@ -12,7 +12,7 @@ from gpusteward.diagnosis.refusal_advice import with_advice
 from gpusteward.fleet.pods import Pod, driver_pods_in, pods_in
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, dig, has_labels, name_of
+from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, has_labels, name_of
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.needs import needed_by
 
@@ -51,9 +51,19 @@ def count_pods(workloads: Sequence[Obj], changing: set[str]) -> list[PodCounts]:
         own = [workload for workload in workloads if component_of(workload) == component]
         if own or component in changing:
             desired, ready, updated = (sum(numbers) for numbers in zip((0, 0, 0), *map(_numbers, own), strict=True))
+            updated -= _on_an_earlier_driver(own)
             is_current = component not in changing and all(map(_is_counted, own))
             counts.append(PodCounts(component, desired, ready, updated, is_current))
     return counts
+
+
+def _on_an_earlier_driver(workloads: Sequence[Obj]) -> int:
+    """How many pods are current for the stable driver's DaemonSet, while the spec asks for another driver."""
+    wanted = {annotations_of(obj).get(marks.REVISION) for obj in workloads if not is_stable_driver(obj)}
+    earlier = (
+        obj for obj in workloads if is_stable_driver(obj) and annotations_of(obj).get(marks.REVISION) not in wanted
+    )
+    return sum(_numbers(obj)[2] for obj in earlier)
 
 
 def _numbers(workload: Obj) -> tuple[int, ...]:

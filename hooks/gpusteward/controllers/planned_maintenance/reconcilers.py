@@ -1,6 +1,6 @@
 from functools import partial
 
-from gpusteward.controllers.planned_maintenance.decide import decide_maintenance, is_active
+from gpusteward.controllers.planned_maintenance.decide import decide_maintenance, forget_finished, is_active
 from gpusteward.controllers.planned_maintenance.records import HOLDER_PREFIX, MAINTENANCES
 from gpusteward.controllers.planned_maintenance.work import release_nodes
 from gpusteward.disruption.cleanup import Holders
@@ -16,7 +16,7 @@ def _active(view: View) -> list[str]:
     return [HOLDER_PREFIX + name_of(resource) for resource in view.all(MAINTENANCES) if is_active(resource)]
 
 
-HOLDERS = Holders((PLANNED_MAINTENANCE.name,), _active, release_nodes)
+HOLDERS = Holders((PLANNED_MAINTENANCE.name,), _active, release_nodes, expire=forget_finished)
 
 
 def reconcilers(settings: Settings) -> list[Reconciler]:

@@ -2,15 +2,31 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
+from gpusteward.controllers.planned_maintenance.edits import (
+    Edit,
+    EditHistory,
+    VisibleState,
+    goal_of,
+    purpose_of,
+    revision_of,
+    work_of,
+)
+from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_status import RETRY
 from gpusteward.disruption.rollout.definition import NodeProgress
+from gpusteward.disruption.rollout.revisions import RolloutRecord
+from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.disruption.stack_ready import GpuStack
-from gpusteward.fleet.nodes import Node
-from gpusteward.fleet.records import Record, digest
+from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.nodes import NODES, Node
+from gpusteward.fleet.records import Record
+from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
-from gpusteward.runtime.kube.objects import Obj, annotations_of, format_time, name_of, pick, uid_of
+from gpusteward.runtime.kube.objects import Obj, format_time, name_of, uid_of
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.base import GROUP
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceSpec
@@ -33,6 +49,7 @@ class MaintenanceNotes(Record):
     # Needed after the resource is deleted: the name of the last step, and the longest time that a step may take.
     last: str = ""
     seconds: int
+    has_no_hold: bool = False
 
 
 class MaintenanceResult(Record):
@@ -55,35 +72,33 @@ class MaintenanceWork:
 
     name: str
     uid: str
-    # A digest of what is done, and why.
+    # A digest of the spec as it is typed now, and what that and each earlier digest stands for.
     work: str
+    edits: tuple[tuple[str, Edit], ...]
+    first_revision: str
     retry: str
     selection: frozenset[str]
     created_at: str
+    # After an edit: a node that has this state already, and has not been worked on, needs no work.
+    goal: VisibleState | None
     spec: PlannedMaintenanceSpec = field(compare=False)
-
-    @classmethod
-    def of(cls, resource: Obj, selection: Collection[str] = ()) -> "MaintenanceWork":
-        # The spec is taken as it was typed. With a later release's defaults in it, an upgrade would change the digest.
-        typed = pick(resource["spec"], "nodeSelector", "reason", "packages", "reboot", "migConfig", "verify")
-        return cls(
-            name_of(resource),
-            uid_of(resource),
-            digest(typed),
-            annotations_of(resource).get(RETRY, ""),
-            frozenset(selection),
-            resource["metadata"].get("creationTimestamp") or "9999",
-            PlannedMaintenanceSpec.from_stored(resource["spec"]),
-        )
 
     @property
     def holder(self) -> str:
         return HOLDER_PREFIX + self.name
 
+    @cached_property
+    def _edits(self) -> dict[str, Edit]:
+        return dict(self.edits)
+
+    def is_this_revision(self, work: str) -> bool:
+        return work in self._edits and self._edits[work].revision == self._edits[self.work].revision
+
     def failure_on(self, node: Node) -> MaintenanceResult | None:
         result = result_on(node, self.name)
-        still_applies = result and (result is _UNREADABLE or (result.work, result.retry) == (self.work, self.retry))
-        return result if result and result.failure and still_applies else None
+        if not (result and result.failure) or result is _UNREADABLE:
+            return result if result is _UNREADABLE else None
+        return result if (self._edits.get(result.work), result.retry) == (self._edits[self.work], self.retry) else None
 
     def __call__(self, node: Node) -> NodeProgress | None:
         # A node that has joined since under the same name is another machine.
@@ -91,9 +106,61 @@ class MaintenanceWork:
             return None
         if self.failure_on(node):
             return NodeProgress.FAILED
-        result = result_on(node, self.name)
-        is_done = result and not result.failure and (result.uid == self.uid or result.work == self.work)
-        return NodeProgress.DONE if is_done else NodeProgress.DUE
+        return NodeProgress.DONE if self._is_done(node) else NodeProgress.DUE
+
+    def _is_done(self, node: Node) -> bool:
+        result, hold = result_on(node, self.name), hold_of(node)
+        if (
+            hold
+            and hold.holder == self.holder
+            and not hold.is_untouched
+            and not self.is_this_revision(hold.notes["work"])
+        ):
+            return False
+        if result and result.work in self._edits:
+            return not result.failure and self.is_this_revision(result.work)
+        if result and result.uid == self.uid:
+            # From before the history began. Until 0.2.0, a node stayed done through any edit.
+            return not result.failure and self._edits[self.work].revision == self.first_revision
+        is_changing = hold and hold.holder == self.holder and not hold.is_untouched
+        return bool(self.goal and not is_changing and VisibleState.of(node).meets(self.goal))
+
+
+def read_maintenance(
+    view: View, ledger: Ledger, resource: Obj, selection: Collection[str], now: datetime
+) -> tuple[MaintenanceWork, StoredRollout]:
+    """The maintenance's work, and its rollout's record with the revision of the spec."""
+    spec, stored = PlannedMaintenanceSpec.from_stored(resource["spec"]), StoredRollout(ledger, resource)
+    history, revision = EditHistory.parse(stored.record.notes), revision_of(resource["spec"], spec)
+    if stored.is_inherited and history.purpose != purpose_of(spec):
+        history, record = EditHistory(), stored.record
+        stored.record = RolloutRecord(holder=record.holder, uid=record.uid, annotations=record.annotations)
+    nodes = filter(None, (view.get(NODES, name) for name in selection))
+    history = history.with_spec(resource["spec"], spec).with_nodes(nodes)
+    goal = goal_of(spec) if revision.digest != history.first_revision else None
+    if (
+        goal
+        and history.before
+        and history.before.meets(goal)
+        and revision.digest != (stored.record.wanted or revision).digest
+    ):
+        # What the nodes had before the maintenance is its stable revision.
+        stored.record = stored.record.but(stable=revision, candidate=stored.record.wanted)
+    stored.want(revision, now)
+    stored.record = stored.record.but(notes=history.as_notes())
+    maintenance = MaintenanceWork(
+        name_of(resource),
+        uid_of(resource),
+        work_of(resource["spec"]),
+        tuple(history.edits.items()),
+        history.first_revision,
+        stored.annotations.get(RETRY, ""),
+        frozenset(selection),
+        resource["metadata"].get("creationTimestamp") or "9999",
+        goal,
+        spec,
+    )
+    return maintenance, stored
 
 
 _UNREADABLE = MaintenanceResult.model_construct(

@@ -6,7 +6,7 @@ Without the copy, a restored maintenance would also take the nodes that have joi
 from collections.abc import Iterable
 from textwrap import wrap
 
-from gpusteward.controllers.planned_maintenance.records import MaintenanceWork
+from gpusteward.controllers.planned_maintenance.edits import work_of
 from gpusteward.fleet.records import digest
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.kube.objects import Obj, annotations_of, name_of
@@ -37,4 +37,4 @@ def _remembered(resource: Obj) -> set[str] | None:
 
 def _identity(resource: Obj) -> str:
     """A copy with another name, selector or work is another maintenance."""
-    return digest(name_of(resource), MaintenanceWork.of(resource).work)
+    return digest(name_of(resource), work_of(resource["spec"]))

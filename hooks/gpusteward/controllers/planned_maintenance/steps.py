@@ -8,6 +8,7 @@ from gpusteward.controllers.planned_maintenance.records import FINISHED, Mainten
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.jobs import job_name
+from gpusteward.disruption.mig_steps import PARTITIONING, await_operands, partitioning_step
 from gpusteward.disruption.reboot_steps import (
     ARMING,
     CREATION_SECONDS,
@@ -21,19 +22,16 @@ from gpusteward.disruption.reboot_steps import (
 )
 from gpusteward.disruption.returning_pods import uses_a_gpu
 from gpusteward.disruption.runner import Operation
-from gpusteward.disruption.stack_ready import GpuStack, await_stacks, stack_outcome
-from gpusteward.disruption.steps import Advance, Failed, Outcome, Step, StepInputs, Wait, in_sequence
+from gpusteward.disruption.stack_ready import GpuStack, await_stacks
+from gpusteward.disruption.steps import Advance, Outcome, Step, StepInputs, Wait, in_sequence
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import Pod
-from gpusteward.fleet.readiness import Operands
-from gpusteward.fleet.vendors.nvidia import mig
 from gpusteward.runtime.kube.objects import Obj
-from gpusteward.runtime.text import some_of
 from gpusteward_render.api.node_work import MAX_PACKAGES
 from gpusteward_render.node_jobs import NodeJob
 from gpusteward_render.setup_jobs import reboot_job, setup_job, verify_job
 
-PARTITIONING, HOLDING = "partitioning", "holding"
+HOLDING = "holding"
 _KINDS = (DRAINING, PREPARING, RUNNING, ARMING, REBOOTING, RESTORING, PARTITIONING, HOLDING)
 MAINTENANCE_OPERATION = Operation({f"{kind}-{number}" for kind in _KINDS for number in range(5 * MAX_PACKAGES + 10)})
 
@@ -76,14 +74,12 @@ def _steps(maintenance: MaintenanceWork, notes: MaintenanceNotes, node: Node, na
     yield from rebooting("reboot") if spec.reboot else ()
     if spec.mig_config:
         yield Step(DRAINING, drain, timeouts.drain_seconds, may_pause_here=True)
-        yield Step(
-            PARTITIONING, partial(_partition, spec.mig_config), timeouts.mig_seconds, "its MIG layout is changing"
-        )
+        yield partitioning_step(spec.mig_config, timeouts.mig_seconds)
     # This step is always in the list, so that `hold` may change while nodes are in progress.
-    yield Step(HOLDING, partial(_await_manual_work, maintenance, notes), disruptive="it is held for manual work")
+    yield Step(HOLDING, partial(_hold_if_asked, maintenance, notes), disruptive="it is held for manual work")
     restored = await_stacks(stacks_afterwards(maintenance, notes))
     yield Step(
-        RESTORING, in_sequence(restored, _await_operands) if spec.mig_config else restored, timeouts.stack_seconds
+        RESTORING, in_sequence(restored, await_operands) if spec.mig_config else restored, timeouts.stack_seconds
     )
     yield from running(job("verify"), "verify", partial(verify_job, owner=name, spec=spec)) if spec.verify else ()
 
@@ -93,36 +89,20 @@ def stacks_afterwards(maintenance: MaintenanceWork, notes: MaintenanceNotes) -> 
     return {vendor: s.but(gpus={}) if maintenance.spec.mig_config else s for vendor, s in notes.stacks.items()}
 
 
-def await_layout(inputs: StepInputs) -> Outcome:
-    if (verdict := mig.last_change_succeeded(inputs.node.labels)) is None:
-        return Wait("waiting for the MIG manager", Failed("the MIG manager reported no result in time"))
-    if mig.is_stuck(inputs.node.labels):
-        # The manager's pod is about to be restarted, and its next result must not be mistaken for that of a later
-        # layout.
-        late = Failed(f"the MIG manager has left the gates at {mig.PAUSE}; see its pod's log")
-        return Wait("waiting for the MIG manager to open the gates", late)
-    return Advance("it has its MIG layout") if verdict else Failed("the MIG manager has failed; see its pod's log")
+def await_manual_work(name: str, notes: MaintenanceNotes, inputs: StepInputs) -> Outcome:
+    if notes.has_no_hold or inputs.node.annotations.get(FINISHED) == notes.run:
+        return Advance("no manual work is pending")
+    return Wait(f"it is held for manual work until `gpusteward maintenance finish {name}`")
 
 
-def _partition(layout: str, inputs: StepInputs) -> Outcome:
-    if labels := mig.labels_requesting(inputs.node.labels, layout):
-        late = Failed("its MIG layout could not be requested")
-        return Wait(f"asking for the MIG layout {layout}", late, marks={"metadata": {"labels": labels}})
-    return await_layout(inputs)
-
-
-def _await_operands(inputs: StepInputs) -> Outcome:
-    """Waits for all operands. After a failed layout, the next attempt may have no working stack to compare with."""
-    return stack_outcome(some_of(Operands(inputs.view, inputs.settings.operand_namespace).lacking(inputs.node)))
-
-
-def _await_manual_work(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: StepInputs) -> Outcome:
-    if maintenance.spec.hold and inputs.node.annotations.get(FINISHED) != notes.run:
-        held = Wait(f"it is held for manual work until `gpusteward maintenance finish {maintenance.name}`")
-        # Nobody may be told that the node is ready for them while a late pod runs there.
-        late_pods = Drain(maintenance.spec.drain, lambda pod: pod.is_evictable and not _may_be_a_tool(inputs, pod))
-        return in_sequence(late_pods, lambda _: held)(inputs)
-    return Advance("no manual work is pending")
+def _hold_if_asked(maintenance: MaintenanceWork, notes: MaintenanceNotes, inputs: StepInputs) -> Outcome:
+    notes = notes.but(has_no_hold=not maintenance.spec.hold)
+    if not isinstance(outcome := await_manual_work(maintenance.name, notes, inputs), Wait):
+        return outcome
+    held = replace(outcome, record={"notes": notes.as_notes()})
+    # Nobody may be told that the node is ready for them while a late pod runs there.
+    late_pods = Drain(maintenance.spec.drain, lambda pod: pod.is_evictable and not _may_be_a_tool(inputs, pod))
+    return in_sequence(late_pods, lambda _: held)(inputs)
 
 
 def _may_be_a_tool(inputs: StepInputs, pod: Pod) -> bool:

@@ -1,7 +1,7 @@
 """The maintenance of one node, and the release of nodes whose maintenance has been deleted."""
 
-from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 
 from gpusteward.controllers.planned_maintenance.records import (
     FINISHED,
@@ -15,11 +15,11 @@ from gpusteward.controllers.planned_maintenance.records import (
 from gpusteward.controllers.planned_maintenance.steps import (
     HOLDING,
     MAINTENANCE_OPERATION,
-    PARTITIONING,
-    await_layout,
+    await_manual_work,
     steps_of,
 )
 from gpusteward.disruption.job_steps import FollowJob
+from gpusteward.disruption.mig_steps import PARTITIONING, await_layout
 from gpusteward.disruption.node_status import state_of
 from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.reboot_steps import DRAINING, RESTORING, RUNNING, finish_current_step, kind_of_step
@@ -35,6 +35,7 @@ from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.nodesetup import NodeStatus
 
+_UNFINISHED = "its work changed before it was done"
 _CLEAR_FINISHED = {"metadata": {"annotations": {FINISHED: None}}}
 
 
@@ -49,6 +50,7 @@ def start(maintenance: MaintenanceWork, update: NodeUpdate) -> str:
         work=maintenance.work,
         run=digest(maintenance.uid, node.uid, str(node.resource_version)),
         stacks=working_stacks(update.view, node),
+        has_no_hold=not spec.hold,
         seconds=max(spec.reboot_with.timeout_seconds, spec.timeouts.mig_seconds, spec.timeouts.stack_seconds),
     )
     steps = steps_of(maintenance, notes, node, update.settings.operand_namespace)
@@ -59,30 +61,35 @@ def start(maintenance: MaintenanceWork, update: NodeUpdate) -> str:
     return f"waits: {begun.why}" if isinstance(begun, Wait) else ""
 
 
-def continue_maintenance(maintenance: MaintenanceWork, update: NodeUpdate) -> NodeStatus | None:
+def continue_maintenance(maintenance: MaintenanceWork, update: NodeUpdate, why_not_its_turn: str) -> NodeStatus | None:
     name, hold = update.node.name, update.step_inputs.hold
     notes = MaintenanceNotes.parse(hold.notes)
     if not hold.step:
-        return _between_attempts(maintenance, update, notes)
+        return _between_attempts(maintenance, update, notes, why_not_its_turn)
     # The work is compared and not the UID, because a restore changes the UID.
-    if notes.work == maintenance.work:
-        outcome = update.run_step(steps_of(maintenance, notes, update.node, update.settings.operand_namespace))
+    is_current = maintenance.is_this_revision(notes.work)
+    steps = steps_of(maintenance, notes, update.node, update.settings.operand_namespace) if is_current else []
+    work = maintenance.work if is_current else notes.work
+    if any(step.name == hold.step for step in steps):
+        outcome = update.run_step(steps)
         is_a_failure = isinstance(outcome, Failed) and (not outcome.is_cancelled or hold.changed)
     else:
-        outcome = _finish_step(update, notes.but(last=""), f"{maintenance.holder} has changed")
+        # In the same revision, only the steps of `verify` can have gone, and they are the last.
+        ending = notes.but(last=hold.step if is_current else "", has_no_hold=not maintenance.spec.hold)
+        outcome = _finish_step(update, ending, f"{maintenance.holder} has changed")
         is_a_failure = isinstance(outcome, Failed) and not outcome.is_cancelled
     if is_a_failure:
         why = cut(f"{kind_of_step(hold.step)}: {outcome.why}", 1024)
         _record(
             update,
             maintenance.name,
-            MaintenanceResult(uid=notes.uid, work=notes.work, failure=why, retry=maintenance.retry, run=notes.run),
+            MaintenanceResult(uid=notes.uid, work=work, failure=why, retry=maintenance.retry, run=notes.run),
         )
         _isolate_if_changed(update, f"{maintenance.holder}: {why}")
         update.announce(f"{maintenance.holder} has failed: {why}.", "MaintenanceFailed", warning=True)
         return state_of(name, "Failed", why)
     if isinstance(outcome, Done):
-        _record(update, maintenance.name, MaintenanceResult(uid=notes.uid, work=notes.work))
+        _record(update, maintenance.name, MaintenanceResult(uid=notes.uid, work=work))
         update.return_to_service()
         update.announce(f"{maintenance.holder} is done here.", "MaintenanceDone")
         return None
@@ -92,15 +99,27 @@ def continue_maintenance(maintenance: MaintenanceWork, update: NodeUpdate) -> No
     return state_of(name, "Draining" if kind == DRAINING else "Waiting" if kind == HOLDING else "Running", outcome.why)
 
 
-def _between_attempts(maintenance: MaintenanceWork, update: NodeUpdate, notes: MaintenanceNotes) -> NodeStatus | None:
+def _between_attempts(
+    maintenance: MaintenanceWork, update: NodeUpdate, notes: MaintenanceNotes, why_not_its_turn: str
+) -> NodeStatus | None:
     hold, progress = update.step_inputs.hold, maintenance(update.node)
     if progress == NodeProgress.DONE:
         update.return_to_service()
-    elif progress is None or hold.is_untouched or update.node.annotations.get(FINISHED) == notes.run:
+    elif (
+        progress is None or hold.is_untouched or (hold.isolated and update.node.annotations.get(FINISHED) == notes.run)
+    ):
         update.mark(_CLEAR_FINISHED, "gpusteward no longer manages it")
         update.withdraw()
     elif failure := maintenance.failure_on(update.node):
         _isolate_if_changed(update, f"{maintenance.holder}: {failure.failure}")
+    elif why_not_its_turn and not (hold.isolated or hold.unfit):
+        # It keeps a result of the earlier revision, or it would pass for a node that nothing has changed.
+        _record(
+            update,
+            maintenance.name,
+            MaintenanceResult(uid=notes.uid, work=notes.work, failure=_UNFINISHED, retry=notes.run),
+        )
+        update.return_to_service(f"return it to service, as {why_not_its_turn}")
     else:
         return state_of(update.node.name, "Waiting", f"the node {start(maintenance, update) or 'starts again'}")
     return None
@@ -121,7 +140,10 @@ def _record(update: NodeUpdate, name: str, result: MaintenanceResult) -> None:
 
 
 def _finish_step(update: NodeUpdate, notes: MaintenanceNotes, why: str, is_uninstall: bool = False) -> Outcome:
-    checks: Mapping[str, Check] = {RUNNING: FollowJob(lambda _: why, gives_up=False), PARTITIONING: await_layout}
+    checks: dict[str, Check] = {RUNNING: FollowJob(lambda _: why, gives_up=False), PARTITIONING: await_layout}
+    if not is_uninstall:
+        # Someone may be at work on the machine, so only `maintenance finish` or `cancel` ends this step.
+        checks[HOLDING] = partial(await_manual_work, update.step_inputs.hold.holder.removeprefix(HOLDER_PREFIX), notes)
     # In an uninstall the operands are being removed too.
     stacks = {} if is_uninstall else {vendor: stack.but(gpus={}) for vendor, stack in notes.stacks.items()}
     return finish_current_step(

@@ -1,5 +1,6 @@
 """Everything that one decision for one plan reads."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -11,9 +12,10 @@ from gpusteward.controllers.recovery.manual_action import exhaustion_of
 from gpusteward.controllers.recovery.records import holder_for
 from gpusteward.controllers.recovery.remedies.draining import RepairDrain
 from gpusteward.controllers.recovery.remedies.table import REMEDIES, all_stages
-from gpusteward.disruption.admission import Limit, allowed
+from gpusteward.disruption.admission import Limit
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.runner import Operation, Runner
+from gpusteward.disruption.shared_limit import allowed
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.table import VENDORS
 from gpusteward.runtime.engine.view import View
@@ -63,13 +65,13 @@ class Context:
     def quarantine_limit(self) -> Limit:
         most = allowed(self.spec.quarantine.max_nodes, len(self.detector.gpu_nodes))
         rule = "quarantine.maxNodes allows {nodes}"
-        return Limit(most, rule, counts_waiting=True, is_strict=True)
+        return Limit(most, rule, counts_waiting=True, is_strict=True, obeys_pause=False)
 
     @cached_property
     def waiting_limit(self) -> Limit:
         """The limit on cordoning nodes whose repair waits for pods."""
         if not self.spec.protect or self.spec.protect.max_waiting is None:
-            return self.quarantine_limit
+            return replace(self.quarantine_limit, obeys_pause=True)
         most = allowed(self.spec.protect.max_waiting, len(self.detector.gpu_nodes))
         return Limit(most, "protect.maxWaiting allows {nodes}", counts_waiting=True, is_strict=True)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from gpusteward.disruption.admission import allowed
 from gpusteward.disruption.drain import PodFilter
 from gpusteward.disruption.protection import Protection, by_node_if_annotated
 from gpusteward.disruption.rollout.definition import (
@@ -18,9 +17,10 @@ from gpusteward.disruption.rollout.definition import (
 )
 from gpusteward.disruption.rollout.model import NodeGroup
 from gpusteward.disruption.runner import Runner
+from gpusteward.disruption.shared_limit import allowed
 from gpusteward.fleet.faults import fault_on, faults_since
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import NODES, Node, why_unready
+from gpusteward.fleet.nodes import Node, why_unready
 from gpusteward.fleet.owners import job_of
 from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.fleet.readiness import Operands, failures_on
@@ -63,11 +63,13 @@ class ClusterFleet:
     ) -> None:
         self._marking_deadline = parse_time(status.started_at) + _MARKING_GRACE if status.started_at else runner.now
         self._runner, self._view, self._definition = runner, runner.view, definition
+        self._record = definition.stored.record
         self._spares, self._start, self._index = is_protected, start, GroupIndex.of(definition)
         protect = definition.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
         self.nodes: dict[str, Node] = {}
         self.newcomers: list[str] = []
+        self.needing_stable: list[str] = []
         self.groups = self._count()
         self.queued = {node.name for node in runner.held_nodes() if (hold := hold_of(node)) and hold.queued}
         shared = runner.admission.shared.max_nodes
@@ -93,9 +95,10 @@ class ClusterFleet:
         return node in self._cordoned
 
     def idle_first(self, nodes: Sequence[str]) -> Sequence[str]:
-        if not self._definition.drains:
-            return nodes
-        return sorted(nodes, key=lambda node: (f"heavy {node}" in self._loads, f"light {node}" in self._loads))
+        """On the way back to the stable revision, nodes with a fault come before all."""
+        if self._definition.drains:
+            nodes = sorted(nodes, key=lambda node: (f"heavy {node}" in self._loads, f"light {node}" in self._loads))
+        return sorted(nodes, key=lambda node: not fault_on(self._view, node)) if self._record.is_returning else nodes
 
     def has_pending_pods(self, job: str) -> bool:
         return job in self._pending
@@ -106,6 +109,9 @@ class ClusterFleet:
         return ("" if lasting else self._runner.admission.objection(found)) or self.lasting_objection(found)
 
     def lasting_objection(self, node: Node) -> str:
+        closed = self._definition.rules.closed
+        if closed and self._definition.progress(node) == NodeProgress.NEEDS_STABLE:
+            return f"waits, as {closed}"
         return why_unready(node) or self._definition.objection(node) or self._drain_objection(node)
 
     def why_no_room(self, nodes: Sequence[str]) -> str:
@@ -113,7 +119,7 @@ class ClusterFleet:
         return full or ("others are starting" if self._runner.started_count >= _MAX_STARTS_PER_DECISION else "")
 
     def start(self, node: str) -> str:
-        if self._runner.now < self._marking_deadline and self._has_unmarked_nodes and f"heavy {node}" in self._loads:
+        if self._runner.now < self._marking_deadline and self.has_unmarked_nodes and f"heavy {node}" in self._loads:
             self._runner.wake_at(self._marking_deadline)
             return "is busy, and waits until it is known which other nodes are due"
         return self._start(self.nodes[node])
@@ -138,6 +144,15 @@ class ClusterFleet:
                 return f"the canary {node.name} does not pass ({why})"
         return ""
 
+    def has_succeeded(self, *, beyond_canaries: bool = False) -> bool:
+        """Whether the revision works on a node."""
+        return any(
+            not (beyond_canaries and self._index.is_canary(node))
+            and not ((node.conditions and why_unready(node)) or fault_on(self._view, node.name))
+            and self._definition.proves_version(node)
+            for node in self._done()
+        )
+
     def _drain_objection(self, node: Node) -> str:
         """Why the node's drain is known to fail. Pods that are waited for anyway do not count."""
         verdict, awaited = self._definition.drain_verdict(node), Protection(self._definition.awaited_without_limit)
@@ -146,39 +161,46 @@ class ClusterFleet:
 
     def _count(self) -> list[NodeGroup]:
         groups: dict[GroupKey, NodeGroup] = {}
-        for key in self._view.groups(NODES, self._index):
+        for key in self._view.groups(self._definition.nodes, self._index):
             progress, group_key = read_index_key(key)
             if progress == NodeProgress.NEW:
                 self.newcomers += self._names_in(key)
                 continue
+            if progress in (NodeProgress.NEEDS_STABLE, NodeProgress.NEW_NEEDS_STABLE):
+                self.needing_stable += self._names_in(key)
+                continue
             group = groups.setdefault(group_key, NodeGroup(group_key.name, is_canary=not group_key.is_after_canaries))
             match progress:
                 case NodeProgress.DONE:
-                    group.done = self._view.count(NODES, self._index, key)
+                    group.done = self._view.count(self._definition.nodes, self._index, key)
                 case NodeProgress.QUARANTINED:
-                    group.quarantined = self._view.count(NODES, self._index, key)
+                    group.quarantined = self._view.count(self._definition.nodes, self._index, key)
                 case NodeProgress.DUE:
                     group.due = self._names_in(key)
                 case NodeProgress.UNDER_WAY:
                     group.under_way = self._names_in(key)
                 case NodeProgress.FAILED:
                     group.failed = self._names_in(key)
+        for lost in self._record.lost:
+            group_key = GroupKey(not lost.is_canary, True, f"lost {'canaries' if lost.is_canary else 'nodes'}")
+            group = groups.setdefault(group_key, NodeGroup(group_key.name, lost.is_canary))
+            group.failed = [*group.failed, lost.label]
         return [groups[group_key] for group_key in sorted(groups)]
 
     def _names_in(self, key: str) -> list[str]:
-        found = self._view.select_by_key(NODES, self._index, key)
+        found = self._view.select_by_key(self._definition.nodes, self._index, key)
         self.nodes |= found
         return list(found)
 
     def _done(self, *, only_canaries: bool = False) -> Iterator[Node]:
-        for key in self._view.groups(NODES, self._index):
+        for key in self._view.groups(self._definition.nodes, self._index):
             progress, group_key = read_index_key(key)
             if progress == NodeProgress.DONE and not (only_canaries and group_key.is_after_canaries):
-                yield from self._view.select(NODES, self._index, key)
+                yield from self._view.select(self._definition.nodes, self._index, key)
 
     @cached_property
     def _cordoned(self) -> set[str]:
-        return set(self._view.groups(NODES, _if_cordoned))
+        return set(self._view.groups(self._definition.nodes, _if_cordoned))
 
     @cached_property
     def _canaries(self) -> list[Node]:
@@ -186,7 +208,7 @@ class ClusterFleet:
         return list(self._done(only_canaries=True))
 
     @cached_property
-    def _has_unmarked_nodes(self) -> bool:
+    def has_unmarked_nodes(self) -> bool:
         return not all(map(self._definition.has_version, self._done()))
 
     @cached_property

@@ -1,44 +1,115 @@
-"""One decision of a rollout. Call `nodes_to_continue` for the nodes in progress, and then `admit` to start more."""
+"""The one loop of all rollouts. `run` continues held nodes and starts more, and `decision` has its writes."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
-from gpusteward.disruption.global_pause import why_fleet_is_paused
+from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
 from gpusteward.disruption.job_steps import is_job_start
+from gpusteward.disruption.node_status import state_of
 from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.protection import Protection, by_node_if_annotated
 from gpusteward.disruption.rollout import order
 from gpusteward.disruption.rollout.cluster import ClusterFleet
 from gpusteward.disruption.rollout.definition import GroupIndex, NodeProgress, RolloutDefinition
-from gpusteward.disruption.rollout.halts import remember_halt, with_restored_halt
-from gpusteward.disruption.rollout.model import RolloutFleet, Verdict
-from gpusteward.disruption.rollout.rules import stored_status
+from gpusteward.disruption.rollout.lost_nodes import why_lost, with_changing_nodes, with_lost_nodes
+from gpusteward.disruption.rollout.model import Verdict
+from gpusteward.disruption.rollout.state import RolloutFacts
+from gpusteward.disruption.rollout.status import first_status, with_progress, with_revisions
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.steps import RolloutConstraints
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS, Pod
-from gpusteward.runtime.engine.actions import Evict, Require
+from gpusteward.runtime.engine.actions import Action, Evict, Require
 from gpusteward.runtime.engine.reconciler import Decision
-from gpusteward.runtime.text import cut, sentence, some_of
-from gpusteward_render.api.rollout import MAX_GROUPS, MAX_NAMED, MAX_WAITS, GroupProgress, RolloutStatus, Waiting
+from gpusteward.runtime.text import some_of
+from gpusteward_render.api.kinds.nodesetup import NodeStatus
+
+_AWAITS_CANARIES = "this version has not passed its canaries yet"
+
+
+class NodeWork(Protocol):
+    """The steps that a controller supplies."""
+
+    def start(self, update: NodeUpdate) -> str:
+        """Returns why the node did not start, as text to follow its name, or an empty string."""
+
+    def proceed(self, update: NodeUpdate) -> NodeStatus | None:
+        """Moves a held node on. Returns None if there is nothing to tell about it."""
+
+    def why_stopped(self) -> str:
+        """Why no node may start, given how the held nodes have fared. Empty if they may."""
+
+
+@dataclass(frozen=True)
+class RolloutPass:
+    verdict: Verdict
+    # Of the nodes that are held, lost or cannot be written, by name.
+    states: dict[str, NodeStatus]
+    has_lost_nodes: bool
+
+    def facts(self, *, is_finished: bool = False, has_no_nodes: bool = False) -> RolloutFacts:
+        states = {entry.state for entry in self.states.values()}
+        return RolloutFacts(
+            self.verdict.status.phase,
+            has_no_nodes=has_no_nodes,
+            is_finished=is_finished,
+            has_failed_nodes="Failed" in states,
+            has_lost_nodes=self.has_lost_nodes,
+            has_stuck_nodes="Stuck" in states,
+            has_no_canaries=self.verdict.has_no_canaries,
+        )
 
 
 class RolloutCoordinator:
     def __init__(self, runner: Runner, definition: RolloutDefinition) -> None:
-        self.runner, self.definition, self._rules = runner, definition, definition.rules
-        self.status = with_restored_halt(
-            stored_status(definition.resource, definition.version, runner.now), runner.ledger, definition
-        )
-        end, protect = self._rules.protection_ends_at(self.status), self._rules.policy.protect
+        self.runner, self.definition, self._stored = runner, definition, definition.stored
+        self.rules = definition.rules.with_pause(self._stored.annotations.get(PAUSED))
+        self._index = GroupIndex.of(definition)
+        self._stored.record = with_lost_nodes(definition, runner.view)
+        self._stored.save()
+        self.lost = {node.label: state_of(node.label, "Failed", why_lost(node)) for node in self._stored.record.lost}
+        self.status = first_status(self._stored.record, definition.resource, self.rules.policy)
+        end, protect = self.rules.protection_ends_at(self.status), self.rules.policy.protect
         self._still_protects = not (end and runner.now >= end)
         self._protection = Protection(protect.pod_selector if protect and self._still_protects else "")
         self._has_made_room = False
         runner.constraints = RolloutConstraints(self._why_paused, self._why_cancelled, self._is_protected)
+        runner.admission.takes_isolated_nodes = self._stored.record.is_returning
 
-    def nodes_to_continue(self) -> list[Node]:
+    def run(self, work: NodeWork) -> RolloutPass:
+        runner = self.runner
+        proceeding = (runner.update_node(node, work.proceed) for node in self._nodes_to_continue())
+        states = {entry.name: entry for entry in proceeding if entry}
+        verdict = self._admit(lambda node: runner.take(node, work.start), work.why_stopped())
+        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.node_errors.items()}
+        return RolloutPass(verdict, states | self.lost | stuck, bool(self.lost))
+
+    def decision(self, *, first: Sequence[Action] = (), last: Sequence[Action] = ()) -> Decision:
+        """Our cache may show a spec that has changed since. So the spec is checked before anything is disrupted."""
+        decision = self.runner.decision(
+            first=[*first, *self._stored.preconditions()], last=[*self._stored.copying(), *last]
+        )
+        starts_disruption = self.runner.started_count or any(
+            isinstance(action, Evict) or is_job_start(action) for action in decision.actions
+        )
+        check = Require(self.definition.resource, "its spec has not changed")
+        is_checked = decision.actions[:1] == [check]
+        return (
+            replace(decision, actions=[check, *decision.actions]) if starts_disruption and not is_checked else decision
+        )
+
+    def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
+        return ClusterFleet(self.runner, self.definition, self._is_protected, start, self.status)
+
+    def why_not_its_turn(self, node: Node) -> str:
+        """Why a node must not get the candidate yet, even if it is out of service for an earlier revision."""
+        is_unproven = self.rules.policy.canary and not self.status.promoted
+        return _AWAITS_CANARIES if is_unproven and (self.status.halted_by or not self._index.is_canary(node)) else ""
+
+    def _nodes_to_continue(self) -> list[Node]:
         """Returns the nodes whose work continues. Nodes whose work is cancelled return to service."""
         continuing = []
         for node in self.runner.held_nodes():
@@ -52,38 +123,58 @@ class RolloutCoordinator:
             if is_untouched and (why := self._why_cancelled(node) or self._why_make_room()):
                 self.runner.update_node(node, partial(_cancel, why))
             else:
-                continuing.append(node)
-        return continuing
+                continuing.append((not hold.disruptive, node))
+        # Jobs are looked at first, so that nothing starts in the decision that finds a failure.
+        return [node for _, node in sorted(continuing, key=lambda entry: entry[0])]
 
-    def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
-        return ClusterFleet(self.runner, self.definition, self._is_protected, start, self.status)
-
-    def admit(self, start: Callable[[Node], str], stop: str = "") -> Verdict:
-        """Starts the nodes that may start, and builds the rollout's status.
-
-        `start` takes a node, and returns why it did not, as text to follow its name. If `stop` is not empty, it says
-        why no node may start.
-        """
-        runner, fleet = self.runner, self.fleet(start)
-        rules = replace(self._rules, stopped=stop or why_fleet_is_paused(runner.ledger) or self._why_limit_is_zero())
-        verdict = order.admit(rules, fleet, self.status, runner.now)
+    def _admit(self, start: Callable[[Node], str], stop: str) -> Verdict:
+        runner, fleet, damage = self.runner, self.fleet(start), self._stored.damage
+        unknown = damage and f"{damage}, so how the rollout has fared is unknown. Remove it, and the canaries go again"
+        stopped = unknown or stop or why_fleet_is_paused(runner.ledger) or self._why_limit_is_zero()
+        verdict = order.admit(replace(self.rules, stopped=stopped), fleet, self.status, runner.now)
         for name in verdict.queue:
             runner.update_node(fleet.nodes[name], lambda update: update.queue("keep new work off it while it waits"))
         for node in runner.held_nodes():
             if node.name in fleet.queued - {*verdict.queue, *verdict.started}:
                 runner.update_node(node, partial(_cancel, "it no longer waits cordoned"))
         runner.wake_at(verdict.again_at)
-        verdict.status = _status_with_progress(verdict, fleet)
-        remember_halt(verdict.status, runner.ledger, self.definition)
+        self._record(verdict, fleet, is_paused=bool(stopped or self.rules.paused))
+        verdict.status = with_revisions(with_progress(verdict, fleet), self._stored.record)
+        if self.rules.policy.canary and not self._stored.record.candidate:
+            verdict.remember(promoted=True)
         return verdict
 
-    def require_current_spec(self, decision: Decision) -> Decision:
-        """Our cache may show a spec that has changed since. So the spec is checked before anything is disrupted."""
-        starts_disruption = self.runner.started_count or any(
-            isinstance(action, Evict) or is_job_start(action) for action in decision.actions
-        )
-        check = Require(self.definition.resource, "its spec has not changed")
-        return replace(decision, actions=[check, *decision.actions]) if starts_disruption else decision
+    def _record(self, verdict: Verdict, fleet: ClusterFleet, is_paused: bool) -> None:
+        """Notes how the candidate has fared. It becomes the stable revision once the whole fleet runs it."""
+        record, status, has_canary = self._stored.record, verdict.status, bool(self.rules.policy.canary)
+        failed = [name for group in fleet.groups for name in group.failed]
+        if record.candidate:
+            has_succeeded = record.trial.has_succeeded or fleet.has_succeeded()
+            has_passed = bool(status.promoted) if has_canary else has_succeeded
+            trial = record.trial.but(
+                soaking_since=status.soaking_since,
+                halted_by=status.halted_by,
+                promoted=bool(status.promoted),
+                has_succeeded=has_succeeded,
+                is_open=has_passed and not (is_paused or failed),
+            )
+            record = record.but(trial=trial)
+        is_over = status.phase == "Finished" and not self.runner.held_nodes()
+        if is_over and (record.candidate or record.is_returning):
+            # What nodes other than the canaries run needs no canary any more.
+            is_proven = record.is_returning or status.promoted or fleet.has_succeeded(beyond_canaries=True)
+            if is_proven and not (has_canary and status.halted_by) and not fleet.has_unmarked_nodes:
+                record = record.settled()
+        held = [node for node in self.runner.held_afterwards() if (hold := hold_of(node)) and not hold.is_untouched]
+        on_candidate = (node for node in held if not self._gets_stable(node))
+        # Work that has begun again in this decision has replaced its failure.
+        restarted = {node.name for node in held if (hold := hold_of(node)) and hold.step}
+        failing = (fleet.nodes[name] for name in failed if name in fleet.nodes and name not in restarted)
+        self._stored.record = with_changing_nodes(record, on_candidate, failing, self._index.is_canary)
+        self._stored.save()
+
+    def _gets_stable(self, node: Node) -> bool:
+        return self.definition.progress(node) in (NodeProgress.NEEDS_STABLE, NodeProgress.NEW_NEEDS_STABLE)
 
     def _why_limit_is_zero(self) -> str:
         limits = {
@@ -97,21 +188,16 @@ class RolloutCoordinator:
         pods = view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else []
         if self._still_protects and self.definition.drains and view.count(PODS, by_node_if_annotated, node.name):
             pods = [*pods, *self.definition.annotated_pods(node)]
-        return self._rules.paused or (f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else "")
+        paused = "" if self.rules.paused and self._gets_stable(node) else self.rules.paused
+        return paused or (f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else "")
 
     def _is_protected(self, pod: Pod) -> bool:
         return self._protection.covers(pod) or (self._still_protects and pod.asks_not_to_be_evicted)
 
     def _why_cancelled(self, node: Node) -> str:
-        is_new = self.definition.progress(node) == NodeProgress.NEW
-        is_unproven = self._rules.policy.canary and not self.status.promoted
-        awaits_canaries = is_unproven and (self.status.halted_by or not GroupIndex.of(self.definition).is_canary(node))
-        closed = "" if is_new else self._rules.closed
-        return (
-            self._why_paused(node)
-            or closed
-            or ("this version has not passed its canaries yet" if awaits_canaries else "")
-        )
+        is_new = self.definition.progress(node) in (NodeProgress.NEW, NodeProgress.NEW_NEEDS_STABLE)
+        closed = "" if is_new else self.rules.closed
+        return self._why_paused(node) or closed or ("" if self._gets_stable(node) else self.why_not_its_turn(node))
 
     def _why_make_room(self) -> str:
         """Why a node must make room for a repair. It applies to one node in each decision, so the next one recounts."""
@@ -124,37 +210,3 @@ class RolloutCoordinator:
 def _cancel(why: str, update: NodeUpdate) -> None:
     update.end_operation(why)
     update.return_to_service(f"return it to service, as {why}" if update.hold and not update.hold.queued else why)
-
-
-def _status_with_progress(verdict: Verdict, fleet: RolloutFleet) -> RolloutStatus:
-    status, started, queue = verdict.status, set(verdict.started), set(verdict.queue)
-    progress, waits = [], defaultdict(list)
-    for group in sorted(fleet.groups, key=lambda group: (not group.is_open, group.name != status.group)):
-        due = [node for node in group.due if node not in started]
-        is_current = group.name == status.group and status.phase in ("Rolling", "Canary")
-        shared = verdict.full if is_current else verdict.why or f"the rollout is working on {status.group}"
-        for node in due:
-            waits[verdict.waits.get(node, shared) + (", cordoned" if node in queue else "")].append(node)
-        progress.append(
-            GroupProgress(
-                name=group.name,
-                canary=group.is_canary,
-                done=group.done,
-                under_way=len(group.under_way) + len(group.due) - len(due),
-                waiting=len(due),
-                set_aside=len(group.failed) + group.quarantined,
-            )
-        )
-    for node in (node for node in fleet.newcomers if node not in started):
-        waits[verdict.waits.get(node) or verdict.full or verdict.why].append(node)
-    entries = [Waiting(reason=cut(why, 512), count=len(nodes), nodes=nodes[:MAX_NAMED]) for why, nodes in waits.items()]
-    message = " ".join(sentence(phrase) for phrase in (verdict.why, *verdict.notes) if phrase)
-    return status.model_copy(
-        update={"message": cut(message, 1024) or None, "groups": progress[:MAX_GROUPS], "waits": entries[:MAX_WAITS]}
-    )
-
-
-def why_waiting(verdict: Verdict) -> str:
-    """Why nodes wait, as one phrase for a condition's message."""
-    nodes = some_of((f"{name} {why}" for name, why in verdict.waits.items()), limit=3)
-    return "; ".join(filter(None, (verdict.why, verdict.full, nodes, *verdict.notes)))

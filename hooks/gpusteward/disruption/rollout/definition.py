@@ -9,17 +9,22 @@ from typing import NamedTuple
 
 from gpusteward.disruption.drain import DrainVerdict
 from gpusteward.disruption.rollout.rules import RolloutRules
-from gpusteward.fleet.holds import hold_of, is_repair
+from gpusteward.disruption.rollout.storage import StoredRollout
+from gpusteward.fleet.holds import hold_of, is_isolated_for_repair, is_repair
 from gpusteward.fleet.node_state import node_state
-from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.pods import Pod
 from gpusteward.runtime.kube.objects import Obj, has_labels
+from gpusteward.runtime.kube.source import Source
 
 
 class NodeProgress(StrEnum):
     DUE = "due"
     # Due, and not in service yet.
     NEW = "new"
+    # It lacks the stable revision, and the candidate is not for new nodes yet. In service, and not in service.
+    NEEDS_STABLE = "needs stable"
+    NEW_NEEDS_STABLE = "new, needs stable"
     DONE = "done"
     FAILED = "failed"
     # `GroupIndex` derives these two from the node's hold. A controller never returns them.
@@ -32,7 +37,8 @@ class RolloutDefinition:
     resource: Obj
     holder: str
     rules: RolloutRules
-    version: str
+    # Its record already wants the revision of the spec.
+    stored: StoredRollout
     # Returns None for a node outside the rollout. It is part of an index, so it must be hashable.
     progress: Callable[[Node], NodeProgress | None]
     # How many nodes all of the resource's limits allow at once, and how many `maxUnavailable` alone allows.
@@ -50,8 +56,16 @@ class RolloutDefinition:
     awaited_without_limit: str = ""
     # Whether a node that is DONE really has this version. Needed where `progress` can be out of date.
     has_version: Callable[[Node], bool] = lambda node: True
-    # The part of `version` that comes from the spec. Set it if the rest can change in a restore.
-    declared_version: str = ""
+    # Whether a node that is DONE shows that exactly this version works.
+    proves_version: Callable[[Node], bool] = lambda node: True
+    # Whether a step that is running when the resource is deleted is followed to its end, so that a failure shows.
+    is_step_finished_on_deletion: bool = True
+    # A rollout with no node due and no canary needs only the nodes' metadata, which is far cheaper to list.
+    nodes: Source[Node] = NODES
+
+    @property
+    def version(self) -> str:
+        return wanted.id if (wanted := self.stored.record.wanted) else ""
 
     def annotated_pods(self, node: Node) -> list[Pod]:
         """The pods that the node's drain would evict, although they ask autoscalers not to evict them."""
@@ -85,12 +99,15 @@ class GroupIndex:
     progress: Callable[[Node], NodeProgress | None]
     group_by: str | None
     canary: tuple[tuple[str, str], ...]
+    is_returning: bool
 
     @classmethod
     def of(cls, definition: RolloutDefinition) -> "GroupIndex":
         policy = definition.rules.policy
         canary = tuple(sorted(policy.canary.node_selector.items())) if policy.canary else ()
-        return cls(definition.holder, definition.progress, policy.group_by, canary)
+        return cls(
+            definition.holder, definition.progress, policy.group_by, canary, definition.stored.record.is_returning
+        )
 
     def __call__(self, node: Node) -> Iterator[str]:
         if progress := self._progress_of(node):
@@ -111,9 +128,12 @@ class GroupIndex:
         progress, hold = self.progress(node), hold_of(node)
         progress = NodeProgress.DUE if progress == NodeProgress.NEW and self.is_canary(node) else progress
         if hold and hold.holder == self.holder and not hold.queued:
-            if progress == NodeProgress.NEW:
+            if progress in (NodeProgress.NEW, NodeProgress.NEEDS_STABLE, NodeProgress.NEW_NEEDS_STABLE):
                 return None
             return NodeProgress.FAILED if progress == NodeProgress.FAILED or hold.isolated else NodeProgress.UNDER_WAY
+        # The revision that the rollout goes back from may be what has broken the node.
+        if self.is_returning and hold and is_isolated_for_repair(hold):
+            return progress
         is_left_cordoned = node_state(node).needs_manual_action
         is_quarantined = is_left_cordoned or bool(hold and is_repair(hold.holder) and hold.waits)
         return NodeProgress.QUARANTINED if is_quarantined and progress == NodeProgress.DUE else progress

@@ -47,7 +47,7 @@ class Forecast:
 
 def forecast(coordinator: RolloutCoordinator) -> Forecast:
     runner, definition = coordinator.runner, coordinator.definition
-    real, rules = coordinator.fleet(lambda node: ""), definition.rules
+    real, rules = coordinator.fleet(lambda node: ""), coordinator.rules
     result = Forecast(definition.holder, definition.version)
     result.notes += (
         f"nothing starts now: {why}" for why in (why_fleet_is_paused(runner.ledger), rules.paused, rules.closed) if why
@@ -83,7 +83,7 @@ def _room(coordinator: RolloutCoordinator, real: ClusterFleet) -> int:
     admission, room = coordinator.runner.admission, sum(len(group.under_way) for group in real.groups)
     if why_fleet_is_paused(coordinator.runner.ledger):
         return real.max_at_once
-    for node in (*real.newcomers, *(node for group in real.groups for node in group.due)):
+    for node in (*real.needing_stable, *real.newcomers, *(node for group in real.groups for node in group.due)):
         if not admission.why_no_room(real.nodes[node]):
             admission.count_node(real.nodes[node], waits=False)
             room += 1
@@ -144,6 +144,7 @@ class _SimulatedFleet:
         self._real, self.room = real, room
         self.groups = [replace(g, under_way=(), done=g.done + len(g.under_way)) for g in real.groups]
         self.newcomers, self.protected = list(real.newcomers), dict(real.protected)
+        self.needing_stable = list(real.needing_stable)
         self.queued, self.max_at_once, self.max_queued = set[str](), real.max_at_once, 0
         self.ended: set[str] = set()
         self._started = 0
@@ -151,11 +152,12 @@ class _SimulatedFleet:
         self.is_out, self.idle_first, self.has_pending_pods = real.is_out, real.idle_first, real.has_pending_pods
 
     def due(self) -> list[str]:
-        return [*self.newcomers, *(node for group in self.groups for node in group.due)]
+        return [*self.needing_stable, *self.newcomers, *(node for group in self.groups for node in group.due)]
 
     def finish(self, nodes: Sequence[str], is_done: bool = True) -> None:
         finished, self._started = set(nodes), 0
         self.newcomers = [node for node in self.newcomers if node not in finished]
+        self.needing_stable = [node for node in self.needing_stable if node not in finished]
         for group in self.groups:
             left = [node for node in group.due if node not in finished]
             group.done, group.due = group.done + is_done * (len(group.due) - len(left)), left

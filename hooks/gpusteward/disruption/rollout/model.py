@@ -33,6 +33,10 @@ class RolloutFleet(Protocol):
         """Nodes that are due and not in service yet. They are in no group, because their work disrupts nothing."""
 
     @property
+    def needing_stable(self) -> Sequence[str]:
+        """Nodes that get the stable revision first. They are in no group, and wait for no canary."""
+
+    @property
     def protected(self) -> Mapping[str, Collection[str]]:
         """The protected jobs on each node that has any."""
 

@@ -18,7 +18,9 @@ def admit(rules: RolloutRules, fleet: RolloutFleet, status: RolloutStatus, now: 
     verdict.enter("Rolling")
     if rules.policy.canary and not status.promoted:
         update_canary_phase(rules.policy.canary, fleet, verdict, now)
-    if not (fleet.newcomers or any(group.is_open for group in fleet.groups)):
+    if not rules.stopped:
+        _Pass(rules, fleet, verdict, now).start_ungrouped(fleet.needing_stable)
+    if not (fleet.needing_stable or fleet.newcomers or any(group.is_open for group in fleet.groups)):
         verdict.remember(group=None, group_since=None)
         if not any(group.failed for group in fleet.groups):
             verdict.enter("Finished")
@@ -42,7 +44,7 @@ class _Pass:
     def run(self) -> None:
         verdict, phase = self.verdict, self.verdict.status.phase
         if phase == "Rolling":
-            self._start_newcomers()
+            self.start_ungrouped(self.fleet.newcomers)
         allowed = (g for g in self.fleet.groups if phase == "Rolling" or (phase == "Canary" and g.is_canary))
         if (group := self._current_group([group for group in allowed if group.is_open])) is None:
             verdict.remember(group=None, group_since=None)
@@ -58,11 +60,11 @@ class _Pass:
             verdict.remember(group_since=since if self.rules.policy.protect else None)
             self._work_on(group)
 
-    def _start_newcomers(self) -> None:
-        for node in self.fleet.newcomers:
+    def start_ungrouped(self, nodes: Sequence[str]) -> None:
+        for node in nodes:
             if jobs := self.fleet.protected.get(node):
                 self.verdict.waits[node] = f"waits for the job {some_of(jobs, limit=3)} (no time limit)"
-        self._start_each([node for node in self.fleet.newcomers if node not in self.verdict.waits])
+        self._start_each([node for node in nodes if node not in self.verdict.waits])
 
     def _current_group(self, groups: Sequence[NodeGroup]) -> NodeGroup | None:
         """The group that has begun, or else the group with the smallest share of protected nodes."""

@@ -22,7 +22,7 @@ NODES_SKIPPED = "NodesSkipped"
 
 STOPPED = Gauge(
     "gpusteward_rollout_stopped",
-    "1 while a canary has halted a rollout, a maintenance has failed, or work on a node is stuck.",
+    "1 while a canary has halted a rollout, a maintenance has failed, or a node is lost or stuck in mid-change.",
     ("kind", "name"),
 )
 
@@ -99,6 +99,7 @@ class RolloutFacts:
     has_no_nodes: bool = False
     is_finished: bool = False
     has_failed_nodes: bool = False
+    has_lost_nodes: bool = False
     has_stuck_nodes: bool = False
     has_no_canaries: bool = False
 
@@ -132,7 +133,7 @@ def not_ready(state: RolloutState, error: str) -> NewCondition:
 def stopped_reading(resource: Obj, facts: RolloutFacts) -> Reading:
     """A failed driver upgrade and a failed setup have alerts of their own."""
     has_failed = facts.has_failed_nodes and resource["kind"] == PLANNED_MAINTENANCE.name
-    is_stopped = has_failed or facts.has_stuck_nodes or facts.phase == "Halted"
+    is_stopped = has_failed or facts.has_lost_nodes or facts.has_stuck_nodes or facts.phase == "Halted"
     return Reading(STOPPED, is_stopped, (resource["kind"], name_of(resource)))
 
 

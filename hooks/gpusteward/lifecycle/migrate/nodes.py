@@ -65,6 +65,10 @@ def unmark(view: View, *, is_undo: bool) -> list[Action]:
         is_ours = is_undo and state_of(node) == UpgradeState.REQUIRED
         changes = serve(None)
         changes["metadata"]["labels"] |= {keys.UPGRADE_STATE: UpgradeState.DONE.value} if is_ours else {}
+        # NVIDIA's driver knows no other value of its gate.
+        changes["metadata"]["labels"] |= (
+            {keys.DRIVER: "true"} if is_undo and node.labels.get(keys.DRIVER) == keys.STABLE else {}
+        )
         patches.append(Patch(node.identity(), "the migration is over", changes, metadata_only=True, independent=True))
     return patches
 

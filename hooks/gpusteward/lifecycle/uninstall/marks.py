@@ -92,7 +92,7 @@ def _is_our_label(key: str, value: str, writers: set[str]) -> bool:
     if not key.startswith(keys.deploy("")):
         return writers == {FIELD_MANAGER}
     # Any other value, such as `false`, is a person's choice, even if we own the label since we last paused it.
-    is_plain = value in ("true", "") or value.startswith("paused-for-")
+    is_plain = value in ("true", keys.STABLE, "") or value.startswith("paused-for-")
     return is_plain and bool(writers) and writers <= {FIELD_MANAGER, *_OPERANDS}
 
 

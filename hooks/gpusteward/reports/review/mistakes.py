@@ -22,10 +22,10 @@ def mistake_in(kind: str, spec: Obj) -> str:
             return mistake_in_plan(GPURecoveryPlanSpec.from_stored(spec), now)
         if kind in (CLUSTER_POLICY.name, NVIDIA_DRIVER.name):
             rules = UpgradeRules.of(resource, POLICY_POOL if kind == CLUSTER_POLICY.name else kind)
-            rollout_rules(resource, rules, now)
+            rollout_rules(rules, now)
         else:
             notice = dig(spec, "drain", "noticeSeconds", default=0)
-            RolloutRules.of(resource, Rollout.from_stored(spec.get("rollout")), "spec.rollout", now, notice)
+            RolloutRules.of(Rollout.from_stored(spec.get("rollout")), "spec.rollout", now, notice)
     except InputError as error:
         return str(error)
     return ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from gpusteward.controllers.operands.drift import APPLIED, RENDERED_FROM
 from gpusteward.controllers.operands.prerequisites import keep_keys
+from gpusteward.disruption.rollout.storage import COPY
 from gpusteward.lifecycle.release_settings import settings_among
 from gpusteward.reports.review.examples import manifests_of
 from gpusteward.reports.review.masking.fingerprints import Fingerprints
@@ -17,10 +18,13 @@ from gpusteward_render import __version__, conventions
 from gpusteward_render.api.base import API_VERSION, Model, without_nulls
 from gpusteward_render.api.registry import definitions
 from gpusteward_render.errors import InputError
+from gpusteward_render.operands.marks import REVISION
 from gpusteward_render.operands.site import Site, System
 
 EXAMPLE_KERNEL = "6.8.0-45-generic"
-_BOOKKEEPING = dict.fromkeys(("kubectl.kubernetes.io/last-applied-configuration", RENDERED_FROM, APPLIED))
+_BOOKKEEPING = dict.fromkeys(
+    ("kubectl.kubernetes.io/last-applied-configuration", RENDERED_FROM, APPLIED, REVISION, COPY)
+)
 
 
 class Assumptions(Model):

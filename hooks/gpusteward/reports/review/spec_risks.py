@@ -159,6 +159,10 @@ def spec_risks(subject: str, kind: str, old: Obj | None, new: Obj | None) -> Ite
     if kind == PLANNED_MAINTENANCE.name and any(before.get(key) != new.get(key) for key in _PLANNED_WORK):
         work = " and reboots" * bool(new.get("reboot")) + " and partitions" * bool(new.get("migConfig"))
         yield risk(Danger.DRAIN, subject, f"drains{work} the nodes with the labels {{}}", _shown(new["nodeSelector"]))
+    if kind == NODE_SETUP.name and new.get("migConfig") not in (None, before.get("migConfig")):
+        yield risk(
+            Danger.DRAIN, subject, "drains each of its nodes that lacks the MIG layout {}", _shown(new["migConfig"])
+        )
 
 
 def changed_defaults(subject: str, specs: tuple[Obj, Obj], given: tuple[Obj, Obj]) -> Iterator[Risk]:
@@ -188,7 +192,7 @@ def _removal(subject: str, kind: str, spec: Obj) -> Risk:
         NVIDIA_DRIVER.name: ", so its nodes get another driver or none",
         RECOVERY_PLAN.name: ", so its faults are no longer listed or repaired",
         NODE_SETUP.name: ", so new nodes no longer get its packages",
-        PLANNED_MAINTENANCE.name: ", so the nodes that it holds return to service, unless they have failed",
+        PLANNED_MAINTENANCE.name: ", so its nodes return to service, unless they have failed or are held for a person",
     }
     return risk(Danger.REMOVAL, subject, f"is deleted{effects.get(kind, '')}")
 

@@ -16,7 +16,7 @@ from gpusteward.runtime.settings import Settings
 
 
 def outlook(settings: Settings, view: View, now: datetime) -> Iterator[Disruption]:
-    for context, resource in contexts(settings, view):
+    for context, resource in contexts(settings, view, now):
         coordinator = coordinator_for(settings, context, resource, now)
         fleet, nodes = coordinator.fleet(lambda node: ""), (node for node in view.all(NODES) if not is_skipped(node))
         yield from filter(None, (_on(node, context, coordinator.definition, fleet) for node in nodes))

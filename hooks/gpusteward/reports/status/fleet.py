@@ -32,6 +32,7 @@ def read_fleet(
     gpu_nodes: Collection[str],
     unready_operands: Mapping[str, list[str]],
     join_taint: str,
+    drivers: Mapping[str, str],
 ) -> FleetSummary:
     events = defaultdict(list)
     for recovery in recoveries:
@@ -41,7 +42,7 @@ def read_fleet(
         name, labels = node.name, node.labels
         if name in gpu_nodes or name in events or hold_of(node):
             members[labels.get(label)].append(
-                summary_of(node, events[name], unready_operands.get(name, ()), join_taint)
+                summary_of(node, events[name], unready_operands.get(name, ()), join_taint, drivers.get(name))
             )
     values = sorted(members, key=lambda value: (value is None, value))
     return FleetSummary(
@@ -58,14 +59,18 @@ def count_states(nodes: Sequence[NodeSummary]) -> dict[Readiness, int]:
 
 
 def summary_of(
-    node: Node, events: Sequence[RecoverySummary], unready_components: Sequence[str], join_taint: str
+    node: Node,
+    events: Sequence[RecoverySummary],
+    unready_components: Sequence[str],
+    join_taint: str,
+    driver: str | None,
 ) -> NodeSummary:
     found = sorted(
         _findings(node, events, unready_components, join_taint), key=lambda each: list(Readiness).index(each[0])
     )
     state = found[0][0] if found else Readiness.READY
     reasons = list(dict.fromkeys(why for _, why in found))
-    return NodeSummary(name=node.name, state=state, service=node_state(node), why=reasons)
+    return NodeSummary(name=node.name, state=state, service=node_state(node), why=reasons, driver=driver)
 
 
 def _findings(
@@ -97,5 +102,5 @@ def _findings(
         yield Readiness.PENDING, annotations.get(WAITS_FOR) or f"it has the taint {join_taint}"
     if labels.get(keys.UPGRADE_STATE) == "upgrade-required":
         awaited = "its move from NVIDIA's pods to ours" if is_served_by_nvidia(node) else "a driver upgrade"
-        yield Readiness.PENDING, f"it awaits {awaited}"
+        yield Readiness.READY, f"it awaits {awaited}"
     yield from ((Readiness.PENDING, f"its {component} is not Ready") for component in unready_components)

@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from gpusteward.diagnosis.hooks import hook_failures, hook_jobs
+from gpusteward.fleet.driver_versions import versions_by_node
 from gpusteward.fleet.gpu_nodes import gpu_nodes, shows_gpus
 from gpusteward.fleet.nodes import NODES
 from gpusteward.fleet.readiness import unready_operands_by_node
@@ -42,6 +43,7 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
         section("operands", lambda: unready_operands_by_node(view, settings.operand_namespace, nodes)) or {}
     )
     leftovers = section("operands", lambda: read_leftovers(view, settings.operand_namespace)) or []
+    drivers = section("operands", lambda: versions_by_node(view, settings.operand_namespace)) or {}
     return Overview(
         namespace=namespace,
         releases=releases,
@@ -49,7 +51,9 @@ def gather(view: View, delivery: Delivery, namespace: str, label: str, now: date
         controller=section("controller", lambda: read_controller(view, namespace, now)),
         fleet=section(
             "fleet",
-            lambda: read_fleet(view, label, events, with_gpus, unready_operands, settings.runtime_required_taint),
+            lambda: read_fleet(
+                view, label, events, with_gpus, unready_operands, settings.runtime_required_taint, drivers
+            ),
         ),
         unwatched=section("agents", lambda: nodes_with_agent_down(view, nodes, settings)),
         rollouts=section("rollouts", lambda: [*read_rollouts(view), *leftovers]),

@@ -3,12 +3,15 @@
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.owned import OperandSet
 from gpusteward.controllers.operands.removal import is_leaving
+from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.pods import pods_of
 from gpusteward.fleet.retention import FORCE_REMOVAL, describe, removal_blockers
+from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.reports.status.model import Health, RolloutSummary
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
 from gpusteward.runtime.kube.objects import Obj, is_deleting, name_of
+from gpusteward.runtime.text import some_of
 
 
 def read_leftovers(view: View, namespace: str) -> list[RolloutSummary]:
@@ -34,6 +37,10 @@ def _leftover(view: View, holdings: OperandSet, daemonsets: list[Obj]) -> Rollou
             f"It is deleted, and its operands stay for {needs}. Put it back to keep them. To take them from under "
             f"those pods, annotate the node {FORCE_REMOVAL}=true."
         )
+    elif moving := some_of(
+        n for n in nodes if (node := view.get(NODE_METADATA, n)) and keys.NEXT_OWNER in node.annotations
+    ):
+        note = f"It is deleted, and its driver stays on {moving} until the rollout of their next pool reaches them."
     else:
         note = "It is deleted, and its last operands are being removed."
     kind, name = holdings.owner_kind.name, holdings.pool or "(deleted)"

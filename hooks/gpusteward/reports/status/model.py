@@ -99,8 +99,10 @@ class NodeSummary(Model):
     name: str
     state: Readiness
     service: NodeState
-    # Every reason why the node is not ready, the worst first.
+    # Every reason why the node is not ready, the worst first, and then any rollout that it awaits.
     why: list[str]
+    # The version of its driver pod.
+    driver: str | None = None
 
 
 class FleetGroup(Model):

@@ -1,12 +1,14 @@
 """One node in full, for `status NODE`."""
 
 from gpusteward.fleet.agents import is_agent_down
+from gpusteward.fleet.driver_versions import version_of
 from gpusteward.fleet.gpu_counts import product_of
 from gpusteward.fleet.gpu_tally import FIELDS, tally_of
 from gpusteward.fleet.history.reading import entries_in
 from gpusteward.fleet.history.store import fetch_whole
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import live_node
+from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.readiness import Operands
 from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.lifecycle.ownership import settings_in
@@ -16,6 +18,7 @@ from gpusteward.reports.status.work import read_recoveries, resources_with_rollo
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj
 from gpusteward_render.errors import InputError
+from gpusteward_render.operands import marks
 
 _RECENT = 10
 
@@ -27,7 +30,8 @@ def describe_node(view: View, name: str, namespace: str) -> Obj:
     operands, taint = Operands(view, settings.operand_namespace), settings.runtime_required_taint
     events = [event for event in read_recoveries(view).events if event.node == name]
     tally, report = tally_of(view, node, taint), node.condition(AGENT_CONDITION)
-    return summary_of(node, events, operands.lacking(node), taint).model_dump(mode="json") | {
+    driver = next((version_of(pod) for pod in pods_on(view, name) if pod.component == marks.DRIVER), None)
+    return summary_of(node, events, operands.lacking(node), taint, driver).model_dump(mode="json") | {
         "product": product_of(node) or None,
         "gpus": {field: tally[field] for field in FIELDS[1:-1]},
         "operands": {

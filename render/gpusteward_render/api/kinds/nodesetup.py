@@ -2,10 +2,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from gpusteward_render.api.base import Column, Definition, Model
+from gpusteward_render.api.base import Column, Definition, Model, Rule
 from gpusteward_render.api.common import (
     CountOrPercent,
     Labels,
+    LabelValue,
     NameReference,
 )
 from gpusteward_render.api.drain import DrainPolicy
@@ -14,13 +15,21 @@ from gpusteward_render.api.rollout import RollingStatus, Rollout
 
 
 class NodeSetupSpec(Model):
+    cel_rules = (
+        Rule("(has(self.packages) && size(self.packages) > 0) || has(self.migConfig)", "give a package or migConfig"),
+    )
+
     node_selector: Labels = Field(
         default_factory=dict,
         description="Labels of the nodes to set up. Empty selects every Linux node. A control-plane node is selected "
         "only if these labels include its role or its hostname.",
     )
-    packages: Packages = Field(
-        min_length=1, description="The packages to run on each node, in this order. Each runs as a Job."
+    packages: Packages = Field([], description="The packages to run on each node, in this order. Each runs as a Job.")
+    mig_config: LabelValue | None = Field(
+        None,
+        min_length=1,
+        description="The MIG layout to give each node after its packages, on nodes that join later too. A node that "
+        "has another layout is drained first.",
     )
     max_unavailable: CountOrPercent = Field(
         1, description="How many nodes are set up at once: a count, or a percentage rounded up. 0 pauses the rollout."
@@ -40,7 +49,8 @@ class NodeSetupSpec(Model):
         default_factory=list, description="Image pull Secrets for the packages. They must be in the operand namespace."
     )
     drain: DrainPolicy = Field(
-        default_factory=DrainPolicy, description="How a node is drained for a package that sets `drain` or `reboot`."
+        default_factory=DrainPolicy,
+        description="How a node is drained for migConfig, and for a package that sets `drain` or `reboot`.",
     )
     reboot_with: RebootProgram = Field(
         default_factory=RebootProgram, description="How a node is rebooted after a package that sets `reboot`."

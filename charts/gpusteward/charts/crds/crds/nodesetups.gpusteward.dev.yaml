@@ -51,8 +51,6 @@ spec:
       openAPIV3Schema:
         description: Runs setup Jobs on the selected nodes, and can keep workloads off a new node until they have finished.
         type: object
-        required:
-        - spec
         properties:
           apiVersion:
             type: string
@@ -181,10 +179,16 @@ spec:
                   - image
                   - version
                 maxItems: 32
-                minItems: 1
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              migConfig:
+                description: The MIG layout to give each node after its packages, on nodes that join later too. A node that
+                  has another layout is drained first.
+                type: string
+                maxLength: 63
+                minLength: 1
+                pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?$
               maxUnavailable:
                 description: 'How many nodes are set up at once: a count, or a percentage rounded up. 0 pauses the rollout.
                   Default: 1.'
@@ -216,7 +220,7 @@ spec:
                   required:
                   - name
               drain:
-                description: How a node is drained for a package that sets `drain` or `reboot`.
+                description: How a node is drained for migConfig, and for a package that sets `drain` or `reboot`.
                 type: object
                 properties:
                   force:
@@ -378,8 +382,10 @@ spec:
                       to service. Default: false.'
                     type: boolean
                 nullable: true
-            required:
-            - packages
+            x-kubernetes-validations:
+            - message: give a package or migConfig
+              rule: (has(self.packages) && size(self.packages) > 0) || has(self.migConfig)
+            nullable: true
           status:
             type: object
             properties:
@@ -431,6 +437,40 @@ spec:
                   version:
                     description: Identifies the change that is being rolled out. A promotion applies to one version.
                     type: string
+                  versionName:
+                    description: That version in words, such as the driver's version.
+                    type: string
+                  revision:
+                    description: A digest of what a node gets. Reasons, limits and spelled-out defaults do not change it.
+                    type: string
+                  stableRevision:
+                    description: The last revision that the whole fleet ran. New nodes get it while a later one is on trial,
+                      and a return to it needs no canary.
+                    type: string
+                  stableVersionName:
+                    description: The stable revision in words.
+                    type: string
+                  drivers:
+                    description: 'While a driver is rolled out: which version the nodes run.'
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: The driver's version.
+                          type: string
+                        count:
+                          description: How many nodes run it.
+                          type: integer
+                        nodes:
+                          description: Names of those nodes, if there are at most 20.
+                          type: array
+                          items:
+                            type: string
+                      required:
+                      - name
+                      - count
+                      - nodes
                   phase:
                     description: The current phase of the rollout.
                     type: string

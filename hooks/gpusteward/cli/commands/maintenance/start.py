@@ -134,7 +134,7 @@ def start(
     }
     resource, now = resource | {"spec": spec}, datetime.now(UTC)
     checked = PlannedMaintenanceSpec.from_input(spec)
-    RolloutRules.of(resource, checked.rollout, "spec.rollout", now, checked.drain.notice_seconds)
+    RolloutRules.of(checked.rollout, "spec.rollout", now, checked.drain.notice_seconds)
     if only_print:
         print_data(resource, "yaml")
         return

@@ -8,6 +8,7 @@ from gpusteward.controllers.planned_maintenance.records import FINISHED, HOLDER_
 from gpusteward.controllers.planned_maintenance.steps import HOLDING
 from gpusteward.disruption.reboot_steps import kind_of_step
 from gpusteward.disruption.rollout.state import (
+    COMPLETE_CONDITION,
     RolloutState,
     rollout_condition,
 )
@@ -40,6 +41,23 @@ def _ready_for_manual_work(holds: dict[str, tuple[Node, Hold]]) -> list[str]:
     return [node for node in _waiting_for_manual_work(holds) if holds[node][1].drain.is_done is not False]
 
 
+def _end_manual_work(target: Target, node: Node, hold: Hold) -> None:
+    target.client.patch(Ref.of(node.identity()), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
+
+
+def _deleted_but_holding(view: View) -> list[Obj]:
+    """Stands in for each deleted maintenance whose nodes are still held for manual work."""
+    names = {
+        hold.holder.removeprefix(HOLDER_PREFIX) for _, hold in all_holds(view) if kind_of_step(hold.step) == HOLDING
+    }
+    deleted = {"type": COMPLETE_CONDITION, "status": "False", "reason": "Deleted"}
+    return [
+        {"metadata": {"name": name}, "status": {"conditions": [deleted]}}
+        for name in sorted(names)
+        if not view.get(MAINTENANCES, name)
+    ]
+
+
 @click.command("list")
 @output_option
 @target_options
@@ -62,7 +80,7 @@ def list_maintenances(target: Target, output: str) -> None:
             "held": _ready_for_manual_work(_holds_of(view, name_of(one))),
             "message": rollout_condition(one).get("message", ""),
         }
-        for one in view.all(MAINTENANCES)
+        for one in (*view.all(MAINTENANCES), *_deleted_but_holding(view))
     ]
     if output != "table":
         print_data({"maintenances": found}, output)
@@ -101,14 +119,14 @@ def finish(target: Target, name: str, nodes: tuple[str, ...]) -> None:
       gpusteward maintenance finish rack-a node03
     """
     view = Snapshot.of_cluster(target.client)
-    holds = _holds_of(view, name_of(_find(view, name)))
+    holds = _holds_of(view, name) or _holds_of(view, name_of(_find(view, name)))
     held = _waiting_for_manual_work(holds)
     if others := set(nodes) - {*held, *(node for node, (_, hold) in holds.items() if hold.isolated)}:
         raise Problem(f"{name} does not hold {some_of(others)} for you; it holds {some_of(held) or 'none'}")
     if not (nodes or held):
         raise Problem(f"{name} holds no node for you now")
     for node, hold in (holds[node] for node in nodes or held):
-        target.client.patch(Ref.of(node.identity()), {"metadata": {"annotations": {FINISHED: hold.notes["run"]}}})
+        _end_manual_work(target, node, hold)
         outcome = (
             "stays cordoned, and gpusteward no longer manages it"
             if hold.isolated
@@ -134,11 +152,15 @@ def cancel(target: Target, name: str, yes: bool) -> None:
       gpusteward maintenance cancel rack-a
     """
     view = Snapshot.of_cluster(target.client)
-    resource, holds = _find(view, name), _holds_of(view, name)
+    holds = _holds_of(view, name)
+    resource = view.get(MAINTENANCES, name) if holds else _find(view, name)
     if (held := some_of(_waiting_for_manual_work(holds))) and not yes:
         click.confirm(f"Someone may be at work on {held}. Return to service without verification?", abort=True)
-    target.client.delete(Ref.of(resource), uid=uid_of(resource))
-    say(f"Deleted the PlannedMaintenance {name}.")
+    if resource:
+        target.client.delete(Ref.of(resource), uid=uid_of(resource))
+        say(f"Deleted the PlannedMaintenance {name}.")
+    for waiting in _waiting_for_manual_work(holds):
+        _end_manual_work(target, *holds[waiting])
     for node, (_, hold) in holds.items():
         if hold.isolated or hold.unfit:
             say(f"Node {node} stays cordoned: {hold.isolated or hold.unfit}")

@@ -2,11 +2,11 @@ import click
 
 from gpusteward.cli.commands.recovery.approve import approve, revoke
 from gpusteward.cli.commands.recovery.list_ import list_events
-from gpusteward.cli.commands.recovery.pause import pause, release, resume
+from gpusteward.cli.commands.recovery.pause import pause_command, release, resume_command
 from gpusteward.cli.commands.recovery.report import report
 
 
-@click.group("recovery", commands=[list_events, approve, revoke, report, pause, resume, release])
+@click.group("recovery", commands=[list_events, approve, revoke, report, pause_command, resume_command, release])
 def command() -> None:
     """List GPU faults, and approve or pause their repairs.
 

@@ -54,45 +54,61 @@ def _switch_global_pause(target: Target, plans: tuple[str, ...], reason: str | N
                 raise
 
 
-@click.command()
+@click.command("pause")
 @click.argument("plans", nargs=-1, shell_complete=plan_names)
 @_all_option
 @click.option("--reason", default="", help="The reason, shown in the status of whatever waits.")
 @target_options
-def pause(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str) -> None:
+def pause_command(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str) -> None:
     """Pause repairs, or with --all every operation.
 
-    No repair starts, and drains that are under way stop. Running Jobs finish. Without PLANS it pauses every
-    GPURecoveryPlan.
+    No repair starts, and drains that are under way stop. Running Jobs finish. A paused plan quarantines no node either.
+    Without PLANS it pauses every GPURecoveryPlan. With --all it is `gpusteward pause`.
 
     \b
     Example:
       gpusteward recovery pause nvidia --reason 'new firmware'
-      gpusteward pause --all --reason 'power work in row 4'
     """
+    pause(target, plans, whole_fleet, reason)
+
+
+def pause(target: Target, plans: tuple[str, ...], whole_fleet: bool, reason: str) -> None:
     if whole_fleet:
         _switch_global_pause(target, plans, reason)
         say("The whole fleet is paused: no repair, driver upgrade, setup or maintenance starts. Running Jobs finish.")
+        say("A node that breaks is still quarantined. `gpusteward resume` lifts the pause.")
         return
     for plan in require_plans(target, plans):
         annotate(target, name_of(plan), lambda _: {PAUSED: reason})
-        say(f"Paused the plan {name_of(plan)}.")
+        say(f"Paused the plan {name_of(plan)}." + " It quarantines no node either." * spec_of(plan).quarantine.enable)
 
 
-@click.command()
+@click.command("resume")
 @click.argument("plans", nargs=-1, shell_complete=plan_names)
 @_all_option
 @target_options
-def resume(target: Target, plans: tuple[str, ...], whole_fleet: bool) -> None:
+def resume_command(target: Target, plans: tuple[str, ...], whole_fleet: bool) -> None:
     """Resume repairs, or with --all every operation.
 
-    It undoes `pause`. Without PLANS it resumes every GPURecoveryPlan.
+    It undoes `recovery pause`. Without PLANS it resumes every GPURecoveryPlan.
 
     \b
     Example:
       gpusteward recovery resume
-      gpusteward resume --all
     """
+    resume(target, plans, whole_fleet)
+
+
+def lift_global_pause(target: Target) -> None:
+    """Writes nothing if the fleet is not paused, so that the right to patch a plan is enough to resume that plan."""
+    if _global_pause(target):
+        _switch_global_pause(target, (), None)
+        say("The fleet is no longer paused.")
+    elif not read_plans(target):
+        say("The fleet is not paused.")
+
+
+def resume(target: Target, plans: tuple[str, ...], whole_fleet: bool) -> None:
     if whole_fleet:
         _switch_global_pause(target, plans, None)
         say("The fleet is no longer paused.")

@@ -6,7 +6,7 @@ from gpusteward.cli.commands.rollout.lookup import named, policy_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.disruption.global_pause import PAUSED
-from gpusteward.disruption.rollout.rules import PROMOTED
+from gpusteward.disruption.rollout.storage import PROMOTED
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.kinds import Ref
@@ -85,4 +85,4 @@ def promote(target: Target, name: str, force: bool) -> None:
             )
         warn(status.get("message", ""))
     _annotate(target, resource, PROMOTED, status["version"])
-    say(f"Promoted version {status['version']} of {holder}.")
+    say(f"Promoted version {status.get('versionName') or status['version']} of {holder}.")

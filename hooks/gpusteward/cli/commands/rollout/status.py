@@ -15,7 +15,7 @@ from gpusteward.disruption.rollout.state import (
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
 from gpusteward.runtime.kube.objects import Obj, dig, kind_and_name, name_of, pick
-from gpusteward.runtime.text import plural, some_of
+from gpusteward.runtime.text import count_of, plural, some_of
 
 _POLL_SECONDS = 2
 # A stuck node often frees itself, as when a queue admits its Job. The alert waits equally long.
@@ -70,12 +70,17 @@ def _summary(resource: Obj) -> Obj:
     else:
         phase = "Rolling" if (stored := rollout.get("phase", "Finished")) == "Finished" else stored
     if state in (RolloutState.INVALID_SPEC, RolloutState.UNREADABLE):
-        rollout = pick(rollout, "version")
+        rollout = pick(rollout, "version", "versionName")
     return {
         "resource": kind_and_name(resource),
         "kind": resource["kind"],
         "name": name_of(resource),
         "version": rollout.get("version"),
+        "versionName": rollout.get("versionName"),
+        "revision": rollout.get("revision"),
+        "stableRevision": rollout.get("stableRevision"),
+        "stableVersionName": rollout.get("stableVersionName"),
+        "drivers": rollout.get("drivers", []),
         "state": state.value,
         "phase": phase,
         "needsPerson": state.needs_manual_action,
@@ -90,8 +95,13 @@ def _print(rollouts: list[Obj]) -> None:
     if not rollouts:
         say("No rollout is under way.")
     for one in rollouts:
-        version = f", version {one['version']}" if one["version"] else ""
+        version = f", version {name}" if (name := one["versionName"] or one["version"]) else ""
         say(f"{one['resource']}: {one['state']}{version}. {one['message']}".rstrip())
+        if one["stableRevision"] != one["revision"] and one["stableVersionName"]:
+            say(f"The stable version is {one['stableVersionName']}. Going back to it needs no canary.")
+        for driver in one["drivers"]:
+            names = f": {', '.join(driver['nodes'])}" if driver.get("nodes") else ""
+            say(f"  Driver {driver['name']} on {count_of(driver['count'], 'node')}{names}")
         if one["groups"]:
             columns = ("name", "done", "underWay", "waiting", "setAside")
             rows = ([group[column] for column in columns] for group in one["groups"])

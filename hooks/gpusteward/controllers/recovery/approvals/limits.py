@@ -7,8 +7,8 @@ from datetime import datetime
 from gpusteward.controllers.recovery.approvals.pause_and_revocations import why_saved_pause_unreadable
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.escalation.sequence import mistake_in_remedies
-from gpusteward.disruption.admission import allowed
 from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
+from gpusteward.disruption.shared_limit import allowed
 from gpusteward.disruption.windows import check_notice_fits, window_at
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.kube.objects import annotations_of, format_time
@@ -28,6 +28,8 @@ class Limits:
     halt: NewCondition | None
     # Why the circuit breaker has suspended standing approvals.
     breaker: str
+    # Why no node may be quarantined. A quarantine needs no maintenance window, and the global pause never stops it.
+    quarantine_stop: str
 
     @classmethod
     def of(cls, ctx: Context, faulty_nodes: Set[str]) -> "Limits":
@@ -46,11 +48,12 @@ class Limits:
             ("OutsideWindow", not is_open, f"the next maintenance window opens at {format_time(change or ctx.now)}"),
         )
         halt = next((NewCondition(MAY_START, False, reason, why) for reason, applies, why in halts if applies), None)
-        return cls(mistake, halt, _breaker(ctx, faulty_nodes))
+        own = (why for reason, applies, why in halts if applies and reason != "OutsideWindow" and why != braked)
+        return cls(mistake, halt, _breaker(ctx, faulty_nodes), next(own, ""))
 
     @property
     def stop(self) -> str:
-        """Why even a quarantine or a verification may not start, or "". Those need no maintenance window."""
+        """Why even a verification may not start, or "". That needs no maintenance window."""
         return self.halt.message if self.halt and self.halt.reason != "OutsideWindow" else ""
 
     @property

@@ -22,6 +22,8 @@ def note_takeover(ctx: Context, events: list[Event], node: Node) -> list[Event]:
         return [event.but(isolation=Isolation.WANTED) if event.isolation else event for event in events]
     if hold and hold.holder == ctx.runner.holder:
         is_taken = bool(hold.isolated and hold.cordoned) and not node.is_cordoned and _is_a_persons_uncordon(ctx, node)
+    elif hold and hold.next_holder and hold.next_holder.holder == ctx.runner.holder:
+        is_taken = False
     else:
         is_taken = any(event.isolation == Isolation.DONE for event in events)
     events = handed_over(ctx, events) if is_taken else [_resumed(ctx, event, node) for event in events]

@@ -76,7 +76,11 @@ class BetweenAttempts:
         limit = None if is_broken and (update.hold or update.is_next_holder) else ctx.quarantine_limit
         if limit:
             breaker = self.limits.breaker and "the breaker has tripped"
-            if why := self.limits.stop or breaker or ctx.runner.admission.why_no_room(update.node, limits=[limit]):
+            if (
+                why := self.limits.quarantine_stop
+                or breaker
+                or ctx.runner.admission.why_no_room(update.node, limits=[limit])
+            ):
                 return [], why
             # This check asks the API server, so it comes last.
             live = ctx.detector.confirm(self.health.node)

@@ -13,3 +13,7 @@ def has_gate(labels: Mapping[str, str], gate: str) -> bool:
 def gates_in(labels: Mapping[str, str]) -> set[str]:
     """The gates that have a value, among those that labeling sets."""
     return {gate for gate in keys.DEPLOY_LABELS if has_gate(labels, gate)}
+
+
+def gets_a_driver(labels: Mapping[str, str]) -> bool:
+    return labels.get(keys.DRIVER) in ("true", keys.STABLE)

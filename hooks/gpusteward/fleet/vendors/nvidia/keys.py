@@ -27,7 +27,7 @@ DISCOVERY_OUTAGE = "held"
 LEFT_TO = "gpusteward.dev/left-to"
 # Names what blocks the removal of the node's deploy labels.
 KEPT_FOR = "gpusteward.dev/stack-kept-for"
-# The pool that a busy node is to move to. That pool's upgrade then changes the owner label.
+# The pool that a node is to move to. That pool's upgrade then changes the owner label.
 NEXT_OWNER = "gpusteward.dev/next-driver"
 # On our ClusterPolicy, from `migrate` until it is finished or undone.
 MIGRATING = "gpusteward.dev/migrating"
@@ -48,6 +48,9 @@ def _deploy_set(*components: str) -> frozenset[str]:
 
 
 OPT_OUT = deploy("operands")
+DRIVER = deploy("driver")
+# The value of that gate on a node that has joined while a new driver was on trial, and got the stable one.
+STABLE = "stable"
 MIG_MANAGER = deploy("mig-manager")
 DRA_DRIVER = deploy("dra-driver")
 VGPU_MANAGER = deploy("vgpu-manager")

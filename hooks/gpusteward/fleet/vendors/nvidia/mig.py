@@ -17,6 +17,11 @@ def labels_requesting(labels: Mapping[str, str], layout: str) -> dict[str, str]:
     return {} if labels.get(keys.MIG_CONFIG) == layout else {keys.MIG_CONFIG: layout, keys.MIG_STATE: "pending"}
 
 
+def has_layout(labels: Mapping[str, str], layout: str) -> bool:
+    """Whether the node has this layout or is getting it, as the MIG manager applies it again at each start."""
+    return labels.get(keys.MIG_CONFIG) == layout and last_change_succeeded(labels) is not False
+
+
 def has_paused(labels: Mapping[str, str]) -> bool:
     """Whether the MIG manager has paused a gate. The driver manager may have added its own pause to the value."""
     return any(PAUSE in labels.get(gate, "") for gate in keys.DEPLOY_LABELS)

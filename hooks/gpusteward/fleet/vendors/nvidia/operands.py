@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.vendors.model import Gates
 from gpusteward.fleet.vendors.nvidia import keys
+from gpusteward.fleet.vendors.nvidia.gates import gets_a_driver
 from gpusteward.fleet.vendors.nvidia.upgrade_marks import PAUSE
 from gpusteward.runtime.kube.api_pod import ApiPod, ApiPodSpec
 
@@ -78,8 +79,7 @@ def is_essential(labels: Mapping[str, str], selects: Collection[str]) -> bool:
 
 def uncordons_at_start(node: Node) -> bool:
     """Whether the driver manager uncordons the node when it starts. It does not under automatic upgrades."""
-    has_a_driver_pod = node.labels.get(keys.deploy("driver")) == "true"
-    return has_a_driver_pod and node.annotations.get(keys.AUTO_UPGRADE) != "true"
+    return gets_a_driver(node.labels) and node.annotations.get(keys.AUTO_UPGRADE) != "true"
 
 
 def is_dra_plugin(labels: Mapping[str, str]) -> bool:

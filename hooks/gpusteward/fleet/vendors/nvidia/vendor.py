@@ -28,7 +28,7 @@ NVIDIA = Vendor(
     is_essential=operands.is_essential,
     unsettled=operands.unsettled,
     uncordons_at_start=operands.uncordons_at_start,
-    driver_gate=keys.deploy("driver"),
+    driver_gate=keys.DRIVER,
     conditions=(AGENT_CONDITION,),
     model_labels=(keys.PRODUCT, keys.COUNT, "nvidia.com/cuda.driver-version.full"),
 )

@@ -21,7 +21,12 @@ Secret = str | int | float
 StandIn = Callable[[Secret], str]
 
 # Our hashes of settings. If the other settings are visible, a guess at a secret can be tested against such a hash.
-_DIGESTS = ("DRIVER_CONFIG_DIGEST", "gpusteward.dev/config-digest", "gpusteward.dev/applied-template")
+_DIGESTS = (
+    "DRIVER_CONFIG_DIGEST",
+    "gpusteward.dev/config-digest",
+    "gpusteward.dev/applied-template",
+    "gpusteward.dev/revision",
+)
 # These fields identify an object, so they stay readable even if a secret has the same text.
 _IDENTIFIERS = ("apiVersion", "kind", "name", "namespace", "secretName", "nodeName")
 # A secret like this is not an ordinary word, so it is also hidden wherever else it appears.
