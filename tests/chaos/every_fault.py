@@ -7,10 +7,10 @@ import pytest
 
 from tests.chaos import disturbances
 from tests.chaos.escalation import EveryRepairStep
-from tests.chaos.scenarios import Adoption, DriverUpgrade, Recovery, Uninstall
+from tests.chaos.scenarios import Adoption, DriverUpgrade, Maintenance, Recovery, Uninstall
 from tests.chaos.together import Together
 
-CONTROLLER_WORK = (Recovery, EveryRepairStep, DriverUpgrade, Together)
+CONTROLLER_WORK = (Recovery, EveryRepairStep, DriverUpgrade, Maintenance, Together)
 SCENARIOS = (*CONTROLLER_WORK, Uninstall, Adoption)
 # Each test takes every fourth write, so that workers can share a scenario.
 _STRIDE = 4

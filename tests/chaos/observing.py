@@ -1,8 +1,10 @@
 """What two runs are compared by: nothing here holds a time, a UID or a generated name, except `identities`."""
 
+import json
 from collections import Counter
 from contextlib import contextmanager
 
+from gpusteward.controllers.planned_maintenance.records import RESULTS
 from gpusteward.controllers.recovery.records import RECORD
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.slots import SLOT, Slot
@@ -24,6 +26,9 @@ def identities(objects):
 
 def nodes_at_rest(cluster):
     def annotations(node):
+        if RESULTS in annotations_of(node):
+            results = json.loads(annotations_of(node)[RESULTS])["results"]
+            return annotations_of(node) | {RESULTS: {name: result.get("failure") for name, result in results.items()}}
         if RECORD not in annotations_of(node):
             return annotations_of(node)
         record = record_on(node)

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 from gpusteward.controllers.recovery.remedies import jobs
+from gpusteward.disruption.rollout.storage import COPY
 from gpusteward.runtime.engine.status import has_finalizer
 from gpusteward.runtime.kube.kinds import (
     CLUSTER_POLICY,
@@ -13,12 +14,13 @@ from gpusteward.runtime.kube.kinds import (
     LEASE,
     NODE,
     NVIDIA_DRIVER,
+    PLANNED_MAINTENANCE,
     POD,
     RECOVERY_PLAN,
     SERVICE_ACCOUNT,
 )
 from gpusteward.runtime.kube.lease import LEASE_NAME
-from gpusteward.runtime.kube.objects import annotations_of, dig, is_deleting, labels_of, name_of
+from gpusteward.runtime.kube.objects import annotations_of, condition_of, dig, is_deleting, labels_of, name_of
 from gpusteward_render import __version__
 from gpusteward_render.crds import SCHEMA_VERSION
 from gpusteward_render.node_jobs import NODE_NAME, PLAN_LABEL
@@ -37,7 +39,9 @@ from tests.controllers.driver_upgrade.site import (
     policy,
     witnessed,
 )
+from tests.controllers.node_setup.builders import package
 from tests.controllers.recovery.fleet import STANDING, Fleet, plan_of
+from tests.disruption.rollout.scene import Scene, maintenance
 from tests.lifecycle.crds.versions import OLDER, crds_at, live_annotations, owners
 from tests.lifecycle.uninstall.installation import uninstalling_record
 from tests.support.objects import NS, pod, resource
@@ -180,6 +184,48 @@ class DriverUpgrade(Scenario):
         once = dict.fromkeys(self.site.names, 1)
         assert new_pods.by_node(marks.OPERAND) == once, "each driver pod is replaced exactly once"
         assert nodes.cordons == once
+        assert nodes.most_cordoned == 1
+
+
+class Maintenance(Scenario):
+    """Two busy nodes get a package and a reboot, the canary first, and one may be out of service at a time."""
+
+    capabilities = ("maintenance",)
+    command = ("reconcile", "maintenance")
+    _NODES = ("a", "b")
+
+    def prepare(self):
+        self.steward = Steward(self.cluster)
+        scene = Scene(self.steward, "maintenance")
+        scene.add_nodes("a")
+        scene.add_nodes("b", canary="true")
+        self.cluster.create(node("other"), controlled(pod("web", "other")))
+        self.cluster.create(*(gpu_pod(f"train-{name}", name) for name in self._NODES))
+        rollout = {"canary": {"nodeSelector": {"canary": "true"}, "soakSeconds": 1}}
+        self.cluster.create(maintenance(packages=[package("kernel")], reboot=True, rollout=rollout))
+
+    def survivors(self):
+        return [*self.cluster.all(PLANNED_MAINTENANCE), self.cluster.get(POD, "web", "default")]
+
+    def is_finished(self):
+        (work,) = self.cluster.all(PLANNED_MAINTENANCE)
+        is_complete = dig(condition_of(work, "Complete"), "status") == "True"
+        return is_complete and COPY not in annotations_of(work) and not slots(self.cluster)
+
+    def outcome(self):
+        (work,) = self.cluster.all(PLANNED_MAINTENANCE)
+        return {
+            "nodes": nodes_at_rest(self.cluster),
+            "done": work["status"]["completeNodes"],
+            "workloads": [name_of(p) for p in self.cluster.all(POD, "default")],
+            "slots": slots(self.cluster),
+        }
+
+    def check_history(self, nodes, new_pods):
+        assert new_pods.by_node("batch.kubernetes.io/job-name") == dict.fromkeys(self._NODES, 2), (
+            "one package and one reboot each"
+        )
+        assert nodes.cordons == dict.fromkeys(self._NODES, 1)
         assert nodes.most_cordoned == 1
 
 

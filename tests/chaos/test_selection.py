@@ -4,7 +4,7 @@ import pytest
 
 from tests.chaos.disturbances import cut_off, fail_one_node, fail_requests, kill, split_brain, stall_watches
 from tests.chaos.escalation import EveryRepairStep
-from tests.chaos.scenarios import Adoption, DriverUpgrade, Recovery, Uninstall
+from tests.chaos.scenarios import Adoption, DriverUpgrade, Maintenance, Recovery, Uninstall
 from tests.chaos.together import Together
 
 pytestmark = pytest.mark.slow
@@ -19,6 +19,7 @@ pytestmark = pytest.mark.slow
         pytest.param(EveryRepairStep, fail_requests, [None, "selection"], id="every repair step and dropped replies"),
         pytest.param(DriverUpgrade, fail_requests, [500, "selection"], id="a driver upgrade and server errors"),
         pytest.param(DriverUpgrade, stall_watches, [8], id="a driver upgrade and stalled watches"),
+        pytest.param(Maintenance, kill, [14], id="a maintenance and a killed controller"),
         pytest.param(Together, fail_one_node, [11], id="all operations and a node whose writes fail"),
         pytest.param(Uninstall, cut_off, [2], id="an uninstall that is cut off"),
         pytest.param(Adoption, cut_off, [3], id="an adoption that is cut off"),

@@ -8,7 +8,17 @@ import pytest
 from e2e.cleanup import restoring
 from e2e.cluster import FAULT, NS, PRIVILEGED_NS, RELEASE, TENANT_NS, VALUES, Cluster, resource
 from e2e.images import STAND_IN
-from gpusteward.runtime.kube.kinds import JOB, NAMESPACE, NODE, NODE_SETUP, POD, RECOVERY_PLAN, WORKLOAD_RUN, Ref
+from gpusteward.runtime.kube.kinds import (
+    JOB,
+    NAMESPACE,
+    NODE,
+    NODE_SETUP,
+    PLANNED_MAINTENANCE,
+    POD,
+    RECOVERY_PLAN,
+    WORKLOAD_RUN,
+    Ref,
+)
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, name_of
 from gpusteward_render.charts import main_chart
 from gpusteward_sandbox.waiting import wait_for
@@ -207,6 +217,39 @@ def test_a_node_takes_work_once_its_packages_have_run(cluster: Cluster) -> None:
 
     cluster.kubectl("delete", "nodesetup.gpusteward.dev/e2e", "--timeout=90s")
     assert cluster.all(JOB, PRIVILEGED_NS) == []
+
+
+def test_a_maintenance_runs_its_package_holds_the_node_through_an_edit_and_verifies_it(cluster: Cluster) -> None:
+    def held() -> list[str]:
+        [found] = json.loads(cluster.gpusteward("maintenance", "list", "-o", "json").stdout)["maintenances"]
+        nodes: list[str] = found["held"]
+        return nodes
+
+    def is_seen() -> bool:
+        work = cluster.get(PLANNED_MAINTENANCE, "e2e")
+        return bool(work["status"]["observedGeneration"] == work["metadata"]["generation"])
+
+    spec = {
+        "nodeSelector": {"kubernetes.io/hostname": cluster.node},
+        "reason": "CHG-12",
+        "packages": [{"name": "kernel", "image": STAND_IN, "version": "1", "command": ["record", "kernel"]}],
+        "hold": True,
+        "verify": {"image": STAND_IN, "command": ["record", "verify"]},
+        "drain": {"namespacesToSkip": [name for name in map(name_of, cluster.all(NAMESPACE)) if name != TENANT_NS]},
+    }
+    made = cluster.client.create(resource("PlannedMaintenance", "e2e", spec))
+    assert wait_for(held, "the node to be held") == [cluster.node]
+    cluster.client.patch(Ref.of(made), {"spec": {"reason": "CHG-13"}}, manager="e2e")
+    wait_for(is_seen, "the edit to be seen")
+    assert held() == [cluster.node] and cluster.get(NODE, cluster.node)["spec"]["unschedulable"]
+
+    assert cluster.gpusteward("maintenance", "finish", "e2e").returncode == 0
+    cluster.kubectl("wait", "plannedmaintenance.gpusteward.dev/e2e", "--for=condition=Complete", "--timeout=90s")
+    assert not cluster.get(NODE, cluster.node)["spec"].get("unschedulable")
+    ran = sorted(recorded_by(cluster, name_of(job))["argv"] for job in cluster.all(JOB, PRIVILEGED_NS))
+    assert ran == [["record", "kernel"], ["record", "verify"]]
+    cluster.kubectl("delete", "plannedmaintenance.gpusteward.dev/e2e")
+    wait_for(lambda: not cluster.all(POD, PRIVILEGED_NS), "its pods to go")
 
 
 def test_a_healthy_run_succeeds(cluster: Cluster) -> None:
