@@ -10,7 +10,8 @@ MARK = "<!-- on the demo cluster -->\n"
 
 def blocks_of_task_pages():
     pattern = rf"{MARK}```console\n(.*?)^```$"
-    pages = sorted(CHECKOUT.glob("docs/*.md"))
+    # That page deletes a node, whose pods Kubernetes goes on counting for a minute.
+    pages = sorted(CHECKOUT.glob("docs/*.md"), key=lambda page: (page.name == "rollouts.md", page))
     return [block for page in pages for block in re.findall(pattern, page.read_text("utf-8"), re.S | re.M)]
 
 
