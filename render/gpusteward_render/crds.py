@@ -65,10 +65,12 @@ def _schema(definition: Definition) -> Obj:
     if definition.max_name_length:
         metadata["properties"] = {"name": {"type": "string", "maxLength": definition.max_name_length}}
     spec = structural_schema(definition.spec)
+    if definition.needs_spec:
+        spec.pop("nullable", None)
     return {
         "description": definition.description,
         "type": "object",
-        **({"required": ["spec"]} if spec.get("required") else {}),
+        **({"required": ["spec"]} if spec.get("required") or definition.needs_spec else {}),
         "properties": {
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},

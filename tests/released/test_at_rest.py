@@ -164,3 +164,35 @@ def test_with_every_operand_on_neither_an_upgrade_nor_a_rollback_restarts_one(ba
     for program in (Today(bare), released):
         program.reconcile()
         assert operands() == before
+
+
+@pytest.mark.slow
+def test_a_halt_of_the_last_release_holds_and_its_migration_writes_no_node(bare):
+    released = Released(bare)
+    released.install()
+    canary = {"nodeSelector": {"kubernetes.io/hostname": "canary"}, "soakSeconds": 3600}
+    driver = resource("NVIDIADriver", "d", {"version": OLD, "upgradePolicy": {"rollout": {"canary": canary}}})
+    bare.create(gpu_node("canary"), gpu_node("rest"), ONLY_DRIVERS, driver)
+
+    def phase():
+        return dig(bare.get(NVIDIA_DRIVER, "d"), "status", "rollout", "phase")
+
+    def report_ready(status):
+        bare.patch(
+            bare.get(NODE, "canary"), {"status": {"conditions": [{"type": "Ready", "status": status}]}}, "status"
+        )
+
+    released.reconcile_until(lambda: dig(bare.get(NVIDIA_DRIVER, "d"), "status", "state") == "ready")
+    bare.patch(driver, {"spec": {"version": NEW}})
+    released.reconcile_until(lambda: phase() == "Soaking")
+    report_ready("False")
+    released.reconcile_until(lambda: phase() == "Halted")
+    report_ready("True")
+    released.reconcile()
+    before = bare.all(NODE)
+
+    apply_todays_crds(bare)
+    Today(bare).reconcile()
+    bare.patch(driver, {"spec": {"imagePullPolicy": "IfNotPresent"}})
+    Today(bare).reconcile()
+    assert (phase(), bare.all(NODE)) == ("Halted", before)

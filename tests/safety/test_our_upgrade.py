@@ -16,6 +16,7 @@ from gpusteward_sandbox.fleet import gpu_node
 from gpusteward_sandbox.waiting import wait_for
 from tests.controllers.operands.builders import RHEL, only, running
 from tests.safety.busy import BOTH, SPEC, conditions, end_the_job, stack_on, start_a_job
+from tests.support.cli import gpusteward
 from tests.support.objects import NS, resource
 
 DEFAULT, LATER = Driver.model_fields["version"].default, "999.1"
@@ -101,6 +102,22 @@ def test_a_new_default_and_a_new_template_change_no_driver_until_someone_asks(cl
 
 
 @pytest.mark.slow
+def test_a_revert_under_a_later_release_restores_the_very_driver_that_the_fleet_runs(cluster, steward, later):
+    policy = resource("ClusterPolicy", "p", only() | {"driver": {"useNvidiaDriverCRD": True}})
+    pool = resource("NVIDIADriver", "d", {"upgradePolicy": {"rollout": {"paused": True}}})
+    with steward.running(*BOTH):
+        start_a_job(cluster, policy, pool, pods=1)
+        wait_for(lambda: dig(cluster.get(NVIDIA_DRIVER, "d"), "status", "rollout", "stableRevision"))
+    (template,) = (daemonset["spec"]["template"] for daemonset in cluster.all(DAEMON_SET, NS))
+
+    for version in ("600.1", "600.2", None):
+        cluster.patch(pool, {"spec": {"version": version}})
+        later()
+        assert driver_images(cluster) == {f"{version or DEFAULT}-ubuntu24.04"}
+    assert [daemonset["spec"]["template"] for daemonset in cluster.all(DAEMON_SET, NS)] == [template]
+
+
+@pytest.mark.slow
 def test_a_new_toolkit_reaches_idle_nodes_and_waits_on_a_busy_one(cluster, steward, later):
     spec = merged(SPEC, {"devicePlugin": {"enabled": False}, "driver": {"upgradePolicy": {"autoUpgrade": True}}})
     with steward.running(*BOTH) as engine:
@@ -108,6 +125,11 @@ def test_a_new_toolkit_reaches_idle_nodes_and_waits_on_a_busy_one(cluster, stewa
         assert engine.settle(60)
     # Another component's change asks nothing of the driver or the toolkit.
     cluster.patch(cluster.get(CLUSTER_POLICY, "p"), {"spec": {"gfd": {"version": "v1"}}})
+
+    gpusteward("pause", cluster=cluster)
+    wait_for(lambda: later() and "the whole fleet is paused" in conditions(cluster, "ClusterPolicy", "p"))
+    assert stack_on(cluster, "idle") == idle
+    gpusteward("resume", cluster=cluster)
 
     wait_for(
         lambda: later() and stack_on(cluster, "idle").get("toolkit") not in (None, idle["toolkit"]), "the idle node"

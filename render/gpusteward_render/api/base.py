@@ -101,6 +101,8 @@ class Definition:
     columns: tuple[Column, ...]
     namespaced: bool = False
     max_name_length: int | None = None
+    # Whether `spec` is required although none of its fields is.
+    needs_spec: bool = False
 
     @property
     def crd_name(self) -> str:

@@ -106,7 +106,7 @@ class Waiting(Model):
 class NodesOnVersion(Model):
     name: str = Field(description="The driver's version.")
     count: int = Field(description="How many nodes run it.")
-    nodes: list[str] = Field(description=f"Names of those nodes, if there are at most {MAX_NAMED}.")
+    nodes: list[str] = Field([], description=f"Names of those nodes, if there are at most {MAX_NAMED}.")
 
 
 class RolloutStatus(Model):

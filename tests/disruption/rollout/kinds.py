@@ -26,7 +26,7 @@ class Rollout:
     def begin(self, nodes="abc", canaries="a", limit=1, **rollout):
         """Returns with the fleet on the good version."""
         for name in nodes:
-            self.scene.add_nodes(name, canary=str(name in canaries).lower())
+            self.scene.add_nodes(name, canary=str(name in list(canaries)).lower())
         self._limit, self._rollout, self._version = limit, rollout, GOOD
         self._establish(nodes)
 

@@ -8,6 +8,7 @@ from gpusteward.disruption.ledger import NAME
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, NODE, PLANNED_MAINTENANCE, POD, Ref
 from gpusteward.runtime.kube.objects import annotations_of, labels_of, name_of, version_of
+from gpusteward_render.api.rollout import MAX_NAMED
 from tests.controllers.driver_upgrade.site import policy
 from tests.controllers.node_setup.builders import TAINT, node_setup, package, taints_on
 from tests.controllers.recovery.fleet import NVIDIA, plan_of
@@ -106,7 +107,7 @@ def test_a_node_that_a_technician_holds_stays_as_it_is(cluster, scene, event):
     scene.add_nodes("a")
     typed = maintenance(reason="CHG-12", packages=[package()], hold=True)
     cluster.create(typed)
-    scene.reach(typed, "UnderWay", "held for manual work")
+    scene.until(lambda: (hold := hold_on(scene.node("a"))) and hold.step.startswith("holding"))
     scene.settle()
     before = node_versions(cluster), list(scene.ran)
 
@@ -226,6 +227,14 @@ def test_a_revert_names_its_nodes_in_the_plan(scene, tmp_path):
     nodes = {node["name"]: (node["state"], node["driver"]) for group in fleet["groups"] for node in group["nodes"]}
     assert (nodes["b"], nodes["a"][1]) == (("ready", GOOD), NEXT)
     assert f"Driver {GOOD} on 2, {NEXT} on 1 (a)" in scene.cli("status")
+
+
+def test_a_version_on_many_nodes_is_counted_without_their_names(scene):
+    rollout = Driver(scene)
+    rollout.begin([f"n{number}" for number in range(MAX_NAMED + 1)], paused=True)
+    rollout.change(NEXT)
+    rollout.reach("Paused")
+    assert f"Driver {GOOD} on {MAX_NAMED + 1} nodes\n" in rollout.cli("status")
 
 
 @pytest.mark.parametrize("event", ["created", "deleted"])

@@ -200,11 +200,16 @@ def test_migrate_survives_a_crash_after_every_write(cluster, steward, tmp_path, 
 def test_with_a_host_driver_only_idle_nodes_move_and_a_new_node_is_ours(cluster, steward, tmp_path):
     run_their_stack(cluster, tmp_path, daemonsets=SMALL[1:])
     cluster.create(resource("ClusterPolicy", "p", merged(only("toolkit"), ROLLING)))
-    with steward.running(*BOTH), never_two_stacks(cluster, most_cordoned=0):
+    with steward.running(*BOTH) as engine, never_two_stacks(cluster, most_cordoned=0):
         assert "once its GPUs are free" in migrate(cluster, "--yes")
         wait_until_in_charge(cluster)
+        assert gpusteward("pause", cluster=cluster).exit_code == 0
         cluster.create(gpu_node("new", {keys.deploy("dcgm"): "false"}))
+        assert engine.settle(60)
         cluster.delete(cluster.get(POD, "job-n01", "default"))
+        wait_for(lambda: not cluster.get(POD, "job-n01", "default"))
+        assert engine.settle(60) and servers(cluster)["n01"] == "nvidia"
+        assert gpusteward("resume", cluster=cluster).exit_code == 0
         wait_for(lambda: servers(cluster) == {"n00": "nvidia", "n01": "gpusteward", "new": "gpusteward"})
         wait_for(lambda: {p["spec"].get("nodeName") for p in cluster.all(POD, NS)} == {"n01", "new"})
         assert "Still to move: n00" in migrate(cluster)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from gpusteward.controllers.node_setup.records import LAYOUT
 from gpusteward.disruption.rollout.revisions import Revision
 from gpusteward.fleet.records import digest
-from gpusteward.runtime.kube.objects import Obj, is_deleting
+from gpusteward.runtime.kube.objects import Obj, dig, is_deleting
 from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.nodesetup import NodeSetupSpec
 from gpusteward_render.api.node_work import Package
@@ -43,8 +43,8 @@ class Task:
 
 
 def tasks_of(setup: Obj, spec: NodeSetupSpec, retry: str | None) -> tuple[Task, ...]:
-    is_removing, secrets = is_deleting(setup), setup["spec"].get("imagePullSecrets")
-    typed = {entry["name"]: entry for entry in setup["spec"].get("packages") or ()}
+    is_removing, secrets = is_deleting(setup), dig(setup, "spec", "imagePullSecrets")
+    typed = {entry["name"]: entry for entry in dig(setup, "spec", "packages") or ()}
     tasks = [
         Task(
             package.name,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
 from gpusteward.controllers.operands.changes import OperandChanges, apply_wanted, describe_taken, is_workload
-from gpusteward.controllers.operands.driver_revisions import DriverRevisions
+from gpusteward.controllers.operands.driver_revisions import DriverRevisions, stable_build
 from gpusteward.controllers.operands.mig_manager import STUCK_REASON, paused_nodes
 from gpusteward.controllers.operands.owned import (
     OperandSet,
@@ -80,7 +80,7 @@ def converge(settings: Settings, view: View, owners: Sequence[Obj], operand_set:
     try:
         spec = _spec(owner["kind"], json.dumps(owner.get("spec"), sort_keys=True))
         found = survey(view, owner, spec, operand_set, live)
-        versions = versions_in_use(driver_build(spec), live)
+        versions = versions_in_use(driver_build(spec), live, stable_build(view, settings.namespace, owner))
         release_changes = ReleaseChanges(
             settings, view, owner, with_versions(owner, versions), versions, found.site, render
         )

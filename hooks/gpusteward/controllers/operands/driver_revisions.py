@@ -19,7 +19,7 @@ from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.rollout.revisions import Revision, RolloutRecord
-from gpusteward.disruption.rollout.storage import StoredRollout, watch_revisions
+from gpusteward.disruption.rollout.storage import StoredRollout, record_for, watch_revisions
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.pods import driver_pods_in
@@ -28,10 +28,11 @@ from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, has_labels, name_of, pick
+from gpusteward.runtime.kube.objects import Obj, has_labels, kind_and_name, name_of, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
+from gpusteward_render.operands.driver import Build
 from gpusteward_render.operands.site import Site, System
 from gpusteward_render.operands.stacks import SPECS, driver_build, driver_daemonsets
 
@@ -159,6 +160,14 @@ class DriverRevisions:
         config_keys = tuple((name, tuple(names)) for name, names in work["configKeys"].items())
         site = replace(site, config_keys=config_keys, conventions=work["conventions"])
         return _rendered(self.owner["kind"], self.operand_set.pool, json.dumps(work["spec"], sort_keys=True), site)
+
+
+def stable_build(view: View, namespace: str, owner: Obj) -> Build | None:
+    """The stable driver, while another is on trial or the nodes are going back from it."""
+    record = record_for(view, namespace, kind_and_name(owner))
+    if not (record and record.stable and record.stable.work and (record.candidate or record.is_returning)):
+        return None
+    return driver_build(SPECS[owner["kind"]].from_stored(record.stable.work["spec"]))
 
 
 @lru_cache(32)

@@ -56,9 +56,13 @@ def default_versions(build: Build | None) -> dict[str, str]:
     }
 
 
-def versions_in_use(build: Build | None, live: Sequence[Obj]) -> dict[str, str]:
-    """Like `default_versions`, but a version that is already running takes precedence over this release's default."""
+def versions_in_use(build: Build | None, live: Sequence[Obj], stable: Build | None) -> dict[str, str]:
+    """Like `default_versions`, but a version that is already running takes precedence over this release's default.
+
+    So does that of the `stable` driver while another is on trial, since a revert may take `version` out of the spec.
+    """
     versions, images = default_versions(build), _images(build)
+    versions |= {part: image.version for part, image in _images(stable).items() if part in versions and image.version}
     for daemonset in filter(is_main_driver, live):
         inputs = RenderInputs.on(daemonset)
         running = inputs.versions if inputs else {part: _version_in(daemonset, part, images[part]) for part in versions}

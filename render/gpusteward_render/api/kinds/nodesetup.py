@@ -95,4 +95,5 @@ DEFINITION = Definition(
     ),
     # The name becomes part of an annotation's key on its nodes.
     max_name_length=57,
+    needs_spec=True,
 )

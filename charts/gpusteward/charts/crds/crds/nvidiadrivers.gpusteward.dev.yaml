@@ -882,7 +882,6 @@ spec:
                       required:
                       - name
                       - count
-                      - nodes
                   phase:
                     description: The current phase of the rollout.
                     type: string

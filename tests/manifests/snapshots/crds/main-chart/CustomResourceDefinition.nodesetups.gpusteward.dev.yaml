@@ -50,6 +50,8 @@ spec:
       openAPIV3Schema:
         description: Runs setup Jobs on the selected nodes, and can keep workloads off a new node until they have finished.
         type: object
+        required:
+        - spec
         properties:
           apiVersion:
             type: string
@@ -384,7 +386,6 @@ spec:
             x-kubernetes-validations:
             - message: give a package or migConfig
               rule: (has(self.packages) && size(self.packages) > 0) || has(self.migConfig)
-            nullable: true
           status:
             type: object
             properties:
@@ -469,7 +470,6 @@ spec:
                       required:
                       - name
                       - count
-                      - nodes
                   phase:
                     description: The current phase of the rollout.
                     type: string

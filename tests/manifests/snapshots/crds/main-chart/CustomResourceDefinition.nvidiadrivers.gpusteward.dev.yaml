@@ -881,7 +881,6 @@ spec:
                       required:
                       - name
                       - count
-                      - nodes
                   phase:
                     description: The current phase of the rollout.
                     type: string
