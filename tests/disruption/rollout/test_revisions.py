@@ -75,6 +75,22 @@ def test_a_halt_outlasts_an_idle_edit_a_recreation_and_a_restore_without_the_led
     assert node_versions(cluster) == before
 
 
+def test_a_canary_that_is_still_broken_soaks_no_later_revision(scene):
+    rollout = Setup(scene)
+    with_a_plan(scene)
+    rollout.begin(limit=2, **CANARY)
+    rollout.change(NEXT)
+    packages = rollout.declared["spec"]["packages"]
+    scene.edit(rollout.declared, packages=[*packages, package("tuning")])
+    rollout.reach("AwaitingPromotion")
+    break_gpu(scene, "a")
+    rollout.reach("Halted")
+    scene.skip(60)
+    scene.edit(rollout.declared, packages=packages)
+    scene.settle()
+    assert "the canary a does not pass (it has the GPU fault" in scene.rollout(rollout.declared)["message"]
+
+
 @each_kind
 def test_a_recreated_resource_stays_paused(scene, kind):
     rollout = kind(scene)

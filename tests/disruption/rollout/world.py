@@ -31,7 +31,15 @@ from gpusteward_sandbox.podstatus import Fate, status_for
 from tests.support.memory import BEGINNING, MemoryApi, Workers
 from tests.support.objects import NS
 
-_IN_A_ROLLOUT = ("labeling", "operands-clusterpolicy", "operands-leftovers", "upgrades", "nodesetup", "planned")
+_IN_A_ROLLOUT = (
+    "labeling",
+    "operands-clusterpolicy",
+    "operands-nvidiadriver",
+    "operands-leftovers",
+    "upgrades",
+    "nodesetup",
+    "planned",
+)
 # What a bad version does to a node.
 FAILS, KILLS = "fails", "kills"
 

@@ -14,7 +14,7 @@ from gpusteward.runtime.engine.actions import Patch
 from gpusteward.runtime.engine.preview import preview
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.kube.client import Client
-from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, NAMESPACE, NODE
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CRD, NAMESPACE, NODE, NODE_SETUP
 from gpusteward.runtime.kube.objects import dig, labels_of
 from gpusteward.runtime.kube.patches import merged
 from gpusteward.runtime.settings import Settings
@@ -22,10 +22,11 @@ from gpusteward_render.documents import dump_yaml
 from gpusteward_sandbox.fleet import gpu_node, node
 from gpusteward_sandbox.sandbox import start_sandbox
 from gpusteward_sandbox.waiting import wait_for
+from tests.controllers.node_setup.builders import Packages, package
 from tests.controllers.operands.builders import only
 from tests.lifecycle.install.company import ENFORCE, QUOTA, add_quota, require_label, webhook
 from tests.support.cli import gpusteward
-from tests.support.objects import NS, pod
+from tests.support.objects import NS, pod, resource
 
 
 def examine(cluster, *flags, **options):
@@ -241,6 +242,23 @@ def test_the_printed_fixes_repair_an_installed_release(like_gke):
     cluster.run("kubectl", "scale", "deployment", "gpusteward", "-n", NS, "--replicas=0")
     follow(cluster, fails(cluster, "release"))
     passes(cluster)
+
+
+def test_a_bundle_holds_no_command_or_variable_that_a_rollout_remembers(fresh, steward, tmp_path):
+    def with_word(version, word, **spec):
+        env = [{"name": "MODE", "value": word}]
+        return {"packages": [package("a", version, command=["do", word], env=env)], **spec}
+
+    setup = fresh.create(resource("NodeSetup", "base", with_word("1", "firstword")))
+    Packages(fresh)
+    fresh.create(node("n1"))
+    with steward.running("nodesetup"):
+        wait_for(lambda: dig(fresh.get(NODE_SETUP, "base"), "status", "rollout", "stableRevision"))
+        fresh.patch(setup, {"spec": with_word("2", "secondword", rollout={"paused": True})})
+        wait_for(lambda: "firstword" in str(fresh.get(NODE_SETUP, "base")["metadata"].get("annotations")))
+    gpusteward("doctor", "--bundle", str(tmp_path / "report.json"), cluster=fresh)
+    text = (tmp_path / "report.json").read_text()
+    assert "rollout." in text and "firstword" not in text and "secondword" not in text
 
 
 def test_a_bundle_holds_no_secret_and_is_a_dump(fresh, steward, tmp_path):

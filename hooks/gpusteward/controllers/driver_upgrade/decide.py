@@ -65,7 +65,9 @@ def _upgrade_nodes(
         return UpgradeResult(decision, facts, report.at_rest(resource, counts[SKIPPED]), status)
 
     is_idle = not (waiting or holder in holders_of_nodes(view, stored.ledger))
-    if is_idle and (stored.is_read_only or not (stored.record.candidate or stored.record.is_returning)):
+    if is_idle and (
+        stored.is_read_only or not (stored.record.candidate or stored.record.is_returning or stored.record.changing)
+    ):
         return at_rest(Decision(stored.copying()))
     try:
         rules = UpgradeRules.of(resource, pool)
@@ -79,7 +81,12 @@ def _upgrade_nodes(
     except InputError as error:
         return _refused(resource, RolloutFacts(is_unreadable=True), error)
     result = roll_out(context, coordinator, waiting)
-    return at_rest(result.decision) if is_idle and not (coordinator.lost or result.is_busy) else result
+    is_over = (
+        is_idle
+        and not (coordinator.lost or result.is_busy)
+        and not (coordinator.rules.needs_verdict and result.facts.phase != "Finished")
+    )
+    return at_rest(result.decision) if is_over else result
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError) -> UpgradeResult:

@@ -14,7 +14,7 @@ from gpusteward.disruption.rollout.status import why_waiting
 from gpusteward.disruption.runner import WRITE_REFUSED
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition
-from gpusteward.runtime.text import some_of
+from gpusteward.runtime.text import sentence, some_of
 from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.api.rollout import RolloutStatus
 
@@ -69,7 +69,7 @@ def roll_out(context: UpgradeContext, coordinator: RolloutCoordinator, waiting: 
         f"Still to start: {left}{f' ({reasons})' if reasons else ''}." if left > 0 else "",
         runner.ledger_warning,
     ]
-    message, is_busy = " ".join(filter(None, parts)), bool(under_way)
+    message, is_busy = " ".join(filter(None, parts)) or sentence(verdict.why or "no node is due"), bool(under_way)
     condition = condition_for(coordinator.definition.resource, rollout_state(facts), message, is_busy=is_busy)
     if runner.node_errors and rollout_state(facts) == RolloutState.STUCK:
         condition = replace(condition, reason=WRITE_REFUSED)

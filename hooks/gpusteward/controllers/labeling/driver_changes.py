@@ -14,6 +14,10 @@ from gpusteward.fleet.retention import FORCE_REMOVAL
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.fleet.vendors.nvidia.gates import has_gate
 from gpusteward.runtime.engine.view import View
+from gpusteward.runtime.kube.kinds import Kind
+from gpusteward.runtime.kube.objects import dig
+from gpusteward.runtime.kube.source import Source
+from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
 
@@ -25,7 +29,7 @@ def for_new_node(view: View, node: Node, labels: Labels, policy: Policy, namespa
     if had_a_driver or labels.get(keys.DRIVER) != "true" or not policy.upgrades_driver_of(pool):
         return {}
     record = record_for(view, namespace, policy.holder_of(pool))
-    if record and record.for_new_nodes:
+    if record and (record.for_new_nodes or (record.stable and _has_unseen_spec(view, policy.holder_of(pool)))):
         return {keys.DRIVER: keys.STABLE}
     if record and (record.stable or record.trial.is_open):
         return {}
@@ -65,6 +69,14 @@ def stays_in_its_pool(view: View, node: Node, labels: Labels, policy: Policy, na
 def runs_driver_of(view: View, node: str, pool: str) -> bool:
     drivers = (pod for pod in pods_on(view, node) if pod.component == marks.DRIVER)
     return any(pod.labels.get(marks.DRIVER_POOL, "") == pool for pod in drivers)
+
+
+def _has_unseen_spec(view: View, holder: str) -> bool:
+    """Whether a new driver may be about to be deployed, which the ledger does not show yet."""
+    kind, _, name = holder.partition("/")
+    resource = view.without_waking().get(Source(Kind(API_VERSION, kind)), name)
+    seen = dig(resource, "status", "observedGeneration")
+    return seen is not None and seen != dig(resource, "metadata", "generation")
 
 
 def _by_move(node: Node) -> list[str]:

@@ -79,6 +79,7 @@ class _Reconciliation:
 
         left_tainted = staying_tainted(self._settings, self._view, program, self._now) if program.is_removing else []
         is_over = not (held or self._failed) and not any(counts[group] for group in (PENDING, FAILED, RECORDED))
+        is_over &= not (self._rollout.coordinator.rules.needs_verdict and verdict.status.phase != "Finished")
         result = replace(result, states=self._states | self._failed | result.states)
         report = SetupReport(
             self._setup,

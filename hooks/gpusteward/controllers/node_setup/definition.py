@@ -60,7 +60,8 @@ class SetupRollout:
             allowed(program.spec.max_unavailable, view.count(NODES, program, SELECTED)), program.is_removing
         )
         failures = {n.name: f for n in view.select(NODES, program, FAILED) if (f := program.failure_on(n))}
-        self._first_failure = min((failure.at or now for failure in failures.values()), default=now)
+        times = (*(failure.at for failure in failures.values()), *(node.lost_at for node in stored.record.lost))
+        self._first_failure = min((at or now for at in times), default=now)
         # Failures that are found during the decision are added.
         self.failed = {name: state_of(name, "Failed", failure.message) for name, failure in failures.items()}
         definition = RolloutDefinition(
@@ -75,6 +76,7 @@ class SetupRollout:
             drain_verdict=self._drain_verdict,
             drains=any(task.drains for task in (*program.stable_tasks, *program.tasks)),
             proves_version=program.has_run_all,
+            may_be_proven=all(view.count(NODES, program, ran_key(task)) for task in program.tasks),
         )
         self.coordinator = RolloutCoordinator(
             Runner(settings, view, program.holder, now, SETUP, self._limits, stored.ledger), definition

@@ -47,6 +47,9 @@ def read_setup(ledger: Ledger, setup: Obj, now: datetime) -> tuple["SetupProgram
     for_new_nodes = stable_tasks(setup, stable, retry) if stable else ()
     # With the same versions and no canary, no node in service runs the candidate. So new nodes must try it.
     is_only_for_new_nodes = not canary and list(map(str, for_new_nodes)) == list(map(str, tasks))
+    if is_only_for_new_nodes:
+        # A canary that is added later must not run the packages again.
+        record = stored.record = record.but(trial=record.trial.but(promoted=True))
     is_on_trial = record.is_returning or (record.candidate and not record.trial.promoted)
     program = SetupProgram(
         name_of(setup),
@@ -55,7 +58,7 @@ def read_setup(ledger: Ledger, setup: Obj, now: datetime) -> tuple["SetupProgram
         is_deleting(setup),
         spec,
         revision=record.wanted.digest if record.wanted else "",
-        stable_tasks=() if is_only_for_new_nodes else for_new_nodes,
+        stable_tasks=() if is_only_for_new_nodes and not record.trial.is_held else for_new_nodes,
         canary=tuple(sorted(canary.node_selector.items())) if canary and is_on_trial else (),
         first_contents=tuple(sorted(contents.items())),
     )

@@ -48,7 +48,7 @@ from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.engine.status import NewCondition
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.errors import ApiError
-from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, Ref
+from gpusteward.runtime.kube.kinds import CLUSTER_POLICY, CONFIG_MAP, Ref
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, labels_of, name_of, parse_time
 from gpusteward.runtime.settings import Settings
 from gpusteward_render.api.kinds.clusterpolicy import ClusterPolicySpec
@@ -91,14 +91,15 @@ def converge(settings: Settings, view: View, owners: Sequence[Obj], operand_set:
 
     note_missing_config_maps(found, view, spec, rendered)
     wanted = release_changes.adjust([obj for obj in rendered if component_of(obj) not in found.frozen], live)
-    recording: list[Action] = []
+    recording, kept_config = list[Action](), set[str]()
     if driver_build(spec) and marks.DRIVER not in found.frozen:
         revisions = DriverRevisions(view, owner, operand_set, found.site, release_changes.spec)
         record, recording = revisions.record(settings.namespace, live, now)
+        wanted, kept_config = revisions.with_stable_drivers(wanted, record), revisions.config_maps_of_stable(record)
         recording += revisions.gating(wanted, live, record)
-        wanted = revisions.with_stable_drivers(wanted, record)
     current = _current(owner, versions, default_versions(driver_build(spec)), release_changes.notices)
-    addresses = set(map(address_of, wanted))
+    kept = (obj for obj in live if obj["kind"] == CONFIG_MAP.name and name_of(obj) in kept_config)
+    addresses = set(map(address_of, (*wanted, *kept)))
     unwanted = [obj for obj in live if address_of(obj) not in addresses and component_of(obj) not in found.frozen]
     staying = [obj for obj in live if address_of(obj) in addresses or component_of(obj) in found.frozen]
     unwanted = [obj for obj in unwanted if not (found.frozen and component_of(obj) == marks.OWNER_LINK)]

@@ -27,12 +27,13 @@ from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import DAEMON_SET
-from gpusteward.runtime.kube.objects import Obj, has_labels, kind_and_name, name_of, pick
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET
+from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, kind_and_name, name_of, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.errors import InputError
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.driver import Build
+from gpusteward_render.operands.needs import needed_by
 from gpusteward_render.operands.site import Site, System
 from gpusteward_render.operands.stacks import SPECS, driver_build, driver_daemonsets
 
@@ -66,7 +67,10 @@ class DriverRevisions:
             is_another_install = (
                 stored.is_inherited and not drivers and stored.record.candidate not in (None, candidate)
             )
-            if not is_automatic or is_another_install:
+            if stored.is_inherited and all(map(is_leaving, drivers)):
+                # The canaries have lost their driver with the resource, so they get it and soak again.
+                stored.record = stored.record.but(trial=stored.record.trial.but(soaking_since=None))
+            if is_another_install or not (is_automatic or stored.record.candidate):
                 # What the fleet ran then says nothing about what it should run now.
                 stored.record = stored.record.but(stable=None, is_returning=False)
             if is_automatic or not stored.is_new:
@@ -85,13 +89,20 @@ class DriverRevisions:
         drivers = self._render(work, replace(self.site, systems=tuple(sorted(systems))))
         return [*objects, *(_noting(_for_stable_gate(obj), stable or revision) for obj in drivers)]
 
-    def gating(self, wanted: Sequence[Obj], live: Sequence[Obj], record: RolloutRecord | None) -> list[Action]:
-        """Gives the stable driver to the nodes that have none, before the candidate's DaemonSet is created for them.
+    def config_maps_of_stable(self, record: RolloutRecord | None) -> set[str]:
+        """These must stay for new nodes, even if the candidate no longer names them."""
+        if not (record and record.candidate and record.stable and record.stable.work):
+            return set()
+        drivers = self._render(record.stable.work, replace(self.site, systems=(_ANY_SYSTEM,)))
+        return {needed.name for needed in needed_by(drivers) if needed.kind == CONFIG_MAP.name}
 
-        Labeling does that for new nodes. These are nodes whose resource has been deleted and recreated.
+    def gating(self, wanted: Sequence[Obj], live: Sequence[Obj], record: RolloutRecord | None) -> list[Action]:
+        """Gives the stable driver to the nodes that have none, before a DaemonSet gets the candidate.
+
+        Labeling does that for later nodes. These were labeled a moment ago, or their resource has been recreated.
         """
-        serving = {name_of(obj) for obj in live if is_main_driver(obj) and not is_leaving(obj)}
-        coming = [obj for obj in wanted if is_main_driver(obj) and name_of(obj) not in serving]
+        serving = {_version_of(obj) for obj in live if is_main_driver(obj) and not is_leaving(obj)}
+        coming = [obj for obj in wanted if is_main_driver(obj) and _version_of(obj) not in serving]
         if not (coming and record and record.for_new_nodes):
             return []
         served = {pod.node for pod in self.view.fetch(driver_pods_in(self.site.namespace)) if not pod.is_deleting}
@@ -106,13 +117,17 @@ class DriverRevisions:
     def _want(self, stored: StoredRollout, drivers: Sequence[Obj], now: datetime) -> None:
         record = stored.record
         wanted = self._revision(self._work(self.spec, self.site), record)
-        if not record.stable and (running := self._running_everywhere(drivers, record)):
-            is_known = running.digest in (wanted.digest, record.candidate and record.candidate.digest)
+        is_changed = not record.wanted or record.wanted.digest != wanted.digest
+        if is_changed and (running := self._running_everywhere(drivers, record)):
+            is_known = running.digest in (
+                wanted.digest,
+                *(each.digest for each in (record.stable, record.candidate) if each),
+            )
             stored.record = record if is_known else record.but(stable=running)
         stored.want(wanted, now)
 
     def _running_everywhere(self, drivers: Sequence[Obj], record: RolloutRecord) -> Revision | None:
-        """What the fleet ran before it had a record, if all its driver pods are current and ready."""
+        """What the fleet runs, if all its driver pods are current and ready. It may have got there without us."""
         counts = [
             {
                 (obj.get("status") or {}).get(f, 0)
@@ -173,6 +188,10 @@ def stable_build(view: View, namespace: str, owner: Obj) -> Build | None:
 @lru_cache(32)
 def _rendered(kind: str, pool: str, spec: str, site: Site) -> list[Obj]:
     return driver_daemonsets(pool, SPECS[kind].from_stored(json.loads(spec)), site)
+
+
+def _version_of(daemonset: Obj) -> tuple[str, str | None]:
+    return name_of(daemonset), annotations_of(daemonset).get(marks.REVISION)
 
 
 def _noting(daemonset: Obj, revision: Revision | None) -> Obj:

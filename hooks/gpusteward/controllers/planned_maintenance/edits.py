@@ -17,6 +17,8 @@ from gpusteward.runtime.text import cut
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceSpec
 
 _MAX_EDITS = 50
+# The name of a package whose version is the release of the kernel that it installs.
+_KERNEL = "kernel"
 
 
 class Edit(NamedTuple):
@@ -45,6 +47,7 @@ class EditHistory(Record):
     # A digest of the reason and the selector. A resource that is created with others is another maintenance.
     purpose: str = ""
     first_revision: str = ""
+    first_goal: VisibleState | None = None
     # By the digest of the typed spec, the oldest first.
     edits: dict[str, Edit] = {}
     # Whether there has been more than one. The rollout then keeps a copy of this history.
@@ -58,8 +61,15 @@ class EditHistory(Record):
         return self.but(
             purpose=purpose_of(spec),
             first_revision=self.first_revision or revision,
+            first_goal=self.first_goal if self.first_revision else goal_of(spec),
             edits=dict(list(edits.items())[-_MAX_EDITS:]),
             edited=len(edits) > 1,
+        )
+
+    def is_way_back(self, goal: VisibleState) -> bool:
+        """Whether the maintenance set out to change what its nodes had, and now asks for just that."""
+        return bool(
+            self.before and self.first_goal and self.before.meets(goal) and not self.before.meets(self.first_goal)
         )
 
     def with_nodes(self, nodes: Iterable[Node]) -> Self:
@@ -86,7 +96,7 @@ def revision_of(typed: Obj, spec: PlannedMaintenanceSpec) -> Revision:
 
 
 def goal_of(spec: PlannedMaintenanceSpec) -> VisibleState | None:
-    """The state that the work leads to, if a Node can show all of it: one kernel package, a MIG layout, or both."""
-    if spec.hold or len(spec.packages) > 1 or not (spec.packages or spec.mig_config):
+    """The state that the work leads to, if a Node can show all of it: the kernel, a MIG layout, or both."""
+    if spec.hold or any(package.name != _KERNEL for package in spec.packages) or not (spec.packages or spec.mig_config):
         return None
     return VisibleState(spec.packages[0].version if spec.packages else "", spec.mig_config or "")

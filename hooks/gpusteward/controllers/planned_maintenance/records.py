@@ -79,7 +79,7 @@ class MaintenanceWork:
     retry: str
     selection: frozenset[str]
     created_at: str
-    # After an edit: a node that has this state already, and has not been worked on, needs no work.
+    # On the way back: a node that has this state already, and has not been worked on, needs no work.
     goal: VisibleState | None
     spec: PlannedMaintenanceSpec = field(compare=False)
 
@@ -137,13 +137,8 @@ def read_maintenance(
         stored.record = RolloutRecord(holder=record.holder, uid=record.uid, annotations=record.annotations)
     nodes = filter(None, (view.get(NODES, name) for name in selection))
     history = history.with_spec(resource["spec"], spec).with_nodes(nodes)
-    goal = goal_of(spec) if revision.digest != history.first_revision else None
-    if (
-        goal
-        and history.before
-        and history.before.meets(goal)
-        and revision.digest != (stored.record.wanted or revision).digest
-    ):
+    goal = found if (found := goal_of(spec)) and history.is_way_back(found) else None
+    if goal and revision.digest != (stored.record.wanted or revision).digest:
         # What the nodes had before the maintenance is its stable revision.
         stored.record = stored.record.but(stable=revision, candidate=stored.record.wanted)
     stored.want(revision, now)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import chain
 
 from gpusteward.disruption.drain import PodFilter
 from gpusteward.disruption.protection import Protection, by_node_if_annotated
@@ -58,12 +59,13 @@ class ClusterFleet:
         runner: Runner,
         definition: RolloutDefinition,
         is_protected: PodFilter,
+        why_held_back: Callable[[Node], str],
         start: Callable[[Node], str],
         status: RolloutStatus,
     ) -> None:
         self._marking_deadline = parse_time(status.started_at) + _MARKING_GRACE if status.started_at else runner.now
         self._runner, self._view, self._definition = runner, runner.view, definition
-        self._record = definition.stored.record
+        self._record, self._why_held_back = definition.stored.record, why_held_back
         self._spares, self._start, self._index = is_protected, start, GroupIndex.of(definition)
         protect = definition.rules.policy.protect
         self._protection = Protection(protect.pod_selector if protect else "")
@@ -109,9 +111,8 @@ class ClusterFleet:
         return ("" if lasting else self._runner.admission.objection(found)) or self.lasting_objection(found)
 
     def lasting_objection(self, node: Node) -> str:
-        closed = self._definition.rules.closed
-        if closed and self._definition.progress(node) == NodeProgress.NEEDS_STABLE:
-            return f"waits, as {closed}"
+        if self._definition.progress(node) == NodeProgress.NEEDS_STABLE and (why := self._why_held_back(node)):
+            return f"waits, as {why}"
         return why_unready(node) or self._definition.objection(node) or self._drain_objection(node)
 
     def why_no_room(self, nodes: Sequence[str]) -> str:
@@ -140,18 +141,25 @@ class ClusterFleet:
         for node in self._canaries:
             lacking = some_of(operands.lacking(node))
             why = why_unready(node, "it ") or next(failures_on(node), "") or (lacking and f"its {lacking} is not Ready")
+            why = why or ((fault := fault_on(self._view, node.name)) and f"it has the GPU fault {fault}")
             if why := why or ("" if self._definition.has_version(node) else "it lacks this version"):
                 return f"the canary {node.name} does not pass ({why})"
         return ""
 
     def has_succeeded(self, *, beyond_canaries: bool = False) -> bool:
         """Whether the revision works on a node."""
-        return any(
+        return self._definition.may_be_proven and any(
             not (beyond_canaries and self._index.is_canary(node))
             and not ((node.conditions and why_unready(node)) or fault_on(self._view, node.name))
             and self._definition.proves_version(node)
             for node in self._done()
         )
+
+    def are_all_others_down(self) -> bool:
+        """Whether each node that lacks the revision is not Ready. A large fleet nearly always has such a node."""
+        is_busy = any(group.under_way or group.failed for group in self.groups)
+        due = chain(self.needing_stable, self.newcomers, *(group.due for group in self.groups))
+        return not is_busy and all(why_unready(self.nodes[name]) for name in due)
 
     def _drain_objection(self, node: Node) -> str:
         """Why the node's drain is known to fail. Pods that are waited for anyway do not count."""

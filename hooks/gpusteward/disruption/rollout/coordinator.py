@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from gpusteward.disruption.rollout.cluster import ClusterFleet
 from gpusteward.disruption.rollout.definition import GroupIndex, NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.lost_nodes import why_lost, with_changing_nodes, with_lost_nodes
 from gpusteward.disruption.rollout.model import Verdict
+from gpusteward.disruption.rollout.revisions import RolloutRecord
 from gpusteward.disruption.rollout.state import RolloutFacts
 from gpusteward.disruption.rollout.status import first_status, with_progress, with_revisions
 from gpusteward.disruption.runner import Runner
@@ -24,10 +26,12 @@ from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.runtime.engine.actions import Action, Evict, Require
 from gpusteward.runtime.engine.reconciler import Decision
+from gpusteward.runtime.kube.objects import parse_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.kinds.nodesetup import NodeStatus
 
 _AWAITS_CANARIES = "this version has not passed its canaries yet"
+_JUST_JOINED = timedelta(hours=1)
 
 
 class NodeWork(Protocol):
@@ -66,9 +70,12 @@ class RolloutPass:
 class RolloutCoordinator:
     def __init__(self, runner: Runner, definition: RolloutDefinition) -> None:
         self.runner, self.definition, self._stored = runner, definition, definition.stored
-        self.rules = definition.rules.with_pause(self._stored.annotations.get(PAUSED))
+        needs_verdict = bool(definition.rules.policy.canary and self._stored.record.for_new_nodes)
+        self.rules = replace(
+            definition.rules.with_pause(self._stored.annotations.get(PAUSED)), needs_verdict=needs_verdict
+        )
         self._index = GroupIndex.of(definition)
-        self._stored.record = with_lost_nodes(definition, runner.view)
+        self._stored.record = with_lost_nodes(definition, runner.view, runner.now)
         self._stored.save()
         self.lost = {node.label: state_of(node.label, "Failed", why_lost(node)) for node in self._stored.record.lost}
         self.status = first_status(self._stored.record, definition.resource, self.rules.policy)
@@ -102,7 +109,7 @@ class RolloutCoordinator:
         )
 
     def fleet(self, start: Callable[[Node], str]) -> ClusterFleet:
-        return ClusterFleet(self.runner, self.definition, self._is_protected, start, self.status)
+        return ClusterFleet(self.runner, self.definition, self._is_protected, self._why_held_back, start, self.status)
 
     def why_not_its_turn(self, node: Node) -> str:
         """Why a node must not get the candidate yet, even if it is out of service for an earlier revision."""
@@ -145,33 +152,48 @@ class RolloutCoordinator:
         return verdict
 
     def _record(self, verdict: Verdict, fleet: ClusterFleet, is_paused: bool) -> None:
-        """Notes how the candidate has fared. It becomes the stable revision once the whole fleet runs it."""
-        record, status, has_canary = self._stored.record, verdict.status, bool(self.rules.policy.canary)
+        record, status = self._stored.record, verdict.status
         failed = [name for group in fleet.groups for name in group.failed]
         if record.candidate:
             has_succeeded = record.trial.has_succeeded or fleet.has_succeeded()
-            has_passed = bool(status.promoted) if has_canary else has_succeeded
             trial = record.trial.but(
                 soaking_since=status.soaking_since,
                 halted_by=status.halted_by,
                 promoted=bool(status.promoted),
                 has_succeeded=has_succeeded,
-                is_open=has_passed and not (is_paused or failed),
+                has_passed=bool(status.promoted) if self.rules.policy.canary else has_succeeded,
+                is_held=is_paused or bool(failed),
             )
             record = record.but(trial=trial)
-        is_over = status.phase == "Finished" and not self.runner.held_nodes()
-        if is_over and (record.candidate or record.is_returning):
-            # What nodes other than the canaries run needs no canary any more.
-            is_proven = record.is_returning or status.promoted or fleet.has_succeeded(beyond_canaries=True)
-            if is_proven and not (has_canary and status.halted_by) and not fleet.has_unmarked_nodes:
-                record = record.settled()
+        record = record.settled() if self._is_settled(record, fleet) else record
         held = [node for node in self.runner.held_afterwards() if (hold := hold_of(node)) and not hold.is_untouched]
-        on_candidate = (node for node in held if not self._gets_stable(node))
         # Work that has begun again in this decision has replaced its failure.
         restarted = {node.name for node in held if (hold := hold_of(node)) and hold.step}
         failing = (fleet.nodes[name] for name in failed if name in fleet.nodes and name not in restarted)
-        self._stored.record = with_changing_nodes(record, on_candidate, failing, self._index.is_canary)
+
+        def is_at_risk(node: Node) -> bool:
+            """New nodes come and go, and have proved the stable revision often enough."""
+            is_new = self._has_just_joined(node) or self.definition.progress(node) == NodeProgress.NEW
+            return not self._gets_stable(node) and bool(record.candidate or not is_new)
+
+        at_risk = filter(is_at_risk, held), filter(is_at_risk, failing)
+        self._stored.record = with_changing_nodes(record, *at_risk, self._index.is_canary)
         self._stored.save()
+
+    def _is_settled(self, record: RolloutRecord, fleet: ClusterFleet) -> bool:
+        """Whether the whole fleet runs the revision, which makes it the stable one."""
+        if not (record.candidate or record.is_returning) or self.runner.held_nodes() or not fleet.are_all_others_down():
+            return False
+        # A fleet's first revision needs no canary once other nodes run it.
+        is_first = not (record.stable or record.trial.halted_by)
+        is_proven = (
+            record.is_returning or record.trial.has_passed or (is_first and fleet.has_succeeded(beyond_canaries=True))
+        )
+        return is_proven and not fleet.has_unmarked_nodes
+
+    def _has_just_joined(self, node: Node) -> bool:
+        began = parse_time(self.status.started_at) if self.status.started_at else self.runner.now
+        return bool(node.created_at and node.created_at >= max(began, self.runner.now - _JUST_JOINED))
 
     def _gets_stable(self, node: Node) -> bool:
         return self.definition.progress(node) in (NodeProgress.NEEDS_STABLE, NodeProgress.NEW_NEEDS_STABLE)
@@ -183,13 +205,26 @@ class RolloutCoordinator:
         }
         return next((f"{name} allows 0 out of service" for name, limit in limits.items() if limit == 0), "")
 
+    def _why_held_back(self, node: Node) -> str:
+        return self._why_rollout_is_paused(node) or self.rules.closed
+
+    def _why_rollout_is_paused(self, node: Node) -> str:
+        """A node that has just joined gets the stable revision all the same, unless that would evict a pod."""
+        if not (self.rules.paused and self._gets_stable(node)):
+            return self.rules.paused
+        is_harmless = self._has_just_joined(node) and not self.definition.drain_verdict(node).pods
+        return (
+            "" if is_harmless or self.definition.progress(node) == NodeProgress.NEW_NEEDS_STABLE else self.rules.paused
+        )
+
     def _why_paused(self, node: Node) -> str:
         view = self.runner.view
         pods = view.select(PODS, self._protection, f"on {node.name}") if self._protection.selector else []
         if self._still_protects and self.definition.drains and view.count(PODS, by_node_if_annotated, node.name):
             pods = [*pods, *self.definition.annotated_pods(node)]
-        paused = "" if self.rules.paused and self._gets_stable(node) else self.rules.paused
-        return paused or (f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else "")
+        return self._why_rollout_is_paused(node) or (
+            f"it has the protected pod {some_of({pod.key for pod in pods})}" if pods else ""
+        )
 
     def _is_protected(self, pod: Pod) -> bool:
         return self._protection.covers(pod) or (self._still_protects and pod.asks_not_to_be_evicted)

@@ -58,6 +58,8 @@ class RolloutDefinition:
     has_version: Callable[[Node], bool] = lambda node: True
     # Whether a node that is DONE shows that exactly this version works.
     proves_version: Callable[[Node], bool] = lambda node: True
+    # False if it is known that no node does, which saves asking each.
+    may_be_proven: bool = True
     # Whether a step that is running when the resource is deleted is followed to its end, so that a failure shows.
     is_step_finished_on_deletion: bool = True
     # A rollout with no node due and no canary needs only the nodes' metadata, which is far cheaper to list.

@@ -4,6 +4,7 @@ A cloud deletes a machine that fails to boot, and a resource that is deleted rel
 """
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 
 from gpusteward.disruption.node_status import RETRY
 from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
@@ -23,8 +24,8 @@ def why_lost(node: ChangingNode) -> str:
     return f"{_CAUSES[node.lost_as]}. If the change is not to blame, give the resource's annotation {RETRY} a new value"
 
 
-def with_lost_nodes(definition: RolloutDefinition, view: View) -> RolloutRecord:
-    """Marks the changing nodes that are lost. One that ran an earlier revision says nothing about the candidate."""
+def with_lost_nodes(definition: RolloutDefinition, view: View, now: datetime) -> RolloutRecord:
+    """Marks the changing nodes that are lost. One that ran an earlier revision says nothing about the wanted one."""
     record = definition.stored.record
 
     def has_failed(node: Node) -> bool:
@@ -45,23 +46,23 @@ def with_lost_nodes(definition: RolloutDefinition, view: View) -> RolloutRecord:
         suspected = not entry.is_lost and lost_as(uid, entry, view.get(NODES, entry.name))
         if not (how := suspected and lost_as(uid, entry, live_node(view, entry.name, None))):
             changing[uid] = entry
-        elif record.candidate and entry.revision == record.candidate.id:
-            changing[uid] = entry.but(lost_as=how)
+        elif record.wanted and entry.revision == record.wanted.id:
+            changing[uid] = entry.but(lost_as=how, lost_at=now.replace(microsecond=0))
     return record.but(changing=changing)
 
 
 def with_changing_nodes(
     record: RolloutRecord, held: Iterable[Node], failed: Iterable[Node], is_canary: Callable[[Node], bool]
 ) -> RolloutRecord:
-    """A failed node that a person has taken over is theirs to delete."""
-    if not record.candidate:
+    """A failed node that a person has taken over is theirs to delete. No lost node holds up the way back."""
+    if not record.wanted or record.is_returning:
         return record.but(changing={})
     changing = {uid: entry for uid, entry in record.changing.items() if entry.is_lost}
     failures = {node.uid: node for node in failed if not _is_left_cordoned(node)}
     for node in (*held, *failures.values()):
         # A node that is down has not got a revision that came since.
         before = record.changing.get(node.uid) if why_unready(node) else None
-        revision = before.revision if before else record.candidate.id
+        revision = before.revision if before else record.wanted.id
         entry = ChangingNode(
             name=node.name, revision=revision, is_canary=is_canary(node), has_failed=node.uid in failures
         )

@@ -22,7 +22,8 @@ def admit(rules: RolloutRules, fleet: RolloutFleet, status: RolloutStatus, now: 
         _Pass(rules, fleet, verdict, now).start_ungrouped(fleet.needing_stable)
     if not (fleet.needing_stable or fleet.newcomers or any(group.is_open for group in fleet.groups)):
         verdict.remember(group=None, group_since=None)
-        if not any(group.failed for group in fleet.groups):
+        is_undecided = rules.needs_verdict and not verdict.status.promoted and any(g.done for g in fleet.groups)
+        if not (is_undecided or any(group.failed for group in fleet.groups)):
             verdict.enter("Finished")
     elif rules.paused or rules.stopped:
         verdict.remember(group_since=None)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Self
 
+from pydantic import AwareDatetime
+
 from gpusteward.disruption.ledger import Expiring
 from gpusteward.fleet.records import Record, digest
 from gpusteward.runtime.kube.objects import Obj, format_time
@@ -30,6 +32,7 @@ class ChangingNode(Record):
     is_inherited: bool = False
     # Once nothing else shows the failure: what has become of the node.
     lost_as: str = ""
+    lost_at: AwareDatetime | None = None
 
     @property
     def is_lost(self) -> bool:
@@ -50,8 +53,15 @@ class Trial(Record):
     promoted: bool = False
     # Whether it works on at least one node.
     has_succeeded: bool = False
-    # Whether new nodes get the candidate.
-    is_open: bool = False
+    # Whether it is promoted or, with no canary, has succeeded.
+    has_passed: bool = False
+    # Whether the rollout is paused, or a node has failed.
+    is_held: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether new nodes get the candidate."""
+        return self.has_passed and not self.is_held
 
 
 class RolloutRecord(Expiring):

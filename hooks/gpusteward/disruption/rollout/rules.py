@@ -20,6 +20,8 @@ class RolloutRules:
     changes_at: datetime | None = None
     # Why nothing may start, for a cause outside the rollout.
     stopped: str = ""
+    # Whether new nodes await the canaries' verdict, so that the rollout is not finished without it.
+    needs_verdict: bool = False
 
     @classmethod
     def of(cls, policy: Rollout, where: str, now: datetime, notice_seconds: int = 0) -> "RolloutRules":

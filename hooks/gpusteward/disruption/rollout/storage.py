@@ -91,9 +91,13 @@ class StoredRollout:
     def copying(self) -> list[Action]:
         """Brings the annotation in line with the record. It leaves out what changes with each node."""
         record = self.record
-        has_much_to_lose = record.stable or record.trial.halted_by or record.lost or record.notes.get("edited")
+        has_much_to_lose = record.stable or record.trial.halted_by or record.notes.get("edited")
         lost = {uid: node for uid, node in record.changing.items() if node.is_lost or node.has_failed}
-        copy = record.but(changing=lost, uid="").stored() if record.candidate and has_much_to_lose else None
+        copy = (
+            record.but(changing=lost, uid="").stored()
+            if record.lost or (record.candidate and has_much_to_lose)
+            else None
+        )
         copy = copy if copy and len(copy) < _MAX_COPY_BYTES else None
         if self.is_read_only or self.damage or annotations_of(self._resource).get(COPY) == copy:
             return []
@@ -159,7 +163,13 @@ def _revisions_in(ledger: Obj) -> Iterator[str]:
             with suppress(InputError):
                 record = RolloutRecord.read(text)
                 revisions = (record.stable, record.candidate)
-                yield digest(key, record.uid, record.trial.is_open, [each and each.id for each in revisions])
+                yield digest(
+                    key,
+                    record.uid,
+                    record.trial.has_passed,
+                    record.trial.is_held,
+                    [each and each.id for each in revisions],
+                )
 
 
 def _id_of(holder: str) -> str:

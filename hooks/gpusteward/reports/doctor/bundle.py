@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from gpusteward.controllers.operands.drift import RENDERED_FROM
 from gpusteward.controllers.operands.owned import OPERAND_KINDS, source_of
 from gpusteward.disruption import ledger
+from gpusteward.disruption.rollout.revisions import RolloutRecord
+from gpusteward.disruption.rollout.storage import COPY, ROLLOUTS
 from gpusteward.reports.doctor.context import CheckContext
 from gpusteward.reports.review.masking.mask import Mask, pseudonym
 from gpusteward.reports.review.masking.names import HIDDEN
@@ -17,6 +20,7 @@ from gpusteward.runtime.kube.objects import Obj, dig, labels_of, pick
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.api.base import API_VERSION
 from gpusteward_render.api.registry import definitions
+from gpusteward_render.errors import InputError
 
 _EVERYWHERE = (kinds.NODE, kinds.NAMESPACE, kinds.POD_DISRUPTION_BUDGET, kinds.RESOURCE_SLICE, kinds.RESOURCE_CLAIM)
 _IN_OUR_NAMESPACES = (
@@ -30,7 +34,7 @@ _IN_OUR_NAMESPACES = (
 # These fields are dropped at any depth, since people put credentials into each of them.
 _DROPPED = {"managedFields", "args", "command", "httpHeaders", "comment", "probeFailures", "opaque", "images"}
 _KEPT_ANNOTATIONS = ("gpusteward.dev/", "nvidia.com/", "meta.helm.sh/", "helm.sh/", "kubernetes.io/config.mirror")
-_DROPPED_ANNOTATIONS = ("gpusteward.dev/rendered-from",)
+_DROPPED_ANNOTATIONS = (RENDERED_FROM, COPY)
 # Kubernetes' hashes of a pod template, which are also part of names, and the form of our own hashes.
 _HASH_LABELS = ("controller-revision-hash", "pod-template-hash")
 _OUR_HASH = re.compile(r"(?<![-\w])(?!\d+\b)(?:[0-9a-f]{16}|[0-9a-f]{12}|[0-9a-f]{10})(?![-\w])")
@@ -89,9 +93,21 @@ def _matters(obj: Obj) -> bool:
     return obj["kind"] != kinds.POD.name or _is_ours(obj) or dig(obj, "status", "phase") != "Succeeded"
 
 
+def _without_work(text: str) -> str:
+    """A rollout's record has parts of a spec, with their commands and variables."""
+    try:
+        record = RolloutRecord.read(text)
+    except InputError:
+        return HIDDEN
+    stable, candidate = (revision and revision.but(work={}) for revision in (record.stable, record.candidate))
+    return record.but(stable=stable, candidate=candidate).stored()
+
+
 def _scrubbed(value: Any, mask: Mask, field: str = "") -> Any:
     if isinstance(value, str) and field in ("message", "stateMessage", "note"):
         return mask.message(value)
+    if isinstance(value, str) and field.startswith(f"{ROLLOUTS}."):
+        return _without_work(value)
     if isinstance(value, list):
         return [_scrubbed(item, mask, field) for item in value]
     if not isinstance(value, dict):

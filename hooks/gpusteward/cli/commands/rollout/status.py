@@ -98,7 +98,8 @@ def _print(rollouts: list[Obj]) -> None:
         version = f", version {name}" if (name := one["versionName"] or one["version"]) else ""
         say(f"{one['resource']}: {one['state']}{version}. {one['message']}".rstrip())
         if one["stableRevision"] != one["revision"] and one["stableVersionName"]:
-            say(f"The stable version is {one['stableVersionName']}. Going back to it needs no canary.")
+            alike = ", with other settings" * (one["stableVersionName"] == one["versionName"])
+            say(f"The stable version is {one['stableVersionName']}{alike}. Going back to it needs no canary.")
         for driver in one["drivers"]:
             names = f": {', '.join(driver['nodes'])}" if driver.get("nodes") else ""
             say(f"  Driver {driver['name']} on {count_of(driver['count'], 'node')}{names}")
