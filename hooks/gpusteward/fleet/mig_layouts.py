@@ -22,8 +22,10 @@ _PUBLISHED = "app.kubernetes.io/component=nvidia-mig-manager"
 
 def why_layout_is_refused(view: View, namespace: str, node: Node, layout: str) -> str:
     """Why the node cannot get this layout, as text to follow its name. Empty if nothing speaks against it."""
-    if why := mig.why_no_mig_manager(node.labels):
-        return why
+    return mig.why_no_mig_manager(node.labels) or why_layout_is_unknown(view, namespace, node, layout)
+
+
+def why_layout_is_unknown(view: View, namespace: str, node: Node, layout: str) -> str:
     policy = elect(view.all(Source(CLUSTER_POLICY)))
     # Another operator keeps its configuration in a namespace that we may not read.
     if not policy or why_nvidia_operator_is_active(view) or dig(policy, "spec", "migManager", "enabled") is False:

@@ -336,6 +336,10 @@ def test_a_mistyped_layout_evicts_nothing(cluster, scene, kind, source):
     scene.settle()
     assert (scene.evicted, scene.cordoned()) == ([], [])
     assert "cannot get the MIG layout all-1g.10bg" in scene.waits(work)["a"] and "all-1g.10gb" in scene.waits(work)["a"]
+    assert "Stuck" in scene.cli("rollout", "status", code=1)
+    assert "cannot get" in scene.cli(
+        "maintenance", "start", "typo", "-l", "pool=gpu", "--mig-config=all-1g", "-y", code=2
+    )
 
     scene.edit(work, migConfig="all-1g.10gb")
     scene.until(lambda: layouts(scene) == ["all-1g.10gb"] and scene.holds_no_node())
@@ -354,6 +358,21 @@ def test_a_layout_that_fails_is_reverted_on_that_node_alone(cluster, scene, kind
     scene.edit(work, migConfig="all-disabled")
     scene.until(lambda: layouts(scene) == ["all-disabled"] * 2 and scene.condition(work)["status"] == "True", work)
     assert ({node for wave in scene.waves for node in wave}, scene.cordoned()) == ({"a"}, [])
+
+
+@pytest.mark.parametrize("added", ["all-1g.10gb", "all-7g.80gb"], ids=["works", "fails"])
+def test_a_revert_that_takes_the_layout_out_of_a_setup_restores_the_earlier_one(cluster, scene, added):
+    earlier = MIG | {keys.MIG_CONFIG: "all-3g.40gb"}
+    scene.add_nodes("a", **earlier, canary="true")
+    scene.add_nodes("b", **earlier)
+    setup = cluster.create(node_setup())
+    scene.reach(setup, "Complete")
+    scene.edit(setup, migConfig=added, rollout=CANARY)
+    scene.until(lambda: layouts(scene) and scene.rollout(setup).get("phase") in ("Halted", "AwaitingPromotion"))
+
+    scene.edit(setup, migConfig=None)
+    scene.until(lambda: layouts(scene) == ["all-3g.40gb"] * 2 and scene.holds_no_node(), setup)
+    scene.reach(setup, "Complete")
 
 
 def test_a_setups_layout_also_holds_for_a_later_node(cluster, scene):

@@ -181,3 +181,19 @@ def test_the_stable_driver_outlasts_auto_upgrade_being_turned_off_and_on():
     fleet.join("new")
     fleet.rest()
     assert fleet.driver_on("new") == GOOD
+
+
+@pytest.mark.parametrize(("version", "phase"), [(NEXT, "AwaitingPromotion"), (GOOD, "Finished")])
+def test_a_pool_that_replaces_another_takes_over_its_stable_driver(version, phase):
+    def pool(name, version):
+        spec = {"nodeSelector": {"pool": "gpu"}, "version": version, "upgradePolicy": {"rollout": CANARY}}
+        return resource("NVIDIADriver", name, spec)
+
+    fleet = Fleet()
+    fleet.create(policy(driver={"useNvidiaDriverCRD": True}))
+    fleet.delete(Ref.of(fleet.declare(pool("old", GOOD))))
+    renamed = fleet.declare(pool("new", version))
+    fleet.join("late")
+    fleet.rest()
+    assert (fleet.phase(renamed), fleet.driver_on("n0")) == (phase, version)
+    assert (fleet.driver_on("n1"), fleet.driver_on("late")) == (GOOD, GOOD)

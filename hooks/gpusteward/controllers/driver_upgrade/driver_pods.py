@@ -5,6 +5,7 @@ from sys import intern
 import msgspec
 
 from gpusteward.fleet.driver_versions import version_of
+from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.fleet.vendors.nvidia.operands import driver_digest
 from gpusteward.runtime.engine.view import View
@@ -29,10 +30,13 @@ def nodes_by_version(view: View, namespace: str, pool: str) -> list[NodesOnVersi
         if group.startswith(f"{pool} "):
             count = view.count(source, _by_pool_and_version, group)
             pods = view.select(source, _by_pool_and_version, group) if count <= MAX_NAMED else ()
+            # The pods of a deleted node stay for a while.
+            gone = {pod.node for pod in pods if not view.get(NODE_METADATA, pod.node)}
+            count, pods = count - len(gone), [pod for pod in pods if pod.node not in gone]
             found.append(
                 NodesOnVersion(name=group.partition(" ")[2], count=count, nodes=sorted(pod.node for pod in pods))
             )
-    return found
+    return [version for version in found if version.count]
 
 
 def owner_uid(pod: Pod) -> str:

@@ -29,17 +29,18 @@ def for_new_node(view: View, node: Node, labels: Labels, policy: Policy, namespa
     if had_a_driver or labels.get(keys.DRIVER) != "true" or not policy.upgrades_driver_of(pool):
         return {}
     record = record_for(view, namespace, policy.holder_of(pool))
-    if record and (record.for_new_nodes or (record.stable and _has_unseen_spec(view, policy.holder_of(pool)))):
-        return {keys.DRIVER: keys.STABLE}
-    if record and (record.stable or record.trial.is_open):
-        return {}
-    # A new pool has no stable driver. The node joins the pool that the others are still to leave.
-    moves = (group.split() for group in view.groups(NODE_METADATA, _by_move)) if pool else ()
-    earlier = next((old for old, new in moves if new == pool and policy.has_driver_in(old)), None)
-    if earlier is None or has_gate(node.labels, keys.DRIVER):
-        return {}
-    record = record_for(view, namespace, policy.holder_of(earlier))
-    return {keys.OWNER: earlier} | ({keys.DRIVER: keys.STABLE} if record and record.for_new_nodes else {})
+    if record and record.stable:
+        is_on_trial = record.for_new_nodes or _has_unseen_spec(view, policy.holder_of(pool))
+    else:
+        # A new pool is about to take over the stable driver of the pool that its nodes are leaving.
+        is_on_trial = bool(pool and pools_leaving_for(view, pool)) and not (record and record.trial.is_open)
+    return {keys.DRIVER: keys.STABLE} if is_on_trial else {}
+
+
+def pools_leaving_for(view: View, pool: str) -> list[str]:
+    """The pools that have nodes which are to move to this pool."""
+    moves = (group.split() for group in view.groups(NODE_METADATA, _by_move))
+    return sorted(old for old, new in moves if new == pool)
 
 
 def awaited_pool(node: Node, policy: Policy) -> str:
@@ -58,8 +59,8 @@ def stays_in_its_pool(view: View, node: Node, labels: Labels, policy: Policy, na
     owner = node.labels.get(keys.OWNER)
     if not owner or labels.get(keys.OWNER) in (owner, None):
         return False
-    is_starting = keys.NEXT_OWNER in node.annotations and policy.has_driver_in(owner)
-    if not (is_starting or runs_driver_of(view, node.name, owner)):
+    is_restarting = keys.NEXT_OWNER in node.annotations and policy.has_driver_in(owner)
+    if not (is_restarting or runs_driver_of(view, node.name, owner)):
         return False
     with suppress(InputError):
         return bool(awaited_pool(node, policy) or why_fleet_is_paused(Ledger(view, namespace)))

@@ -61,12 +61,10 @@ def decide_node(settings: Settings, view: View, name: str, now: datetime) -> Dec
     labels = with_served_by(view, node, labels, policy)
     kept, kept_for = kept_labels(view, node, labels, policy, settings.operand_namespace)
     # A move to another pool is a driver upgrade. Until its turn, the node keeps its owner.
+    stays = stays_in_its_pool(view, node, labels, policy, settings.namespace)
     postponed = for_new_node(view, node, labels, policy, settings.namespace)
-    if stays_in_its_pool(view, node, labels, policy, settings.namespace):
-        postponed[keys.OWNER] = before[keys.OWNER]
-    is_moving = (kept | postponed).keys() - {keys.DRIVER} == {keys.OWNER} and (
-        keys.OWNER in postponed or policy.has_driver_in(kept[keys.OWNER])
-    )
+    postponed |= {keys.OWNER: before[keys.OWNER]} if stays else {}
+    is_moving = kept.keys() <= {keys.OWNER} and (stays or policy.has_driver_in(kept.get(keys.OWNER, "")))
     marks = {keys.KEPT_FOR: kept_for or None, keys.NEXT_OWNER: labels.get(keys.OWNER) if is_moving else None}
     annotations = merged(annotations, {keys.LEFT_TO: None, **marks})
     if follows_owners:

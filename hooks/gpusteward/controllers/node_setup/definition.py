@@ -20,7 +20,7 @@ from gpusteward.disruption.rollout.state import is_refused
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.shared_limit import allowed
 from gpusteward.fleet.holds import hold_of, nodes_awaiting_repair
-from gpusteward.fleet.mig_layouts import why_layout_is_refused
+from gpusteward.fleet.mig_layouts import why_layout_is_refused, why_layout_is_unknown
 from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import Obj, is_deleting
@@ -74,7 +74,8 @@ class SetupRollout:
             max_unavailable=self.most,
             objection=self._objection,
             drain_verdict=self._drain_verdict,
-            drains=any(task.drains for task in (*program.stable_tasks, *program.tasks)),
+            drains=bool(program.added_layouts) or any(task.drains for task in (*program.stable_tasks, *program.tasks)),
+            mistake=self._mistake,
             proves_version=program.has_run_all,
             may_be_proven=all(view.count(NODES, program, ran_key(task)) for task in program.tasks),
         )
@@ -124,6 +125,11 @@ class SetupRollout:
         if is_stopped:
             return "waits, as a failure has stopped the rollout"
         return self._why_no_layout(node, task) if task and not task.package else ""
+
+    def _mistake(self, node: Node) -> str:
+        task = self.program.next_task(node)
+        namespace = self._settings.operand_namespace
+        return why_layout_is_unknown(self._view, namespace, node, task.version) if task and not task.package else ""
 
     def _why_no_layout(self, node: Node, task: Task) -> str:
         return why_layout_is_refused(self._view, self._settings.operand_namespace, node, task.version)

@@ -1,11 +1,19 @@
 """The tasks that a NodeSetup wants to run on each node. A Program is also an index of nodes, by their progress."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import chain
 
-from gpusteward.controllers.node_setup.records import UNREADABLE, PackageFailure, SetupRecord, has_record, record_of
-from gpusteward.controllers.node_setup.tasks import Task, revision_of, stable_tasks, tasks_of
+from gpusteward.controllers.node_setup.records import (
+    LAYOUT,
+    UNREADABLE,
+    PackageFailure,
+    SetupRecord,
+    has_record,
+    record_of,
+)
+from gpusteward.controllers.node_setup.tasks import Task, layout_task, revision_of, stable_tasks, tasks_of
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import Ledger
 from gpusteward.disruption.node_status import RETRY
@@ -13,7 +21,7 @@ from gpusteward.disruption.rollout.revisions import RolloutRecord
 from gpusteward.disruption.rollout.storage import StoredRollout
 from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import Node, is_control_plane, is_selected_for_work
-from gpusteward.fleet.vendors.nvidia import mig
+from gpusteward.fleet.vendors.nvidia import keys, mig
 from gpusteward.runtime.kube.kinds import NODE_SETUP
 from gpusteward.runtime.kube.objects import Obj, has_labels, is_deleting, name_of
 from gpusteward.runtime.kube.source import Source
@@ -42,7 +50,8 @@ def read_setup(ledger: Ledger, setup: Obj, now: datetime) -> tuple["SetupProgram
     else:
         stored.want(revision_of(spec, tasks), now)
     contents = stored.record.notes.get("contents") or {f"{task.name} {task.version}": task.content for task in tasks}
-    record = stored.record = stored.record.but(notes={"contents": contents})
+    added = _added_layouts(stored.record, spec)
+    record = stored.record = stored.record.but(notes={"contents": contents} | ({"added": list(added)} if added else {}))
     canary, stable = spec.rollout.canary, record.for_new_nodes
     for_new_nodes = stable_tasks(setup, stable, retry) if stable else ()
     # With the same versions and no canary, no node in service runs the candidate. So new nodes must try it.
@@ -61,8 +70,18 @@ def read_setup(ledger: Ledger, setup: Obj, now: datetime) -> tuple["SetupProgram
         stable_tasks=() if is_only_for_new_nodes and not record.trial.is_held else for_new_nodes,
         canary=tuple(sorted(canary.node_selector.items())) if canary and is_on_trial else (),
         first_contents=tuple(sorted(contents.items())),
+        added_layouts=added,
+        is_returning=record.is_returning,
+        retry=retry,
     )
     return program, stored
+
+
+def _added_layouts(record: RolloutRecord, spec: NodeSetupSpec) -> tuple[str, ...]:
+    is_changing = record.candidate or record.is_returning
+    if not (is_changing and record.stable) or record.stable.work.get("migConfig"):
+        return ()
+    return tuple(dict.fromkeys(filter(None, (*record.notes.get("added", ()), spec.mig_config))))
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,10 @@ class SetupProgram:
     canary: tuple[tuple[str, str], ...]
     # What each version of a package did when we first saw the NodeSetup. Nodes set up by 0.2.0 do not record that.
     first_contents: tuple[tuple[str, str], ...]
+    # The layouts that have been on trial since a stable revision with none. On the way back, each is undone.
+    added_layouts: tuple[str, ...]
+    is_returning: bool
+    retry: str | None
 
     @property
     def holder(self) -> str:
@@ -102,7 +125,22 @@ class SetupProgram:
         if stable := self._stable_tasks_for(node, record):
             return iter(stable)
         is_canary = bool(self.canary) and has_labels(node, dict(self.canary))
-        return (task for task in self.tasks if not self._has_run(task, node, record, exactly=is_canary))
+        missing = (task for task in self.tasks if not self._has_run(task, node, record, exactly=is_canary))
+        if self.is_returning and self._has_an_added_layout(record):
+            return chain(missing, [replace(layout_task(record.earlier_layout, self.retry), uninstall=True)])
+        return missing
+
+    def earlier_layout(self, node: Node, task: Task) -> str:
+        """The layout to go back to, once this task has begun on the node."""
+        record = record_of(node, self.name)
+        is_known = task.package or self._has_an_added_layout(record)
+        return record.earlier_layout if is_known else node.labels.get(keys.MIG_CONFIG) or "all-disabled"
+
+    def _has_an_added_layout(self, record: SetupRecord) -> bool:
+        has_one = record.packages.get(LAYOUT) in self.added_layouts or (
+            self.added_layouts and LAYOUT in record.unfinished
+        )
+        return bool(has_one and record.earlier_layout)
 
     def has_run_all(self, node: Node) -> bool:
         """Whether the node has run exactly these packages."""

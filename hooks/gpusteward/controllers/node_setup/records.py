@@ -41,6 +41,8 @@ class SetupRecord(Record):
     # The `Task.content` of each package that has run, and the revision of the last one. 0.2.0 stored neither.
     contents: dict[str, str] = {}
     revision: str = ""
+    # The MIG layout that the node had before the rollout that changed it.
+    earlier_layout: str = ""
 
     def has(self, package: str, version: str) -> bool:
         return self.packages.get(package) == version and package not in self.unfinished
@@ -56,6 +58,7 @@ class PackageRun(Record):
     attempt: str
     title: str
     content: str = ""
+    earlier_layout: str = ""
     # Empty for a package of the stable revision, on a new node.
     revision: str = ""
     # For a package that reboots: how long that may take, and what must come back.
@@ -95,7 +98,14 @@ def after_success(before: SetupRecord, run: PackageRun) -> SetupRecord:
         name: text for name, text in (before.contents | {run.package: run.content}).items() if text and name in packages
     }
     unfinished = tuple(sorted({*before.unfinished} - {run.package}))
-    return SetupRecord(format=1, packages=packages, unfinished=unfinished, contents=contents, revision=run.revision)
+    return SetupRecord(
+        format=1,
+        packages=packages,
+        unfinished=unfinished,
+        contents=contents,
+        revision=run.revision,
+        earlier_layout=run.earlier_layout,
+    )
 
 
 def migrate(node: Node, now: datetime) -> Node:

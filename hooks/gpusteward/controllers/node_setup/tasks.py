@@ -30,9 +30,9 @@ class Task:
     typed_attempt: str = ""
 
     def __str__(self) -> str:
-        if self.uninstall:
-            return f"the uninstall step of {self.name}"
-        return f"package {self.name} {self.version}" if self.package else f"the MIG layout {self.version}"
+        if not self.package:
+            return f"the MIG layout {self.version}"
+        return f"the uninstall step of {self.name}" if self.uninstall else f"package {self.name} {self.version}"
 
     @property
     def drains(self) -> bool:
@@ -60,7 +60,11 @@ def tasks_of(setup: Obj, spec: NodeSetupSpec, retry: str | None) -> tuple[Task, 
     if is_removing:
         return tuple(task for task in reversed(tasks) if task.package and task.package.uninstall)
     layouts = [spec.mig_config] if spec.mig_config else []
-    return (*tasks, *(Task(LAYOUT, layout, "", digest(layout, retry)) for layout in layouts))
+    return (*tasks, *(layout_task(layout, retry) for layout in layouts))
+
+
+def layout_task(layout: str, retry: str | None) -> Task:
+    return Task(LAYOUT, layout, "", digest(layout, retry))
 
 
 def revision_of(spec: NodeSetupSpec, tasks: Sequence[Task]) -> Revision:

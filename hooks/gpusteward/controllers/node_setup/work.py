@@ -87,6 +87,7 @@ class PackageWork:
             package=task.name,
             version=task.version,
             content=task.content,
+            earlier_layout=self.program.earlier_layout(update.node, task),
             revision="" if task.is_stable else self.program.revision,
             uninstall=task.uninstall,
             attempt=task.attempt,
@@ -154,7 +155,13 @@ class PackageWork:
                 )
                 update.mark(
                     storing(
-                        self.program.name, record.but(failure=failure, unfinished=unfinished, revision=run.revision)
+                        self.program.name,
+                        record.but(
+                            failure=failure,
+                            unfinished=unfinished,
+                            revision=run.revision,
+                            earlier_layout=run.earlier_layout,
+                        ),
                     ),
                     message,
                 )
@@ -168,7 +175,10 @@ class PackageWork:
     def _leave(self, update: NodeUpdate) -> None:
         """Returns the node to service, unless it was drained for a package and is now half changed."""
         program, node, hold = self.program, update.node, update.hold
-        unfinished = {LAYOUT if program.spec.mig_config else "", *(package.name for package in program.spec.packages)}
+        unfinished = {
+            LAYOUT if program.spec.mig_config or program.added_layouts else "",
+            *(package.name for package in program.spec.packages),
+        }
         unfinished &= {*record_of(node, program.name).unfinished}
         if not (hold and hold.cordoned and unfinished):
             update.return_to_service()

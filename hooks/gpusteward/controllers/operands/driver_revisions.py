@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
+from gpusteward.controllers.labeling.driver_changes import pools_leaving_for
 from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.controllers.operands.node_groups import NodeGroups
 from gpusteward.controllers.operands.owned import OperandSet, is_main_driver
@@ -27,7 +28,7 @@ from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.nvidia import keys
 from gpusteward.runtime.engine.actions import Action, Patch
 from gpusteward.runtime.engine.view import View
-from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET
+from gpusteward.runtime.kube.kinds import CONFIG_MAP, DAEMON_SET, NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import Obj, annotations_of, has_labels, kind_and_name, name_of, pick
 from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.errors import InputError
@@ -64,6 +65,7 @@ class DriverRevisions:
             candidate = stored.record.candidate
             if is_automatic:
                 self._want(stored, drivers, now)
+                self._inherit(stored, namespace)
             is_another_install = (
                 stored.is_inherited and not drivers and stored.record.candidate not in (None, candidate)
             )
@@ -125,6 +127,22 @@ class DriverRevisions:
             )
             stored.record = record if is_known else record.but(stable=running)
         stored.want(wanted, now)
+
+    def _inherit(self, stored: StoredRollout, namespace: str) -> None:
+        """A new pool's stable driver is that of the pool which its nodes are leaving, even if that pool is deleted."""
+        record = stored.record
+        if record.stable or not record.candidate or not self.operand_set.pool:
+            return
+        for pool in pools_leaving_for(self.view, self.operand_set.pool):
+            earlier = record_for(self.view, namespace, f"{NVIDIA_DRIVER.name}/{pool}")
+            if earlier and earlier.stable and earlier.stable.work:
+                stable: Revision | None = self._revision(earlier.stable.work, record)
+            else:
+                operands = replace(self.operand_set, pool=pool).read(self.view)
+                stable = self._running_everywhere(list(filter(is_main_driver, operands)), record)
+            if stable:
+                stored.record = record.settled() if stable == record.candidate else record.but(stable=stable)
+                return
 
     def _running_everywhere(self, drivers: Sequence[Obj], record: RolloutRecord) -> Revision | None:
         """What the fleet runs, if all its driver pods are current and ready. It may have got there without us."""

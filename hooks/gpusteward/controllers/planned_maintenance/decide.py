@@ -33,7 +33,7 @@ from gpusteward.disruption.rollout.status import final_status, why_waiting
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.shared_limit import allowed
 from gpusteward.fleet.holds import hold_of, nodes_awaiting_repair
-from gpusteward.fleet.mig_layouts import why_layout_is_refused
+from gpusteward.fleet.mig_layouts import why_layout_is_refused, why_layout_is_unknown
 from gpusteward.fleet.nodes import NODES, Node, is_selected_for_work
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Decision
@@ -178,6 +178,9 @@ class _Rollout:
             max_unavailable=most,
             objection=lambda node: (
                 why_layout_is_refused(view, namespace, node, spec.mig_config) if spec.mig_config else ""
+            ),
+            mistake=lambda node: (
+                why_layout_is_unknown(view, namespace, node, spec.mig_config) if spec.mig_config else ""
             ),
             drain_verdict=lambda node: Drain(spec.drain).verdict(view, settings, node.name, now),
         )

@@ -1,6 +1,6 @@
 """What a PlannedMaintenance wants, and what it stores on its nodes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -135,10 +135,14 @@ def read_maintenance(
     if stored.is_inherited and history.purpose != purpose_of(spec):
         history, record = EditHistory(), stored.record
         stored.record = RolloutRecord(holder=record.holder, uid=record.uid, annotations=record.annotations)
-    nodes = filter(None, (view.get(NODES, name) for name in selection))
-    history = history.with_spec(resource["spec"], spec).with_nodes(nodes)
+
+    def nodes() -> Iterator[Node]:
+        return filter(None, (view.get(NODES, name) for name in selection))
+
+    history = history.with_spec(resource["spec"], spec).with_nodes(nodes())
     goal = found if (found := goal_of(spec)) and history.is_way_back(found) else None
-    if goal and revision.digest != (stored.record.wanted or revision).digest:
+    is_new_revision = revision.digest != (stored.record.wanted or revision).digest
+    if goal and is_new_revision and all(_has_or_has_left(node, name_of(resource), goal) for node in nodes()):
         # What the nodes had before the maintenance is its stable revision.
         stored.record = stored.record.but(stable=revision, candidate=stored.record.wanted)
     stored.want(revision, now)
@@ -156,6 +160,14 @@ def read_maintenance(
         spec,
     )
     return maintenance, stored
+
+
+def _has_or_has_left(node: Node, name: str, goal: VisibleState) -> bool:
+    """For any other node, the way back would be a new change."""
+    hold = hold_of(node)
+    return bool(
+        VisibleState.of(node).meets(goal) or result_on(node, name) or (hold and hold.holder == HOLDER_PREFIX + name)
+    )
 
 
 _UNREADABLE = MaintenanceResult.model_construct(

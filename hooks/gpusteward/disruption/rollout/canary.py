@@ -7,6 +7,8 @@ from gpusteward.runtime.kube.objects import format_time, parse_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.rollout import Canary
 
+AFTER_A_HALT = "Revert the change or, if it is not to blame, promote it with --force"
+
 
 def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, now: datetime) -> None:
     """Marks the verdict as promoted, or puts it in the phase that blocks the other nodes."""
@@ -18,7 +20,10 @@ def update_canary_phase(canary: Canary, fleet: RolloutFleet, verdict: Verdict, n
     problem = status.halted_by or fleet.new_fault(started, since) or (since and not is_open and fleet.unproven_canary())
     if problem:
         verdict.remember(halted_by=problem)
-        verdict.enter("Halted", f"the rollout has halted, as {problem}; change it, or promote it with --force")
+        verdict.enter(
+            "Halted",
+            f"the rollout has halted, as {problem}. {AFTER_A_HALT}",
+        )
     elif failed:
         verdict.remember(soaking_since=None)
         verdict.enter("Halted", f"the rollout has halted, as it has failed on the canary {failed}")

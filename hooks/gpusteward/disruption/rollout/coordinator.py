@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
 from gpusteward.disruption.global_pause import PAUSED, why_fleet_is_paused
@@ -22,13 +23,14 @@ from gpusteward.disruption.rollout.status import first_status, with_progress, wi
 from gpusteward.disruption.runner import Runner
 from gpusteward.disruption.steps import RolloutConstraints
 from gpusteward.fleet.holds import hold_of
-from gpusteward.fleet.nodes import Node
+from gpusteward.fleet.nodes import NODES, Node
 from gpusteward.fleet.pods import PODS, Pod
 from gpusteward.runtime.engine.actions import Action, Evict, Require
 from gpusteward.runtime.engine.reconciler import Decision
 from gpusteward.runtime.kube.objects import parse_time
 from gpusteward.runtime.text import some_of
 from gpusteward_render.api.kinds.nodesetup import NodeStatus
+from gpusteward_render.api.rollout import MAX_NAMED
 
 _AWAITS_CANARIES = "this version has not passed its canaries yet"
 _JUST_JOINED = timedelta(hours=1)
@@ -77,7 +79,10 @@ class RolloutCoordinator:
         self._index = GroupIndex.of(definition)
         self._stored.record = with_lost_nodes(definition, runner.view, runner.now)
         self._stored.save()
-        self.lost = {node.label: state_of(node.label, "Failed", why_lost(node)) for node in self._stored.record.lost}
+        self.lost = {
+            node.label: state_of(node.label, "Failed", why_lost(node, definition.holder))
+            for node in self._stored.record.lost
+        }
         self.status = first_status(self._stored.record, definition.resource, self.rules.policy)
         end, protect = self.rules.protection_ends_at(self.status), self.rules.policy.protect
         self._still_protects = not (end and runner.now >= end)
@@ -91,7 +96,9 @@ class RolloutCoordinator:
         proceeding = (runner.update_node(node, work.proceed) for node in self._nodes_to_continue())
         states = {entry.name: entry for entry in proceeding if entry}
         verdict = self._admit(lambda node: runner.take(node, work.start), work.why_stopped())
-        stuck = {name: state_of(name, "Stuck", why) for name, why in runner.node_errors.items()}
+        waiting = filter(None, (runner.view.get(NODES, name) for name in islice(verdict.waits, MAX_NAMED)))
+        mistakes = {node.name: f"it {why}" for node in waiting if (why := self.definition.mistake(node))}
+        stuck = {name: state_of(name, "Stuck", why) for name, why in (mistakes | runner.node_errors).items()}
         return RolloutPass(verdict, states | self.lost | stuck, bool(self.lost))
 
     def decision(self, *, first: Sequence[Action] = (), last: Sequence[Action] = ()) -> Decision:

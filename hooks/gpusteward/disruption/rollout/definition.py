@@ -48,6 +48,8 @@ class RolloutDefinition:
     objection: Callable[[Node], str]
     # What the drain of a node would do now. It is empty if the work on the node needs no drain.
     drain_verdict: Callable[[Node], DrainVerdict]
+    # The objection, if it comes from a mistake in the spec, so that waiting will not end it.
+    mistake: Callable[[Node], str] = lambda node: ""
     # Whether the work evicts pods on any node, so that it matters which nodes are idle.
     drains: bool = True
     # A selector of the pods that the work waits for before its drain. They make a node busy, as GPU users do.

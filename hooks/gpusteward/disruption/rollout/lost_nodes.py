@@ -12,6 +12,7 @@ from gpusteward.disruption.rollout.revisions import ChangingNode, RolloutRecord
 from gpusteward.fleet.holds import ISOLATED, hold_of
 from gpusteward.fleet.nodes import NODES, Node, live_node, why_unready
 from gpusteward.runtime.engine.view import View
+from gpusteward_render.api.base import GROUP
 
 _DELETED, _RELEASED = "deleted", "released"
 _CAUSES = {
@@ -20,8 +21,10 @@ _CAUSES = {
 }
 
 
-def why_lost(node: ChangingNode) -> str:
-    return f"{_CAUSES[node.lost_as]}. If the change is not to blame, give the resource's annotation {RETRY} a new value"
+def why_lost(node: ChangingNode, holder: str) -> str:
+    kind, _, name = holder.partition("/")
+    retry = f'kubectl annotate {kind.lower()}.{GROUP}/{name} {RETRY}="$(date +%s)" --overwrite'
+    return f"{_CAUSES[node.lost_as]}. If the change is not to blame, run `{retry}`"
 
 
 def with_lost_nodes(definition: RolloutDefinition, view: View, now: datetime) -> RolloutRecord:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from gpusteward.disruption.reboot_steps import kind_of_step
 from gpusteward.fleet.agents import agent_faults, is_agent_down
 from gpusteward.fleet.gpu_counts import count_gpus
 from gpusteward.fleet.holds import hold_of
@@ -83,12 +84,26 @@ def _findings(
     elif hold and state is NodeState.QUEUED:
         yield Readiness.CORDONED, f"it takes no new work until its turn in {hold.holder}"
     elif hold:
-        yield Readiness.MAINTENANCE, f"{hold.holder} holds it" + (f", at the step {hold.step}" if hold.step else "")
+        yield (
+            Readiness.MAINTENANCE,
+            f"{hold.holder} holds it"
+            + (
+                f", at the step {kind_of_step(hold.step) if hold.step[-1].isdigit() else hold.step}"
+                if hold.step
+                else ""
+            ),
+        )
     elif state is NodeState.CORDONED:
         yield Readiness.CORDONED, "someone has cordoned it"
     yield from ((Readiness.FAILED, why) for why in failures_on(node))
     yield from ((Readiness.MAINTENANCE, why) for why in changes_on(node))
-    yield from ((Readiness.FAILED if e.state == "failed" else Readiness.FAULT, f"it has {e.reason}") for e in events)
+    yield from (
+        (
+            Readiness.FAILED if e.state == "failed" else Readiness.FAULT,
+            "a person has reported a fault" if e.reason == "reported" else f"it has {e.reason}",
+        )
+        for e in events
+    )
     if (report := node.condition(AGENT_CONDITION)) and report.status == "True":
         yield from ((Readiness.FAULT, f"it has {fault.reason}") for fault in agent_faults(report))
     if unready := why_unready(node, "it "):

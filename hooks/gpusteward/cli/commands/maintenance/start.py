@@ -12,6 +12,7 @@ from gpusteward.controllers.planned_maintenance.decide import coordinators
 from gpusteward.controllers.planned_maintenance.records import HOLDER_PREFIX, MAINTENANCES
 from gpusteward.disruption.rollout.forecast import forecast
 from gpusteward.disruption.rollout.rules import RolloutRules
+from gpusteward.fleet.nodes import NODES
 from gpusteward.reports.review import maintenance_forecast
 from gpusteward.reports.review.formats import node_lines
 from gpusteward.reports.review.rollouts import forecast_lines, headline
@@ -170,13 +171,13 @@ def _show_forecast(target: Target, resource: Obj, now: datetime) -> None:
     for other in real.all(MAINTENANCES):
         world.delete(other)
     world.put(resource)
-    rollout = forecast(
-        next(
-            coordinator
-            for coordinator in coordinators(settings, world, now)
-            if coordinator.definition.holder == HOLDER_PREFIX + name
-        )
+    coordinator = next(
+        each for each in coordinators(settings, world, now) if each.definition.holder == HOLDER_PREFIX + name
     )
+    rollout = forecast(coordinator)
+    for node in filter(None, (world.get(NODES, blocked) for blocked in rollout.blocked)):
+        if mistake := coordinator.definition.mistake(node):
+            raise InputError(f"node {node.name} {mistake}")
     if not (rollout.waves or rollout.blocked):
         raise Problem(
             "no node is due: no node in service has those labels, or a maintenance of this name has done the same work"

@@ -6,6 +6,7 @@ from gpusteward.cli.commands.rollout.lookup import named, policy_of
 from gpusteward.cli.options import Target, target_options
 from gpusteward.cli.terminal import say, warn
 from gpusteward.disruption.global_pause import PAUSED
+from gpusteward.disruption.rollout.canary import AFTER_A_HALT
 from gpusteward.disruption.rollout.storage import PROMOTED
 from gpusteward.runtime.engine.view import Snapshot
 from gpusteward.runtime.errors import Problem
@@ -52,7 +53,7 @@ def resume(target: Target, name: str) -> None:
             f"{kind_and_name(resource)} is still paused by rollout.paused. Change that at its source, as in Git"
         )
     if cause := dig(resource, "status", "rollout", "haltedBy"):
-        raise Problem(f"{kind_and_name(resource)} is still halted, as {cause}. Change it, or promote it with --force")
+        raise Problem(f"{kind_and_name(resource)} is still halted, as {cause}. {AFTER_A_HALT}")
     say(f"The rollout of {kind_and_name(resource)} is no longer paused.")
 
 
@@ -81,7 +82,8 @@ def promote(target: Target, name: str, force: bool) -> None:
     if status["phase"] != "AwaitingPromotion":
         if not force:
             raise Problem(
-                f"{holder} is not ready for promotion. {status.get('message', '')} --force promotes it anyway"
+                f"{holder} is not ready for promotion. {status.get('message', '')}"
+                + " --force promotes it anyway" * (not status.get("haltedBy"))
             )
         warn(status.get("message", ""))
     _annotate(target, resource, PROMOTED, status["version"])
