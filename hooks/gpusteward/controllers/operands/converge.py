@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
+from gpusteward.controllers.operands import stable_driver
 from gpusteward.controllers.operands.changes import OperandChanges, apply_wanted, describe_taken, is_workload
 from gpusteward.controllers.operands.driver_revisions import DriverRevisions, stable_build
 from gpusteward.controllers.operands.mig_manager import STUCK_REASON, paused_nodes
@@ -95,8 +96,11 @@ def converge(settings: Settings, view: View, owners: Sequence[Obj], operand_set:
     if driver_build(spec) and marks.DRIVER not in found.frozen:
         revisions = DriverRevisions(view, owner, operand_set, found.site, release_changes.spec)
         record, recording = revisions.record(settings.namespace, live, now)
-        wanted, kept_config = revisions.with_stable_drivers(wanted, record), revisions.config_maps_of_stable(record)
-        recording += revisions.gating(wanted, live, record)
+        wanted, kept_config = (
+            stable_driver.with_stable_drivers(revisions, wanted, record),
+            stable_driver.config_maps_of_stable(revisions, record),
+        )
+        recording += stable_driver.gating(revisions, wanted, live, record)
     current = _current(owner, versions, default_versions(driver_build(spec)), release_changes.notices)
     kept = (obj for obj in live if obj["kind"] == CONFIG_MAP.name and name_of(obj) in kept_config)
     addresses = set(map(address_of, (*wanted, *kept)))

@@ -1,24 +1,20 @@
 """One decision for one PlannedMaintenance, and its status."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from gpusteward.controllers.planned_maintenance.definition import MaintenanceRollout, rollout_rules
 from gpusteward.controllers.planned_maintenance.edits import revision_of
-from gpusteward.controllers.planned_maintenance.records import MAINTENANCES, read_maintenance
+from gpusteward.controllers.planned_maintenance.progress import read_maintenance
+from gpusteward.controllers.planned_maintenance.records import MAINTENANCES
 from gpusteward.controllers.planned_maintenance.selection import remember_selection, selected_before
-from gpusteward.controllers.planned_maintenance.steps import MAINTENANCE_OPERATION
-from gpusteward.controllers.planned_maintenance.work import continue_maintenance, start
-from gpusteward.disruption.admission import Limit
-from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.ledger import FULL_BYTES, Expiring, Ledger
 from gpusteward.disruption.node_status import RETRY, state_of, worst_first
-from gpusteward.disruption.node_update import NodeUpdate
 from gpusteward.disruption.rollout.coordinator import RolloutCoordinator
-from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
-from gpusteward.disruption.rollout.rules import RolloutRules
+from gpusteward.disruption.rollout.definition import NodeProgress
 from gpusteward.disruption.rollout.state import (
     COMPLETE_CONDITION,
     RolloutFacts,
@@ -30,10 +26,7 @@ from gpusteward.disruption.rollout.state import (
     stopped_reading,
 )
 from gpusteward.disruption.rollout.status import final_status, why_waiting
-from gpusteward.disruption.runner import Runner
-from gpusteward.disruption.shared_limit import allowed
-from gpusteward.fleet.holds import hold_of, nodes_awaiting_repair
-from gpusteward.fleet.mig_layouts import why_layout_is_refused, why_layout_is_unknown
+from gpusteward.fleet.holds import hold_of
 from gpusteward.fleet.nodes import NODES, Node, is_selected_for_work
 from gpusteward.runtime.engine.actions import Action
 from gpusteward.runtime.engine.reconciler import Decision
@@ -43,7 +36,6 @@ from gpusteward.runtime.kube.kinds import PLANNED_MAINTENANCE
 from gpusteward.runtime.kube.objects import Obj, condition_of, dig, is_deleting, name_of
 from gpusteward.runtime.settings import Settings
 from gpusteward.runtime.text import count_of
-from gpusteward_render.api.kinds.nodesetup import NodeStatus
 from gpusteward_render.api.kinds.plannedmaintenance import PlannedMaintenanceSpec, PlannedMaintenanceStatus
 from gpusteward_render.errors import InputError
 
@@ -111,14 +103,10 @@ def _select_or_decide(settings: Settings, view: View, resource: Obj, now: dateti
         return Decision(remembering)
     # Checked only after the selection, so that a later correction adds no node that has joined in the meantime.
     try:
-        _rollout_rules(PlannedMaintenanceSpec.from_stored(resource["spec"]), now)
+        rollout_rules(PlannedMaintenanceSpec.from_stored(resource["spec"]), now)
     except InputError as error:
         return _refused(resource, RolloutFacts(is_spec_invalid=True), error, now)
     return _decide(settings, view, resource, now)
-
-
-def _rollout_rules(spec: PlannedMaintenanceSpec, now: datetime) -> RolloutRules:
-    return RolloutRules.of(spec.rollout, "spec.rollout", now, spec.drain.notice_seconds)
 
 
 def _refused(resource: Obj, facts: RolloutFacts, error: InputError, now: datetime) -> Decision:
@@ -134,7 +122,9 @@ def _complete(state: RolloutState, message: str) -> NewCondition:
 
 def coordinators(settings: Settings, view: View, now: datetime) -> Iterator[RolloutCoordinator]:
     for resource in (each for each in view.all(MAINTENANCES) if is_active(each) and not is_refused(each)):
-        yield _Rollout(settings, view, resource, _selection(settings, view, resource, now) or (), now).coordinator
+        yield MaintenanceRollout(
+            settings, view, resource, _selection(settings, view, resource, now) or (), now
+        ).coordinator
 
 
 def _selection(settings: Settings, view: View, resource: Obj, now: datetime) -> list[str] | None:
@@ -158,53 +148,6 @@ def _select(settings: Settings, view: View, resource: Obj, now: datetime) -> lis
     return _status_update(resource, now, beginning, selected_nodes=len(selection), selection=selection)
 
 
-class _Rollout:
-    """Describes one maintenance to the rollout code, and supplies its steps."""
-
-    def __init__(
-        self, settings: Settings, view: View, resource: Obj, selection: Collection[str], now: datetime
-    ) -> None:
-        maintenance, stored = read_maintenance(view, Ledger(view, settings.namespace), resource, selection, now)
-        spec, namespace = maintenance.spec, settings.operand_namespace
-        most = allowed(spec.max_unavailable, len(selection))
-        quarantined = maintenance.selection.intersection(node.name for node in nodes_awaiting_repair(view))
-        definition = RolloutDefinition(
-            resource,
-            maintenance.holder,
-            _rollout_rules(spec, now),
-            stored,
-            maintenance,
-            max_at_once=most,
-            max_unavailable=most,
-            objection=lambda node: (
-                why_layout_is_refused(view, namespace, node, spec.mig_config) if spec.mig_config else ""
-            ),
-            mistake=lambda node: (
-                why_layout_is_unknown(view, namespace, node, spec.mig_config) if spec.mig_config else ""
-            ),
-            drain_verdict=lambda node: Drain(spec.drain).verdict(view, settings, node.name, now),
-        )
-
-        def limits(_node: Node) -> list[Limit]:
-            return [Limit(most, also_counted=quarantined.union(self.coordinator.lost))]
-
-        runner = Runner(settings, view, maintenance.holder, now, MAINTENANCE_OPERATION, limits, stored.ledger)
-        self.maintenance = maintenance
-        self.coordinator: RolloutCoordinator = RolloutCoordinator(runner, definition)
-
-    def start(self, update: NodeUpdate) -> str:
-        return start(self.maintenance, update)
-
-    def proceed(self, update: NodeUpdate) -> NodeStatus | None:
-        coordinator = self.coordinator
-        why_not = coordinator.why_not_its_turn(update.node) or coordinator.definition.objection(update.node)
-        return continue_maintenance(self.maintenance, update, why_not)
-
-    def why_stopped(self) -> str:
-        """A failed node keeps its slot, which is all that limits the failures."""
-        return ""
-
-
 def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Decision:
     def needs_job(job: Obj, node: Node) -> bool:
         """Whether the Job is still needed. The Jobs of a failed attempt are kept for their logs."""
@@ -212,7 +155,7 @@ def _decide(settings: Settings, view: View, resource: Obj, now: datetime) -> Dec
         runs = (hold.notes.get("run") if hold and hold.step else None, failure and failure.run)
         return name_of(job).rpartition("-")[2] in runs
 
-    rollout = _Rollout(settings, view, resource, resource["status"].get("selection", ()), now)
+    rollout = MaintenanceRollout(settings, view, resource, resource["status"].get("selection", ()), now)
     maintenance, coordinator, runner = rollout.maintenance, rollout.coordinator, rollout.coordinator.runner
     result = coordinator.run(rollout)
     verdict = result.verdict

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from gpusteward.controllers.planned_maintenance.records import FINISHED, MaintenanceNotes, MaintenanceWork
+from gpusteward.controllers.planned_maintenance.progress import MaintenanceWork
+from gpusteward.controllers.planned_maintenance.records import FINISHED, MaintenanceNotes
 from gpusteward.disruption.drain import Drain
 from gpusteward.disruption.job_steps import FollowJob, MakeJob
 from gpusteward.disruption.jobs import job_name

@@ -3,13 +3,13 @@
 from datetime import datetime
 from functools import partial
 
+from gpusteward.controllers.planned_maintenance.progress import MaintenanceWork
 from gpusteward.controllers.planned_maintenance.records import (
     FINISHED,
     HOLDER_PREFIX,
     MAINTENANCES,
     MaintenanceNotes,
     MaintenanceResult,
-    MaintenanceWork,
     storing,
 )
 from gpusteward.controllers.planned_maintenance.steps import (

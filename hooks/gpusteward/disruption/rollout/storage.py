@@ -33,17 +33,17 @@ class StoredRollout:
     def __init__(self, ledger: Ledger, resource: Obj) -> None:
         self.ledger, self._resource, self._holder = ledger, resource, kind_and_name(resource)
         self._id = _id_of(self._holder)
-        self._read = ledger.get(ROLLOUTS, self._id, RolloutRecord) or self._copy()
+        copy, copy_damage = _copy_on(resource)
+        self._read = ledger.get(ROLLOUTS, self._id, RolloutRecord) or copy
         self.record = self._read or RolloutRecord(holder=self._holder)
+        # A copy has no UID, and is read only after a restore.
         if self.is_inherited or (self._read and not self.record.uid):
             changing = {uid: node.but(is_inherited=True) for uid, node in self.record.changing.items()}
             self.record = self.record.but(changing=changing)
         # If set, the record serves this decision only.
         self.is_read_only = False
         # Why nothing may start, if the record is beyond repair.
-        self.damage = "" if self._read else ledger.damage.pop(f"{ROLLOUTS}.{self._id}", "")
-        if not self.damage and not self._read and COPY in annotations_of(resource) and self._is_copy_damaged():
-            self.damage = f"its annotation {COPY} is damaged"
+        self.damage = "" if self._read else ledger.damage.pop(f"{ROLLOUTS}.{self._id}", copy_damage)
 
     @property
     def is_new(self) -> bool:
@@ -83,22 +83,17 @@ class StoredRollout:
         if inherited := self._inherited_annotations():
             why = "an earlier resource of its name had them, and nobody has removed them"
             return [Patch(self._resource, why, {"metadata": {"annotations": inherited}})]
-        before, after = (
-            dig(record.as_notes(), "candidate", "id") for record in (self._read or self.record, self.record)
-        )
-        return [Require(self._resource, "its spec has not changed")] if before != after else []
+        is_new_revision = self._read and _candidate_id(self._read) != _candidate_id(self.record)
+        return [Require(self._resource, "its spec has not changed")] if is_new_revision else []
 
     def copying(self) -> list[Action]:
         """Brings the annotation in line with the record. It leaves out what changes with each node."""
         record = self.record
         has_much_to_lose = record.stable or record.trial.halted_by or record.notes.get("edited")
-        lost = {uid: node for uid, node in record.changing.items() if node.is_lost or node.has_failed}
-        copy = (
-            record.but(changing=lost, uid="").stored()
-            if record.lost or (record.candidate and has_much_to_lose)
-            else None
-        )
-        copy = copy if copy and len(copy) < _MAX_COPY_BYTES else None
+        failures = {uid: node for uid, node in record.changing.items() if node.is_lost or node.has_failed}
+        text = record.but(changing=failures, uid="").stored()
+        is_needed = record.lost or (record.candidate and has_much_to_lose)
+        copy = text if is_needed and len(text) < _MAX_COPY_BYTES else None
         if self.is_read_only or self.damage or annotations_of(self._resource).get(COPY) == copy:
             return []
         why = "keep a copy of its rollout's record" if copy else "its rollout is over"
@@ -107,18 +102,14 @@ class StoredRollout:
     def _inherited_annotations(self) -> dict[str, str]:
         return {key: value for key, value in self.annotations.items() if key not in annotations_of(self._resource)}
 
-    def _copy(self) -> RolloutRecord | None:
-        with suppress(InputError):
-            copy = RolloutRecord.read(annotations_of(self._resource).get(COPY, ""))
-            return copy if copy.holder == self._holder else None
-        return None
 
-    def _is_copy_damaged(self) -> bool:
-        try:
-            RolloutRecord.read(annotations_of(self._resource)[COPY])
-        except InputError:
-            return True
-        return False
+def _copy_on(resource: Obj) -> tuple[RolloutRecord | None, str]:
+    """The copy of the resource's record, or why it cannot be read. A resource under another name has none."""
+    try:
+        copy = RolloutRecord.read(text) if (text := annotations_of(resource).get(COPY)) else None
+    except InputError as error:
+        return None, f"its annotation {COPY} is damaged ({error})"
+    return copy if copy and copy.holder == kind_and_name(resource) else None, ""
 
 
 def _with_status(record: RolloutRecord, revision: Revision, resource: Obj) -> RolloutRecord:
@@ -126,9 +117,11 @@ def _with_status(record: RolloutRecord, revision: Revision, resource: Obj) -> Ro
         return record
     status = RolloutStatus.from_stored({"version": "", "phase": "Rolling"} | stored, "status.rollout")
     if status.stable_revision == revision.digest:
-        return record.but(
-            candidate=revision.but(id=status.version) if status.revision == revision.digest else revision
-        ).settled()
+        return (
+            record.but(candidate=revision.but(id=status.version)).settled()
+            if status.revision == revision.digest
+            else record.settled()
+        )
     if stable := status.stable_revision:
         record = record.but(stable=Revision(digest=stable, id=stable, name=status.stable_version_name or ""))
     # Up to 0.2.0 the status had no revision, and its version was a digest of the spec as it was typed.
@@ -162,14 +155,12 @@ def _revisions_in(ledger: Obj) -> Iterator[str]:
         if key.startswith(f"{ROLLOUTS}."):
             with suppress(InputError):
                 record = RolloutRecord.read(text)
-                revisions = (record.stable, record.candidate)
-                yield digest(
-                    key,
-                    record.uid,
-                    record.trial.has_passed,
-                    record.trial.is_held,
-                    [each and each.id for each in revisions],
-                )
+                stable, trial = record.stable and record.stable.id, record.trial
+                yield digest(key, record.uid, stable, _candidate_id(record), trial.has_passed, trial.is_held)
+
+
+def _candidate_id(record: RolloutRecord) -> str:
+    return record.candidate.id if record.candidate else ""
 
 
 def _id_of(holder: str) -> str:
