@@ -134,6 +134,9 @@ def _take_a_step(steps: UpgradeSteps, update: NodeUpdate, hold: Hold) -> Upgrade
         case Done() if update.return_to_service():
             update.mark(marks(UpgradeState.DONE, _CLEARED_AFTERWARDS), "the driver works")
             update.announce("The driver is current.", "DriverUpgraded")
+        case Done():
+            # A Job keeps the node held for now. Its earlier state label would pass for a request to upgrade it again.
+            update.mark(marks(UpgradeState.DONE), "the driver works")
         case Failed() if (
             hold.disruptive and hold.next_holder and steps.context.is_returning and update.return_to_service()
         ):
