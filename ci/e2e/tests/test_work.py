@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 
 import pytest
 
@@ -219,39 +220,6 @@ def test_a_node_takes_work_once_its_packages_have_run(cluster: Cluster) -> None:
     assert cluster.all(JOB, PRIVILEGED_NS) == []
 
 
-def test_a_maintenance_runs_its_package_holds_the_node_through_an_edit_and_verifies_it(cluster: Cluster) -> None:
-    def held() -> list[str]:
-        [found] = json.loads(cluster.gpusteward("maintenance", "list", "-o", "json").stdout)["maintenances"]
-        nodes: list[str] = found["held"]
-        return nodes
-
-    def is_seen() -> bool:
-        work = cluster.get(PLANNED_MAINTENANCE, "e2e")
-        return bool(work["status"]["observedGeneration"] == work["metadata"]["generation"])
-
-    spec = {
-        "nodeSelector": {"kubernetes.io/hostname": cluster.node},
-        "reason": "CHG-12",
-        "packages": [{"name": "kernel", "image": STAND_IN, "version": "1", "command": ["record", "kernel"]}],
-        "hold": True,
-        "verify": {"image": STAND_IN, "command": ["record", "verify"]},
-        "drain": {"namespacesToSkip": [name for name in map(name_of, cluster.all(NAMESPACE)) if name != TENANT_NS]},
-    }
-    made = cluster.client.create(resource("PlannedMaintenance", "e2e", spec))
-    assert wait_for(held, "the node to be held") == [cluster.node]
-    cluster.client.patch(Ref.of(made), {"spec": {"reason": "CHG-13"}}, manager="e2e")
-    wait_for(is_seen, "the edit to be seen")
-    assert held() == [cluster.node] and cluster.get(NODE, cluster.node)["spec"]["unschedulable"]
-
-    assert cluster.gpusteward("maintenance", "finish", "e2e").returncode == 0
-    cluster.kubectl("wait", "plannedmaintenance.gpusteward.dev/e2e", "--for=condition=Complete", "--timeout=90s")
-    assert not cluster.get(NODE, cluster.node)["spec"].get("unschedulable")
-    ran = sorted(recorded_by(cluster, name_of(job))["argv"] for job in cluster.all(JOB, PRIVILEGED_NS))
-    assert ran == [["record", "kernel"], ["record", "verify"]]
-    cluster.kubectl("delete", "plannedmaintenance.gpusteward.dev/e2e")
-    wait_for(lambda: not cluster.all(POD, PRIVILEGED_NS), "its pods to go")
-
-
 def test_a_healthy_run_succeeds(cluster: Cluster) -> None:
     def succeeded() -> bool:
         return bool(dig(condition_of(cluster.get(WORKLOAD_RUN, "healthy", NS), "Succeeded"), "status") == "True")
@@ -297,3 +265,37 @@ def test_the_agent_reads_a_kernel_line_and_its_node_is_quarantined(cluster: Clus
 
     assert cluster.gpusteward("recovery", "report", cluster.node, "--clear").returncode == 0
     wait_for(lambda: not is_cordoned(), "the node to be uncordoned")
+
+
+def test_a_maintenance_runs_its_package_holds_the_node_through_an_edit_and_verifies_it(cluster: Cluster) -> None:
+    """It comes last, since its drain may evict the pods that the other tests look at."""
+
+    def held() -> list[str]:
+        [found] = json.loads(cluster.gpusteward("maintenance", "list", "-o", "json").stdout)["maintenances"]
+        nodes: list[str] = found["held"]
+        return nodes
+
+    def is_seen() -> bool:
+        work = cluster.get(PLANNED_MAINTENANCE, "e2e")
+        return bool(work["status"]["observedGeneration"] == work["metadata"]["generation"])
+
+    spec = {
+        "nodeSelector": {"kubernetes.io/hostname": cluster.node},
+        "reason": "CHG-12",
+        "packages": [{"name": "kernel", "image": STAND_IN, "version": "1", "command": ["record", "kernel"]}],
+        "hold": True,
+        "verify": {"image": STAND_IN, "command": ["record", "verify"]},
+    }
+    made = cluster.client.create(resource("PlannedMaintenance", "e2e", spec))
+    assert wait_for(held, "the node to be held") == [cluster.node]
+    cluster.client.patch(Ref.of(made), {"spec": {"reason": "CHG-13"}}, manager="e2e")
+    wait_for(is_seen, "the edit to be seen")
+    assert held() == [cluster.node] and cluster.get(NODE, cluster.node)["spec"]["unschedulable"]
+
+    assert cluster.gpusteward("maintenance", "finish", "e2e").returncode == 0
+    cluster.kubectl("wait", "plannedmaintenance.gpusteward.dev/e2e", "--for=condition=Complete", "--timeout=90s")
+    assert not cluster.get(NODE, cluster.node)["spec"].get("unschedulable")
+    ran = sorted(recorded_by(cluster, name_of(job))["argv"] for job in cluster.all(JOB, PRIVILEGED_NS))
+    assert ran == [["record", "kernel"], ["record", "verify"]]
+    jobs = partial(cluster.all, JOB, PRIVILEGED_NS)
+    wait_for(lambda: all(dig(job, "spec", "ttlSecondsAfterFinished") for job in jobs()), "its Jobs to get an expiry")
