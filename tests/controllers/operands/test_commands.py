@@ -19,6 +19,7 @@ from tests.support.cli import gpusteward
 from tests.support.objects import NS, resource
 
 IMAGE = "example.invalid/tool:1"
+# kubectl must not cache discovery for this: after a test without our CRDs, it would not know their category.
 DUMPED = "cm,nodes,gpusteward,ds,sa,clusterroles,clusterrolebindings,roles,rolebindings,runtimeclasses"
 
 
@@ -94,7 +95,9 @@ def test_a_file_laid_over_a_dump_is_an_update_and_not_a_new_policy(cluster, stew
     spec = only("gfd")
     cluster.create(gpu_node("a"), resource("ClusterPolicy", "p", spec))
     steward.reconcile(*BOTH)
-    (tmp_path / "dump.json").write_text(cluster.run("kubectl", "get", DUMPED, "-n", NS, "-o", "json").stdout)
+    (tmp_path / "dump.json").write_text(
+        cluster.run("kubectl", "get", DUMPED, "--cache-dir=", "-n", NS, "-o", "json").stdout
+    )
     changed = resource("ClusterPolicy", "p", spec | {"gfd": {"version": "v9"}})
 
     result = gpusteward(
@@ -121,7 +124,7 @@ def test_plan_shows_each_change_as_a_diff_and_says_what_it_does_to_pods(cluster,
     }
     cluster.patch(policy, {"spec": changes | {"daemonsets": {"rollingUpdate": {"maxUnavailable": "50%"}}}})
     cluster.forget_requests()
-    dump = cluster.run("kubectl", "get", DUMPED, "-n", NS, "-o", "json").stdout
+    dump = cluster.run("kubectl", "get", DUMPED, "--cache-dir=", "-n", NS, "-o", "json").stdout
 
     for result in (
         gpusteward("plan", "operands", "-o", "json", cluster=cluster),
