@@ -2,8 +2,7 @@
 
 from gpusteward.fleet.pods import Pod, driver_pods_in
 from gpusteward.runtime.engine.view import View
-from gpusteward_render.operands import marks
-from gpusteward_render.operands.site import System
+from gpusteward_render.operands.site import system_served
 
 _CONTAINER = "nvidia-driver-ctr"
 
@@ -11,7 +10,7 @@ _CONTAINER = "nvidia-driver-ctr"
 def version_of(pod: Pod) -> str:
     """The tag of a driver pod's image, without the part that names the node's system."""
     image = dict(pod.spec.containers).get(_CONTAINER, "")
-    system = System(*(pod.labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
+    system = system_served(pod.labels)
     return image.rpartition(":")[2].removesuffix(system.image_suffix) or "unknown"
 
 

@@ -201,6 +201,10 @@ def is_isolated_for_repair(hold: Hold) -> bool:
     return is_repair(hold.holder) and hold.format > 1 and bool(hold.isolated) and not (hold.step or hold.disruptive)
 
 
+def is_left_to_a_person(node: Node) -> bool:
+    return node.is_cordoned and ISOLATED in node.annotations and not hold_of(node)
+
+
 def group_of(holder: str) -> str:
     """The group whose limits the holder shares: all recovery plans form one, and any other holder is its own."""
     return "recovery" if is_repair(holder) else holder

@@ -1,6 +1,9 @@
 """The facts about a cluster that the operands' manifests depend on, in addition to the spec."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+
+from gpusteward_render.operands import marks
 
 
 @dataclass(frozen=True, order=True)
@@ -32,6 +35,11 @@ class System:
     def image_suffix(self) -> str:
         version = self.version.partition(".")[0] if self.id in ("rhel", "rocky", "ol") else self.version
         return f"{f'-{self.kernel}' if self.kernel else ''}-{self.id}{version}"
+
+
+def system_served(labels: Mapping[str, str]) -> System:
+    """The operating system that a driver's DaemonSet or pod is for, from its labels."""
+    return System(*(labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from gpusteward.controllers.driver_upgrade.driver_pods import (
     owner_uid,
 )
 from gpusteward.controllers.labeling.migration import is_unmigrated
-from gpusteward.controllers.operands.node_groups import system_of, system_served
+from gpusteward.controllers.operands.node_groups import system_of
 from gpusteward.controllers.operands.owned import is_stable_driver
 from gpusteward.controllers.operands.removal import is_leaving
 from gpusteward.fleet.nodes import Node
@@ -29,6 +29,7 @@ from gpusteward.runtime.kube.objects import (
 )
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
+from gpusteward_render.operands.site import system_served
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ change, so it would go on waiting, count as unready, and take the place of the r
 
 from datetime import datetime
 
-from gpusteward.controllers.operands.node_groups import system_of, system_served
+from gpusteward.controllers.operands.node_groups import system_of
 from gpusteward.fleet.nodes import NODE_METADATA
 from gpusteward.fleet.pods import Pod, pods_in
 from gpusteward.runtime.engine.actions import Delete
@@ -15,6 +15,7 @@ from gpusteward.runtime.engine.view import View
 from gpusteward.runtime.kube.objects import has_labels
 from gpusteward.runtime.kube.source import Source
 from gpusteward_render.operands import marks
+from gpusteward_render.operands.site import system_served
 
 
 def unscheduled_drivers(namespace: str) -> Source[Pod]:

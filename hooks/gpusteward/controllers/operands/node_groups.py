@@ -1,6 +1,6 @@
 """What the operands need to know about the nodes. Nodes are read as groups, so one more similar node wakes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpusteward.fleet.nodes import NODE_METADATA, Node, node_named
@@ -18,11 +18,6 @@ from gpusteward_render.operands.toolkit import RUNTIMES
 def system_of(node: Node) -> System | None:
     name, version = node.labels.get(OS_ID), node.labels.get(OS_VERSION)
     return System(name, version, node.labels.get(KERNEL, "")) if name and version else None
-
-
-def system_served(labels: Mapping[str, str]) -> System:
-    """The operating system that a driver's DaemonSet or pod is for, from its labels."""
-    return System(*(labels.get(key, "") for key in (marks.OS_ID, marks.OS_VERSION, marks.KERNEL)))
 
 
 def _groups_of(node: Node) -> Iterator[str]:

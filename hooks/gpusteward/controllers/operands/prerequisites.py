@@ -8,7 +8,7 @@ from gpusteward.controllers.labeling.policy import read_policy
 from gpusteward.controllers.labeling.report import OTHER_STACK
 from gpusteward.controllers.operands import owned
 from gpusteward.controllers.operands.claims import why_domains_are_needed
-from gpusteward.controllers.operands.node_groups import NodeGroups, Runtime, read_runtime, system_served
+from gpusteward.controllers.operands.node_groups import NodeGroups, Runtime, read_runtime
 from gpusteward.controllers.operands.owned import OperandSet, component_of, is_stable_driver
 from gpusteward.controllers.operands.render_inputs import RenderInputs
 from gpusteward.fleet import other_stacks
@@ -29,7 +29,7 @@ from gpusteward_render.api.kinds.nvidiadriver import NVIDIADriverSpec
 from gpusteward_render.operands import marks
 from gpusteward_render.operands.needs import needed_by
 from gpusteward_render.operands.placement import requires
-from gpusteward_render.operands.site import Site, System
+from gpusteward_render.operands.site import Site, System, system_served
 from gpusteward_render.operands.stacks import (
     OFF_THEIR_NODES,
     Spec,

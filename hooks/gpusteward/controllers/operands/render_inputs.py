@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from gpusteward.controllers.operands.drift import RENDERED_FROM
-from gpusteward.controllers.operands.node_groups import system_served
 from gpusteward.controllers.operands.owned import is_main_driver
 from gpusteward.runtime.kube.kinds import NVIDIA_DRIVER
 from gpusteward.runtime.kube.objects import Obj, annotations_of, dig, labels_of
@@ -14,6 +13,7 @@ from gpusteward.runtime.kube.patches import merged
 from gpusteward_render.api.base import Model
 from gpusteward_render.api.components import Image
 from gpusteward_render.operands.driver import Build
+from gpusteward_render.operands.site import system_served
 
 # The parts of a spec that end up in the kernel, with the container of each.
 _CONTAINERS = {"driver": "nvidia-driver-ctr", "gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}

@@ -9,7 +9,7 @@ from datetime import datetime
 from gpusteward.disruption.node_status import RETRY
 from gpusteward.disruption.rollout.definition import NodeProgress, RolloutDefinition
 from gpusteward.disruption.rollout.revisions import ChangingNode, RolloutRecord
-from gpusteward.fleet.holds import ISOLATED, hold_of
+from gpusteward.fleet.holds import hold_of, is_left_to_a_person
 from gpusteward.fleet.nodes import NODES, Node, live_node, why_unready
 from gpusteward.runtime.engine.view import View
 from gpusteward_render.api.base import GROUP
@@ -41,7 +41,7 @@ def with_lost_nodes(definition: RolloutDefinition, view: View, now: datetime) ->
         if not node or (node.uid != uid and not has_failed(node)):
             return _DELETED
         is_unknown = entry.has_failed or not definition.is_step_finished_on_deletion
-        is_forgotten = _is_left_cordoned(node) or (is_unknown and not has_failed(node))
+        is_forgotten = is_left_to_a_person(node) or (is_unknown and not has_failed(node))
         return _RELEASED if entry.is_inherited and is_forgotten else ""
 
     changing = {}
@@ -61,7 +61,7 @@ def with_changing_nodes(
     if not record.wanted or record.is_returning:
         return record.but(changing={})
     changing = {uid: entry for uid, entry in record.changing.items() if entry.is_lost}
-    failures = {node.uid: node for node in failed if not _is_left_cordoned(node)}
+    failures = {node.uid: node for node in failed if not is_left_to_a_person(node)}
     for node in (*held, *failures.values()):
         # A node that is down has not got a revision that came since.
         before = record.changing.get(node.uid) if why_unready(node) else None
@@ -71,7 +71,3 @@ def with_changing_nodes(
         )
         changing.setdefault(node.uid, entry)
     return record.but(changing=dict(sorted(changing.items())))
-
-
-def _is_left_cordoned(node: Node) -> bool:
-    return node.is_cordoned and ISOLATED in node.annotations and not hold_of(node)

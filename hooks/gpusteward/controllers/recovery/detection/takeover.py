@@ -6,7 +6,7 @@ from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth
 from gpusteward.controllers.recovery.events import Event, Isolation
 from gpusteward.fleet.hold_guard import is_guard_installed
-from gpusteward.fleet.holds import ISOLATED, Hold, hold_of
+from gpusteward.fleet.holds import ISOLATED, Hold, hold_of, is_left_to_a_person
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.pods import pods_on
 from gpusteward.fleet.vendors.model import Fault
@@ -40,10 +40,6 @@ def handed_over(ctx: Context, events: list[Event], ended: Hold | None = None) ->
         e if e.is_repaired else ctx.barring(e).but(**changes, left_by_plan=is_left and bool(e.isolation))
         for e in events
     ]
-
-
-def is_left_to_a_person(node: Node) -> bool:
-    return node.is_cordoned and ISOLATED in node.annotations and not hold_of(node)
 
 
 def note_faults_taken_over(event: Event, health: NodeHealth) -> Event:

@@ -5,7 +5,6 @@ from datetime import timedelta
 from gpusteward.controllers.recovery.context import Context
 from gpusteward.controllers.recovery.detection.health import NodeHealth, is_same_gpu
 from gpusteward.controllers.recovery.detection.takeover import (
-    is_left_to_a_person,
     new_since_takeover,
     note_faults_taken_over,
 )
@@ -15,7 +14,7 @@ from gpusteward.controllers.recovery.events import Event, Isolation
 from gpusteward.controllers.recovery.remedies.table import REMEDIES
 from gpusteward.controllers.recovery.status.closed import Ending
 from gpusteward.fleet.history.repeats import earlier_faults
-from gpusteward.fleet.holds import hold_of
+from gpusteward.fleet.holds import hold_of, is_left_to_a_person
 from gpusteward.fleet.nodes import Node
 from gpusteward.fleet.records import digest
 from gpusteward.fleet.vendors.model import Fault, Need
