@@ -9,6 +9,8 @@ import pytest
 from gpusteward.disruption.global_pause import PAUSED
 from gpusteward.disruption.ledger import NAME
 from gpusteward.fleet.holds import MAINTENANCE
+from gpusteward.fleet.pods import DO_NOT_DISRUPT
+from gpusteward.fleet.vendors.model import AGENT_CONDITION
 from gpusteward.runtime.kube.kinds import Ref
 from gpusteward.runtime.kube.objects import dig, is_deleting, labels_of, name_of, uid_of, version_of
 from gpusteward.runtime.kube.patches import merged
@@ -113,7 +115,7 @@ class Story:
         assert {name_of(node): version_of(node) for node in self.world.all("Node")} == before
 
     def move_git_reverts_and_tries_again(self):
-        """The second trial may reach as many nodes as the first."""
+        """The runbook's answer to a halt. The second trial may reach as many nodes as the first."""
         if self.dice.random() < 0.3:
             self.version = GOOD
             self.sync()
@@ -187,6 +189,20 @@ class Story:
 
     def move_a_machine_stays_down(self):
         self.world.go_down(self.a_node())
+
+    def move_a_machine_reports_an_unknown_code_or_nothing(self):
+        node = self.a_node()
+        report = {"type": AGENT_CONDITION, "status": self.dice.choice(["True", "Unknown"]), "message": "xid-999"}
+        self.world.change(node, {"status": {"conditions": [node["status"]["conditions"][0], report]}})
+
+    def move_many_machines_fail_at_once(self):
+        for node in self.world.all("Node")[self.dice.randint(1, 4) :: 2]:
+            self.world.go_down(node)
+
+    def move_a_tenant_protects_their_pods(self):
+        for pod in self.world.all("Pod"):
+            if pod["metadata"]["namespace"] == "default":
+                self.world.change(pod, {"metadata": {"annotations": {DO_NOT_DISRUPT: "true"}}})
 
     def move_time_passes(self):
         self.world.time += timedelta(minutes=10)
